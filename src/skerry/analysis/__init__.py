@@ -1,0 +1,1 @@
+"""Facts derived from the IR: effects, aliasing, dependences and the call graph."""

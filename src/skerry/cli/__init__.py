@@ -1,0 +1,1 @@
+"""The `skerry-opt` and `skerry` commands."""

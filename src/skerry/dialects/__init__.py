@@ -1,0 +1,49 @@
+"""The op records of each dialect. A dialect's module is imported when a file first names it."""
+
+from __future__ import annotations
+
+import importlib
+from functools import partial
+
+from skerry.ir.records import register_loader
+from skerry.syntax.spellings import register_op_names
+
+_MODULES = {
+    "arith": "arith",
+    "builtin": "builtin",
+    "cf": "cf",
+    "check": "hlo.check",
+    "chlo": "hlo.chlo",
+    "func": "func",
+    "mhlo": "hlo.mhlo",
+    "ml_program": "ml_program",
+    "quant": "quant",
+    "scf": "scf",
+    "sdy": "sdy",
+    "shape": "shape",
+    "stablehlo": "hlo.stablehlo",
+    "std": "old_standard",
+    "tensor": "tensor",
+    "tf": "tf.ops",
+    "tf_device": "tf_device",
+    "tf_executor": "tf_executor",
+    "tf_saved_model": "tf_saved_model",
+    "tf_type": "tf.types",
+}
+
+for _dialect, _module in _MODULES.items():
+    register_loader(_dialect, partial(importlib.import_module, f"{__name__}.{_module}"))
+
+register_op_names(
+    {
+        "module": "builtin.module",
+        "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
+        "module_terminator": "builtin.module_terminator",
+        "func": "func.func",
+        "builtin.func": "func.func",
+        "return": "func.return",
+        "call": "func.call",
+        "call_indirect": "func.call_indirect",
+        "constant": "func.constant",
+    }
+)

@@ -1,0 +1,1 @@
+"""Operations, values, types, attributes, symbols and the verifier."""

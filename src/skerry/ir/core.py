@@ -1,0 +1,736 @@
+"""The IR graph: values, operations, blocks and regions, which refer to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from typing import Any, Final, TypeVar, final
+
+from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, IntegerAttr, StringAttr
+from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
+from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
+from skerry.ir.records import TERMINATOR, OpRecord, record_for
+from skerry.ir.strings import quote
+from skerry.ir.types import Type, spell_types
+
+_A = TypeVar("_A", bound=Attribute)
+_ORDER_STRIDE: Final = 1 << 20
+
+
+@final
+class Form:
+    """What ops with equal names, attributes and types share. An op that changes drops its form."""
+
+    __slots__ = ("result_names", "verified")
+
+    def __init__(self, verified: bool = False) -> None:
+        self.verified = verified
+        self.result_names: list[tuple[int, str]] | None = None
+
+
+VERIFIED_ALONE: Final = Form(verified=True)
+"""Stands for the form of a verified op that shares it with no other."""
+
+
+@final
+class Value:
+    """The result number `index` of `op`, or, if `op` is None, an argument of a block.
+
+    `name` is what the input called it, if anything. The printer numbers values afresh.
+    """
+
+    __slots__ = (
+        "_block",
+        "_first_slot",
+        "_first_user",
+        "_other_uses",
+        "_type",
+        "index",
+        "name",
+        "op",
+    )
+
+    def __init__(self, type: Type, op: Operation | None, index: int) -> None:
+        self._type = type
+        self.op = op
+        self.index = index
+        self.name = ""
+        self._block: Block | None = None
+        # Most values have one use, which therefore costs no container.
+        self._first_user: Operation | None = None
+        self._first_slot = 0
+        self._other_uses: dict[tuple[Operation, int], None] | None = None
+
+    @property
+    def type(self) -> Type:
+        return self._type
+
+    @type.setter
+    def type(self, type: Type) -> None:
+        self._type = type
+        for op in self.users:
+            op.form = None
+        if self.op is not None:
+            self.op.form = None
+
+    @property
+    def block(self) -> Block | None:
+        """The block that defines this value."""
+        op = self.op
+        return self._block if op is None else op._block
+
+    @property
+    def is_used(self) -> bool:
+        return self._first_user is not None or bool(self._other_uses)
+
+    @property
+    def use_count(self) -> int:
+        others = self._other_uses
+        return (0 if self._first_user is None else 1) + (0 if others is None else len(others))
+
+    @property
+    def uses(self) -> list[tuple[Operation, int]]:
+        """Each user, with the index of the operand that this value is."""
+        uses = [] if self._first_user is None else [(self._first_user, self._first_slot)]
+        if self._other_uses is not None:
+            uses.extend(self._other_uses)
+        return uses
+
+    @property
+    def users(self) -> list[Operation]:
+        """The ops that use this value, once each."""
+        return list({op: None for op, _ in self.uses})
+
+    def replace_uses_with(self, replacement: Value, *, except_in: Operation | None = None) -> None:
+        """Make every user, but for `except_in`, use `replacement`."""
+        for op, index in self.uses:
+            if op is not except_in:
+                op.set_operand(index, replacement)
+
+    def _add_use(self, user: Operation, slot: int) -> None:
+        if self._first_user is None:
+            if self.op is not None and self.op.is_erased:
+                raise self.op.error("was erased, so its results cannot be used")
+            self._first_user = user
+            self._first_slot = slot
+        elif self._other_uses is None:
+            self._other_uses = {(user, slot): None}
+        else:
+            self._other_uses[user, slot] = None
+
+    def _remove_use(self, user: Operation, slot: int) -> None:
+        if self._first_user is user and self._first_slot == slot:
+            self._first_user = None
+        elif self._other_uses is not None:
+            del self._other_uses[user, slot]
+            if not self._other_uses:
+                self._other_uses = None
+
+    def __repr__(self) -> str:
+        origin = f"argument {self.index}" if self.op is None else f"{self.op.name}#{self.index}"
+        return f"<Value {self.name + ' = ' if self.name else ''}{origin} : {clip(self._type.text)}>"
+
+
+class Operation:
+    """An op. Make one with a `Builder`, or detached with `create_op`.
+
+    `attrs` holds all attributes, properties too, as immutable objects; `attributes` is a mutable
+    view of them as plain Python values. `previous` and `next` are its neighbours in its block.
+    """
+
+    __slots__ = (
+        "_attrs",
+        "_block",
+        "_edited_operands",
+        "_operands",
+        "_order",
+        "_regions",
+        "_results",
+        "form",
+        "is_erased",
+        "next",
+        "offset",
+        "previous",
+        "record",
+        "source",
+        "successors",
+        "written_location",
+    )
+
+    def __init__(
+        self,
+        record: OpRecord,
+        operands: tuple[Value, ...],
+        result_types: tuple[Type, ...],
+        attrs: DictAttr,
+    ) -> None:
+        self.record = record
+        self._attrs = attrs
+        self._operands = operands
+        self._edited_operands: list[Value] | None = None
+        self._results: tuple[Value, ...] = ()
+        self._regions: tuple[Region, ...] = ()
+        self.successors: tuple[Block, ...] = ()
+        self._block: Block | None = None
+        self.previous: Operation | None = None
+        self.next: Operation | None = None
+        self._order = 0
+        self.form: Form | None = None
+        self.is_erased = False
+        self.source: Source | None = None
+        self.offset = 0
+        # A string is an alias, which `source` resolves when someone asks.
+        self.written_location: Location | str | None = None
+        if len(result_types) == 1:
+            self._results = (Value(result_types[0], self, 0),)
+        elif result_types:
+            self._results = tuple([Value(each, self, at) for at, each in enumerate(result_types)])
+        for slot, operand in enumerate(operands):
+            operand._add_use(self, slot)
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def dialect(self) -> str:
+        return self.record.dialect
+
+    @property
+    def is_terminator(self) -> bool:
+        return self.record.has(TERMINATOR) or bool(self.successors)
+
+    # Operands, results and regions
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        self._require_alive()
+        if self._edited_operands is not None:
+            self._operands = tuple(self._edited_operands)
+            self._edited_operands = None
+        return self._operands
+
+    @property
+    def results(self) -> tuple[Value, ...]:
+        self._require_alive()
+        return self._results
+
+    @property
+    def result(self) -> Value:
+        """The only result."""
+        if len(self.results) != 1:
+            raise self.error(f"has {len(self._results)} results, not one")
+        return self._results[0]
+
+    @property
+    def operand_types(self) -> list[Type]:
+        return [operand._type for operand in self.operands]
+
+    @property
+    def result_types(self) -> list[Type]:
+        return [result._type for result in self.results]
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        self._require_alive()
+        return self._regions
+
+    @property
+    def body(self) -> Block:
+        """The first block of the first region."""
+        if not self.regions or not self._regions[0].blocks:
+            raise self.error("has no body")
+        return self._regions[0].blocks[0]
+
+    def set_operand(self, index: int, value: Value) -> None:
+        self._require_alive()
+        # Edits gather in a list, so that replacing each operand of a wide op stays linear.
+        if self._edited_operands is None:
+            self._edited_operands = list(self._operands)
+        old = self._edited_operands[index]
+        if old is value:
+            return
+        index %= len(self._edited_operands)
+        value._add_use(self, index)
+        old._remove_use(self, index)
+        self._edited_operands[index] = value
+        if old._type is not value._type:
+            self.form = None
+
+    def set_operands(self, values: Iterable[Value]) -> None:
+        operands = tuple(values)
+        self._drop_operands()
+        self._operands = operands
+        for slot, operand in enumerate(operands):
+            operand._add_use(self, slot)
+
+    def add_region(self, region: Region | None = None) -> Region:
+        """Append a new region, or one that no op holds."""
+        region = Region() if region is None else region
+        if region.parent is not None:
+            raise region.parent.error("still holds this region: use its take_regions()")
+        region.parent = self
+        self._regions = (*self.regions, region)
+        self.form = None
+        return region
+
+    def take_regions(self) -> tuple[Region, ...]:
+        """Give up all regions, so that another op can hold them."""
+        regions, self._regions = self.regions, ()
+        for region in regions:
+            region.parent = None
+        self.form = None
+        return regions
+
+    # Attributes
+
+    @property
+    def attrs(self) -> DictAttr:
+        self._require_alive()
+        return self._attrs
+
+    @attrs.setter
+    def attrs(self, attrs: DictAttr) -> None:
+        self._require_alive()
+        self._attrs = attrs
+        self.form = None
+
+    @property
+    def attributes(self) -> MutableMapping[str, Any]:
+        from skerry.ir.python_values import AttributeView
+
+        self._require_alive()
+        return AttributeView(self)
+
+    def set_attr(self, name: str, value: Attribute | None) -> None:
+        """Set an attribute, or remove it with None."""
+        if value is not None or name in self.attrs:
+            self.attrs = self.attrs.updated({name: value})
+
+    def attr(self, name: str, kind: type[_A]) -> _A:
+        """The attribute `name`, which must be there and of this `kind`."""
+        value = self.attrs.get(name)
+        if value is None:
+            raise self.error(f"requires attribute '{name}'")
+        if not isinstance(value, kind):
+            raise self.error(f"attribute '{name}' must be a {kind.__name__}: {clip(value.text)}")
+        return value
+
+    def string_attr(self, name: str) -> str | None:
+        value = self.attrs.get(name)
+        return value.value if isinstance(value, StringAttr) else None
+
+    def int_attr(self, name: str) -> int | None:
+        """The integer attribute `name`, if there is one. A boolean gives 0 or 1."""
+        value = self.attrs.get(name)
+        return value.value if isinstance(value, IntegerAttr) else None
+
+    # Position
+
+    @property
+    def block(self) -> Block | None:
+        return self._block
+
+    @property
+    def parent(self) -> Operation | None:
+        """The op whose region holds this one."""
+        return None if self._block is None else self._block.parent
+
+    def enclosing(self, name: str) -> Operation | None:
+        """The nearest op called `name` around this one."""
+        op = self.parent
+        while op is not None and op.record.name != name:
+            op = op.parent
+        return op
+
+    def ancestor_in(self, block: Block) -> Operation | None:
+        """The op of `block` that is this op or holds it."""
+        op: Operation | None = self
+        while op is not None and op._block is not block:
+            op = op.parent
+        return op
+
+    def is_before(self, other: Operation) -> bool:
+        """Whether this op precedes `other`, which must be in the same block."""
+        if self._block is None or self._block is not other._block:
+            raise self.error(f"is not in the same block as '{other.name}'")
+        return self._order < other._order
+
+    def walk(self, *names: str) -> Iterator[Operation]:
+        """The ops inside this one, each before those that it holds: all, or those with `names`.
+
+        A name may be a glob, such as `tf.*`. The walk sees the ops that were there when it began,
+        and skips those erased since. So any change is safe during it, and new ops are not visited.
+        """
+        ops = self.descendants()
+        if names:
+            ops = _named(ops, names)
+        return (op for op in ops if not op.is_erased)
+
+    def descendants(self) -> list[Operation]:
+        """The ops inside this one, each before those that it holds."""
+        found: list[Operation] = []
+        self._require_alive()
+        self._collect_descendants(found)
+        return found
+
+    def _collect_descendants(self, found: list[Operation]) -> None:
+        for region in self._regions:
+            for block in region.blocks:
+                op = block.first
+                while op is not None:
+                    found.append(op)
+                    if op._regions:
+                        op._collect_descendants(found)
+                    op = op.next
+
+    def move_before(self, other: Operation) -> None:
+        other._require_block().insert(self, other)
+
+    def move_after(self, other: Operation) -> None:
+        other._require_block().insert(self, other.next)
+
+    def detach(self) -> None:
+        """Take this op out of its block. It keeps its operands, and can be inserted elsewhere."""
+        block = self._block
+        if block is None:
+            return
+        if self.previous is None:
+            block.first = self.next
+        else:
+            self.previous.next = self.next
+        if self.next is None:
+            block.last = self.previous
+        else:
+            self.next.previous = self.previous
+        self._block = self.previous = self.next = None
+
+    def erase(self) -> None:
+        """Delete this op and all inside it. It is an error if anything else still uses them."""
+        doomed = [self, *self.descendants()]
+        _require_no_outside_users(doomed)
+        self.detach()
+        for op in doomed:
+            op._drop_operands()
+        for op in doomed:
+            op.is_erased = True
+
+    def replace_with(self, replacement: Operation | Value | Iterable[Value]) -> None:
+        """Give this op's users other values, or another op's results, and erase it."""
+        if isinstance(replacement, Operation):
+            values = replacement.results
+        else:
+            values = (replacement,) if isinstance(replacement, Value) else tuple(replacement)
+        if len(values) != len(self.results):
+            raise self.error(f"has {len(self._results)} results, but {len(values)} replace them")
+        for index, value in enumerate(values):
+            self._results[index].replace_uses_with(value)
+        self.erase()
+
+    def clone(self, mapping: dict[Value, Value] | None = None) -> Operation:
+        """A detached deep copy. `mapping` replaces operands, and gains the copy of each value."""
+        from skerry.ir.cloning import clone_op
+
+        return clone_op(self, {} if mapping is None else mapping)
+
+    # Locations and messages
+
+    @property
+    def location(self) -> Location:
+        """The `loc(...)` that the op was written with, or else its place in the input."""
+        written = resolve_location(self.written_location, self.source)
+        if written is not None or self.source is None:
+            return written or UNKNOWN_LOCATION
+        line, column = self.source.position(self.source.skip_result_names(self.offset))
+        return Location((f"{quote(self.source.name)}:{line}:{column}",))
+
+    @location.setter
+    def location(self, location: Location) -> None:
+        self.written_location = location
+
+    @property
+    def line(self) -> int | None:
+        """The line of the input that this op, or the op that it was made for, stood on."""
+        return None if self.source is None else self.source.position(self.offset)[0]
+
+    def copy_location(self, origin: Operation) -> None:
+        self.source = origin.source
+        self.offset = origin.offset
+        self.written_location = origin.written_location
+
+    def has_location_of(self, other: Operation) -> bool:
+        if self.source is other.source and self.written_location is other.written_location:
+            return self.written_location is not None or self.offset == other.offset
+        if self.written_location is None and other.written_location is None:
+            return False
+        return self.location == other.location
+
+    def diagnostic(self, message: str, severity: str = "error") -> Diagnostic:
+        """`message` as it is, pointing at this op or at the nearest one that was parsed."""
+        op: Operation | None = self
+        while op is not None:
+            if op.source is not None:
+                offset = op.source.skip_result_names(op.offset)
+                return Diagnostic(message, op.source, offset, severity)
+            op = op.parent
+        return Diagnostic(message, severity=severity)
+
+    def error(self, message: str) -> Error:
+        """An exception to raise, which reads `'name' op message` and points at this op."""
+        return Error(self.diagnostic(f"'{self.name}' op {message}"))
+
+    def warn(self, message: str) -> None:
+        import warnings
+
+        diagnostic = self.diagnostic(f"'{self.name}' op {message}", "warning")
+        warnings.warn(PassWarning(diagnostic), stacklevel=2)
+
+    def __str__(self) -> str:
+        from skerry.syntax.printer import to_text
+
+        return repr(self) if self.is_erased else to_text(self)
+
+    def __repr__(self) -> str:
+        if self.is_erased:
+            return f"<erased {self.name}>"
+        symbol = self.string_attr("sym_name")
+        detail = f" @{symbol}" if symbol else ""
+        if self._results:
+            detail += f" -> {clip(spell_types(self.result_types), 60)}"
+        return f"<{self.name}{detail}{f', line {self.line}' if self.source else ''}>"
+
+    def _drop_operands(self) -> None:
+        for slot, operand in enumerate(self.operands):
+            operand._remove_use(self, slot)
+        self._operands = ()
+        self.form = None
+
+    def _require_alive(self) -> None:
+        if self.is_erased:
+            raise self.error("was erased, and cannot be used")
+
+    def _require_block(self) -> Block:
+        self._require_alive()
+        if self._block is None:
+            raise self.error("is in no block")
+        return self._block
+
+
+@final
+class Module(Operation):
+    """A `builtin.module`. `metadata` is its file's `{-# #-}` block, constants aside."""
+
+    __slots__ = ("metadata",)
+
+    def __init__(self, attrs: DictAttr = NO_ATTRIBUTES) -> None:
+        super().__init__(record_for("builtin.module"), (), (), attrs)
+        self.metadata: dict[str, dict[str, dict[str, str | bool]]] = {}
+
+    @property
+    def functions(self) -> list[Operation]:
+        """The `func.func` ops directly in this module."""
+        return [op for op in self.body.ops if op.record.name == "func.func"]
+
+    def clone(self, mapping: dict[Value, Value] | None = None) -> Module:
+        copy = super().clone(mapping)
+        assert isinstance(copy, Module)
+        copy.metadata = self.metadata.copy()
+        return copy
+
+
+@final
+class Block:
+    """A list of ops with arguments. Iterating follows the contract of `Operation.walk`."""
+
+    __slots__ = ("argument_locations", "arguments", "first", "last", "region")
+
+    def __init__(self, argument_types: Iterable[Type] | None = None) -> None:
+        self.region: Region | None = None
+        self.first: Operation | None = None
+        self.last: Operation | None = None
+        self.arguments: tuple[Value, ...] = ()
+        self.argument_locations: dict[Value, Location | str] | None = None
+        if argument_types is not None:
+            self.add_arguments(argument_types)
+
+    @property
+    def parent(self) -> Operation | None:
+        return None if self.region is None else self.region.parent
+
+    @property
+    def ops(self) -> list[Operation]:
+        """A new list of the ops."""
+        ops = []
+        op = self.first
+        while op is not None:
+            ops.append(op)
+            op = op.next
+        return ops
+
+    @property
+    def terminator(self) -> Operation:
+        """The last op."""
+        if self.last is None:
+            raise Error("an empty block has no terminator")
+        return self.last
+
+    def __iter__(self) -> Iterator[Operation]:
+        return (op for op in self.ops if op._block is self and not op.is_erased)
+
+    def add_arguments(self, types: Iterable[Type]) -> list[Value]:
+        added = [Value(each, None, at) for at, each in enumerate(types, len(self.arguments))]
+        for argument in added:
+            argument._block = self
+        self.arguments += tuple(added)
+        return added
+
+    def erase_arguments(self, arguments: Iterable[Value]) -> None:
+        """Remove arguments that nothing uses."""
+        doomed = set(arguments)
+        for argument in doomed:
+            if argument.is_used:
+                raise argument.users[0].error(f"still uses argument {argument.index}")
+        for argument in doomed:
+            argument._block = None
+        self.arguments = tuple([each for each in self.arguments if each not in doomed])
+        for index, argument in enumerate(self.arguments):
+            argument.index = index
+
+    def append(self, op: Operation) -> None:
+        self.insert(op, None)
+
+    def insert(self, op: Operation, before: Operation | None) -> None:
+        """Put `op` before the op `before`, or at the end, taking it from wherever it was."""
+        op._require_alive()
+        if before is not None and before._block is not self:
+            raise before.error("is not in the block to insert into")
+        if op is before:
+            return
+        if op._regions and self.region is not None:
+            self._require_outside(op)
+        if op._block is not None:
+            op.detach()
+        previous = self.last if before is None else before.previous
+        op._block, op.previous, op.next = self, previous, before
+        if previous is None:
+            self.first = op
+        else:
+            previous.next = op
+        if before is None:
+            self.last = op
+            op._order = 0 if previous is None else previous._order + _ORDER_STRIDE
+        else:
+            before.previous = op
+            _give_order(op, before)
+
+    def _require_outside(self, op: Operation) -> None:
+        holder = self.parent
+        while holder is not None:
+            if holder is op:
+                raise op.error("cannot be put inside itself")
+            holder = holder.parent
+
+    def __repr__(self) -> str:
+        return f"<Block of {len(self.ops)} ops, {len(self.arguments)} arguments>"
+
+
+@final
+class Region:
+    """A list of blocks, held by the op `parent`."""
+
+    __slots__ = ("blocks", "parent")
+
+    def __init__(self, block: Block | None = None) -> None:
+        self.parent: Operation | None = None
+        self.blocks: list[Block] = []
+        if block is not None:
+            self.append(block)
+
+    @property
+    def entry(self) -> Block:
+        """The first block."""
+        if not self.blocks:
+            raise self.parent.error("has an empty region") if self.parent else Error("empty region")
+        return self.blocks[0]
+
+    def append(self, block: Block) -> Block:
+        """Put `block` last, taking it from wherever it was."""
+        if block.region is not None:
+            block.region.blocks.remove(block)
+        block.region = self
+        self.blocks.append(block)
+        return block
+
+    def __repr__(self) -> str:
+        return f"<Region of {len(self.blocks)} blocks>"
+
+
+def create_op(
+    kind: str | OpRecord,
+    operands: Iterable[Value] = (),
+    result_types: Iterable[Type] = (),
+    attrs: DictAttr | Mapping[str, Attribute] = NO_ATTRIBUTES,
+    regions: Iterable[Region] = (),
+    origin: Operation | None = None,
+) -> Operation:
+    """A detached op, with the location of `origin`."""
+    record = record_for(kind) if isinstance(kind, str) else kind
+    dictionary = attrs if isinstance(attrs, DictAttr) else DictAttr(attrs)
+    inputs, outputs = tuple(operands), tuple(result_types)
+    if record.name == "builtin.module" and not inputs and not outputs:
+        op: Operation = Module(dictionary)
+    else:
+        op = Operation(record, inputs, outputs, dictionary)
+    for region in regions:
+        op.add_region(region)
+    if origin is not None:
+        op.copy_location(origin)
+    return op
+
+
+def resolve_location(written: Location | str | None, source: Source | None) -> Location | None:
+    if not isinstance(written, str):
+        return written
+    return source.resolve_alias(written) if source and source.resolve_alias else None
+
+
+def _give_order(op: Operation, following: Operation) -> None:
+    """Number an op put before `following`, spreading out later ops if there is no gap."""
+    if op.previous is None:
+        op._order = following._order - _ORDER_STRIDE
+        return
+    floor = op.previous._order
+    # Dietz and Sleator's rule: renumber up to the first op that leaves a gap of count squared.
+    count = 1
+    bound: Operation | None = following
+    while bound is not None and bound._order - floor <= count * count:
+        bound = bound.next
+        count += 1
+    step = _ORDER_STRIDE if bound is None else (bound._order - floor) // (count + 1)
+    current: Operation | None = op
+    while current is not None and current is not bound:
+        floor += step
+        current._order = floor
+        current = current.next
+
+
+def _named(ops: list[Operation], names: Sequence[str]) -> list[Operation]:
+    wanted = set(names)
+    globs = [name for name in names if "*" in name or "?" in name]
+    if globs:
+        import fnmatch
+
+        present = {op.record.name for op in ops}
+        for glob in globs:
+            wanted.update([name for name in present if fnmatch.fnmatchcase(name, glob)])
+    return [op for op in ops if op.record.name in wanted]
+
+
+def _require_no_outside_users(doomed: list[Operation]) -> None:
+    used = [result for op in doomed for result in op._results if result.is_used]
+    if used:
+        inside = set(doomed)
+        users = {user: None for value in used for user in value.users if user not in inside}
+        if users:
+            named = ", ".join([repr(user) for user in list(users)[:5]])
+            more = f" and {len(users) - 5} more" if len(users) > 5 else ""
+            raise doomed[0].error(f"cannot be erased: it is still used by {named}{more}")

@@ -1,0 +1,246 @@
+"""Tensor constants. A large one stays a slice of the input until someone asks for its values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Final, final
+
+from skerry.ir.attributes import Attribute, spell_number, wrap_integer
+from skerry.ir.diagnostics import Error
+from skerry.ir.strings import bare_or_quoted, quote
+from skerry.ir.types import I1, ComplexType, FloatType, IntegerType, ShapedType, Type, storage_size
+
+MOST_LISTED_ELEMENTS: Final = 100
+"""MLIR prints a constant with more elements in hexadecimal."""
+
+ELIDED: Final = "__elided__"
+_CHUNK: Final = 1 << 16
+
+
+@final
+class HexDigits:
+    """Hexadecimal digits that lie in `text[start:end]`."""
+
+    __slots__ = ("end", "start", "text")
+
+    def __init__(self, text: str, start: int, end: int) -> None:
+        self.text = text
+        self.start = start
+        self.end = end
+
+    @property
+    def byte_count(self) -> int:
+        return (self.end - self.start) // 2
+
+    def chunks(self) -> Iterator[str]:
+        """The digits, in pieces that are small enough to stay in the processor's cache."""
+        for start in range(self.start, self.end, _CHUNK):
+            yield self.text[start : min(start + _CHUNK, self.end)]
+
+    def decode(self) -> bytes:
+        return bytes.fromhex(self.text[self.start : self.end])
+
+
+class ElementsAttr(Attribute):
+    """The base of constants of a shaped `type`."""
+
+    __slots__ = ("type",)
+
+    def __init__(self, type: ShapedType, bulky: bool) -> None:
+        super().__init__("", bulky)
+        self.type = type
+
+    @property
+    def count(self) -> int:
+        return self.type.element_count or 0
+
+    @property
+    def is_splat(self) -> bool:
+        """Whether one stored element stands for all."""
+        return False
+
+
+@final
+class DenseAttr(ElementsAttr):
+    """Numbers, little-endian and in whole bytes each. Make one with `dense_attr`."""
+
+    __slots__ = ("stored",)
+
+    def __init__(self, type: ShapedType, stored: bytes | HexDigits) -> None:
+        super().__init__(type, False)
+        self.stored = stored
+        self.bulky = self.count > MOST_LISTED_ELEMENTS and not self.is_splat
+
+    @property
+    def is_splat(self) -> bool:
+        stored = self.stored
+        return isinstance(stored, bytes) and len(stored) == storage_size(self.type.element)
+
+    @property
+    def data(self) -> bytes:
+        """The stored elements: just one if this is a splat."""
+        stored = self.stored
+        if isinstance(stored, bytes):
+            return stored
+        data = stored.decode()
+        return unpack_bits(data, self.count) if len(data) < self.count else data
+
+    def numbers(self) -> list[int]:
+        """The stored integers, or bits of floats. A complex element gives two."""
+        scalar = scalar_type(self.type.element)
+        size, data = (scalar.width + 7) // 8, self.data
+        raw = [int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size)]
+        if isinstance(scalar, IntegerType):
+            return [wrap_integer(number, scalar) for number in raw]
+        return raw
+
+    def integers(self) -> list[int]:
+        """Every element of a list of sizes or dimensions, with a splat expanded."""
+        if self.is_splat and self.count > 1 << 20:
+            raise Error(f"{self.type.text} is too large for a list of dimensions")
+        return self.numbers() * (self.count if self.is_splat else 1)
+
+    def hex_digits(self) -> HexDigits | None:
+        """The digits to print, or None if this constant is printed as a list."""
+        stored = self.stored
+        if isinstance(stored, HexDigits):
+            return stored
+        # MLIR versions differ on how booleans are packed, and all of them read a list.
+        if not self.bulky or self.type.element is I1:
+            return None
+        return HexDigits(stored.hex().upper(), 0, 2 * len(stored))
+
+    def literal(self) -> str:
+        """The text between `dense<` and `>`."""
+        digits = self.hex_digits()
+        if digits is not None:
+            return f'"0x{digits.text[digits.start : digits.end]}"'
+        scalar = scalar_type(self.type.element)
+        items = [spell_number(number, scalar) for number in self.numbers()]
+        if isinstance(self.type.element, ComplexType):
+            items = [f"({items[at]},{items[at + 1]})" for at in range(0, len(items), 2)]
+        return _nest(items, self.type)
+
+    def _spell(self) -> str:
+        return f"dense<{self.literal()}> : {self.type.text}"
+
+    def _identity(self) -> object:
+        return (self.type, self.data)
+
+    def __hash__(self) -> int:
+        if not self.bulky or self.type.element is I1:
+            return hash(self._identity())
+        stored = self.stored
+        if isinstance(stored, HexDigits):
+            stored = bytes.fromhex(stored.text[stored.start : stored.start + 128])
+        return hash((self.type, stored[:64]))
+
+
+@final
+class DenseStringsAttr(ElementsAttr):
+    """Strings: all of them, or one that stands for all."""
+
+    __slots__ = ("strings",)
+
+    def __init__(self, type: ShapedType, strings: Sequence[str]) -> None:
+        super().__init__(type, False)
+        self.strings = tuple(strings[:1] if len(set(strings)) == 1 else strings)
+
+    @property
+    def is_splat(self) -> bool:
+        return len(self.strings) == 1
+
+    def literal(self) -> str:
+        return _nest([quote(each) for each in self.strings], self.type)
+
+    def _spell(self) -> str:
+        return f"dense<{self.literal()}> : {self.type.text}"
+
+
+@final
+class SparseAttr(ElementsAttr):
+    __slots__ = ("indices", "values")
+
+    def __init__(
+        self, type: ShapedType, indices: DenseAttr, values: DenseAttr | DenseStringsAttr
+    ) -> None:
+        super().__init__(type, False)
+        self.indices = indices
+        self.values = values
+
+    def _spell(self) -> str:
+        if not self.indices.count:
+            return f"sparse<> : {self.type.text}"
+        indices = _nest([str(index) for index in self.indices.numbers()], self.indices.type)
+        return f"sparse<{indices}, {self.values.literal()}> : {self.type.text}"
+
+
+@final
+class Blob:
+    """A named entry of `dialect_resources`: four bytes of alignment, then data."""
+
+    __slots__ = ("digits", "name")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.digits: HexDigits | None = None
+
+
+@final
+class ResourceAttr(ElementsAttr):
+    """`dense_resource<name>`. An elided constant has its own blob, so it equals no other."""
+
+    __slots__ = ("blob",)
+
+    def __init__(self, type: ShapedType, blob: Blob) -> None:
+        super().__init__(type, True)
+        self.blob = blob
+
+    @property
+    def is_elided(self) -> bool:
+        return self.blob.digits is None
+
+    def _spell(self) -> str:
+        return f"dense_resource<{bare_or_quoted(self.blob.name)}> : {self.type.text}"
+
+    def _identity(self) -> object:
+        digits = self.blob.digits
+        return (self.type, self.blob if digits is None else digits.decode()[4:])
+
+
+def scalar_type(element: Type) -> IntegerType | FloatType:
+    """The type of the numbers in an element: itself, or the parts of a complex."""
+    scalar = element.element if isinstance(element, ComplexType) else element
+    if not isinstance(scalar, (IntegerType, FloatType)) or not scalar.width:
+        raise Error(f"{element.text} is not a type of numbers")
+    return scalar
+
+
+def dense_attr(type: ShapedType, data: bytes) -> DenseAttr:
+    """The constant with these bytes, for one element or for all. Equal elements become a splat."""
+    size = storage_size(type.element) or 1
+    first = data[:size]
+    repeats = data[size : 2 * size] == first and data == first * (len(data) // size)
+    return DenseAttr(type, first if repeats else data)
+
+
+def dense_numbers(type: ShapedType, numbers: Sequence[int]) -> DenseAttr:
+    """The constant with these integers, or bits of floats."""
+    width = scalar_type(type.element).width
+    size, mask = (width + 7) // 8, (1 << width) - 1
+    return dense_attr(type, b"".join([(each & mask).to_bytes(size, "little") for each in numbers]))
+
+
+def unpack_bits(packed: bytes, count: int) -> bytes:
+    """A byte for each of the first `count` bits."""
+    bits = format(int.from_bytes(packed, "little"), f"0{8 * len(packed)}b")[::-1][:count]
+    return bits.encode().translate(bytes.maketrans(b"01", b"\0\1"))
+
+
+def _nest(items: list[str], type: ShapedType) -> str:
+    if len(items) <= 1:
+        return "".join(items)
+    for size in reversed(type.shape or ()):
+        step = size or 1
+        items = ["[" + ", ".join(items[at : at + step]) + "]" for at in range(0, len(items), step)]
+    return items[0]

@@ -1,0 +1,92 @@
+"""Where an op came from: MLIR's debug locations, and positions in the text that was parsed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Final, final
+
+_RESULT_NAMES: Final = r"%[^=\"]*=\s*"
+
+
+@final
+class Location:
+    """An immutable debug location.
+
+    Its spelling is `pieces` with the `children` between them, so that one class serves file,
+    name, call-site and fused locations, and the printer can put an alias for any child.
+    """
+
+    __slots__ = ("_hash", "children", "depth", "pieces")
+
+    def __init__(self, pieces: tuple[str, ...], children: tuple[Location, ...] = ()) -> None:
+        self.pieces = pieces
+        self.children = children
+        self.depth: int = 1 + max([child.depth for child in children], default=0)
+        self._hash: int = hash((pieces, children))
+
+    def spell(self, children: list[str]) -> str:
+        """The text inside `loc(...)`, given the text that stands for each child."""
+        spelled = [self.pieces[0]]
+        for index, child in enumerate(children):
+            spelled += (child, self.pieces[index + 1])
+        return "".join(spelled)
+
+    @property
+    def text(self) -> str:
+        return self.spell([child.text for child in self.children])
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Location)
+            and self._hash == other._hash
+            and self.pieces == other.pieces
+            and self.children == other.children
+        )
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __repr__(self) -> str:
+        return f"loc({self.text})"
+
+
+UNKNOWN_LOCATION: Final = Location(("unknown",))
+
+
+def fuse(locations: list[Location]) -> Location:
+    """One location that stands for all of `locations`."""
+    distinct = tuple(dict.fromkeys(each for each in locations if each != UNKNOWN_LOCATION))
+    if len(distinct) <= 1:
+        return distinct[0] if distinct else UNKNOWN_LOCATION
+    return Location(("fused[", *[", "] * (len(distinct) - 1), "]"), distinct)
+
+
+@final
+class Source:
+    """A parsed text. Ops keep an offset into it, and lines are counted only when asked for."""
+
+    __slots__ = ("_counted_line", "_counted_to", "first_line", "name", "resolve_alias", "text")
+
+    def __init__(self, name: str, text: str, first_line: int = 1) -> None:
+        self.name = name
+        self.text = text
+        self.first_line = first_line
+        self.resolve_alias: Callable[[str], Location] | None = None
+        self._counted_to = 0
+        self._counted_line = first_line
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of `offset`, both from 1."""
+        # Counting from the last answer keeps a pass over all ops linear.
+        if offset >= self._counted_to:
+            self._counted_line += self.text.count("\n", self._counted_to, offset)
+        else:
+            self._counted_line -= self.text.count("\n", offset, self._counted_to)
+        self._counted_to = offset
+        return self._counted_line, offset - self.text.rfind("\n", 0, offset)
+
+    def skip_result_names(self, offset: int) -> int:
+        """The offset of the name of the op whose statement starts at `offset`."""
+        names = re.compile(_RESULT_NAMES).match(self.text, offset)
+        return names.end() if names else offset

@@ -1,0 +1,181 @@
+"""What is known about each op: one declarative record, found by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Final, final
+
+if TYPE_CHECKING:
+    from skerry.ir.core import Operation, Region
+    from skerry.ir.symbols import SymbolTables
+    from skerry.syntax.custom import OpState, Syntax
+
+TERMINATOR: Final = 1
+"""Ends a block."""
+ISOLATED: Final = 2
+"""Its regions use no value from outside."""
+SYMBOL_TABLE: Final = 4
+"""The ops in its block have distinct `sym_name`s."""
+NO_TERMINATOR: Final = 8
+"""Its blocks need no terminator."""
+GRAPH_REGIONS: Final = 16
+"""In its regions a value may be used before its definition."""
+SINGLE_BLOCK: Final = 32
+"""Each of its regions has at most one block."""
+CONSTANT: Final = 64
+"""Gives the value of an attribute."""
+COMMUTATIVE: Final = 128
+"""The order of its operands does not matter."""
+UNREGISTERED: Final = 256
+"""Nothing is known: it may be a terminator, and its regions may be graphs."""
+
+
+@final
+class Effect:
+    """One access that an op makes.
+
+    `action` is "read", "write", "allocate" or "free". `resource` is a kind of state, such as
+    "Variable" or "Send". The state touched is that of the handles among the `operands` (a slice
+    of them), or else the instance of the kind that the attribute `instance` names, or else the
+    kind as a whole.
+    """
+
+    def __init__(
+        self, action: str, resource: str, operands: slice | None = None, instance: str | None = None
+    ) -> None:
+        self.action = action
+        self.resource = resource
+        self.operands = operands
+        self.instance = instance
+
+    def __repr__(self) -> str:
+        return f"Effect({self.action!r}, {self.resource!r}, {self.operands}, {self.instance!r})"
+
+
+PURE: Final[tuple[Effect, ...]] = ()
+
+
+@final
+class OpRecord:
+    """The facts on one kind of op.
+
+    - `operands`, `results`, `regions`: the exact count, or None for any.
+    - `inherent`: the attributes that the generic form prints as properties.
+    - `effects`: its own, apart from those of its regions and callees. None means unknown.
+    - `parents`: the ops that may hold it, if not any.
+    - `syntax`: its custom form. `upgrade` turns an old spelling, in either form, into today's.
+    - `result_names`: `(first index, name)` for each group of results that has a name.
+    - `argument_name`: the name for the arguments of one of its regions, or "".
+    - `default_dialect`: the prefix that ops directly inside it are printed without.
+
+    Three checks raise `op.error(...)`. `verify` may look at attributes and at the types of
+    operands and results only, because its verdict is shared by all ops of a form.
+    `verify_structure` may look anywhere, and runs once the ops inside are known to be valid.
+    `verify_symbols` runs last, when every symbol is known to be valid.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        traits: int = 0,
+        operands: int | None = None,
+        results: int | None = None,
+        regions: int | None = 0,
+        inherent: Iterable[str] = (),
+        effects: Sequence[Effect] | None = None,
+        parents: Iterable[str] = (),
+        syntax: Syntax | None = None,
+        upgrade: Callable[[OpState], None] | None = None,
+        result_names: Callable[[Operation], Sequence[tuple[int, str]]] | None = None,
+        argument_name: Callable[[Region], str] | None = None,
+        default_dialect: str = "",
+        verify: Callable[[Operation], None] | None = None,
+        verify_structure: Callable[[Operation], None] | None = None,
+        verify_symbols: Callable[[Operation, SymbolTables], None] | None = None,
+    ) -> None:
+        self.name = name
+        self.dialect = name.partition(".")[0]
+        self.traits = traits
+        self.operands = operands
+        self.results = results
+        self.regions = regions
+        self.inherent = frozenset(inherent)
+        self.effects = None if effects is None else tuple(effects)
+        self.parents = tuple(parents)
+        self.syntax = syntax
+        self.upgrade = upgrade
+        self.result_names = result_names
+        self.argument_name = argument_name
+        self.default_dialect = default_dialect
+        self.verify = verify
+        self.verify_structure = verify_structure
+        self.verify_symbols = verify_symbols
+
+    def has(self, trait: int) -> bool:
+        return self.traits & trait != 0
+
+    def with_inherent(self, names: Iterable[str]) -> OpRecord:
+        """This record, for an op that was written with more properties than it lists."""
+        return OpRecord(
+            self.name,
+            traits=self.traits,
+            operands=self.operands,
+            results=self.results,
+            regions=self.regions,
+            inherent=self.inherent.union(names),
+            effects=self.effects,
+            parents=self.parents,
+            syntax=self.syntax,
+            upgrade=self.upgrade,
+            result_names=self.result_names,
+            argument_name=self.argument_name,
+            default_dialect=self.default_dialect,
+            verify=self.verify,
+            verify_structure=self.verify_structure,
+            verify_symbols=self.verify_symbols,
+        )
+
+    def __repr__(self) -> str:
+        return f"<OpRecord {self.name}>"
+
+
+_records: Final[dict[str, OpRecord]] = {}
+_loaders: Final[dict[str, Callable[[], object]]] = {}
+_factories: Final[dict[str, Callable[[str], OpRecord | None]]] = {}
+
+
+def register(*records: OpRecord) -> None:
+    for record in records:
+        _records[record.name] = record
+
+
+def register_loader(dialect: str, load: Callable[[], object]) -> None:
+    """Have `load` called when `dialect` is first needed; it registers what the dialect has."""
+    _loaders[dialect] = load
+
+
+def register_factory(dialect: str, make: Callable[[str], OpRecord | None]) -> None:
+    """Have `make` asked for each record of a large dialect when that op is first seen."""
+    _factories[dialect] = make
+
+
+def load_dialect(dialect: str) -> None:
+    load = _loaders.get(dialect)
+    if load is not None:
+        load()
+        _loaders.pop(dialect, None)
+
+
+def record_for(name: str) -> OpRecord:
+    """The record of the op called `name`. An op that nobody registered gets an empty one."""
+    record = _records.get(name)
+    if record is None:
+        dialect = name.partition(".")[0]
+        load_dialect(dialect)
+        make = _factories.get(dialect)
+        record = _records.get(name) or (make(name) if make else None)
+        if record is None:
+            record = OpRecord(name, traits=UNREGISTERED, regions=None)
+        _records[name] = record
+    return record

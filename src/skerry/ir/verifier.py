@@ -1,0 +1,205 @@
+"""The verifier. It reports each op that breaks one of these, and does not look inside that op.
+
+1. An op has the operand, result and region counts, and the parent, that its record gives.
+2. A definition dominates its uses, except in graph regions and unreachable blocks.
+3. No value is used across the boundary of an isolated op.
+4. A terminator is last in its block, and a block ends in one unless its op needs none.
+5. Successors are in the same region, and the entry block is nobody's successor.
+6. The symbols of a table have distinct names.
+7. The record's own checks hold: `verify`, `verify_structure`, then `verify_symbols`.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
+from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.ir.dominance import Dominance
+from skerry.ir.limits import HeavyWork
+from skerry.ir.records import (
+    GRAPH_REGIONS,
+    ISOLATED,
+    NO_TERMINATOR,
+    SINGLE_BLOCK,
+    SYMBOL_TABLE,
+    TERMINATOR,
+    UNREGISTERED,
+)
+from skerry.ir.symbols import SymbolTables, symbol_name
+
+_MOST_ERRORS: Final = 20
+
+
+def verify(op: Operation) -> None:
+    """Raise `Error`, with a diagnostic for each fault, unless `op` and all inside it are valid."""
+    with HeavyWork():
+        verifier = _Verifier()
+        verifier.visit(op)
+        if not verifier.faults:
+            verifier.check_symbol_uses()
+    if verifier.faults:
+        raise Error(verifier.faults)
+
+
+def check_form(op: Operation) -> None:
+    """The checks that depend only on the op's name, attributes and types, once for each form."""
+    form = op.form
+    if form is not None and form.verified:
+        return
+    record = op.record
+    _check_count(op, "operand", len(op.operands), record.operands)
+    _check_count(op, "result", len(op.results), record.results)
+    _check_count(op, "region", len(op.regions), record.regions)
+    if record.verify is not None:
+        record.verify(op)
+    if form is None:
+        op.form = VERIFIED_ALONE
+    else:
+        form.verified = True
+
+
+@final
+class _Verifier:
+    def __init__(self) -> None:
+        self.faults: list[Diagnostic] = []
+        self._symbol_users: list[Operation] = []
+        self._dominance: dict[Region, Dominance] = {}
+
+    def visit(self, op: Operation) -> None:
+        try:
+            self._check(op)
+        except Error as error:
+            self._report(op, error)
+
+    def check_symbol_uses(self) -> None:
+        tables = SymbolTables()
+        for op in self._symbol_users:
+            check = op.record.verify_symbols
+            try:
+                if check is not None and len(self.faults) < _MOST_ERRORS:
+                    check(op, tables)
+            except Error as error:
+                self._report(op, error)
+
+    def _report(self, op: Operation, error: Error) -> None:
+        for fault in error.diagnostics:
+            self.faults.append(fault if fault.file else op.diagnostic(fault.message))
+
+    def _check(self, op: Operation) -> None:
+        record = op.record
+        check_form(op)
+        if record.parents:
+            _check_parent(op)
+        if op.successors or record.traits & TERMINATOR:
+            _check_terminator(op)
+        block = op._block
+        for operand in op.operands:
+            definer = operand.op
+            # Nearly always the definition is earlier in the same block.
+            if definer is None or definer._block is not block or definer._order >= op._order:
+                self._check_use(op, operand)
+        if op._regions:
+            known_faults = len(self.faults)
+            for region in op._regions:
+                self._check_region(op, region)
+            if len(self.faults) > known_faults:
+                return
+            if record.traits & SYMBOL_TABLE:
+                _check_symbol_names(op)
+        if record.verify_structure is not None:
+            record.verify_structure(op)
+        if record.verify_symbols is not None:
+            self._symbol_users.append(op)
+
+    def _check_region(self, holder: Operation, region: Region) -> None:
+        traits = holder.record.traits
+        is_single = len(region.blocks) == 1
+        if len(region.blocks) > 1 and traits & (SINGLE_BLOCK | GRAPH_REGIONS):
+            raise holder.error(
+                f"expects region #{holder.regions.index(region)} to have 0 or 1 blocks"
+            )
+        for block in region.blocks:
+            if not (is_single and traits & (NO_TERMINATOR | UNREGISTERED)):
+                _check_ends_in_terminator(holder, block)
+            op = block.first
+            while op is not None and len(self.faults) < _MOST_ERRORS:
+                self.visit(op)
+                op = op.next
+
+    def _check_use(self, user: Operation, value: Value) -> None:
+        home = value.block
+        ancestor = user
+        while home is not None:
+            block = ancestor._block
+            region = None if block is None else block.region
+            if block is home or (region is not None and region is home.region):
+                if self._dominates(value, home, ancestor):
+                    return
+                break
+            holder = None if region is None else region.parent
+            if holder is None:
+                break
+            if holder.record.traits & ISOLATED:
+                raise user.error("using value defined outside the region")
+            ancestor = holder
+        index = user.operands.index(value)
+        raise Error(user.diagnostic(f"operand #{index} does not dominate this use"))
+
+    def _dominates(self, value: Value, home: Block, user: Operation) -> bool:
+        """Whether `value`, defined in `home`, reaches `user`, an op of the same region."""
+        block, region, definer = user._block, home.region, value.op
+        if block is home and (definer is None or definer._order < user._order):
+            return True
+        if block is None or region is None:
+            return False
+        if len(region.blocks) == 1:
+            holder = region.parent
+            return holder is not None and holder.record.has(GRAPH_REGIONS | UNREGISTERED)
+        dominance = self._dominance.get(region)
+        if dominance is None:
+            dominance = self._dominance[region] = Dominance(region)
+        if block is home:
+            return not dominance.is_reachable(block)
+        return dominance.dominates(home, block)
+
+
+def _check_count(op: Operation, what: str, actual: int, expected: int | None) -> None:
+    if expected is not None and actual != expected:
+        plural = "" if expected == 1 else "s"
+        raise op.error(f"expected {expected} {what}{plural}, but found {actual}")
+
+
+def _check_parent(op: Operation) -> None:
+    parent, allowed = op.parent, op.record.parents
+    if parent is None or parent.record.name not in allowed:
+        choice = "to be one of " if len(allowed) > 1 else ""
+        raise op.error(f"expects parent op {choice}'{', '.join(allowed)}'")
+
+
+def _check_terminator(op: Operation) -> None:
+    if op.next is not None:
+        raise op.error("must be the last operation in the parent block")
+    region = None if op.block is None else op.block.region
+    for successor in op.successors:
+        if region is None or successor.region is not region:
+            raise op.error("branches to a block of a different region")
+        if successor is region.blocks[0]:
+            raise op.error("branches to the entry block, which may not have predecessors")
+
+
+def _check_ends_in_terminator(holder: Operation, block: Block) -> None:
+    last = block.last
+    if last is None:
+        raise holder.error("has an empty block: expect at least a terminator")
+    if not last.record.traits & (TERMINATOR | UNREGISTERED):
+        raise Error(last.diagnostic(f"block with no terminator, has '{last.name}' last"))
+
+
+def _check_symbol_names(table: Operation) -> None:
+    seen: dict[str, Operation] = {}
+    for block in table.regions[0].blocks:
+        for op in block.ops:
+            name = symbol_name(op)
+            if name is not None and seen.setdefault(name, op) is not op:
+                raise Error(op.diagnostic(f"redefinition of symbol named '{name}'"))

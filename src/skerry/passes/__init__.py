@@ -1,0 +1,1 @@
+"""One module for each pass. `skerry.pipeline.builtin_passes` gives them their flags."""

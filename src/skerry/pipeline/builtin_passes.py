@@ -1,0 +1,91 @@
+"""The passes that come with Skerry, by flag. Each is imported only when it is used."""
+
+from __future__ import annotations
+
+CORE_PASSES = {
+    "tf-executor-tpu-v1-island-outlining": "tf.tpu_v1_island_outlining",
+    "xla-adjust-layout": "hlo.adjust_layout",
+    "tf-group-by-dialect": "tf.group_by_dialect",
+    "tf-merge-control-flow": "tf.merge_control_flow",
+    "mhlo-flatten-tuple": "hlo.flatten_tuple",
+}
+
+PASSES = {
+    **CORE_PASSES,
+    "tf-executor-graph-pruning": "tf.graph_pruning",
+    "tf-executor-island-coarsening": "tf.island_coarsening",
+    "tf-executor-tpu-v1-island-coarsening": "tf.tpu_v1_island_coarsening",
+    "tf-executor-tpu-v1-island-inlining": "tf.tpu_v1_island_inlining",
+    "tf-executor-break-up-islands": "tf.break_up_islands",
+    "tf-executor-split-into-island-per-op": "tf.split_into_island_per_op",
+    "tf-executor-to-functional-conversion": "tf.executor_to_functional",
+    "tf-functional-to-executor-conversion": "tf.functional_to_executor",
+    "tf-functional-control-flow-to-regions": "tf.control_flow_to_regions",
+    "tf-region-control-flow-to-functional": "tf.control_flow_to_functional",
+    "tf-canonicalize-compile-and-replicate-attributes": "tf.canonicalize_replicate_attributes",
+    "tf-tpu-cluster-formation": "tf.cluster_formation",
+    "tf-device-cluster-outlining": "tf.cluster_outlining",
+    "tf-device-constant-sinking": "tf.constant_sinking",
+    "tf-order-by-dialect": "tf.order_by_dialect",
+    "flatten-tuples": "hlo.flatten_tuples",
+    "expand-hlo-tuples": "hlo.expand_hlo_tuples",
+    "upgrade-to-stablehlo": "hlo.upgrade_to_stablehlo",
+    "merge-conditionals": "general.merge_conditionals",
+    "partition": "general.partition",
+    "inline": "general.inline",
+    "cse": "general.cse",
+    "dce": "general.dce",
+    "symbol-dce": "general.symbol_dce",
+}
+"""Modules of `skerry.passes`. The pass is the function with the module's own name."""
+
+ALIASES = {"infeed-ops-xla-adjust-layout": "xla-adjust-layout"}
+
+PIPELINES: dict[str, tuple[str, list[str]]] = {}
+"""Named pipelines: a summary, and the steps."""
+
+NOT_OFFERED = {
+    "folds or simplifies ops": (
+        "canonicalize",
+        "sccp",
+        "loop-invariant-code-motion",
+        "tf-optimize",
+        "tf-standard-pipeline",
+        "tf-fused-kernel-matcher",
+        "tf-einsum",
+        "tf-batch-matmul-to-tf-einsum",
+        "tf-unroll-batch-matmul",
+        "tf-saved-model-freeze-global-tensors",
+        "tf-saved-model-optimize-global-tensors",
+        "stablehlo-aggressive-folder",
+        "stablehlo-aggressive-simplification",
+        "stablehlo-canonicalize-dynamism",
+        "stablehlo-target-independent-optimization",
+    ),
+    "infers shapes": (
+        "tf-shape-inference",
+        "stablehlo-refine-shapes",
+        "stablehlo-refine-arguments",
+    ),
+    "lowers ops to other ops": (
+        "xla-legalize-tf",
+        "xla-legalize-tf-*",
+        "xla-fallback-legalize-tf",
+        "tf-to-hlo-pipeline",
+        "tf-tpu-bridge",
+        "tf-tpu-bridge-v1",
+        "tf-tpu-rewrite",
+        "tf-lower-*",
+        "tf-resource-op-lifting",
+        "tf-promote-resources-to-args",
+        "tf-replicate-to-island",
+        "tf-functional-control-flow-to-cfg",
+        "tf-*-decomposition",
+        "tf-device-decompose-resource-ops",
+        "tfl-*",
+        "*-legalize-*",
+        "convert-*",
+        "*-bufferize",
+    ),
+}
+"""Well-known passes of tf-opt that Skerry leaves to it, as globs, by what they do."""

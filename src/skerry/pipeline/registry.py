@@ -1,0 +1,92 @@
+"""Passes by name: the built-in ones, those registered by decorator, and those of packages."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from skerry.ir.diagnostics import Error, clip
+from skerry.pipeline.builtin_passes import ALIASES, NOT_OFFERED, PASSES, PIPELINES
+
+PassFunction = Callable[..., object]
+"""Takes a module, and options as keywords. Its docstring is its help."""
+
+_F = TypeVar("_F", bound=PassFunction)
+_ENTRY_POINT_GROUP = "skerry.passes"
+_registered: dict[str, PassFunction] = {}
+
+
+def register_pass(name: str) -> Callable[[_F], _F]:
+    """Make the decorated function the pass `--name`. Its keyword parameters are its options."""
+    if not isinstance(name, str) or not name.replace("-", "_").isidentifier():
+        raise Error('register_pass needs the name of the pass, as in @register_pass("my-pass")')
+    if is_builtin(name):
+        raise Error(f"'{name}' is the name of a built-in pass")
+
+    def register(function: _F) -> _F:
+        _registered[name] = function
+        return function
+
+    return register
+
+
+def is_builtin(name: str) -> bool:
+    return name in PASSES or name in ALIASES or name in PIPELINES
+
+
+def find_pass(name: str) -> PassFunction | None:
+    location = PASSES.get(ALIASES.get(name, name))
+    if location is not None:
+        module = importlib.import_module(f"skerry.passes.{location}")
+        function: PassFunction = getattr(module, location.rpartition(".")[2])
+        return function
+    if name not in _registered:
+        load_installed_passes()
+    return _registered.get(name)
+
+
+def pass_names() -> list[str]:
+    """Every pass and named pipeline, without aliases."""
+    load_installed_passes()
+    return [*PASSES, *PIPELINES, *_registered]
+
+
+def unknown_pass(name: str, other_flags: tuple[str, ...] = ()) -> Error:
+    """The error for a name that is no pass, with the best advice that there is."""
+    import difflib
+    import fnmatch
+
+    for work, globs in NOT_OFFERED.items():
+        if any(fnmatch.fnmatchcase(name, glob) for glob in globs):
+            advice = "; for MHLO to StableHLO, use --upgrade-to-stablehlo" * (
+                "to-stablehlo" in name
+            )
+            return Error(
+                f"'--{name}' {work}. Skerry does not lower or fold, it only restructures: "
+                f"run that pass with tf-opt or stablehlo-opt{advice}"
+            )
+    nearest = difflib.get_close_matches(name, [*pass_names(), *ALIASES, *other_flags], 1, 0.6)
+    advice = f"did you mean '--{nearest[0]}'?" if nearest else "see --list-passes"
+    return Error(f"unknown pass{' or option' if other_flags else ''} '--{clip(name)}'; {advice}")
+
+
+_loaded_entry_points: set[str] = set()
+
+
+def load_installed_passes() -> None:
+    """Load each `skerry.passes` entry point: a pass, or a module that registers passes and ops."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=_ENTRY_POINT_GROUP):
+        if entry.name in _loaded_entry_points:
+            continue
+        _loaded_entry_points.add(entry.name)
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            raise Error(
+                f"cannot load the plug-in '{entry.name}' ({entry.value}): {error}"
+            ) from error
+        if callable(loaded) and loaded not in _registered.values():
+            register_pass(entry.name)(loaded)

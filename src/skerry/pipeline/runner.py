@@ -1,0 +1,62 @@
+"""Running steps on a module, with hooks around each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from skerry.ir.core import Module
+from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.ir.limits import HeavyWork
+from skerry.ir.verifier import verify
+from skerry.pipeline.options import declared_options
+from skerry.pipeline.steps import Step
+
+
+class Hook:
+    """Something done around each pass. `before` is called in order, the others in reverse."""
+
+    def before(self, step: Step, module: Module) -> None:
+        """The pass is about to run."""
+
+    def after(self, step: Step, module: Module) -> None:
+        """The pass has run. Raising `Error` stops the pipeline."""
+
+    def failed(self, step: Step, module: Module, error: Exception) -> None:
+        """The pass, or a later hook's `after`, raised `error`."""
+
+
+class VerifyEach(Hook):
+    def after(self, step: Step, module: Module) -> None:
+        try:
+            verify(module)
+        except Error as error:
+            blame = Diagnostic(f"pass '{step.name}' left the module invalid", severity="note")
+            raise Error([*error.diagnostics, blame]) from None
+
+
+def run_steps(module: Module, steps: Iterable[Step], hooks: Sequence[Hook] = ()) -> None:
+    for step in steps:
+        for hook in hooks:
+            hook.before(step, module)
+        waiting = list(hooks)
+        try:
+            _run_step(step, module)
+            while waiting:
+                waiting[-1].after(step, module)
+                waiting.pop()
+        except Exception as error:
+            for hook in reversed(waiting):
+                hook.failed(step, module, error)
+            raise
+
+
+def _run_step(step: Step, module: Module) -> None:
+    for option in declared_options(step.function):
+        if option.is_required and option.parameter not in step.options:
+            raise Error(f"pass '{step.name}' needs the option '{option.flag}'")
+    targets = [module]
+    for _ in range(step.depth):
+        targets = [op for outer in targets for op in outer.body.ops if isinstance(op, Module)]
+    with HeavyWork():
+        for target in targets:
+            step.function(target, **step.options)

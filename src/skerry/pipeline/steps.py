@@ -1,0 +1,84 @@
+"""Pipeline text, and the steps that it stands for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from skerry.ir.diagnostics import Error, clip
+from skerry.pipeline.builtin_passes import PIPELINES
+from skerry.pipeline.options import parse_options
+from skerry.pipeline.registry import PassFunction, find_pass, unknown_pass
+
+_QUOTED = r""""[^"]*"|'[^']*'"""
+_TOKEN = (
+    rf"[\s,]*(?:(?P<close>\))|-{{0,2}}(?P<name>[\w.][\w.-]*)(?:\s*(?P<open>\()"
+    rf"|\s*\{{(?P<braced>(?:{_QUOTED}|\{{[^{{}}]*\}}|[^{{}}\"'])*)\}}"
+    rf"|=(?P<assigned>(?:{_QUOTED}|(?!\s+-)[^()\"'])*))?)[\s,]*"
+)
+
+
+class Step:
+    """One pass with its options. It runs on the modules that lie `depth` modules down."""
+
+    def __init__(
+        self, name: str, function: PassFunction, options: str = "", depth: int = 0
+    ) -> None:
+        self.name = name
+        self.function = function
+        self.options_text = options
+        self.options = parse_options(name, function, options)
+        self.depth = depth
+
+    def __str__(self) -> str:
+        text = f"{self.name}{{{self.options_text}}}" if self.options_text else self.name
+        return "builtin.module(" * self.depth + text + ")" * self.depth
+
+
+def steps_for(name: str, options: str = "", depth: int = 0) -> list[Step]:
+    """The steps of the pass or named pipeline `name`."""
+    if name in PIPELINES:
+        if options:
+            raise Error(f"the pipeline '{name}' takes no options")
+        return _parse(",".join(PIPELINES[name][1]), depth)
+    function = find_pass(name)
+    if function is None:
+        raise unknown_pass(name)
+    return [Step(name, function, options, depth)]
+
+
+def parse_pipeline(text: str) -> list[Step]:
+    """Read `builtin.module(func.func(a), b{x=1})`, or just `a, b{x=1}`, or `--a --b=x=1`.
+
+    Passes find their own functions, so `func.func(...)` changes nothing. A `builtin.module(...)`
+    inside the outermost one selects the nested modules.
+    """
+    return _parse(text, 0)
+
+
+def pipeline_text(steps: Iterable[Step]) -> str:
+    return f"builtin.module({','.join(map(str, steps))})"
+
+
+def _parse(text: str, depth: int) -> list[Step]:
+    steps: list[Step] = []
+    anchors: list[str] = []
+    rest = text.strip()
+    while rest:
+        token = re.match(_TOKEN, rest)
+        if token is None or (token["close"] and not anchors):
+            raise Error(f"cannot read the pass pipeline at '{clip(rest)}'")
+        if token["close"]:
+            anchors.pop()
+        elif token["open"]:
+            if token["name"] not in ("any", "func", "module") and "." not in token["name"]:
+                raise Error(f"'{token['name']}' is no op to nest in; options go in braces")
+            anchors.append(token["name"])
+        else:
+            options = token["braced"] or token["assigned"] or ""
+            nested = sum(anchor.endswith("module") for anchor in anchors[1:])
+            steps += steps_for(token["name"], options, depth + nested)
+        rest = rest[token.end() :]
+    if anchors:
+        raise Error(f"the pass pipeline lacks the ')' that closes '{anchors[-1]}('")
+    return steps

@@ -1,0 +1,1 @@
+"""The mechanisms that passes are built from: outlining, inlining, scheduling and tuples."""

@@ -1,0 +1,128 @@
+"""The names that values are printed with, by MLIR's rules."""
+
+from __future__ import annotations
+
+from typing import final
+
+from skerry.ir.core import VERIFIED_ALONE, Operation, Region, Value
+
+
+def name_values(root: Operation, generic: bool) -> dict[Value, str]:
+    """A name for each value inside `root`."""
+    namer = _Namer(generic)
+    namer.name_regions([root])
+    return namer.names
+
+
+def names_as_read(root: Operation) -> dict[Value, str]:
+    """For showing an op out of its context: the input's names, and new ones for new values."""
+    names: dict[Value, str] = {}
+    for op in [root, *root.descendants()]:
+        blocks = [block for region in op.regions for block in region.blocks]
+        for value in [*op.operands, *[each for block in blocks for each in block.arguments]]:
+            names.setdefault(value, value.name or f"%new{len(names)}")
+        for value in op.results:
+            names[value] = value.name.replace("#", "_") or f"%new{len(names)}"
+    return names
+
+
+@final
+class _Namer:
+    """Numbers a region's own values before those of the regions inside it.
+
+    In custom form, sibling regions count on from the same numbers. In generic form all numbers
+    are distinct, and the last region goes first.
+    """
+
+    def __init__(self, generic: bool) -> None:
+        self.names: dict[Value, str] = {}
+        self._generic = generic
+        self._next_value = 0
+        self._next_argument = 0
+        self._next_conflict = 0
+        self._taken: dict[str, None] = {}
+
+    def name_regions(self, holders: list[Operation]) -> None:
+        value, argument, conflict = self._next_value, self._next_argument, self._next_conflict
+        taken = len(self._taken)
+        while holders:
+            holder = holders.pop()
+            index = len(holder._regions)
+            while index:
+                index -= 1
+                self._name_region(holder, holder._regions[index])
+                if not self._generic:
+                    self._next_value, self._next_argument = value, argument
+                    self._next_conflict = conflict
+                    while len(self._taken) > taken:
+                        self._taken.popitem()
+
+    def _name_region(self, holder: Operation, region: Region) -> None:
+        holders: list[Operation] | None = None
+        for block in region.blocks:
+            if block.arguments:
+                self._name_arguments(holder, region, block.arguments, block is region.blocks[0])
+            op = block.first
+            while op is not None:
+                if op._results:
+                    self._name_results(op)
+                if op._regions:
+                    if holders is None:
+                        holders = []
+                    holders.append(op)
+                op = op.next
+        if holders is not None:
+            self.name_regions(holders)
+
+    def _name_arguments(
+        self, holder: Operation, region: Region, arguments: tuple[Value, ...], is_entry: bool
+    ) -> None:
+        suggest = holder.record.argument_name
+        hint = suggest(region) if suggest is not None and is_entry and not self._generic else ""
+        for argument in arguments:
+            if is_entry and not hint:
+                self.names[argument] = f"%arg{self._next_argument}"
+                self._next_argument += 1
+            else:
+                self.names[argument] = self._new_name(hint)
+
+    def _name_results(self, op: Operation) -> None:
+        results = op._results
+        if self._generic or op.record.result_names is None:
+            self._name_group(results, 0, len(results), self._new_name(""))
+            return
+        groups = _result_groups(op)
+        for index in range(len(groups)):
+            start, hint = groups[index]
+            end = groups[index + 1][0] if index + 1 < len(groups) else len(results)
+            self._name_group(results, start, end, self._new_name(hint))
+
+    def _name_group(self, results: tuple[Value, ...], start: int, end: int, name: str) -> None:
+        if end - start == 1:
+            self.names[results[start]] = name
+        else:
+            for index in range(start, end):
+                self.names[results[index]] = f"{name}#{index - start}"
+
+    def _new_name(self, hint: str) -> str:
+        if not hint:
+            self._next_value += 1
+            return f"%{self._next_value - 1}"
+        if hint not in self._taken:
+            self._taken[hint] = None
+            return "%" + hint
+        self._next_conflict += 1
+        return f"%{hint}_{self._next_conflict - 1}"
+
+
+def _result_groups(op: Operation) -> list[tuple[int, str]]:
+    form = op.form
+    if form is not None and form.result_names is not None:
+        return form.result_names
+    suggest = op.record.result_names
+    # Of groups that start together the last is kept: the others are empty.
+    hints = dict([(0, ""), *(suggest(op) if suggest is not None else ())])
+    groups = [(start, hint) for start, hint in hints.items() if 0 <= start < len(op._results)]
+    if form is not None and form is not VERIFIED_ALONE:
+        form.result_names = groups
+    return groups

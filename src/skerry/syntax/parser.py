@@ -1,0 +1,315 @@
+"""Reading operations, regions and blocks."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from skerry.ir.attributes import DictAttr
+from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.diagnostics import Error, clip
+from skerry.ir.limits import MAX_RESULTS
+from skerry.ir.locations import Location, Source
+from skerry.ir.records import UNREGISTERED, OpRecord
+from skerry.ir.types import FunctionType
+from skerry.syntax.attribute_parser import AttributeParser, Definitions
+from skerry.syntax.custom import Argument, OpState, Use
+from skerry.syntax.line_cache import LineCache
+from skerry.syntax.scanner import END, is_digit
+from skerry.syntax.scopes import BlockNames, ValueNames
+from skerry.syntax.spellings import record_for_spelling
+
+WHOLE_PROPERTIES: Final = "<properties>"
+"""The attribute that holds an unknown op's properties if they cannot join its other attributes."""
+
+
+@final
+class Parser(AttributeParser):
+    """Adds ops to the attribute parser. Custom forms are read through its public methods."""
+
+    def __init__(self, source: Source, definitions: Definitions, use_cache: bool = True) -> None:
+        super().__init__(source, definitions)
+        self.values = ValueNames(self)
+        self.blocks = BlockNames(self)
+        self.awaited_locations: dict[str, int] = {}
+        self.result_names: list[tuple[str, int]] = []
+        self._cache = LineCache(self) if use_cache else None
+        self._records: dict[str, OpRecord] = {}
+
+    # The parts of custom forms
+
+    def use(self) -> Use:
+        start = self.position
+        name = self.sigil_name("%", "a value such as '%0'")
+        if self.at("#") and is_digit(self.code_at(self.position + 1)):
+            self.accept("#")
+            name += f"#{self.integer()}"
+        return Use(name, start)
+
+    def uses(self) -> list[Use]:
+        """Any number of values between commas. A comma before something else is left."""
+        found = []
+        while self.at("%"):
+            found.append(self.use())
+            before_comma = self.token_end
+            if not self.accept(","):
+                break
+            if not self.at("%"):
+                self.move_to(before_comma)
+        return found
+
+    def bracketed_uses(self, opening: str = "(", closing: str = ")") -> list[Use]:
+        found = []
+        more = self.list_starts(opening, closing)
+        while more:
+            found.append(self.use())
+            more = self.list_continues(closing)
+        return found
+
+    def new_name(self) -> Use:
+        """The name of a value that is being defined."""
+        start = self.position
+        return Use(self.sigil_name("%", "a value name such as '%0'"), start)
+
+    def argument(self, allow_attrs: bool = False) -> Argument:
+        """`%name: type`, with its optional attributes and location."""
+        name = self.new_name()
+        self.expect(":")
+        argument = Argument(name, self.type())
+        if allow_attrs and self.at("{"):
+            argument.attrs = self.dictionary()
+        argument.location = self.optional_location()
+        return argument
+
+    def arguments(self) -> list[Argument]:
+        """Arguments in parentheses."""
+        found = []
+        more = self.list_starts("(", ")")
+        while more:
+            found.append(self.argument())
+            more = self.list_continues(")")
+        return found
+
+    def optional_attrs(self, state: OpState, keyword: bool = False) -> None:
+        """An attribute dictionary, if there is one; with `keyword`, after the word `attributes`."""
+        if self.accept_keyword("attributes") if keyword else self.at("{") and not self.at("{-#"):
+            state.add_attrs(self.dictionary())
+
+    def signature(self, state: OpState) -> None:
+        """`(operand types) -> result types`."""
+        if self.at("("):
+            state.operand_types = self.bracketed_types()
+            self.expect("->")
+            state.result_types = self.result_types()
+            return
+        start = self.position
+        aliased = self.type()
+        if not isinstance(aliased, FunctionType):
+            raise self.error("expected a function type such as '(i32) -> i32'", start)
+        state.operand_types, state.result_types = list(aliased.inputs), list(aliased.results)
+
+    def successor(self) -> Block:
+        start = self.position
+        self.unshareable += 1
+        return self.blocks.resolve(self.sigil_name("^", "a block such as '^bb1'"), start)
+
+    def region(self, arguments: list[Argument] | None = None) -> Region:
+        """A region in braces. `arguments` are those of its entry block, if declared before it."""
+        self.enter()
+        self.unshareable += 1
+        self.expect("{")
+        outer_blocks, self.blocks = self.blocks, BlockNames(self)
+        outer_value_count = len(self.values.visible)
+        region = Region()
+        if arguments and self.at("^"):
+            raise self.error("invalid block name in region with named arguments")
+        if arguments or not (self.at("^") or self.at("}")):
+            self._block_body(region.append(Block()), arguments or [])
+        while not self.accept("}"):
+            start = self.position
+            block = region.append(self.blocks.define(self.sigil_name("^", "'}'"), start))
+            declared = self.arguments() if self.at("(") else []
+            self.expect(":")
+            self._block_body(block, declared)
+        self.blocks.require_all_defined()
+        self.blocks = outer_blocks
+        self.values.forget_all_but(outer_value_count)
+        self.leave()
+        return region
+
+    def inline_op(self, state: OpState, block: Block) -> Operation:
+        """Append to `block` a generic op with unnamed results. It will share `state`'s location."""
+        self.enter()
+        op = self._finish(self._generic_op())
+        self.leave()
+        if op is None:
+            raise self.error("expected an op that can stand here", state.offset)
+        block.append(op)
+        state.implicit_ops.append(op)
+        return op
+
+    def optional_location(self) -> Location | str | None:
+        """A trailing `loc(...)`. An alias stays a name, since it may be defined further on."""
+        if not self.accept_keyword("loc"):
+            return None
+        self.expect("(")
+        location: Location | str
+        if self.at("#"):
+            start = self.position
+            location = self.sigil_name("#", "a location")
+            self.awaited_locations.setdefault(location, start)
+        else:
+            location = self.definitions.locations.parse(self)
+        self.expect(")")
+        return location
+
+    # Statements
+
+    def statement(self, block: Block) -> None:
+        """Read one op, with the names of its results and its location, into `block`."""
+        start = self.position
+        names = self._result_names() if self.at("%") else []
+        state = self._generic_op() if self.at('"') else self._custom_op()
+        location = self.optional_location()
+        op = self._finish(state)
+        if op is None:
+            return
+        op.source, op.offset, op.written_location = self.source, start, location
+        for implicit in state.implicit_ops:
+            implicit.copy_location(op)
+        block.append(op)
+        self.result_names = names
+        if names:
+            self._name_results(op, names)
+
+    def _block_body(self, block: Block, arguments: list[Argument]) -> None:
+        if arguments:
+            self._name_arguments(block, arguments)
+        cache = self._cache
+        while not self.at("}") and not self.at("^") and self.code != END:
+            if cache is None or not cache.statement(block):
+                self.statement(block)
+
+    def _name_arguments(self, block: Block, arguments: list[Argument]) -> None:
+        locations: dict[Value, Location | str] = {}
+        for index, value in enumerate(block.add_arguments([each.type for each in arguments])):
+            argument = arguments[index]
+            self.values.define(argument.use.name, value, argument.use.offset)
+            if argument.location is not None:
+                locations[value] = self._settled(argument.location)
+        block.argument_locations = locations or None
+
+    def _settled(self, location: Location | str) -> Location | str:
+        aliases = self.definitions.locations
+        if isinstance(location, str) and location in aliases:
+            return aliases.resolve(self, location)
+        return location
+
+    def _result_names(self) -> list[tuple[str, int]]:
+        names = []
+        more = True
+        while more:
+            name = self.sigil_name("%", "a value name such as '%0'")
+            count = self.integer() if self.accept(":") else 1
+            if not 1 <= count <= MAX_RESULTS:
+                raise self.error(
+                    f"a name stands for 1 to {MAX_RESULTS} results", self.token_end - 1
+                )
+            names.append((name, count))
+            more = self.list_continues("=")
+        return names
+
+    def _name_results(self, op: Operation, names: list[tuple[str, int]]) -> None:
+        results = op.results
+        named = 0
+        for _, count in names:
+            named += count
+        if named != len(results):
+            message = f"operation defines {len(results)} results but was provided {named} to bind"
+            raise self.error(message, op.offset)
+        named = 0
+        for name, count in names:
+            if count == 1:
+                self.values.define(name, results[named], op.offset)
+            else:
+                self.values.define_group(name, results[named : named + count], op.offset)
+            named += count
+
+    def _record(self, name: str) -> OpRecord:
+        record = self._records.get(name)
+        if record is None:
+            record = self._records[name] = record_for_spelling(name)
+        return record
+
+    def _custom_op(self) -> OpState:
+        start = self.position
+        name = self.identifier("an operation")
+        record = self._record(name)
+        if record.syntax is None:
+            raise self._no_custom_form(name, record, start)
+        state = OpState(record, start)
+        record.syntax.parse(self, state)
+        return state
+
+    def _no_custom_form(self, name: str, record: OpRecord, start: int) -> Error:
+        if name == "HloModule":
+            return self.error("this is XLA's HLO text, not MLIR: dump StableHLO instead", start)
+        problem = "is unknown" if record.has(UNREGISTERED) else "has no custom form that is known"
+        return self.error(
+            f"custom op '{clip(name)}' {problem}. Any op can be read in generic form: "
+            "print the file with --mlir-print-op-generic in the tool that wrote it",
+            start,
+        )
+
+    def _generic_op(self) -> OpState:
+        start = self.position
+        name = self.string()
+        if not name or "\0" in name:
+            raise self.error("an operation needs a name, without null characters", start)
+        state = OpState(self._record(name), start)
+        state.uses = self.bracketed_uses()
+        more = self.accept("[")
+        while more:
+            state.successors.append(self.successor())
+            more = self.list_continues("]")
+        properties = None
+        if self.accept("<"):
+            properties = self.attribute()
+            self.expect(">")
+        more = self.accept("(")
+        while more:
+            state.regions.append(self.region())
+            more = self.list_continues(")")
+        self.optional_attrs(state)
+        if isinstance(properties, DictAttr) and _can_join(properties, state):
+            if not state.record.inherent.issuperset(properties.entries):
+                state.record = state.record.with_inherent(properties.entries)
+            state.add_attrs(properties)
+        elif properties is not None:
+            state.set_attr(WHOLE_PROPERTIES, properties)
+        self.expect(":")
+        self.signature(state)
+        return state
+
+    def _finish(self, state: OpState) -> Operation | None:
+        types = state.operand_types
+        if len(state.uses) != len(types):
+            message = f"{len(state.uses)} operands are given, but {len(types)} operand types"
+            raise self.error(message, state.offset)
+        state.operands = [self.values.resolve(use, types[at]) for at, use in enumerate(state.uses)]
+        if state.record.upgrade is not None:
+            try:
+                state.record.upgrade(state)
+            except Error as error:
+                raise self.error(error.diagnostics[0].message, state.offset) from None
+            if state.is_dropped:
+                return None
+        op = create_op(state.record, state.operands, state.result_types, state.attrs, state.regions)
+        if state.successors:
+            op.successors = tuple(state.successors)
+        return op
+
+
+def _can_join(properties: DictAttr, state: OpState) -> bool:
+    if not state.record.has(UNREGISTERED):
+        return True
+    return properties.entries.keys().isdisjoint(state.attrs.entries)

@@ -1,0 +1,424 @@
+"""Printing ops as MLIR does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Final, final
+
+from skerry.ir.attributes import NO_ATTRIBUTES, UNIT, ArrayAttr, Attribute, DictAttr
+from skerry.ir.core import (
+    VERIFIED_ALONE,
+    Block,
+    Form,
+    Module,
+    Operation,
+    Region,
+    Value,
+    resolve_location,
+)
+from skerry.ir.diagnostics import Error
+from skerry.ir.dominance import successors
+from skerry.ir.elements import ELIDED, Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr
+from skerry.ir.limits import HeavyWork
+from skerry.ir.locations import UNKNOWN_LOCATION, Location
+from skerry.ir.records import ISOLATED
+from skerry.ir.strings import bare_or_quoted, quote
+from skerry.ir.types import spell_signature
+from skerry.ir.verifier import check_form
+from skerry.syntax.location_printer import LocationNames
+from skerry.syntax.naming import name_values, names_as_read
+from skerry.syntax.parser import WHOLE_PROPERTIES
+
+_PIECES_PER_WRITE: Final = 8192
+_HOLE: Final = "\0"
+
+
+@final
+class PrintOptions:
+    """The `--mlir-print-...` flags. `elide_over` is the most elements that a constant may show."""
+
+    def __init__(
+        self,
+        generic: bool = False,
+        debug_info: bool = False,
+        local_scope: bool = False,
+        elide_over: int | None = None,
+    ) -> None:
+        self.generic = generic
+        self.debug_info = debug_info
+        self.local_scope = local_scope
+        self.elide_over = elide_over
+
+
+def to_text(op: Operation, options: PrintOptions | None = None) -> str:
+    """The text of `op`. If it is too broken for its custom forms, it comes out in generic form."""
+    chosen = options or PrintOptions()
+    pieces: list[str] = []
+    try:
+        write_text(op, pieces.append, chosen)
+    except (Error, LookupError, ValueError, AssertionError):
+        if chosen.generic:
+            raise
+        generic = PrintOptions(True, chosen.debug_info, chosen.local_scope, chosen.elide_over)
+        return to_text(op, generic)
+    return "".join(pieces)
+
+
+def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptions) -> None:
+    """Hand the text of a valid `op` to `sink`, a piece at a time."""
+    with HeavyWork():
+        stands_alone = op.record.has(ISOLATED) and not op.results and not op.operands
+        names = name_values(op, options.generic) if stands_alone else names_as_read(op)
+        Printer(sink, options, names).write_root(op)
+
+
+@final
+class _Template:
+    """The text of a form: `pieces`, with the names of the `operands` at these indices between."""
+
+    def __init__(self, text: str) -> None:
+        parts = text.split(_HOLE)
+        self.pieces = parts[::2]
+        self.operands = [int(index) for index in parts[1::2]]
+
+
+@final
+class Printer:
+    """Writes ops. Custom forms are printed through its public methods."""
+
+    def __init__(
+        self, sink: Callable[[str], object], options: PrintOptions, names: dict[Value, str]
+    ) -> None:
+        self.options = options
+        self._sink = sink
+        self._pieces: list[str] = []
+        self._names = names
+        self._block_names: dict[Block, str] = {}
+        self._line_break = "\n"
+        self._default_dialect = "builtin"
+        self._location_aliases: dict[Location, str] = {}
+        self._blobs: dict[str, Blob] = {}
+        self._templates: dict[Form, _Template] = {}
+        self._generic_templates: dict[Form, _Template] = {}
+
+    # The parts of custom forms
+
+    def write(self, text: str) -> None:
+        self._pieces.append(text)
+
+    def newline(self) -> None:
+        self.write(self._line_break)
+
+    def name(self, value: Value) -> str:
+        return self._names.get(value) or "<<UNKNOWN SSA VALUE>>"
+
+    def names(self, values: Sequence[Value]) -> str:
+        return ", ".join([self.name(value) for value in values])
+
+    def block_name(self, block: Block) -> str:
+        return self._block_names.get(block, "^INVALIDBLOCK")
+
+    def write_signature(self, op: Operation) -> None:
+        self.write(spell_signature(op.operand_types, op.result_types))
+
+    def write_attribute(self, attribute: Attribute) -> None:
+        if not attribute.bulky and self.options.elide_over is None:
+            self.write(attribute.text)
+        elif isinstance(attribute, ElementsAttr):
+            self._write_constant(attribute)
+        elif isinstance(attribute, DictAttr):
+            self._write_entries(attribute, list(attribute.entries))
+        elif isinstance(attribute, ArrayAttr):
+            self._write_elements(attribute)
+        else:
+            self.write(attribute.text)
+
+    def write_attrs(
+        self, op: Operation, elided: Collection[str] = (), keyword: bool = False
+    ) -> None:
+        """` {...}` with the attributes not `elided`, if any; with `keyword`, after `attributes`."""
+        attrs = op.attrs
+        if attrs.entries:
+            names = [name for name in attrs.entries if name not in elided]
+            if names:
+                self.write(" attributes " if keyword else " ")
+                self._write_entries(attrs, names)
+
+    def write_argument(self, argument: Value, attrs: DictAttr = NO_ATTRIBUTES) -> None:
+        """`%name: type`, with its attributes, and its location if those are printed."""
+        self.write(f"{self.name(argument)}: {argument.type.text}")
+        if attrs.entries:
+            self.write(" ")
+            self.write_attribute(attrs)
+        if self.options.debug_info:
+            self.write(f" loc({argument_location(argument).text})")
+
+    def write_arguments(self, arguments: Sequence[Value]) -> None:
+        """Arguments in parentheses."""
+        self.write("(")
+        for index, argument in enumerate(arguments):
+            self.write(", " if index else "")
+            self.write_argument(argument)
+        self.write(")")
+
+    def write_region(self, region: Region, arguments: bool = True, terminator: bool = True) -> None:
+        """A region in braces, with or without its entry block's label and its last op."""
+        outer_break, outer_dialect = self._line_break, self._default_dialect
+        self._default_dialect = (
+            "" if region.parent is None else region.parent.record.default_dialect
+        )
+        predecessors = self._name_blocks(region)
+        self.write("{")
+        for index, block in enumerate(region.blocks):
+            if index or (arguments and (block.arguments or block.first is None)):
+                self._write_label(block, predecessors.get(block, []) if index else None)
+            self._line_break = outer_break + "  "
+            op = block.first
+            while op is not None and (terminator or op.next is not None):
+                self.newline()
+                self._write_statement(op)
+                op = op.next
+            self._line_break = outer_break
+        self._default_dialect = outer_dialect
+        self.write(outer_break + "}")
+
+    def write_generic(self, op: Operation) -> None:
+        """`op` in generic form, without its results and location."""
+        if not self._write_from_template(op, True):
+            self._write_generic(op)
+
+    # Whole ops
+
+    def write_root(self, op: Operation) -> None:
+        is_file = isinstance(op, Module) and op.block is None
+        locations = None
+        if is_file and self.options.debug_info and not self.options.local_scope:
+            locations = LocationNames(op)
+            self._location_aliases = locations.aliases
+        self._write_statement(op)
+        if isinstance(op, Module) and is_file:
+            self.write("\n")
+            self._pieces += locations.definitions() if locations else []
+            self._write_metadata(op)
+        self._flush()
+
+    def _flush(self) -> None:
+        self._sink("".join(self._pieces))
+        self._pieces = []
+
+    def _write_statement(self, op: Operation) -> None:
+        if op._results:
+            self._write_result_names(op._results)
+        if self.options.generic:
+            self.write_generic(op)
+        elif op.record.dialect == self._default_dialect or not self._write_from_template(op, False):
+            self._write_custom(op)
+        if self.options.debug_info:
+            location = op.location
+            self.write(f" loc({self._location_aliases.get(location) or location.text})")
+        if len(self._pieces) > _PIECES_PER_WRITE:
+            self._flush()
+
+    def _write_result_names(self, results: tuple[Value, ...]) -> None:
+        index = 0
+        while index < len(results):
+            name = self.name(results[index])
+            end = index + 1
+            if end < len(results) and name.endswith("#0"):
+                group = name[:-1]
+                while end < len(results) and self.name(results[end]).startswith(group):
+                    end += 1
+                name = f"{name[:-2]}:{end - index}"
+            self.write(name)
+            self.write(", " if end < len(results) else " = ")
+            index = end
+
+    def _write_custom(self, op: Operation) -> None:
+        record = op.record
+        syntax = record.syntax
+        if (
+            syntax is None
+            or not _is_sound(op)
+            or not (syntax.applies is None or syntax.applies(op))
+        ):
+            self._write_generic(op)
+            return
+        if record.dialect == self._default_dialect and record.name.count(".") == 1:
+            self.write(record.name.partition(".")[2])
+        else:
+            self.write(record.name)
+        syntax.print(self, op)
+
+    def _write_generic(self, op: Operation) -> None:
+        self.write(f"{quote(op.name)}({self.names(op.operands)})")
+        if op.successors:
+            self.write(f"[{', '.join([self.block_name(block) for block in op.successors])}]")
+        attrs, inherent = op.attrs, op.record.inherent
+        whole = attrs.get(WHOLE_PROPERTIES)
+        properties = [name for name in attrs.entries if name in inherent]
+        if properties or whole is not None:
+            self.write(" <")
+            if whole is None:
+                self._write_entries(attrs, properties)
+            else:
+                self.write_attribute(whole)
+                properties = [WHOLE_PROPERTIES]
+            self.write(">")
+        for index, region in enumerate(op.regions):
+            self.write(", " if index else " (")
+            self.write_region(region)
+        self.write(")" if op.regions else "")
+        self.write_attrs(op, properties)
+        self.write(" : ")
+        self.write_signature(op)
+
+    def _write_from_template(self, op: Operation, generic: bool) -> bool:
+        form = op.form
+        if (
+            form is None
+            or form is VERIFIED_ALONE
+            or op._regions
+            or op.successors
+            or op._attrs.bulky
+        ):
+            return False
+        templates = self._generic_templates if generic else self._templates
+        template = templates.get(form)
+        if template is None:
+            template = templates[form] = self._make_template(op, generic)
+        operands, pieces = op.operands, template.pieces
+        self.write(pieces[0])
+        at = 1
+        for index in template.operands:
+            self.write(self.name(operands[index]))
+            self.write(pieces[at])
+            at += 1
+        return True
+
+    def _make_template(self, op: Operation, generic: bool) -> _Template:
+        """Print a twin of `op` whose operands are named by their indices."""
+        operands = tuple([Value(type, None, 0) for type in op.operand_types])
+        twin = Operation(op.record, operands, tuple(op.result_types), op.attrs)
+        twin.form = op.form
+        holes = {operand: f"{_HOLE}{index}{_HOLE}" for index, operand in enumerate(operands)}
+        printer = Printer(self._sink, self.options, holes)
+        printer._default_dialect = ""
+        if generic:
+            printer._write_generic(twin)
+        else:
+            printer._write_custom(twin)
+        return _Template("".join(printer._pieces))
+
+    # Blocks
+
+    def _name_blocks(self, region: Region) -> dict[Block, list[str]]:
+        """Name the blocks of `region`, and return the names of each one's predecessors."""
+        predecessors: dict[Block, list[str]] = {}
+        for index, block in enumerate(region.blocks):
+            self._block_names[block] = f"^bb{index}"
+            for successor in successors(block):
+                predecessors.setdefault(successor, []).append(f"^bb{index}")
+        return predecessors
+
+    def _write_label(self, block: Block, predecessors: list[str] | None) -> None:
+        self.newline()
+        self.write(self.block_name(block))
+        if block.arguments:
+            self.write_arguments(block.arguments)
+        self.write(":")
+        if predecessors:
+            count = "pred" if len(predecessors) == 1 else f"{len(predecessors)} preds"
+            self.write(f"  // {count}: {', '.join(predecessors)}")
+        elif predecessors is not None:
+            self.write("  // no predecessors")
+
+    # Attributes
+
+    def _write_entries(self, attrs: DictAttr, names: list[str]) -> None:
+        if len(names) == len(attrs.entries) and not attrs.bulky and self.options.elide_over is None:
+            self.write(attrs.text)
+            return
+        self.write("{")
+        for index, name in enumerate(names):
+            self.write(", " + bare_or_quoted(name) if index else bare_or_quoted(name))
+            if attrs.entries[name] is not UNIT:
+                self.write(" = ")
+                self.write_attribute(attrs.entries[name])
+        self.write("}")
+
+    def _write_elements(self, array: ArrayAttr) -> None:
+        self.write("[")
+        for index, element in enumerate(array.elements):
+            self.write(", " if index else "")
+            if isinstance(element, (ElementsAttr, DictAttr, ArrayAttr)):
+                self.write_attribute(element)
+            else:
+                self.write(element.short_text)
+        self.write("]")
+
+    def _write_constant(self, constant: ElementsAttr) -> None:
+        most = self.options.elide_over
+        if most is not None and constant.count > most and not constant.is_splat:
+            self.write(f"dense_resource<{ELIDED}> : {constant.type.text}")
+            return
+        if isinstance(constant, ResourceAttr) and not constant.is_elided:
+            self._blobs[constant.blob.name] = constant.blob
+        digits = constant.hex_digits() if isinstance(constant, DenseAttr) else None
+        if digits is None:
+            self.write(constant.text)
+        else:
+            self.write("dense<")
+            self._write_hex(digits)
+            self.write(f"> : {constant.type.text}")
+
+    def _write_hex(self, digits: HexDigits) -> None:
+        self.write('"0x')
+        self._flush()
+        for chunk in digits.chunks():
+            self._sink(chunk)
+        self.write('"')
+
+    def _write_metadata(self, module: Module) -> None:
+        sections: dict[str, dict[str, object]] = {"dialect_resources": {}}
+        if self._blobs:
+            blobs = {name: blob.digits for name, blob in self._blobs.items()}
+            sections["dialect_resources"]["builtin"] = blobs
+        for name, groups in module.metadata.items():
+            sections.setdefault(name, {}).update(groups)
+        filled: dict[str, object] = {name: groups for name, groups in sections.items() if groups}
+        if filled:
+            self.write("\n{-#")
+            self._write_settings(filled, "\n")
+            self.write("#-}\n")
+
+    def _write_settings(self, settings: dict[str, object], line_break: str) -> None:
+        for index, (name, value) in enumerate(settings.items()):
+            self.write(f"{',' if index else ''}{line_break}  {bare_or_quoted(name)}: ")
+            if isinstance(value, dict):
+                self.write("{")
+                self._write_settings(value, line_break + "  ")
+                self.write("}")
+            elif isinstance(value, HexDigits):
+                self._write_hex(value)
+            else:
+                self.write(quote(value) if isinstance(value, str) else str(value).lower())
+        self.write(line_break)
+
+
+def argument_location(argument: Value) -> Location:
+    """The location that a block argument was written with, or else that of its block's op."""
+    block = argument.block
+    holder = None if block is None else block.parent
+    if block is None or holder is None:
+        return UNKNOWN_LOCATION
+    written = (block.argument_locations or {}).get(argument)
+    return resolve_location(written, holder.source) or holder.location
+
+
+def _is_sound(op: Operation) -> bool:
+    """Whether a custom form would show all of `op`."""
+    try:
+        check_form(op)
+    except Error:
+        return False
+    return True

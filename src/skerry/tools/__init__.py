@@ -1,0 +1,1 @@
+"""Tools on whole modules: reduce, extract, view, report and stats."""
