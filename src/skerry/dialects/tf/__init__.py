@@ -1,0 +1,1 @@
+"""The `tf` dialect, and the types and attributes of `tf_type`."""
