@@ -1,0 +1,281 @@
+"""The `tf_device` dialect: regions and calls that run on a device, or on several at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Final
+
+from skerry.dialects.func import RETURN_SYNTAX, require_function
+from skerry.dialects.implicit_terminator import parse_body, require_terminator
+from skerry.dialects.tf.types import are_shapes_compatible
+from skerry.ir.attributes import (
+    ArrayAttr,
+    Attribute,
+    DenseArrayAttr,
+    DictAttr,
+    IntegerAttr,
+    StringAttr,
+    SymbolRef,
+)
+from skerry.ir.core import Operation, Value
+from skerry.ir.limits import MAX_RESULTS
+from skerry.ir.records import PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, register
+from skerry.ir.symbols import SymbolTables
+from skerry.ir.types import I32, Type, element_type
+from skerry.syntax.custom import Argument, OpState, Syntax, Use
+from skerry.syntax.formats import format_syntax
+
+if TYPE_CHECKING:
+    from skerry.syntax.parser import Parser
+    from skerry.syntax.printer import Printer
+
+_RETURN: Final = "tf_device.return"
+_SEGMENTS: Final = "operandSegmentSizes"
+_OLD_SEGMENTS: Final = "operand_segment_sizes"
+
+
+def replicate_inputs(op: Operation) -> list[tuple[Value, ...]]:
+    """For each block argument of a `replicate`: its operand in each replica, or one for all."""
+    count = op.attr("n", IntegerAttr).value
+    replicated = op.attr(_SEGMENTS, DenseArrayAttr).values[0]
+    inputs = [op.operands[start : start + count] for start in range(0, replicated, count)]
+    return inputs + [(operand,) for operand in op.operands[replicated:]]
+
+
+def _parse_replicate(parser: Parser, state: OpState) -> None:
+    replicated: list[tuple[list[Use], Argument]] = []
+    packed: list[tuple[list[Use], Argument]] = []
+    more = parser.at("(") and parser.list_starts("(", ")")
+    while more:
+        is_replicated = parser.at("[")
+        uses = parser.bracketed_uses("[", "]") if is_replicated else [parser.use()]
+        parser.expect_keyword("as")
+        (replicated if is_replicated else packed).append((uses, parser.argument()))
+        more = parser.list_continues(")")
+    parser.optional_attrs(state)
+    count = _replica_count(parser, state, [uses for uses, _ in replicated])
+    for uses, argument in replicated + packed:
+        state.uses += uses
+        state.operand_types += [argument.type] * len(uses)
+    end = parse_body(parser, state, _RETURN, [argument for _, argument in replicated + packed])
+    if count * len(end.operands) > MAX_RESULTS:
+        raise parser.error(f"an op may have at most {MAX_RESULTS} results", state.offset)
+    state.result_types = [type for type in end.operand_types for _ in range(count)]
+    if _SEGMENTS not in state.attrs:
+        state.set_attr(_SEGMENTS, DenseArrayAttr([count * len(replicated), len(packed)], I32))
+
+
+def _replica_count(parser: Parser, state: OpState, replicated: Sequence[list[Use]]) -> int:
+    count = state.attrs.get("n")
+    if not isinstance(count, IntegerAttr) or count.value < 2:
+        raise parser.error("'tf_device.replicate' expects 'n' to be at least 2", state.offset)
+    for index, uses in enumerate(replicated):
+        if len(uses) != count.value:
+            raise parser.error(
+                f"'tf_device.replicate' expects number of operands for replicated input {index} "
+                f"to be 'n' ({count.value}), got {len(uses)}",
+                state.offset,
+            )
+    return count.value
+
+
+def _print_replicate(printer: Printer, op: Operation) -> None:
+    for index, inputs in enumerate(replicate_inputs(op)):
+        names = printer.names(inputs)
+        argument = op.body.arguments[index]
+        printer.write(", " if index else "(")
+        printer.write(f"[{names}]" if len(inputs) > 1 else names)
+        printer.write(f" as {printer.name(argument)}: {argument.type.text}")
+    printer.write(")" if op.operands else "")
+    printer.write_attrs(op, [_SEGMENTS])
+    printer.write(" ")
+    printer.write_region(op.regions[0], arguments=False)
+
+
+def _replicate_types_are_implied(op: Operation) -> bool:
+    """The custom form takes operand and result types from the body."""
+    pairs = [*_input_pairs(op), *_output_pairs(op)]
+    return all(outer.type is inner.type for outer, inner in pairs)
+
+
+def _input_pairs(op: Operation) -> list[tuple[Value, Value]]:
+    groups = zip(replicate_inputs(op), op.body.arguments, strict=True)
+    return [(operand, argument) for operands, argument in groups for operand in operands]
+
+
+def _output_pairs(op: Operation) -> list[tuple[Value, Value]]:
+    count, returned = op.attr("n", IntegerAttr).value, op.body.terminator.operands
+    return [(result, returned[result.index // count]) for result in op.results]
+
+
+def _upgrade_replicate(state: OpState) -> None:
+    """The segment sizes had another name until 2023, and were a dense vector until 2022."""
+    sizes = state.attrs.get(_OLD_SEGMENTS)
+    if sizes is None:
+        return
+    if not isinstance(sizes, DenseArrayAttr):
+        from skerry.ir.elements import DenseAttr
+
+        if isinstance(sizes, DenseAttr) and sizes.type.element is I32 and sizes.count == 2:
+            sizes = DenseArrayAttr(sizes.integers(), I32)
+    state.attrs = state.attrs.updated({_OLD_SEGMENTS: None, _SEGMENTS: sizes})
+
+
+def _verify_replicate(op: Operation) -> None:
+    count = op.attr("n", IntegerAttr)
+    if count.type is not I32 or count.value < 2:
+        raise op.error("attribute 'n' must be an i32 of at least 2")
+    sizes = op.attr(_SEGMENTS, DenseArrayAttr).values
+    if len(sizes) != 2 or min(sizes) < 0 or sum(sizes) != len(op.operands):
+        raise op.error(f"attribute '{_SEGMENTS}' must count the replicated and packed operands")
+    if sizes[0] % count.value:
+        raise op.error(
+            f"expects number of replicated inputs ({sizes[0]}) to be evenly divisible by "
+            f"'n' ({count.value})"
+        )
+    if "devices" in op.attrs:
+        _verify_devices(op, op.attr("devices", DictAttr).entries.values(), count.value)
+
+
+def _verify_devices(op: Operation, lists: Iterable[Attribute], count: int) -> None:
+    for devices in lists:
+        if not isinstance(devices, ArrayAttr) or not all(
+            isinstance(device, StringAttr) for device in devices.elements
+        ):
+            raise op.error("expects 'devices' to map each alias to a list of device names")
+        if len(devices.elements) != count:
+            raise op.error(
+                f"expects number of devices ({len(devices.elements)}) to be equal to 'n' ({count})"
+            )
+
+
+def _verify_replicate_body(op: Operation) -> None:
+    returned = len(require_terminator(op, op.regions[0], _RETURN).operands)
+    count, inputs = op.attr("n", IntegerAttr).value, len(replicate_inputs(op))
+    if len(op.body.arguments) != inputs:
+        raise op.error(
+            f"expects a block argument for each of its {inputs} replicated and packed inputs, "
+            f"but has {len(op.body.arguments)}"
+        )
+    if len(op.results) != count * returned:
+        raise op.error(
+            f"expects number of results ({len(op.results)}) to be equal to 'n' * number of "
+            f"terminator operands ({count} * {returned})"
+        )
+    for operand, argument in _input_pairs(op):
+        _require_compatible(op, f"block argument {argument.index}", argument.type, operand.type)
+    for result, value in _output_pairs(op):
+        _require_compatible(op, f"result {result.index}", result.type, value.type)
+
+
+def _require_compatible(op: Operation, what: str, type: Type, given: Type) -> None:
+    if element_type(type) is not element_type(given) or not are_shapes_compatible(type, given):
+        raise op.error(f"{what} has type '{type}', and is given the incompatible '{given}'")
+
+
+def _verify_body(op: Operation) -> None:
+    require_terminator(op, op.regions[0], _RETURN)
+
+
+def _verify_parallel_execute(op: Operation) -> None:
+    if not op.regions:
+        raise op.error("must have at least one region")
+    ends = [require_terminator(op, region, _RETURN) for region in op.regions]
+    if op.result_types != [type for end in ends for type in end.operand_types]:
+        raise op.error("output types must be a concatenated list of output types for each region")
+
+
+def _verify_cluster(op: Operation) -> None:
+    if "policy" in op.attrs:
+        op.attr("policy", StringAttr)
+
+
+def _verify_cluster_function(op: Operation, tables: SymbolTables) -> None:
+    require_function(op, op.attr("func", SymbolRef), tables)
+
+
+def _requiring(kinds: Mapping[str, type[Attribute]]) -> Callable[[Operation], None]:
+    def verify(op: Operation) -> None:
+        for name, kind in kinds.items():
+            op.attr(name, kind)
+
+    return verify
+
+
+register(
+    OpRecord(_RETURN, traits=TERMINATOR, results=0, effects=PURE, syntax=RETURN_SYNTAX),
+    OpRecord(
+        "tf_device.cluster",
+        traits=SINGLE_BLOCK,
+        operands=0,
+        regions=1,
+        inherent=("policy",),
+        effects=PURE,
+        verify=_verify_cluster,
+        verify_structure=_verify_body,
+    ),
+    OpRecord(
+        "tf_device.launch",
+        traits=SINGLE_BLOCK,
+        operands=0,
+        regions=1,
+        inherent=("device",),
+        effects=PURE,
+        verify=_requiring({"device": StringAttr}),
+        verify_structure=_verify_body,
+    ),
+    OpRecord(
+        "tf_device.parallel_execute",
+        traits=SINGLE_BLOCK,
+        operands=0,
+        regions=None,
+        effects=PURE,
+        verify_structure=_verify_parallel_execute,
+    ),
+    OpRecord(
+        "tf_device.replicate",
+        traits=SINGLE_BLOCK,
+        regions=1,
+        inherent=("devices", "n", _SEGMENTS),
+        effects=PURE,
+        syntax=Syntax(_parse_replicate, _print_replicate, _replicate_types_are_implied),
+        upgrade=_upgrade_replicate,
+        verify=_verify_replicate,
+        verify_structure=_verify_replicate_body,
+    ),
+    OpRecord(
+        "tf_device.cluster_func",
+        inherent=("func",),
+        effects=PURE,
+        verify=_requiring({"func": SymbolRef}),
+        verify_symbols=_verify_cluster_function,
+    ),
+    OpRecord(
+        "tf_device.launch_func",
+        inherent=("device", "func"),
+        effects=PURE,
+        verify=_requiring({"device": StringAttr, "func": SymbolRef}),
+    ),
+    OpRecord(
+        "tf_device.remote_run",
+        inherent=("callee", "host"),
+        syntax=format_syntax(" $string(host) $symbol(callee)($operands)$attrs : $signature"),
+        verify=_requiring({"callee": SymbolRef, "host": StringAttr}),
+    ),
+    OpRecord(
+        "tf_device.send",
+        operands=1,
+        results=0,
+        inherent=("dst_host", "key"),
+        syntax=format_syntax(" $operand $string(key) $string(dst_host)$attrs : $operand_type"),
+        verify=_requiring({"dst_host": StringAttr, "key": StringAttr}),
+    ),
+    OpRecord(
+        "tf_device.receive",
+        operands=0,
+        results=1,
+        inherent=("key", "src_host"),
+        syntax=format_syntax(" $string(key) $string(src_host)$attrs : $result_types"),
+        verify=_requiring({"key": StringAttr, "src_host": StringAttr}),
+    ),
+)

@@ -1,0 +1,226 @@
+"""Graphs and islands. A dump has an island on nearly every line, so this is kept lean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Final
+
+from skerry.dialects.implicit_terminator import parse_body, require_terminator
+from skerry.ir.attributes import NO_ATTRIBUTES
+from skerry.ir.core import Block, Operation, Region, Value
+from skerry.ir.records import PURE, SINGLE_BLOCK, TERMINATOR, OpRecord
+from skerry.ir.types import Type, dialect_type
+from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.formats import format_syntax
+
+if TYPE_CHECKING:
+    from skerry.syntax.parser import Parser
+    from skerry.syntax.printer import Printer
+
+CONTROL: Final = dialect_type("tf_executor.control")
+"""The type of an edge that carries no data, and only makes one node wait for another."""
+
+
+def is_control(value: Value) -> bool:
+    return value._type is CONTROL
+
+
+def control_of(node: Operation) -> Value:
+    """The control result of an island, or of any other node that has results."""
+    return node.results[-1]
+
+
+def wrapped_op(island: Operation) -> Operation | None:
+    """The op of an island that holds just one, and yields exactly its results."""
+    blocks = island._regions[0].blocks
+    op = blocks[0].first if len(blocks) == 1 else None
+    end = None if op is None else op.next
+    if op is None or end is None or end.next is not None or end.record is not YIELD:
+        return None
+    return op if end.operands == op._results else None
+
+
+def create_island(
+    body: Block, outputs: Iterable[Value], controls: Iterable[Value], origin: Operation
+) -> Operation:
+    """A detached island that waits for `controls`. `body` gains a yield of `outputs`."""
+    yielded = tuple(outputs)
+    types = [value._type for value in yielded]
+    types.append(CONTROL)
+    island = Operation(ISLAND, tuple(controls), tuple(types), NO_ATTRIBUTES)
+    return _enclose(island, body, Operation(YIELD, yielded, (), NO_ATTRIBUTES), origin)
+
+
+def create_graph(body: Block, fetches: Iterable[Value], origin: Operation) -> Operation:
+    """A detached graph. `body` gains a fetch of `fetches`: the results, then any controls."""
+    fetched = tuple(fetches)
+    graph = Operation(GRAPH, (), tuple(_data_types(fetched)), NO_ATTRIBUTES)
+    return _enclose(graph, body, Operation(FETCH, fetched, (), NO_ATTRIBUTES), origin)
+
+
+def count_data_operands(op: Operation) -> int:
+    """How many operands come before the control operands, which must be last."""
+    count = len(_data_types(op.operands))
+    for index, operand in enumerate(op.operands[count:], count):
+        if not is_control(operand):
+            raise op.error(f"found non-control operand #{index} after control operand")
+    return count
+
+
+def require_controls(op: Operation, first: int) -> None:
+    """Check that the operands from `first` on, and the last result if any, are controls."""
+    operands = op.operands
+    for index in range(first, len(operands)):
+        if not is_control(operands[index]):
+            raise op.error(f"operand #{index} must be a control, but is '{operands[index].type}'")
+    if op._results and not is_control(op._results[-1]):
+        raise op.error(f"last result must be a control, but is '{op._results[-1].type}'")
+
+
+def outputs_then_control(op: Operation) -> list[tuple[int, str]]:
+    return [(0, "outputs"), (len(op._results) - 1, "control")]
+
+
+def _enclose(holder: Operation, body: Block, terminator: Operation, origin: Operation) -> Operation:
+    body.append(terminator)
+    terminator.copy_location(origin)
+    holder.copy_location(origin)
+    holder.add_region(Region(body))
+    return holder
+
+
+def _data_types(values: Sequence[Value]) -> list[Type]:
+    types = []
+    for value in values:
+        if is_control(value):
+            break
+        types.append(value._type)
+    return types
+
+
+def _parse_graph(parser: Parser, state: OpState) -> None:
+    state.result_types = _data_types(parse_body(parser, state, FETCH.name).operands)
+    parser.optional_attrs(state)
+
+
+def _print_body(printer: Printer, op: Operation) -> None:
+    printer.write(" ")
+    printer.write_region(op._regions[0])
+    printer.write_attrs(op)
+
+
+def _verify_graph(graph: Operation) -> None:
+    fetch = require_terminator(graph, graph._regions[0], FETCH.name)
+    node = graph.body.first
+    while node is not None:
+        if node.record is not ISLAND:
+            if node.record.dialect != "tf_executor":
+                raise node.error("unallowed inside a tf_executor.graph region")
+            if node.record.name == GRAPH.name:
+                raise node.error("unallowed directly inside another tf_executor.graph")
+        node = node.next
+    _require_result_types(fetch, count_data_operands(fetch), graph, len(graph._results))
+
+
+def _require_result_types(terminator: Operation, given: int, holder: Operation, count: int) -> None:
+    """Check that the `given` first operands of `terminator` are like `count` first results."""
+    if given != count:
+        raise terminator.error(f"has {given} data operands, but its {holder.name} returns {count}")
+    operands, results = terminator.operands, holder._results
+    for index in range(count):
+        type = operands[index]._type
+        if type is CONTROL:
+            raise terminator.error(f"unexpected control type for operand #{index}")
+        if type is not results[index]._type:
+            raise terminator.error(
+                f"operand #{index} has type '{type}', but its {holder.name} "
+                f"returns '{results[index].type}'"
+            )
+
+
+def _parse_island(parser: Parser, state: OpState) -> None:
+    if parser.at("("):
+        state.uses = parser.bracketed_uses()
+        state.operand_types = [CONTROL] * len(state.uses)
+    if parser.accept_keyword("wraps"):
+        body = Block()
+        state.regions.append(Region(body))
+        end = state.implicit_op(body, YIELD.name, list(parser.inline_op(state, body).results), [])
+    else:
+        end = parse_body(parser, state, YIELD.name)
+    state.result_types = [*end.operand_types, CONTROL]
+    parser.optional_attrs(state)
+
+
+def _print_island(printer: Printer, island: Operation) -> None:
+    if island.operands:
+        printer.write(f"({printer.names(island.operands)})")
+    op = wrapped_op(island)
+    if op is not None and _fits_on_a_line(island, op):
+        printer.write(" wraps ")
+        printer.write_generic(op)
+    else:
+        _print_body(printer, island)
+
+
+def _fits_on_a_line(island: Operation, op: Operation) -> bool:
+    """The short form has room for one location, and for the attributes of `op` alone."""
+    end = op.next
+    if end is None or island._attrs.entries or end._attrs.entries:
+        return False
+    return op.has_location_of(island) and end.has_location_of(island)
+
+
+def _verify_island(island: Operation) -> None:
+    if not island._results:
+        raise island.error("expected 1 or more results, but found 0")
+    require_controls(island, 0)
+
+
+def _verify_island_body(island: Operation) -> None:
+    region = island._regions[0]
+    end = require_terminator(island, region, YIELD.name)
+    if region.blocks[0].arguments:
+        raise island.error("expects body without any arguments")
+    _require_result_types(end, len(end.operands), island, len(island._results) - 1)
+
+
+_TERMINATOR_SYNTAX: Final = format_syntax("(? $operands : $operand_types?)$attrs")
+
+GRAPH: Final = OpRecord(
+    "tf_executor.graph",
+    traits=SINGLE_BLOCK,
+    operands=0,
+    regions=1,
+    effects=PURE,
+    syntax=Syntax(_parse_graph, _print_body),
+    verify_structure=_verify_graph,
+)
+FETCH: Final = OpRecord(
+    "tf_executor.fetch",
+    traits=TERMINATOR,
+    results=0,
+    effects=PURE,
+    parents=("tf_executor.graph",),
+    syntax=_TERMINATOR_SYNTAX,
+)
+ISLAND: Final = OpRecord(
+    "tf_executor.island",
+    traits=SINGLE_BLOCK,
+    regions=1,
+    effects=PURE,
+    parents=("tf_executor.graph",),
+    syntax=Syntax(_parse_island, _print_island),
+    result_names=outputs_then_control,
+    verify=_verify_island,
+    verify_structure=_verify_island_body,
+)
+YIELD: Final = OpRecord(
+    "tf_executor.yield",
+    traits=TERMINATOR,
+    results=0,
+    effects=PURE,
+    parents=("tf_executor.island",),
+    syntax=_TERMINATOR_SYNTAX,
+)
+RECORDS: Final = (GRAPH, FETCH, ISLAND, YIELD)
