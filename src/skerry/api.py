@@ -1,23 +1,73 @@
-"""The entry points that join several layers."""
+"""The public functions that join several layers, or that import a heavy one when first called."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+from skerry.files.reproducers import ExplainCrashes
 from skerry.ir.core import Module
-from skerry.ir.locations import Source
-from skerry.ir.verifier import verify
-from skerry.pipeline.runner import VerifyEach, run_steps
-from skerry.pipeline.steps import parse_pipeline
-from skerry.syntax.file_parser import parse_module
+from skerry.ir.diagnostics import Error
+from skerry.ir.limits import HeavyWork
+from skerry.pipeline.options import declared_options
+from skerry.pipeline.registry import name_of
+from skerry.pipeline.runner import Hook, VerifyEach, run_steps
+from skerry.pipeline.steps import Step, parse_pipeline
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from skerry.check.equivalence import Verdict
+    from skerry.pipeline.registry import PassFunction
 
 
-def parse(text: str, name: str = "<string>") -> Module:
-    """The verified module in `text`."""
-    module = parse_module(Source(name, text))
-    verify(module)
+def run(
+    module: Module,
+    pipeline: str | PassFunction | Sequence[str | PassFunction],
+    /,
+    *,
+    check: bool = False,
+    **options: object,
+) -> Module:
+    """Run passes on `module`, in place, verifying after each. Returns `module`.
+
+    `pipeline` is pipeline text, a pass function, or a list of either. With `check`, a pass that
+    changes what the program does raises `Error`. Each of the `options` goes to the passes that
+    have it.
+    """
+    if not isinstance(module, Module):
+        raise Error(f"run takes a Module, not {type(module).__name__}: use load or parse")
+    steps = _steps(pipeline)
+    _distribute(options, steps)
+    hooks: list[Hook] = [ExplainCrashes()]
+    if check:
+        from skerry.pipeline.checking import CheckEach
+
+        hooks.append(CheckEach())
+    with HeavyWork():
+        run_steps(module, steps, [*hooks, VerifyEach()])
     return module
 
 
-def run(module: Module, pipeline: str) -> Module:
-    """Run the passes of `pipeline` on `module`, in place."""
-    run_steps(module, parse_pipeline(pipeline), [VerifyEach()])
-    return module
+def check(before: Module, after: Module, *, seed: int = 0) -> Verdict:
+    """Whether `after` does what `before` does, on the paths that a bounded check covers."""
+    from skerry.check import equivalence
+
+    return equivalence.check(before, after, seed=seed)
+
+
+def _steps(pipeline: str | PassFunction | Sequence[str | PassFunction]) -> list[Step]:
+    if isinstance(pipeline, str):
+        return parse_pipeline(pipeline)
+    if callable(pipeline):
+        return [Step(name_of(pipeline), pipeline)]
+    return [step for part in pipeline for step in _steps(part)]
+
+
+def _distribute(options: dict[str, object], steps: list[Step]) -> None:
+    unused = set(options)
+    for step in steps:
+        taken = [each.parameter for each in declared_options(step.function)]
+        step.set_options({name: options[name] for name in taken if name in options})
+        unused.difference_update(taken)
+    if unused:
+        raise Error(f"no pass of this pipeline has the option '{min(unused)}'")

@@ -1,41 +1,208 @@
-"""`skerry-opt`."""
+"""`skerry-opt`: read a module, run passes on it, and print it."""
 
 from __future__ import annotations
 
-import re
+import gc
+import os
 import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
-from skerry.ir.diagnostics import Error
+from skerry.cli.opt_flags import FLAGS, CommandLine
+from skerry.cli.opt_hooks import PrintIR, Stopwatch
+from skerry.cli.terminal import guarded, passing_warnings_to, progress, show
+from skerry.files import saving, splitting
+from skerry.files.decoding import read_source
+from skerry.files.loading import read_module
+from skerry.files.reproducers import ExplainCrashes, take_pipeline
+from skerry.ir.core import Module
+from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
 from skerry.ir.verifier import verify
-from skerry.pipeline.runner import VerifyEach, run_steps
-from skerry.pipeline.steps import parse_pipeline, steps_for
-from skerry.syntax.file_parser import parse_module
-from skerry.syntax.printer import PrintOptions, write_text
+from skerry.pipeline.registry import is_known, unknown_pass
+from skerry.pipeline.runner import Hook, VerifyEach, run_steps
+from skerry.pipeline.steps import Step, parse_pipeline, steps_for
+from skerry.syntax.printer import PrintOptions
+
+if TYPE_CHECKING:
+    from skerry.pipeline.checking import CheckEach
+    from skerry.tools.report import Report
+
+_LONG_INPUT = 20 << 20
 
 
-def main() -> int:
-    flags = dict(each.lstrip("-").partition("=")[::2] for each in sys.argv[1:] if each[0] == "-")
-    paths = [each for each in sys.argv[1:] if each[0] != "-"]
-    shown = ("op-generic", "debuginfo", "local-scope")
-    generic, debug_info, local = (
-        flags.pop("mlir-print-" + each, None) is not None for each in shown
-    )
-    split = flags.pop("split-input-file", None) is not None
-    flags.pop("allow-unregistered-dialect", None)
-    text = (open(paths[0]) if paths else sys.stdin).read()
-    status, line = 0, 1
-    for index, part in enumerate(re.split(r"(?m)^// -----+ *$", text) if split else [text]):
+def main(arguments: Sequence[str] | None = None) -> int:
+    return guarded(lambda: _run(CommandLine(sys.argv[1:] if arguments is None else arguments)))
+
+
+def script() -> NoReturn:
+    """The installed command. It leaves the IR to the operating system, which frees it faster."""
+    gc.disable()
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
+def _run(line: CommandLine) -> int:
+    for path in line.values("load"):
+        from skerry.pipeline.plugins import load_file
+
+        load_file(path)
+    if line.is_on("help") or line.is_on("list-passes") or line.is_on("version"):
+        print(_information(line))
+        return 0
+    return _Run(line).process()
+
+
+def _information(line: CommandLine) -> str:
+    if line.is_on("version"):
+        from skerry.cli.version import version_text
+
+        return version_text()
+    from skerry.cli import opt_help
+
+    if line.is_on("list-passes"):
+        return opt_help.pass_list()
+    helps = [opt_help.pass_help(name) for name, _ in line.passes if name not in FLAGS]
+    return "\n\n".join(helps) or opt_help.general_help()
+
+
+class _Run:
+    """One use of the command on one input, which may have several parts."""
+
+    def __init__(self, line: CommandLine) -> None:
+        self.line = line
+        self.output = line.value("o") or "-"
+        self.format = _output_format(line, self.output)
+        self.options = _print_options(line)
+        self.stopwatch = Stopwatch()
+        self.print_ir = PrintIR(line, self.options)
+        self.checker = _checker() if line.is_on("check") else None
+        self.report = _report(line, self.checker) if line.value("report") else None
+        self.has_failed = False
+        _steps(line)  # so that a misspelt pass is reported before a long read
+
+    def process(self) -> int:
+        with self.stopwatch.stage("Parser"):
+            source = read_source(self.line.input)
+        parts = splitting.split(source) if self.line.is_on("split-input-file") else [source]
+        is_long = len(source.text) > _LONG_INPUT
+        with progress("Parser", wanted=is_long) as self.stopwatch.bar:
+            modules = [self._transform(part) for part in parts]
+        self._write_report()
+        # Parts that succeeded are worth seeing, but only a whole result may replace a file.
+        if not self.has_failed or (self.output == "-" and any(modules)):
+            with self.stopwatch.stage("Output"), saving.opened_output(self.output) as file:
+                self._write(modules, file)
+        if self.line.is_on("mlir-timing"):
+            print(self.stopwatch.table(), file=sys.stderr)
+        return 1 if self.has_failed else 0
+
+    def _transform(self, source: Source) -> Module | None:
+        """The module after the passes, or None once its errors have been dealt with."""
+        expects_diagnostics = self.line.is_on("verify-diagnostics")
+        module = None
+        diagnostics: list[Diagnostic] = []
         try:
-            module = parse_module(Source(paths[0] if paths else "<stdin>", part, line))
-            verify(module)
-            for name, value in flags.items():
-                steps = parse_pipeline(value) if name == "pass-pipeline" else steps_for(name, value)
-                run_steps(module, steps, [VerifyEach()])
-            sys.stdout.write("\n// -----\n" if index else "")
-            write_text(module, sys.stdout.write, PrintOptions(generic, debug_info, local))
+            with passing_warnings_to(diagnostics.append if expects_diagnostics else show):
+                module = self._read_and_run(source)
         except Error as error:
-            print(error, file=sys.stderr)
-            status = 1
-        line += part.count("\n")
-    return status
+            diagnostics += error.diagnostics
+        if expects_diagnostics:
+            from skerry.cli.expected_diagnostics import mismatches
+
+            diagnostics = mismatches(source, diagnostics)
+        show(*diagnostics)
+        self.has_failed |= bool(diagnostics)
+        return module
+
+    def _read_and_run(self, source: Source) -> Module:
+        line = self.line
+        with self.stopwatch.stage("Parser"):
+            module = read_module(source)
+        steps = parse_pipeline(take_pipeline(module)) if line.is_on("run-reproducer") else []
+        steps += _steps(line)
+        reproducer = line.value("mlir-pass-pipeline-crash-reproducer")
+        verifies_each = line.is_on("verify-each") or self.checker is not None
+        hooks: list[Hook | None] = [
+            ExplainCrashes(lambda: read_module(source), reproducer, line.values("load")),
+            self.report,
+            self.print_ir,
+            self.checker,
+            VerifyEach() if verifies_each else None,
+            self.stopwatch,
+        ]
+        run_steps(module, steps, [hook for hook in hooks if hook is not None])
+        if steps and not verifies_each:
+            verify(module)
+        return module
+
+    def _write(self, modules: list[Module | None], file: BinaryIO) -> None:
+        version = self.line.value("target-version") or ""
+        for index, module in enumerate(modules):
+            if index:
+                file.write(f"\n{splitting.SEPARATOR}\n".encode())
+            if module is not None:
+                saving.write_module(module, file, self.format, self.options, version)
+
+    def _write_report(self) -> None:
+        path = self.line.value("report")
+        if self.report is not None and path:
+            with saving.replacing(path) as file:
+                file.write(self.report.html().encode(errors="backslashreplace"))
+
+
+def _steps(line: CommandLine) -> list[Step]:
+    steps = []
+    for name, options in line.passes:
+        if name == "pass-pipeline":
+            steps += parse_pipeline(options)
+        elif name == "view-op-graph":
+            steps.append(Step(name, _view_op_graph))
+        elif is_known(name):
+            steps += steps_for(name, options)
+        else:
+            raise unknown_pass(name, tuple(FLAGS))
+    return steps
+
+
+def _view_op_graph(module: Module) -> None:
+    from skerry.tools.view import to_dot
+
+    print(to_dot(module), file=sys.stderr)
+
+
+def _output_format(line: CommandLine, output: str) -> str:
+    format = saving.BYTECODE if line.is_on("emit-bytecode") else saving.format_for(output)
+    if line.is_on("emit-portable-artifact") or line.value("target-version"):
+        format = saving.ARTIFACT
+    if format != saving.TEXT and line.is_on("split-input-file"):
+        raise Error("bytecode holds one module, so it cannot be used with --split-input-file")
+    report = line.value("report")
+    if report and os.path.realpath(report) in map(os.path.realpath, (line.input, output)):
+        raise Error(f"the report would overwrite '{report}', which is the input or the output")
+    return format
+
+
+def _print_options(line: CommandLine) -> PrintOptions:
+    limit = line.value("mlir-elide-elementsattrs-if-larger")
+    if limit is not None and not limit.isdecimal():
+        raise Error(f"--mlir-elide-elementsattrs-if-larger needs a count, not '{limit}'")
+    return PrintOptions(
+        line.is_on("mlir-print-op-generic"),
+        line.is_on("mlir-print-debuginfo"),
+        line.is_on("mlir-print-local-scope"),
+        None if limit is None else int(limit),
+    )
+
+
+def _checker() -> CheckEach:
+    from skerry.pipeline.checking import CheckEach
+
+    return CheckEach()
+
+
+def _report(line: CommandLine, checker: CheckEach | None) -> Report:
+    from skerry.tools.report import Report
+
+    return Report(line.input, checker.verdicts if checker else None)

@@ -536,6 +536,11 @@ class Module(Operation):
         copy.metadata = self.metadata.copy()
         return copy
 
+    def _repr_html_(self) -> str:
+        from skerry.tools.view import notebook_html
+
+        return notebook_html(self)
+
 
 @final
 class Block:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from skerry.ir.locations import Source
 
 _EXCERPT_WIDTH = 160
-_MESSAGE_WIDTH = 2000
+_MESSAGE_WIDTH = 800
 
 
 class Diagnostic:
@@ -16,7 +16,7 @@ class Diagnostic:
     def __init__(
         self, message: str, source: Source | None = None, offset: int = 0, severity: str = "error"
     ) -> None:
-        self.message = clip(message, _MESSAGE_WIDTH)
+        self.message = "\n".join([clip(line, _MESSAGE_WIDTH) for line in message.split("\n")])
         self.severity = severity
         self.file = source.name if source else None
         self.line, self.column = source.position(offset) if source else (0, 0)

@@ -12,6 +12,7 @@ MAX_NESTING: Final = 500
 MAX_ALIAS_EXPANSION: Final = 1 << 26
 """Characters that alias definitions may gain by naming other aliases."""
 
+MAX_INPUT_BYTES: Final = 8 << 30
 MAX_RESULTS: Final = 1 << 24
 MAX_INTEGER_WIDTH: Final = 4096
 

@@ -72,6 +72,16 @@ def parse_options(name: str, function: Callable[..., object], text: str) -> dict
     return values
 
 
+def spell_option(parameter: str, value: object) -> str:
+    """`name=value`, or "" for a value such as a function, which has no text."""
+    if isinstance(value, (list, tuple, set, frozenset)):
+        value = ",".join(map(str, value))
+    if not isinstance(value, (bool, int, float, str)):
+        return ""
+    quote = "'" if '"' in str(value) else '"'
+    return f"{parameter.replace('_', '-')}={quote}{value}{quote}"
+
+
 def _split(name: str, text: str) -> list[tuple[str, str | None]]:
     found = []
     rest = _unquote(text.strip())

@@ -35,6 +35,10 @@ def is_builtin(name: str) -> bool:
     return name in PASSES or name in ALIASES or name in PIPELINES
 
 
+def is_known(name: str) -> bool:
+    return is_builtin(name) or find_pass(name) is not None
+
+
 def find_pass(name: str) -> PassFunction | None:
     location = PASSES.get(ALIASES.get(name, name))
     if location is not None:
@@ -44,6 +48,14 @@ def find_pass(name: str) -> PassFunction | None:
     if name not in _registered:
         load_installed_passes()
     return _registered.get(name)
+
+
+def name_of(function: PassFunction) -> str:
+    """The name that `function` is registered under, or else its own."""
+    for name, registered in _registered.items():
+        if registered is function:
+            return name
+    return getattr(function, "__name__", type(function).__name__)
 
 
 def pass_names() -> list[str]:

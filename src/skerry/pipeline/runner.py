@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 
 from skerry.ir.core import Module
@@ -57,6 +58,9 @@ def _run_step(step: Step, module: Module) -> None:
     targets = [module]
     for _ in range(step.depth):
         targets = [op for outer in targets for op in outer.body.ops if isinstance(op, Module)]
+    step.seconds = None
+    start = time.perf_counter()
     with HeavyWork():
         for target in targets:
             step.function(target, **step.options)
+    step.seconds = time.perf_counter() - start

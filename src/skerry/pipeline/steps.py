@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.builtin_passes import PIPELINES
-from skerry.pipeline.options import parse_options
+from skerry.pipeline.options import parse_options, spell_option
 from skerry.pipeline.registry import PassFunction, find_pass, unknown_pass
 
 _QUOTED = r""""[^"]*"|'[^']*'"""
@@ -29,6 +29,13 @@ class Step:
         self.options_text = options
         self.options = parse_options(name, function, options)
         self.depth = depth
+        self.seconds: float | None = None  # set once the pass has returned
+
+    def set_options(self, values: Mapping[str, object]) -> None:
+        """Add options given as Python values. Those that text can spell join the step's text."""
+        self.options |= values
+        spelled = [spell_option(name, value) for name, value in values.items()]
+        self.options_text = " ".join(filter(None, [self.options_text, *spelled]))
 
     def __str__(self) -> str:
         text = f"{self.name}{{{self.options_text}}}" if self.options_text else self.name

@@ -1,0 +1,59 @@
+"""`--verify-diagnostics`: comparing diagnostics with `expected-error @+1 {{text}}` comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.ir.locations import Source
+
+_EXPECTATION = (
+    r"expected-(error|warning|remark|note)(-re)? *(?:@([+-]\d+|above|below))? *\{\{(.*)\}\}"
+)
+
+
+def mismatches(source: Source, produced: list[Diagnostic]) -> list[Diagnostic]:
+    """An error for each diagnostic that is not expected, and each that is but did not come.
+
+    Notes are left out on both sides, since they only explain another diagnostic.
+    """
+    unmatched = [each for each in produced if each.severity != "note"]
+    missing = []
+    for expectation, line, pattern in _expectations(source):
+        severity = expectation[1]
+        candidates = (each for each in unmatched if (each.severity, each.line) == (severity, line))
+        match = next((each for each in candidates if pattern.search(each.message)), None)
+        if match is not None:
+            unmatched.remove(match)
+        elif severity != "note":
+            message = f'expected {severity} "{expectation[4]}" was not produced'
+            missing.append(Diagnostic(message, source, expectation.start()))
+    for each in unmatched:
+        each.message, each.severity = f"unexpected {each.severity}: {each.message}", "error"
+    return unmatched + missing
+
+
+def _expectations(source: Source) -> Iterator[tuple[re.Match[str], int, re.Pattern[str]]]:
+    found = [
+        (each, source.position(each.start())[0]) for each in re.finditer(_EXPECTATION, source.text)
+    ]
+    comment_lines = {line for _, line in found}
+    for expectation, line in found:
+        place = expectation[3] or "0"
+        if place in ("above", "below"):
+            while line in comment_lines:
+                line += 1 if place == "below" else -1
+        else:
+            line += int(place)
+        yield expectation, line, _pattern(source, expectation)
+
+
+def _pattern(source: Source, expectation: re.Match[str]) -> re.Pattern[str]:
+    parts = re.split(r"\{\{(.*?)\}\}", expectation[4]) if expectation[2] else [expectation[4]]
+    parts[::2] = map(re.escape, parts[::2])
+    try:
+        return re.compile("".join(f"(?:{part})" for part in parts))
+    except re.error as error:
+        message = f"invalid regular expression: {error}"
+        raise Error(Diagnostic(message, source, expectation.start())) from None

@@ -1,0 +1,99 @@
+"""The command line of `skerry-opt`. It is LLVM's, which argparse cannot read: one dash or two."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from skerry.ir.diagnostics import Error, clip
+
+FLAGS = {
+    "o": ("FILE", "write here, and only on success; .gz is gzipped and .mlirbc is bytecode"),
+    "pass-pipeline": ("TEXT", "run passes, as in 'builtin.module(a,b{x=1})'; nesting is optional"),
+    "load": ("FILE", "run this Python file first, so that it can register passes and ops"),
+    "check": ("", "check after each pass that the program kept its meaning"),
+    "verify-each": ("", "verify after each pass (the default)"),
+    "split-input-file": ("", "treat each part between '// -----' or 'IR Dump' lines on its own"),
+    "verify-diagnostics": ("", "compare diagnostics with the input's expected-error comments"),
+    "run-reproducer": ("", "run the pipeline that the input names"),
+    "mlir-pass-pipeline-crash-reproducer": ("FILE", "write a reproducer here if a pass fails"),
+    "mlir-print-op-generic": ("", "print every op in generic form"),
+    "mlir-print-debuginfo": ("", "print locations"),
+    "mlir-print-local-scope": ("", "print locations in place, without aliases"),
+    "mlir-elide-elementsattrs-if-larger": ("N", "leave out constants of more than N elements"),
+    "emit-bytecode": ("", "write MLIR bytecode (needs the jax extra)"),
+    "emit-portable-artifact": ("", "write a StableHLO portable artifact (needs the jax extra)"),
+    "target-version": (
+        "X.Y.Z",
+        "the StableHLO version of that artifact; the default is the newest",
+    ),
+    "mlir-print-ir-before-all": ("", "print the module to standard error before each pass"),
+    "mlir-print-ir-after-all": ("", "... after each pass"),
+    "mlir-print-ir-after-change": ("", "... after each pass that changed it"),
+    "mlir-print-ir-after-failure": ("", "... after a pass that failed"),
+    "mlir-print-ir-before": ("PASS", "... before these passes"),
+    "mlir-print-ir-after": ("PASS", "... after these passes"),
+    "view-op-graph": ("", "print a Graphviz graph to standard error, at this point of the passes"),
+    "report": ("FILE", "write an HTML page with each pass's time, op counts, verdict and diff"),
+    "mlir-timing": ("", "print where the time went"),
+    "allow-unregistered-dialect": ("", "accepted, and always on"),
+    "mlir-disable-threading": ("", "accepted, and always on"),
+    "mlir-print-ir-module-scope": ("", "accepted, and always on"),
+    "list-passes": ("", "list the passes with their options"),
+    "version": ("", "print the version, and whether the compiled build runs"),
+    "help": ("", "print this; after a pass's flag, that pass's help"),
+}
+"""Each flag, with the name of its value if it takes one, and its help."""
+
+_SHORT = {"h": "help", "p": "pass-pipeline", "output": "o"}
+_IN_PASS_ORDER = ("pass-pipeline", "view-op-graph")
+_SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
+
+
+class CommandLine:
+    """`passes` holds, in order, each flag that may be a pass, with the text after its `=`."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.passes: list[tuple[str, str]] = []
+        self._switches = {"verify-each": True}
+        self._values: dict[str, list[str]] = {}
+        paths = []
+        pending = list(reversed(arguments))
+        while pending:
+            argument = pending.pop()
+            if argument == "--":
+                paths += reversed(pending)
+                break
+            if argument.startswith("-") and argument != "-":
+                self._read_flag(argument, pending)
+            else:
+                paths.append(argument)
+        if len(paths) > 1:
+            raise Error(f"expected one input, but got '{clip(paths[0])}' and '{clip(paths[1])}'")
+        self.input = paths[0] if paths else "-"
+
+    def is_on(self, flag: str) -> bool:
+        return self._switches.get(flag, False)
+
+    def values(self, flag: str) -> list[str]:
+        return self._values.get(flag, [])
+
+    def value(self, flag: str) -> str | None:
+        """The last value given."""
+        return self._values[flag][-1] if flag in self._values else None
+
+    def _read_flag(self, argument: str, pending: list[str]) -> None:
+        name, equals, value = argument.removeprefix("-").removeprefix("-").partition("=")
+        name = _SHORT.get(name, name)
+        takes_value = name in FLAGS and FLAGS[name][0]
+        if takes_value and not equals:
+            if not pending or pending[-1].startswith("--"):
+                raise Error(f"'{argument}' needs a value: {argument}={takes_value}")
+            value = pending.pop()
+        if name not in FLAGS or name in _IN_PASS_ORDER:
+            self.passes.append((name, value))
+        elif takes_value:
+            self._values.setdefault(name, []).append(value)
+        elif not equals or value.lower() in _SWITCH_VALUES:
+            self._switches[name] = not equals or _SWITCH_VALUES[value.lower()]
+        else:
+            raise Error(f"'--{name}' is on or off, so it cannot be '{clip(value)}'")

@@ -1,0 +1,71 @@
+"""The text of `skerry-opt --help` and `--list-passes`."""
+
+from __future__ import annotations
+
+import inspect
+
+from skerry.cli.opt_flags import FLAGS
+from skerry.pipeline.builtin_passes import ALIASES, PIPELINES
+from skerry.pipeline.options import Option, declared_options
+from skerry.pipeline.registry import find_pass, pass_names, unknown_pass
+
+_USAGE = """usage: skerry-opt [FILE] [--PASS[='OPTION=VALUE ...']]... [FLAG]...
+
+Reads MLIR from FILE or standard input, runs the passes in order, and prints the result.
+Flags take one dash or two, and a switch takes =false.
+"""
+_COLUMN = 36
+
+
+def general_help() -> str:
+    rows = [
+        _row(f"{'-' if len(name) == 1 else '--'}{name}{'=' if value else ''}{value}", text)
+        for name, (value, text) in FLAGS.items()
+    ]
+    return "\n".join([_USAGE, "flags:", *rows, "", "passes:", pass_list()])
+
+
+def pass_list() -> str:
+    rows = []
+    for name in pass_names():
+        rows.append(_row(f"--{name}", description(name).partition("\n")[0]))
+        rows += [f"      {option}" for option in option_summaries(name)]
+    rows += [_row(f"--{alias}", f"The same as --{name}.") for alias, name in ALIASES.items()]
+    return "\n".join(rows)
+
+
+def pass_help(name: str) -> str:
+    options = [f"  {option}" for option in option_summaries(name)]
+    return "\n".join(
+        [f"--{name}", "", description(name), *(["", "options:"] if options else []), *options]
+    )
+
+
+def description(name: str) -> str:
+    if name in PIPELINES:
+        summary, steps = PIPELINES[name]
+        return f"{summary}\n\nIts steps:\n\n" + "\n".join(f"1. `{step}`" for step in steps)
+    function = find_pass(name)
+    if function is None:
+        raise unknown_pass(name)
+    return inspect.getdoc(function) or ""
+
+
+def option_summaries(name: str) -> list[str]:
+    function = None if name in PIPELINES else find_pass(name)
+    return [_summary(option) for option in declared_options(function)] if function else []
+
+
+def _summary(option: Option) -> str:
+    default = option.default
+    if isinstance(default, (list, tuple)):
+        default = ",".join(map(str, default))
+    elif isinstance(default, bool):
+        default = str(default).lower()
+    suffix = "" if default in (None, "") else f" (default: {default})"
+    return f"{option.flag}=<{option.kind.__name__}>{' (required)' * option.is_required}{suffix}"
+
+
+def _row(flag: str, text: str) -> str:
+    gap = " " * (_COLUMN - len(flag)) if len(flag) < _COLUMN else "\n" + " " * (_COLUMN + 2)
+    return f"  {flag}{gap}{text}".rstrip()

@@ -1,0 +1,92 @@
+"""What `skerry-opt` shows while passes run: dumps of the IR, progress and times."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from skerry.cli.opt_flags import CommandLine
+from skerry.cli.terminal import Bar
+from skerry.ir.core import Module
+from skerry.pipeline.builtin_passes import ALIASES
+from skerry.pipeline.runner import Hook
+from skerry.pipeline.steps import Step, steps_for
+from skerry.syntax.printer import PrintOptions, to_text
+
+
+class PrintIR(Hook):
+    """The `--mlir-print-ir-...` flags."""
+
+    def __init__(self, line: CommandLine, options: PrintOptions) -> None:
+        self._line = line
+        self._options = options
+        self._named = {moment: _named_passes(line, moment) for moment in ("before", "after")}
+        self._only_changes = line.is_on("mlir-print-ir-after-change")
+        self._text_before = ""
+
+    def before(self, step: Step, module: Module) -> None:
+        if self._only_changes:
+            self._text_before = to_text(module, self._options)
+        if self._is_wanted("before", step):
+            _dump(f"Before {step.name}", to_text(module, self._options))
+
+    def after(self, step: Step, module: Module) -> None:
+        if self._is_wanted("after", step) or (self._only_changes and not self._named["after"]):
+            text = to_text(module, self._options)
+            if text != self._text_before:
+                _dump(f"After {step.name}", text)
+
+    def failed(self, step: Step, module: Module, error: Exception) -> None:
+        if self._is_wanted("after", step) or self._line.is_on("mlir-print-ir-after-failure"):
+            _dump(f"After {step.name} Failed", to_text(module, PrintOptions(generic=True)))
+
+    def _is_wanted(self, moment: str, step: Step) -> bool:
+        is_named = ALIASES.get(step.name, step.name) in self._named[moment]
+        return is_named or self._line.is_on(f"mlir-print-ir-{moment}-all")
+
+
+class Stopwatch(Hook):
+    """Times each stage for `--mlir-timing`, and names it on the progress bar."""
+
+    def __init__(self) -> None:
+        self.bar = Bar(None)
+        self._start = time.perf_counter()
+        self._seconds: dict[str, float] = {}
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self.bar.update(description=name)
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._add(name, time.perf_counter() - start)
+
+    def before(self, step: Step, module: Module) -> None:
+        self.bar.update(description=step.name)
+
+    def after(self, step: Step, module: Module) -> None:
+        self._add(step.name, step.seconds or 0.0)
+
+    def table(self) -> str:
+        total = time.perf_counter() - self._start
+        rows = {**self._seconds, "Rest": total - sum(self._seconds.values()), "Total": total}
+        lines = [f"  {each:8.4f} ({each / total:6.1%})  {name}" for name, each in rows.items()]
+        rule = f"==={'-' * 73}==="
+        heading = [rule, f"{'... Execution time report ...':^79}".rstrip(), rule]
+        heading += [f"  Total Execution Time: {total:.4f} seconds", ""]
+        return "\n".join([*heading, "  ----Wall Time----  ----Name----", *lines])
+
+    def _add(self, name: str, seconds: float) -> None:
+        self._seconds[name] = self._seconds.get(name, 0.0) + seconds
+
+
+def _named_passes(line: CommandLine, moment: str) -> set[str]:
+    names = [name for value in line.values(f"mlir-print-ir-{moment}") for name in value.split(",")]
+    return {ALIASES.get(step.name, step.name) for name in names for step in steps_for(name)}
+
+
+def _dump(title: str, text: str) -> None:
+    print(f"// -----// IR Dump {title} //----- //\n{text}", file=sys.stderr)

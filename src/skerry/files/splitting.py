@@ -1,0 +1,43 @@
+"""Files that hold several modules: tests cut by `// -----`, and logs of `IR Dump`s."""
+
+from __future__ import annotations
+
+import re
+
+from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.ir.locations import Source
+
+SEPARATOR = "// -----"
+_DUMP_HEADER = r"^[ \t]*(?://[ /*-]*|\*\*\* )IR Dump .*$"
+_SEPARATOR_LINE = r"^[ \t]*// -----+[ \t\r]*$"
+_LOG_LINE = r"(?m)^(?:\d{4}-\d\d-\d\d [\d:.]+: [IWE] |[IWE]\d{4} [\d:.]+ |WARNING:|INFO:).*$"
+_HEAD = 1 << 16
+
+
+def split(source: Source) -> list[Source]:
+    """Each part of `source`. Blank parts around the dumps of a log are left out."""
+    is_log = _is_log(source.text)
+    text = re.sub(_LOG_LINE, "", source.text) if is_log else source.text
+    parts = []
+    line = source.first_line
+    for part in re.split(f"(?m){_DUMP_HEADER}|{_SEPARATOR_LINE}", text):
+        if not is_log or re.search(r"(?m)^\s*[^\s/]", part):
+            parts.append(Source(source.name, part, line))
+        line += part.count("\n")
+    return parts or [Source(source.name, "")]
+
+
+def only_dump(source: Source) -> Source:
+    """`source` without its `IR Dump` header, if it has one. It may not have several."""
+    if not _is_log(source.text[:_HEAD]):
+        return source
+    headers = list(re.finditer(_DUMP_HEADER, source.text, re.MULTILINE))
+    if len(headers) > 1:
+        message = f"this is a log of {len(headers)} dumps: read it with --split-input-file"
+        raise Error(Diagnostic(message, source, headers[1].start()))
+    text = re.sub(f"{_LOG_LINE}|{_DUMP_HEADER}", "", source.text)
+    return Source(source.name, text, source.first_line)
+
+
+def _is_log(text: str) -> bool:
+    return "IR Dump " in text and re.search(_DUMP_HEADER, text, re.MULTILINE) is not None
