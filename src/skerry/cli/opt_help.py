@@ -6,7 +6,7 @@ import inspect
 
 from skerry.cli.opt_flags import FLAGS
 from skerry.pipeline.builtin_passes import ALIASES, PIPELINES
-from skerry.pipeline.options import Option, declared_options
+from skerry.pipeline.options import Option, text_options
 from skerry.pipeline.registry import find_pass, pass_names, unknown_pass
 
 _USAGE = """usage: skerry-opt [FILE] [--PASS[='OPTION=VALUE ...']]... [FLAG]...
@@ -53,7 +53,7 @@ def description(name: str) -> str:
 
 def option_summaries(name: str) -> list[str]:
     function = None if name in PIPELINES else find_pass(name)
-    return [_summary(option) for option in declared_options(function)] if function else []
+    return [_summary(option) for option in text_options(function)] if function else []
 
 
 def _summary(option: Option) -> str:

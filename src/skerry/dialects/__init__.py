@@ -15,6 +15,7 @@ _MODULES = {
     "check": "hlo.check",
     "chlo": "hlo.chlo",
     "func": "func",
+    "interpreter": "hlo.check",
     "mhlo": "hlo.mhlo",
     "ml_program": "ml_program",
     "quant": "quant",
@@ -29,6 +30,8 @@ _MODULES = {
     "tf_executor": "tf_executor",
     "tf_saved_model": "tf_saved_model",
     "tf_type": "tf.types",
+    "xla_chlo": "hlo.chlo",
+    "xla_hlo": "hlo.mhlo",
 }
 
 for _dialect, _module in _MODULES.items():

@@ -64,14 +64,17 @@ def fuse(locations: list[Location]) -> Location:
 
 @final
 class Source:
-    """A parsed text. Ops keep an offset into it, and lines are counted only when asked for."""
+    """A parsed text. Ops keep an offset into it, and lines are counted only when asked for.
 
-    __slots__ = ("_counted_line", "_counted_to", "first_line", "name", "resolve_alias", "text")
+    `aliased` maps the text of each attribute in it that MLIR prints by an alias to that alias's
+    stem. `resolve_alias` builds the location that an alias of the text stands for.
+    """
 
     def __init__(self, name: str, text: str, first_line: int = 1) -> None:
         self.name = name
         self.text = text
         self.first_line = first_line
+        self.aliased: dict[str, str] = {}
         self.resolve_alias: Callable[[str], Location] | None = None
         self._counted_to = 0
         self._counted_line = first_line

@@ -12,7 +12,10 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Option:
-    """One keyword parameter. `kind` is bool, int, float, str or list (of strings)."""
+    """One keyword parameter. `kind` is bool, int, float, str, list (of strings), or object.
+
+    An object has no text, so only Python can give one.
+    """
 
     def __init__(self, parameter: str, kind: type, default: object, is_required: bool) -> None:
         self.parameter = parameter
@@ -54,9 +57,13 @@ def declared_options(function: Callable[..., object]) -> list[Option]:
     ]
 
 
+def text_options(function: Callable[..., object]) -> list[Option]:
+    return [option for option in declared_options(function) if option.kind is not object]
+
+
 def parse_options(name: str, function: Callable[..., object], text: str) -> dict[str, object]:
     """The keyword arguments that `text` gives the pass `name`."""
-    declared = {option.flag: option for option in declared_options(function)}
+    declared = {option.flag: option for option in text_options(function)}
     values: dict[str, object] = {}
     for flag, written in _split(name, text):
         option = declared.get(flag.replace("_", "-"))
@@ -107,4 +114,6 @@ def _kind(annotation: object, default: object) -> type:
     name = first.rstrip("]").rpartition(".")[2].lower()
     if name in ("list", "tuple", "set", "frozenset", "sequence", "collection", "iterable"):
         return list
-    return {"bool": bool, "int": int, "float": float}.get(name, str)
+    if name in ("str", "path", "nonetype", "literal", "any"):
+        return str
+    return {"bool": bool, "int": int, "float": float}.get(name, object)

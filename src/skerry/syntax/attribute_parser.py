@@ -35,6 +35,7 @@ from skerry.syntax.type_parser import TypeParser
 _BODY_TOKEN: Final = rf'{STRING}|->|[<>]=|[<>()\[\]{{}}"]|[#!][A-Za-z_][\w$-]*+(?![.<])|\s+'
 _CLOSING: Final = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _KEPT_AS_TEXT: Final = ("affine_map", "affine_set", "strided")
+_ALIAS_STEMS: Final = {"affine_map": "map", "affine_set": "set", "sparse_tensor.encoding": "sparse"}
 _LONGEST_REMEMBERED: Final = 400
 
 
@@ -201,7 +202,7 @@ class AttributeParser(TypeParser):
         if word == "array":
             return self._dense_array()
         if word in _KEPT_AS_TEXT and self.at("<"):
-            return OpaqueAttr(word, self.body(), sigil="")
+            return self._noting_alias(OpaqueAttr(word, self.body(), sigil=""))
         if word == "distinct" and self.at("["):
             return OpaqueAttr(word, self.body() + self.optional_body(), sigil="")
         self.move_to(start)
@@ -253,4 +254,10 @@ class AttributeParser(TypeParser):
         if parsed is not None:
             return parsed
         body = self.optional_body()
-        return OpaqueAttr(name[1:], body, self.optional_type() if type is None else None)
+        written_type = self.optional_type() if type is None else None
+        return self._noting_alias(OpaqueAttr(name[1:], body, written_type))
+
+    def _noting_alias(self, attribute: OpaqueAttr) -> OpaqueAttr:
+        if attribute.name in _ALIAS_STEMS:
+            self.source.aliased[attribute.text] = _ALIAS_STEMS[attribute.name]
+        return attribute

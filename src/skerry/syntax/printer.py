@@ -25,7 +25,7 @@ from skerry.ir.records import ISOLATED
 from skerry.ir.strings import bare_or_quoted, quote
 from skerry.ir.types import spell_signature
 from skerry.ir.verifier import check_form
-from skerry.syntax.location_printer import LocationNames
+from skerry.syntax.aliases import LocationNames, with_attribute_aliases
 from skerry.syntax.naming import name_values, names_as_read
 from skerry.syntax.parser import WHOLE_PROPERTIES
 
@@ -69,7 +69,13 @@ def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptio
     with HeavyWork():
         stands_alone = op.record.has(ISOLATED) and not op.results and not op.operands
         names = name_values(op, options.generic) if stands_alone else names_as_read(op)
-        Printer(sink, options, names).write_root(op)
+        aliased = op.source.aliased if op.source and _is_file(op) else None
+        if not aliased or options.local_scope:
+            Printer(sink, options, names).write_root(op)
+            return
+        pieces: list[str] = []
+        Printer(pieces.append, options, names).write_root(op)
+        sink(with_attribute_aliases("".join(pieces), aliased))
 
 
 @final
@@ -190,7 +196,7 @@ class Printer:
     # Whole ops
 
     def write_root(self, op: Operation) -> None:
-        is_file = isinstance(op, Module) and op.block is None
+        is_file = _is_file(op)
         locations = None
         if is_file and self.options.debug_info and not self.options.local_scope:
             locations = LocationNames(op)
@@ -413,6 +419,10 @@ def argument_location(argument: Value) -> Location:
         return UNKNOWN_LOCATION
     written = (block.argument_locations or {}).get(argument)
     return resolve_location(written, holder.source) or holder.location
+
+
+def _is_file(op: Operation) -> bool:
+    return isinstance(op, Module) and op.block is None
 
 
 def _is_sound(op: Operation) -> bool:

@@ -1,0 +1,69 @@
+"""Compiles the hot modules with mypyc when a wheel is built. All else is in pyproject.toml.
+
+The same source is installed uncompiled if there is no C compiler, if compiling fails, or if
+SKERRY_INTERPRETED is set. An editable install is never compiled, so it cannot run stale code.
+"""
+
+import os
+import shutil
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from setuptools import setup
+from setuptools.command.build_ext import build_ext
+
+COMPILED = ["ir/*.py", "syntax/*.py"]
+INTERPRETED = ["*/__init__.py", "ir/arrays.py", "ir/diagnostics.py", "ir/python_values.py"]
+
+
+def warn_interpreted(reason):
+    print(f"skerry: installing without compiling: {reason}", file=sys.stderr)
+
+
+def has_compiler():
+    compiler = os.environ.get("CC") or sysconfig.get_config_var("CC")
+    return sys.platform == "win32" or bool(compiler and shutil.which(compiler.split()[0]))
+
+
+def extensions(scratch):
+    if "bdist_wheel" not in sys.argv or os.environ.get("SKERRY_INTERPRETED"):
+        return []
+    if not has_compiler():
+        warn_interpreted("there is no C compiler")
+        return []
+    matches = {path for pattern in COMPILED for path in Path("src/skerry").glob(pattern)}
+    paths = sorted(str(path) for path in matches if not any(map(path.match, INTERPRETED)))
+    checks = ["--config-file=", "--follow-imports=silent", "--ignore-missing-imports"]
+    checks += ["--no-site-packages", f"--cache-dir={scratch}/cache"]
+    try:
+        from mypyc.build import mypycify
+
+        options = {"opt_level": "2", "debug_level": "0", "group_name": "skerry._compiled"}
+        return mypycify([*checks, *paths], target_dir=f"{scratch}/c", **options)
+    except (Exception, SystemExit) as error:
+        warn_interpreted(f"mypyc failed: {error}")
+        return []
+
+
+class BuildAllOrNothing(build_ext):
+    """The compiled modules work only together, so one failure drops them all."""
+
+    def run(self):
+        try:
+            super().run()
+        except Exception as error:
+            warn_interpreted(error)
+            for extension in self.extensions:
+                Path(self.get_ext_fullpath(extension.name)).unlink(missing_ok=True)
+            self.extensions.clear()
+
+
+# Outside the checkout, so that nothing from an earlier build gets into this one.
+with tempfile.TemporaryDirectory() as scratch:
+    setup(
+        ext_modules=extensions(scratch),
+        cmdclass={"build_ext": BuildAllOrNothing},
+        options={"build": {"build_base": scratch}},
+    )
