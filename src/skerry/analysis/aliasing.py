@@ -1,0 +1,281 @@
+"""Which resources a handle may stand for."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Final, final
+
+from skerry.analysis.calls import (
+    BRANCHES,
+    CALLS,
+    LOOPS,
+    CallGraph,
+    enclosing_function,
+    has_body,
+    is_function,
+    passed_value,
+)
+from skerry.analysis.components import components
+from skerry.analysis.resources import (
+    ANY_RESOURCE,
+    NO_RESOURCES,
+    UNKNOWN,
+    NamedVariables,
+    Resource,
+    is_handle,
+)
+from skerry.dialects.function_syntax import argument_attrs
+from skerry.ir.attributes import Attribute, DenseArrayAttr
+from skerry.ir.core import Operation, Value
+
+_FORWARDERS: Final = frozenset({"tf.Identity", "tf.IdentityN", "tf.Cast"})
+_YIELDERS: Final = frozenset(
+    {
+        "tf.IfRegion",
+        "tf.CaseRegion",
+        "tf_device.cluster",
+        "tf_device.launch",
+        "tf_executor.graph",
+        "tf_executor.island",
+    }
+)
+
+
+@final
+class _Flow:
+    """Where a handle comes from: other handles of its function, and resources as such."""
+
+    def __init__(
+        self, handles: Sequence[Value] = (), resources: frozenset[Resource] = NO_RESOURCES
+    ) -> None:
+        self.handles = handles
+        self.resources = resources
+
+
+_FROM_ANYWHERE: Final = _Flow((), ANY_RESOURCE)
+
+
+@final
+class Aliasing:
+    """Traces handles in two steps, so that each call of a function is told apart from the others.
+
+    `origins` stops at the arguments of the handle's function. `in_context` adds what its callers
+    make of those arguments. Two handles may alias if the outcomes meet, or one holds `UNKNOWN`.
+    """
+
+    def __init__(self, calls: CallGraph) -> None:
+        self._calls = calls
+        self._variables: NamedVariables | None = None
+        self._origins: dict[Value, frozenset[Resource]] = {}
+        self._returned: dict[Operation, list[frozenset[Resource]]] = {}
+        self._aliases: dict[Resource, set[Resource]] | None = None
+
+    def origins(self, handle: Value) -> frozenset[Resource]:
+        if handle not in self._origins:
+            self._trace(handle)
+        return self._origins[handle]
+
+    def in_context(self, origins: frozenset[Resource]) -> frozenset[Resource]:
+        if not any(argument_index(each) is not None for each in origins):
+            return origins
+        if self._aliases is None:
+            self._aliases = {}
+            self._find_argument_aliases(self._aliases)
+        aliases = self._aliases
+        return origins.union(*[aliases[each] for each in origins if each in aliases])
+
+    def at_call(self, call: Operation, resources: frozenset[Resource]) -> frozenset[Resource]:
+        """The `resources` of a function that `call` runs, as the caller knows them."""
+        flow = _flow_from_callee(call, resources)
+        return flow.resources.union(*[self.origins(each) for each in flow.handles])
+
+    # Within a function
+
+    def _trace(self, handle: Value) -> None:
+        flows: dict[Value, _Flow] = {}
+
+        def untraced_sources(value: Value) -> list[Value]:
+            flows[value] = self._flow_into(value)
+            return [each for each in flows[value].handles if each not in self._origins]
+
+        for cycle in components([handle], untraced_sources):
+            parts = [flows[value].resources for value in cycle]
+            for value in cycle:
+                parts += [self._origins.get(each, NO_RESOURCES) for each in flows[value].handles]
+            origins = _union(parts)
+            for value in cycle:
+                self._origins[value] = origins
+
+    def _flow_into(self, value: Value) -> _Flow:
+        op, index = value.op, value.index
+        if op is None:
+            return _flow_into_argument(value)
+        name = op.record.name
+        if name in _FORWARDERS:
+            return _pick([op.operands], index)
+        if name == "tf.TPUReplicatedInput":
+            return _Flow(op.operands)
+        if name in _YIELDERS:
+            return _pick(_yielded(op), index)
+        if name == "tf_device.parallel_execute":
+            return _pick([[each for values in _yielded(op) for each in values]], index)
+        if name == "tf.WhileRegion":
+            return _flow_around_loop(op, index)
+        if name in CALLS or name in BRANCHES or name in LOOPS:
+            return self._flow_through_call(op, index)
+        if name == "tf.VarHandleOp":
+            self._variables = self._variables or NamedVariables(self._calls.module)
+            return _Flow((), self._variables.opened_by(op))
+        kinds = [each.resource for each in op.record.effects or () if each.action == "allocate"]
+        return _Flow((), frozenset([f"any {kind}" for kind in kinds])) if kinds else _FROM_ANYWHERE
+
+    def _flow_through_call(self, call: Operation, index: int) -> _Flow:
+        is_loop = call.record.name in LOOPS
+        callees = [self._calls.callee(call, "body")] if is_loop else self._calls.callees(call)
+        returned = _union([self._returned_by(each, index) for each in callees]) or ANY_RESOURCE
+        flow = _flow_from_callee(call, returned)
+        if call.record.name in BRANCHES:
+            return flow
+        handles = [*flow.handles, *(call.operands[index : index + 1] if is_loop else ())]
+        return _Flow(handles, ANY_RESOURCE if flow.resources else NO_RESOURCES)
+
+    def _returned_by(self, function: Operation | None, index: int) -> frozenset[Resource]:
+        if function is None or self._calls.is_recursive(function):
+            return ANY_RESOURCE
+        # Callees come first, so that tracing never recurses along a chain of calls.
+        for cycle in self._calls.bottom_up(function, self._returned):
+            for member in cycle:
+                self._returned[member] = self._trace_returns(member)
+        returned = self._returned[function]
+        return returned[index] if index < len(returned) else ANY_RESOURCE
+
+    def _trace_returns(self, function: Operation) -> list[frozenset[Resource]]:
+        ends = [block.last for block in function.regions[0].blocks]
+        exits = [end.operands for end in ends if end is not None and not end.successors]
+        return [
+            _union([self.origins(each) if is_handle(each.type) else ANY_RESOURCE for each in same])
+            for same in zip(*exits, strict=False)
+        ]
+
+    # From callers to callees
+
+    def _find_argument_aliases(self, aliases: dict[Resource, set[Resource]]) -> None:
+        calls_in: dict[Operation | None, list[tuple[Operation, Operation]]] = {}
+        for function in self._calls.module.descendants():
+            if is_function(function) and _handle_arguments(function):
+                _alias_by_unique_id(function, aliases)
+                for call in self._calls.callers(function):
+                    calls_in.setdefault(enclosing_function(call), []).append((call, function))
+        queue, queued = deque(calls_in), set(calls_in)
+        while queue:
+            caller = queue.popleft()
+            queued.remove(caller)
+            for call, callee in calls_in[caller]:
+                grew = self._pass_aliases(call, callee, aliases)
+                if grew and callee in calls_in and callee not in queued:
+                    queue.append(callee)
+                    queued.add(callee)
+
+    def _pass_aliases(
+        self, call: Operation, callee: Operation, aliases: dict[Resource, set[Resource]]
+    ) -> bool:
+        """Note what `call` makes of the arguments of `callee`. Returns whether that is news."""
+        grew = False
+        first_to_get: dict[Resource, Value] = {}
+        for argument in _handle_arguments(callee):
+            known = aliases.setdefault(argument, set())
+            size = len(known)
+            passed = passed_value(call, argument.index)
+            for resource in ANY_RESOURCE if passed is None else self._passed(passed):
+                if isinstance(resource, str):
+                    known.add(resource)
+                elif first_to_get.setdefault(resource, argument) is not argument:
+                    known.add(first_to_get[resource])
+            grew = grew or len(known) > size
+        return grew
+
+    def _passed(self, value: Value) -> frozenset[Resource]:
+        return self.in_context(self.origins(value))
+
+
+def argument_index(resource: Resource) -> int | None:
+    """Which argument of its function `resource` is, if it is one."""
+    return resource.index if isinstance(resource, Value) and resource.op is None else None
+
+
+def _union(parts: list[frozenset[Resource]]) -> frozenset[Resource]:
+    filled = [part for part in parts if part]
+    return filled[0] if len(filled) == 1 else NO_RESOURCES.union(*filled)
+
+
+def _pick(lists: Iterable[Sequence[Value]], index: int) -> _Flow:
+    """The flow from the value at `index` in each of the lists."""
+    picked = [values[index] if index < len(values) else None for values in lists]
+    handles = [each for each in picked if each is not None]
+    return _Flow(handles) if handles and len(handles) == len(picked) else _FROM_ANYWHERE
+
+
+def _yielded(op: Operation) -> list[tuple[Value, ...]]:
+    ends = [block.last for region in op.regions for block in region.blocks]
+    return [end.operands for end in ends if end is not None]
+
+
+def _flow_into_argument(argument: Value) -> _Flow:
+    block = argument.block
+    holder = None if block is None else block.parent
+    if block is None or holder is None or block.region is None or block is not block.region.entry:
+        return _FROM_ANYWHERE
+    if is_function(holder):
+        return _Flow((), frozenset({argument}))
+    if holder.record.name == "tf.WhileRegion":
+        return _flow_around_loop(holder, argument.index)
+    if holder.record.name == "tf_device.replicate":
+        return _flow_into_replica(holder, argument.index)
+    return _FROM_ANYWHERE
+
+
+def _flow_around_loop(loop: Operation, index: int) -> _Flow:
+    condition, body = _yielded(loop)
+    # A condition may hand on values of its own, after its verdict.
+    handed_on = _pick([condition], index + 1).handles
+    carried = _pick([loop.operands, body], index)
+    return _Flow([*carried.handles, *handed_on], carried.resources)
+
+
+def _flow_into_replica(replicate: Operation, index: int) -> _Flow:
+    """Each replicated argument has one operand for each replica, and each packed one just one."""
+    count = replicate.int_attr("n")
+    sizes = replicate.attrs.get("operandSegmentSizes")
+    if not count or not isinstance(sizes, DenseArrayAttr):
+        return _FROM_ANYWHERE
+    replicated = sizes.values[0] // count
+    if index < replicated:
+        return _Flow(replicate.operands[index * count : (index + 1) * count])
+    return _pick([replicate.operands], sizes.values[0] + index - replicated)
+
+
+def _flow_from_callee(call: Operation, resources: frozenset[Resource]) -> _Flow:
+    handles: list[Value] = []
+    others: list[Resource] = []
+    for resource in resources:
+        index = argument_index(resource)
+        passed = None if index is None else passed_value(call, index)
+        if passed is not None:
+            handles.append(passed)
+        else:
+            others.append(resource if index is None else UNKNOWN)
+    return _Flow(handles, frozenset(others))
+
+
+def _handle_arguments(function: Operation) -> list[Value]:
+    arguments = function.body.arguments if has_body(function) else ()
+    return [each for each in arguments if is_handle(each.type)]
+
+
+def _alias_by_unique_id(function: Operation, aliases: dict[Resource, set[Resource]]) -> None:
+    first_with: dict[Attribute, Value] = {}
+    for argument, attrs in zip(function.body.arguments, argument_attrs(function), strict=False):
+        unique_id = attrs.get("tf._resource_arg_unique_id")
+        if unique_id is not None:
+            aliases[argument] = {first_with.setdefault(unique_id, argument)}

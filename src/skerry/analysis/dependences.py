@@ -1,0 +1,82 @@
+"""Which ops of a block must come before which."""
+
+from __future__ import annotations
+
+from typing import final
+
+from skerry.analysis.effects import Effects
+from skerry.ir.core import Block, Operation
+
+
+@final
+class DependenceGraph:
+    """The ops of a block, each linked to those that it must follow.
+
+    An op follows the ops whose results it uses, itself or anywhere in its regions, and the earlier
+    ops that its effects conflict with. Without `effects` only values count, which is right for a
+    `tf_executor.graph`. The graph describes the block as it was when the graph was made.
+
+    For algorithms, ops are also known by their `position` in `ops`: `before` and `after` hold the
+    positions of each op's direct predecessors and successors.
+
+    In a graph region an op may use a later one. Such ops are linked in the order that they stand
+    in, and `uses_later_values` is set.
+    """
+
+    def __init__(self, block: Block, effects: Effects | None) -> None:
+        self.block = block
+        self.ops = block.ops
+        self.position = {op: position for position, op in enumerate(self.ops)}
+        self.before: list[list[int]] = [[] for _ in self.ops]
+        self.after: list[list[int]] = [[] for _ in self.ops]
+        self.uses_later_values = False
+        ordered = {} if effects is None else effects.predecessors(self.ops)
+        for position, op in enumerate(self.ops):
+            needed = _definers(op)
+            needed.update(ordered.get(op, ()))
+            for other in sorted([self.position[each] for each in needed if each in self.position]):
+                self._link(other, position)
+
+    def predecessors(self, op: Operation) -> list[Operation]:
+        """The ops that `op` directly depends on."""
+        return [self.ops[each] for each in self.before[self._position_of(op)]]
+
+    def successors(self, op: Operation) -> list[Operation]:
+        """The ops that directly depend on `op`."""
+        return [self.ops[each] for each in self.after[self._position_of(op)]]
+
+    def depends(self, later: Operation, earlier: Operation) -> bool:
+        """Whether a chain of dependences leads from `earlier` to `later`."""
+        start, goal = self._position_of(earlier), self._position_of(later)
+        seen: set[int] = set()
+        pending = [start]
+        while pending and goal not in seen:
+            fresh = [
+                each for each in self.after[pending.pop()] if each <= goal and each not in seen
+            ]
+            seen.update(fresh)
+            pending += fresh
+        return goal in seen
+
+    def _link(self, needed: int, user: int) -> None:
+        if needed >= user:
+            self.uses_later_values = True
+            needed, user = user, needed
+        if needed != user:
+            self.before[user].append(needed)
+            self.after[needed].append(user)
+
+    def _position_of(self, op: Operation) -> int:
+        if op not in self.position:
+            raise op.error("is not in the block of this dependence graph")
+        return self.position[op]
+
+    def __repr__(self) -> str:
+        edges = sum([len(each) for each in self.before])
+        return f"<DependenceGraph of {len(self.ops)} ops and {edges} dependences>"
+
+
+def _definers(op: Operation) -> set[Operation]:
+    """The ops whose results are used by `op` or inside it."""
+    users = [op, *op.descendants()] if op.regions else [op]
+    return {value.op for user in users for value in user.operands if value.op is not None}

@@ -1,0 +1,262 @@
+"""The side effects of ops, with those of their regions and callees."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Final, final
+
+from skerry.analysis.accesses import (
+    ALLOCATES,
+    MUST_EXECUTE,
+    NO_ACCESSES,
+    UNFAMILIAR,
+    UNKNOWN_ACCESSES,
+    Accesses,
+    AccessHistory,
+    combine,
+)
+from skerry.analysis.aliasing import Aliasing
+from skerry.analysis.calls import BRANCHES, CALLS, LOOPS, CallGraph, has_body
+from skerry.analysis.resources import (
+    ANY_RESOURCE,
+    NO_RESOURCES,
+    Resource,
+    is_handle,
+    is_reference,
+)
+from skerry.ir.core import Block, Operation, Value
+from skerry.ir.records import CONSTANT, UNREGISTERED, Effect
+from skerry.ir.types import Type
+
+_CALLERS: Final = CALLS | BRANCHES | LOOPS
+_UNFAMILIAR_ACCESSES: Final = Accesses(marks=UNFAMILIAR)
+_READS_ANYTHING: Final = Accesses(reads=ANY_RESOURCE)
+# The other side may answer one transfer with another, so all of them keep their order.
+_TRANSFER_KINDS: Final = frozenset({"Send", "Recv", "XlaHostCompute"})
+_TRANSFERS: Final = "sends and receives"
+
+
+@final
+class Effects:
+    """The side effects of the ops in a module, each worked out when it is first asked for.
+
+    An op has its own effects, those of the ops in its regions, and those of every function that it
+    names. Ops on which there are no facts may do anything, except inside an op that is marked
+    `is_stateless = true`.
+
+    The answers stay true while ops are moved, added or erased within their function. Call `forget`
+    for an op whose regions gain ops, and start afresh once functions or calls have been added.
+    """
+
+    def __init__(self, module: Operation) -> None:
+        self.module = module
+        self._calls = CallGraph(module)
+        self._aliasing = Aliasing(self._calls)
+        self._of_op: dict[Operation, Accesses] = {}
+        self._of_function: dict[Operation, Accesses] = {}
+        self._plain_types: set[Type] = set()
+
+    def is_pure(self, op: Operation) -> bool:
+        """Whether `op` has no effect at all, so that its results depend on its inputs alone."""
+        return self._settled(op) is NO_ACCESSES
+
+    def is_removable(self, op: Operation) -> bool:
+        """Whether `op` may be erased if nothing uses it: at most, it reads and allocates."""
+        if op.is_terminator or "sym_name" in op.attrs or _may_be_terminator(op):
+            return False
+        accesses = self._settled(op)
+        return not accesses.writes and not accesses.marks & MUST_EXECUTE
+
+    def is_ordered(self, op: Operation) -> bool:
+        """Whether `op` reads or writes anything, and so may conflict with another op."""
+        accesses = self._settled(op)
+        return bool(accesses.reads or accesses.writes)
+
+    def conflict(self, first: Operation, second: Operation) -> bool:
+        """Whether two ops of one function must keep their order: one writes what the other uses."""
+        return self.accesses(first).conflicts_with(self.accesses(second))
+
+    def accesses(self, op: Operation) -> Accesses:
+        """The resources that `op` reads and writes, with all that they may alias."""
+        own = self._settled(op)
+        if not own.reads and not own.writes:
+            return own
+        in_context = self._aliasing.in_context
+        return Accesses(in_context(own.reads), in_context(own.writes), own.marks)
+
+    def predecessors(self, ops: Block | Sequence[Operation]) -> dict[Operation, list[Operation]]:
+        """For each op that reads or writes, the earlier ones that it must directly follow.
+
+        Any two ops that conflict are linked by a chain of these.
+        """
+        sequence = ops.ops if isinstance(ops, Block) else ops
+        history = AccessHistory()
+        found: dict[Operation, list[Operation]] = {}
+        for number, op in enumerate(sequence):
+            accesses = self.accesses(op)
+            if accesses.reads or accesses.writes:
+                found[op] = [sequence[each] for each in history.add(number, accesses)]
+        return found
+
+    def forget(self, op: Operation) -> None:
+        """Drop what is known about `op` and the ops around it, as its contents have changed."""
+        holder: Operation | None = op
+        while holder is not None:
+            self._of_op.pop(holder, None)
+            holder = holder.parent
+
+    def __repr__(self) -> str:
+        return f"<Effects of {self.module!r}>"
+
+    # Ops
+
+    def _settled(self, op: Operation) -> Accesses:
+        """The summary of `op`, with unfamiliar ops taken for what they are where `op` stands."""
+        summary = self._summary(op, self._of_op)
+        if not summary.marks & UNFAMILIAR:
+            return summary
+        holder = op.parent
+        while holder is not None and not holder.int_attr("is_stateless"):
+            holder = holder.parent
+        familiar = _without_unfamiliar(summary)
+        return familiar if holder is not None else combine([familiar, UNKNOWN_ACCESSES])
+
+    def _summary(self, op: Operation, known: dict[Operation, Accesses]) -> Accesses:
+        """The accesses of `op` in terms of the arguments of its function."""
+        summary = known.get(op)
+        if summary is None:
+            summary = self._own(op)
+            if op.regions or op.attrs.entries:
+                summary = self._with_contents(op, summary, known)
+            known[op] = summary
+        return summary
+
+    def _with_contents(
+        self, op: Operation, own: Accesses, known: dict[Operation, Accesses]
+    ) -> Accesses:
+        parts = self._in_regions(op, known)
+        if own is not NO_ACCESSES:
+            parts.append(own)
+        if "has_side_effect" in op.attrs and op.int_attr("has_side_effect"):
+            parts.append(UNKNOWN_ACCESSES)
+        if not op.record.has(CONSTANT):
+            parts += self._in_callees(op)
+        summary = combine(parts)
+        if summary.marks & UNFAMILIAR and op.int_attr("is_stateless"):
+            return _without_unfamiliar(summary)
+        return summary
+
+    def _in_regions(self, op: Operation, known: dict[Operation, Accesses]) -> list[Accesses]:
+        parts = []
+        for region in op.regions:
+            for block in region.blocks:
+                inner = block.first
+                while inner is not None:
+                    summary = self._summary(inner, known)
+                    if summary is not NO_ACCESSES:
+                        parts.append(summary)
+                    inner = inner.next
+        return parts
+
+    def _own(self, op: Operation) -> Accesses:
+        effects = op.record.effects
+        if effects is None:
+            return _UNFAMILIAR_ACCESSES if op.record.has(UNREGISTERED) else UNKNOWN_ACCESSES
+        if effects:
+            return self._declared(op, effects)
+        for operand in op.operands:
+            if operand.type not in self._plain_types:
+                # Even a pure op reads the variable behind a reference.
+                if is_reference(operand.type):
+                    return _READS_ANYTHING
+                self._plain_types.add(operand.type)
+        return NO_ACCESSES
+
+    def _declared(self, op: Operation, effects: Sequence[Effect]) -> Accesses:
+        reads: set[Resource] = set()
+        writes: set[Resource] = set()
+        marks = 0
+        undeclared = {each for each in (*op.operands, *op.results) if is_handle(each.type)}
+        for effect in effects:
+            touched = reads if effect.action == "read" else writes
+            if effect.action == "allocate":
+                marks |= ALLOCATES
+                undeclared.difference_update(op.results)
+            elif effect.resource == "MustExecute":
+                marks |= MUST_EXECUTE
+            elif effect.operands is not None:
+                for operand in op.operands[effect.operands]:
+                    touched.update(self._behind(operand))
+                    undeclared.discard(operand)
+            elif effect.resource == "CollectiveReduceOrdering" and undeclared:
+                marks |= MUST_EXECUTE  # Its ordering tokens, which are handles, order it instead.
+            else:
+                touched.add(_state_named_by(effect, op))
+        for handle in undeclared:
+            writes.update(self._aliasing.origins(handle))
+        if not reads and not writes and not marks:
+            return NO_ACCESSES
+        return Accesses(frozenset(reads), frozenset(writes), marks)
+
+    def _behind(self, operand: Value) -> frozenset[Resource]:
+        """What an op touches through an operand on which it declares an effect."""
+        if is_handle(operand.type):
+            return self._aliasing.origins(operand)
+        return ANY_RESOURCE if is_reference(operand.type) else NO_RESOURCES
+
+    # Functions
+
+    def _in_callees(self, op: Operation) -> list[Accesses]:
+        parts = []
+        if op.record.name in _CALLERS and self._calls.names_missing_symbol(op):
+            parts.append(UNKNOWN_ACCESSES)
+        for callee in self._calls.callees(op):
+            # Callees come first, so that this never recurses along a chain of calls.
+            for cycle in self._calls.bottom_up(callee, self._of_function):
+                self._summarize_functions(cycle)
+            inner = self._of_function[callee]
+            if inner is not NO_ACCESSES:
+                at_call = self._aliasing.at_call
+                parts.append(
+                    Accesses(at_call(op, inner.reads), at_call(op, inner.writes), inner.marks)
+                )
+        return parts
+
+    def _summarize_functions(self, cycle: list[Operation]) -> None:
+        """Grow the summaries of functions that call each other, until they hold still."""
+        callers: dict[Operation, list[Operation]] = {function: [] for function in cycle}
+        for function in cycle:
+            self._of_function[function] = NO_ACCESSES if has_body(function) else UNKNOWN_ACCESSES
+            for callee in self._calls.called_by(function):
+                if callee in callers:
+                    callers[callee].append(function)
+        queue, queued = deque(cycle), set(cycle)
+        while queue:
+            function = queue.popleft()
+            queued.remove(function)
+            # What is found on the way holds only for this round, unless there is just one.
+            summary = combine(self._in_regions(function, {} if callers[function] else self._of_op))
+            if not self._of_function[function].covers(summary):
+                self._of_function[function] = summary
+                queue.extend([each for each in callers[function] if each not in queued])
+                queued.update(callers[function])
+
+
+def _may_be_terminator(op: Operation) -> bool:
+    return op.next is None and op.record.has(UNREGISTERED)
+
+
+def _without_unfamiliar(summary: Accesses) -> Accesses:
+    if not summary.reads and not summary.writes and summary.marks == UNFAMILIAR:
+        return NO_ACCESSES
+    return Accesses(summary.reads, summary.writes, summary.marks & ~UNFAMILIAR)
+
+
+def _state_named_by(effect: Effect, op: Operation) -> str:
+    if effect.resource in _TRANSFER_KINDS:
+        return _TRANSFERS
+    instance = None if effect.instance is None else op.attrs.get(effect.instance)
+    if instance is None or instance.text == '""':
+        return effect.resource
+    return f"{effect.resource} {instance.text}"

@@ -1,0 +1,89 @@
+"""Resources: the pieces of state that ops read and write."""
+
+from __future__ import annotations
+
+from typing import Final, TypeAlias, final
+
+from skerry.ir.core import Operation, Value
+from skerry.ir.types import DialectType, Type, element_type
+
+Resource: TypeAlias = Value | str
+"""A function's argument, a new handle, or the name of a variable or of a kind of state."""
+
+UNKNOWN: Final = "unknown"
+"""The resource that overlaps every other."""
+NO_RESOURCES: Final[frozenset[Resource]] = frozenset()
+ANY_RESOURCE: Final[frozenset[Resource]] = frozenset({UNKNOWN})
+
+_ANONYMOUS_NAME: Final = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+_DEFAULT_CONTAINER: Final = "localhost"
+_DEVICE_FIELDS: Final = ("job", "replica", "task", "device", "index")
+
+
+def is_handle(type: Type) -> bool:
+    element = element_type(type)
+    return isinstance(element, DialectType) and element.name == "tf_type.resource"
+
+
+def is_reference(type: Type) -> bool:
+    """Whether this is the type of a TensorFlow 1 variable, such as `tensor<!tf_type.f32ref>`."""
+    element = element_type(type)
+    return (
+        isinstance(element, DialectType)
+        and element.name.startswith("tf_type.")
+        and element.name.endswith("ref")
+    )
+
+
+@final
+class NamedVariables:
+    """The variables that the `tf.VarHandleOp`s of a module open.
+
+    A handle whose device is open, wholly or in part, stands for the variable of its name on each
+    device that it could share with another handle. So two may alias just if their sets meet.
+    """
+
+    def __init__(self, module: Operation) -> None:
+        self._devices: dict[str, set[tuple[str, ...]]] = {}
+        self._opened: dict[tuple[str, tuple[str, ...]], frozenset[Resource]] = {}
+        for op in module.walk("tf.VarHandleOp"):
+            self._devices.setdefault(_variable_name(op), set()).add(_device_fields(op))
+
+    def opened_by(self, op: Operation) -> frozenset[Resource]:
+        if op.string_attr("shared_name") == _ANONYMOUS_NAME:
+            return frozenset(op.results)
+        name, device = _variable_name(op), _device_fields(op)
+        opened = self._opened.get((name, device))
+        if opened is None:
+            places = [_common_device(device, each) for each in self._devices.get(name, {device})]
+            opened = frozenset([name + place for place in places if place is not None])
+            self._opened[name, device] = opened
+        return opened
+
+
+def _variable_name(op: Operation) -> str:
+    container = op.string_attr("container") or _DEFAULT_CONTAINER
+    return f"variable {container}/{op.string_attr('shared_name') or ''}"
+
+
+def _device_fields(op: Operation) -> tuple[str, ...]:
+    """The parts of a name such as `/job:a/device:CPU:0` or `/cpu:0`, with "" for those left open."""
+    fields: dict[str, str] = {}
+    for part in (op.string_attr("device") or "").split("/"):
+        key, _, value = part.removeprefix("device:").partition(":")
+        if key in ("job", "replica", "task"):
+            fields[key] = value
+        elif key:
+            fields["device"], fields["index"] = key.upper(), value
+    return tuple([fields.get(key, "").strip("*") for key in _DEVICE_FIELDS])
+
+
+def _common_device(first: tuple[str, ...], second: tuple[str, ...]) -> str | None:
+    """A suffix that names the devices that fit both descriptions, or None if none does."""
+    suffix = ""
+    for key, one, other in zip(_DEVICE_FIELDS, first, second, strict=True):
+        if one and other and one != other:
+            return None
+        if one or other:
+            suffix += f" {key}:{one or other}"
+    return suffix

@@ -1,0 +1,319 @@
+"""Reordering the ops of a block, within their dependences, to bring some of them together."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import heappop, heappush
+from typing import Final, final
+
+from skerry.analysis.dependences import DependenceGraph
+from skerry.ir.attributes import NO_ATTRIBUTES
+from skerry.ir.core import Block, Operation
+from skerry.ir.records import UNREGISTERED, OpRecord
+
+_PLACE: Final = OpRecord("schedule.place")
+_FORWARD: Final = 1
+_BACKWARD: Final = -1
+
+
+@final
+class _Group:
+    """Ops, by position, that will stand side by side.
+
+    `place` is a stand-in op. The stand-ins of all groups fill a scratch block in an order that
+    respects dependences, because a block compares and moves its ops in constant time.
+    """
+
+    __slots__ = ("landmarks", "members", "place")
+
+    def __init__(self, position: int, order: Block) -> None:
+        self.members = [position]
+        self.place = Operation(_PLACE, (), (), NO_ATTRIBUTES)
+        self.landmarks: dict[int, dict[int, int]] | None = None
+        order.append(self.place)
+
+    def __lt__(self, other: _Group) -> bool:
+        return self.place.is_before(other.place)
+
+
+@final
+class _Search:
+    """One end of a search for a chain between two groups.
+
+    `landmarks` holds, for each path of the graph, the op nearest to `start` that it is known to be
+    linked to, as its position times `direction`. Links never go, so the group keeps them.
+    """
+
+    def __init__(self, start: _Group, direction: int, edges: list[list[int]]) -> None:
+        self.start = start
+        self.direction = direction
+        self.reached = [start]
+        self.seen = {start}
+        if start.landmarks is None:
+            start.landmarks = {}
+        self.landmarks = start.landmarks.setdefault(direction, {})
+        self.steps = _edges_from(self.reached, edges)
+
+    def note(self, path: int, position: int) -> None:
+        distance = position * self.direction
+        self.landmarks[path] = min(distance, self.landmarks.get(path, distance))
+
+    def leads_to(self, path: int, position: int) -> bool:
+        return path in self.landmarks and self.landmarks[path] <= position * self.direction
+
+
+@final
+class Schedule:
+    """Groups of ops that will stand side by side. Each op starts in a group of its own.
+
+    Two groups may join unless a chain of dependences leads from one to the other through a third,
+    so groups never form a cycle. The block changes only in `apply`.
+
+    Only the groups between two can link them. These are searched from both ends in step, until one
+    end runs dry or both touch the same long path; so the cost follows the smaller side.
+    """
+
+    def __init__(self, graph: DependenceGraph) -> None:
+        self.graph = graph
+        self._order = Block()
+        self._group_at = [_Group(position, self._order) for position in range(len(graph.ops))]
+        self._paths: list[int] = []
+
+    def group(self, op: Operation) -> list[Operation]:
+        """The ops that will stand with `op`, itself included, in their original order."""
+        return self._ops_in(self._group_of(op))
+
+    def can_join(self, first: Operation, second: Operation) -> bool:
+        return self._can_join(self._group_of(first), self._group_of(second))
+
+    def join(self, first: Operation, second: Operation) -> bool:
+        """Unite the groups of two ops if that is possible. Returns whether it was."""
+        return self._join(self._group_of(first), self._group_of(second))
+
+    def join_all(self, ops: Iterable[Operation]) -> list[list[Operation]]:
+        """Unite `ops` into as few groups as possible, each op in the earliest that can take it."""
+        leaders: list[int] = []
+        for group in sorted({self._group_of(op): None for op in ops}):
+            position = group.members[0]
+            first = self._first_open(leaders, group)
+            if first == len(leaders) or not self._join(self._group_at[leaders[first]], group):
+                leaders.append(position)
+        return [self._ops_in(self._group_at[leader]) for leader in leaders]
+
+    def apply(self) -> None:
+        """Reorder the block. Each group stands where its last member stood, and the ops between
+        its members that depend on it move below it, in their original order."""
+        groups = [group.members for group in dict.fromkeys(self._group_at)]
+        if len(groups) < len(self._group_at):
+            _place_groups(self.graph, groups)
+
+    def _group_of(self, op: Operation) -> _Group:
+        return self._group_at[self.graph.position[op]]
+
+    def _ops_in(self, group: _Group) -> list[Operation]:
+        return [self.graph.ops[position] for position in sorted(group.members)]
+
+    def _first_open(self, leaders: list[int], group: _Group) -> int:
+        """Which of the leaders to try. Each depends on the one before, so the closed come first."""
+
+        def is_open(leader: int) -> bool:
+            return self._can_join(self._group_at[leader], group)
+
+        if len(leaders) <= 1:
+            return 0
+        if not is_open(leaders[-1]):
+            return len(leaders)
+        return bisect_left(leaders, True, hi=len(leaders) - 1, key=is_open)
+
+    def _can_join(self, first: _Group, second: _Group) -> bool:
+        if first is second:
+            return True
+        early, late = (first, second) if first < second else (second, first)
+        return early.place.next is late.place or self._search(early, late) is not None
+
+    def _join(self, first: _Group, second: _Group) -> bool:
+        if first is second:
+            return True
+        early, late = (first, second) if first < second else (second, first)
+        if early.place.next is not late.place:
+            dry = self._search(early, late)
+            if dry is None:
+                return False
+            # The side that ran dry crosses over, which leaves the two groups next to each other.
+            before = late.place.next if dry.start is early else early.place
+            for group in sorted(dry.reached):
+                self._order.insert(group.place, before)
+        small, large = (early, late) if len(early.members) < len(late.members) else (late, early)
+        small.place.detach()
+        large.members += small.members
+        for position in small.members:
+            self._group_at[position] = large
+        return True
+
+    def _search(self, early: _Group, late: _Group) -> _Search | None:
+        """The end that ran dry, or None if a chain through other groups links the two."""
+        self._paths = self._paths or _long_paths(self.graph)
+        this = _Search(late, _BACKWARD, self.graph.before)
+        other = _Search(early, _FORWARD, self.graph.after)
+        while True:
+            step = next(this.steps, None)
+            if step is None:
+                return this
+            if self._links_ends(step[0], step[1], this, other):
+                return None
+            this, other = other, this
+
+    def _links_ends(self, source: int, target: int, this: _Search, other: _Search) -> bool:
+        """Follow one edge for `this` end, and tell whether that completes a chain."""
+        group = self._group_at[target]
+        if group is other.start:
+            other.note(self._paths[source], source)
+            return self._group_at[source] is not this.start
+        if group is this.start or (other.start < group) == (this.direction == _FORWARD):
+            return False
+        path = self._paths[target]
+        this.note(path, target)
+        if group not in this.seen:
+            this.seen.add(group)
+            this.reached.append(group)
+        return group in other.seen or other.leads_to(path, target)
+
+    def __repr__(self) -> str:
+        return f"<Schedule of {len(self._group_at)} ops in {len(set(self._group_at))} groups>"
+
+
+def _edges_from(groups: list[_Group], edges: list[list[int]]) -> Iterator[tuple[int, int]]:
+    """The edges of each group, those of groups that are appended meanwhile too.
+
+    Each member also gives a loop to itself, so that every step takes constant time.
+    """
+    for group in groups:
+        for source in reversed(group.members):
+            for target in edges[source] or (source,):
+                yield source, target
+
+
+def _long_paths(graph: DependenceGraph) -> list[int]:
+    """Cut the graph into paths, as long as may be. Gives each op the last position on its path."""
+    count = len(graph.ops)
+    depth = [0] * count
+    parent = [-1] * count
+    for position, before in enumerate(graph.before):
+        if before:
+            parent[position] = max(before, key=depth.__getitem__)
+            depth[position] = depth[parent[position]] + 1
+    ends = list(range(count))
+    for position in range(count - 1, -1, -1):
+        above = parent[position]
+        if above >= 0 and depth[ends[position]] > depth[ends[above]]:
+            ends[above] = ends[position]
+    return ends
+
+
+def gather(graph: DependenceGraph, ops: Iterable[Operation]) -> list[Operation]:
+    """Bring `ops` side by side where the last one stands, as `Schedule.apply` would.
+
+    If other ops lie on a chain between two of them, nothing moves and those are returned.
+    """
+    members = {graph.position[op] for op in ops}
+    between = _reach(members, graph.after) & _reach(members, graph.before)
+    if members and not between:
+        others = [[each] for each in range(len(graph.ops)) if each not in members]
+        _place_groups(graph, [list(members), *others])
+    return [graph.ops[position] for position in sorted(between)]
+
+
+def _reach(starts: set[int], edges: list[list[int]]) -> set[int]:
+    seen = set(starts)
+    pending = list(starts)
+    while pending:
+        fresh = [each for each in edges[pending.pop()] if each not in seen]
+        seen.update(fresh)
+        pending += fresh
+    return seen - starts
+
+
+def _place_groups(graph: DependenceGraph, groups: list[list[int]]) -> None:
+    """Emit, again and again, the ready group whose last member stood first."""
+    members_of = {max(members): sorted(members) for members in groups}
+    last_of = [0] * len(graph.ops)
+    for last, members in members_of.items():
+        for position in members:
+            last_of[position] = last
+    waiting = [0] * len(graph.ops)
+    for position, before in enumerate(graph.before):
+        for each in before:
+            waiting[last_of[position]] += last_of[each] != last_of[position]
+    ready = sorted([last for last in members_of if not waiting[last]])
+    order: list[Operation] = []
+    while ready:
+        last = heappop(ready)
+        for position in members_of[last]:
+            order.append(graph.ops[position])
+            for each in graph.after[position]:
+                if last_of[each] != last:
+                    waiting[last_of[each]] -= 1
+                    if not waiting[last_of[each]]:
+                        heappush(ready, last_of[each])
+    reorder(graph.block, order)
+
+
+def reorder(block: Block, ops: Sequence[Operation]) -> None:
+    """Put `ops` in this order at the start of `block`."""
+    place = block.first
+    for op in ops:
+        if op is place:
+            place = op.next
+        else:
+            block.insert(op, place)
+
+
+def runs_by_kind(
+    graph: DependenceGraph,
+    kind_of: Callable[[Operation], str | None],
+    urgency: Sequence[int] = (),
+) -> list[list[Operation]]:
+    """An order for the ops, but for the terminator, as long runs of one kind each.
+
+    A run takes every op of its kind that is or becomes ready. Ops of kind None go as soon as a run
+    ends, so with one other kind there are as few runs of it as can be. Otherwise the ready op with
+    the highest `urgency`, by position, or else the earliest, starts the next run.
+    """
+    count = len(graph.ops) - _ends_in_terminator(graph.block)
+    kinds = [kind_of(op) for op in graph.ops[:count]]
+    waiting = [len(before) for before in graph.before]
+    ready: dict[str | None, list[int]] = {kind: [] for kind in kinds}
+    starters: list[tuple[bool, int, int]] = []
+
+    def release(position: int) -> None:
+        kind = kinds[position]
+        heappush(ready[kind], position)
+        heappush(starters, (kind is not None, -urgency[position] if urgency else 0, position))
+
+    for position in range(count):
+        if not waiting[position]:
+            release(position)
+    runs: list[list[Operation]] = []
+    done = [False] * count
+    while starters:
+        starter = heappop(starters)[2]
+        if done[starter]:
+            continue
+        runs.append([])
+        pending = ready[kinds[starter]]
+        while pending:
+            position = heappop(pending)
+            done[position] = True
+            runs[-1].append(graph.ops[position])
+            for each in graph.after[position]:
+                waiting[each] -= 1
+                if not waiting[each] and each < count:
+                    release(each)
+    return runs
+
+
+def _ends_in_terminator(block: Block) -> bool:
+    """An unregistered op at the end may be one."""
+    last = block.last
+    return last is not None and (last.is_terminator or last.record.has(UNREGISTERED))
