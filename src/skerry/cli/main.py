@@ -1,0 +1,53 @@
+"""`skerry`. Each subcommand is the module of its name in this package, imported when chosen.
+
+Such a module has `add_arguments(parser)` and `run(arguments)`, and its docstring is its help. It
+may set `FAILURE`, the exit status for bad input.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from skerry.cli.terminal import guarded
+from skerry.cli.version import version_text
+
+_COMMANDS = {
+    "opt": "run passes on a module; the same as skerry-opt",
+    "check": "tell whether two modules do the same",
+    "reduce": "shrink a module while it still shows a fault",
+    "extract": "cut a function or a part of one out of a module",
+    "view": "draw a module as a graph",
+    "stats": "count a module's ops, functions and constant bytes",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    name, rest = _main_parser().parse_args(given[:1]).command, given[1:]
+    command = importlib.import_module(f"skerry.cli.{name}")
+    if name == "opt":
+        return int(command.main(rest))
+    parser = argparse.ArgumentParser(
+        prog=f"skerry {name}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_arguments(parser)
+    parsed = parser.parse_args(rest)
+    return guarded(lambda: command.run(parsed), getattr(command, "FAILURE", 1))
+
+
+def _main_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="skerry",
+        description="Restructure, check, reduce and draw TensorFlow and HLO programs in MLIR.",
+        epilog="`skerry COMMAND --help` describes one command.",
+    )
+    parser.add_argument("--version", action="version", version=version_text())
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
