@@ -1,0 +1,59 @@
+"""The values that cross the boundary of a set of ops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from skerry.ir.core import Operation, Region, Value
+
+
+def with_descendants(ops: Iterable[Operation]) -> list[Operation]:
+    """Each of `ops`, followed by the ops inside it."""
+    found: list[Operation] = []
+    for op in ops:
+        found.append(op)
+        if op._regions:
+            op._collect_descendants(found)
+    return found
+
+
+def ops_in(region: Region) -> list[Operation]:
+    """The ops of `region` at any depth, each before those that it holds."""
+    return with_descendants([op for block in region.blocks for op in block.ops])
+
+
+def captured_values(ops: Sequence[Operation]) -> list[Value]:
+    """What `ops` use at any depth and do not define, in order of first use."""
+    users = with_descendants(ops)
+    inside = set(users)
+    found: dict[Value, None] = {}
+    for user in users:
+        for operand in user.operands:
+            if (operand.op or _holder_of(operand)) not in inside:
+                found[operand] = None
+    return list(found)
+
+
+def region_captures(regions: Iterable[Region]) -> list[Value]:
+    """What the ops in `regions` use from outside them, in order of first use."""
+    blocks = [block for region in regions for block in region.blocks]
+    used = captured_values([op for block in blocks for op in block.ops])
+    own = set(blocks)
+    return [value for value in used if value.block not in own]
+
+
+def escaping_values(ops: Sequence[Operation]) -> list[Value]:
+    """The results of `ops` that are used outside them, in order of definition."""
+    inside = set(with_descendants(ops))
+    return [result for op in ops for result in op._results if _escapes(result, inside)]
+
+
+def _escapes(value: Value, inside: set[Operation]) -> bool:
+    if value._other_uses is None:
+        return value._first_user is not None and value._first_user not in inside
+    return any(user not in inside for user, _ in value.uses)
+
+
+def _holder_of(argument: Value) -> Operation | None:
+    block = argument.block
+    return None if block is None else block.parent

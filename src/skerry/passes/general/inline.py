@@ -1,0 +1,197 @@
+"""`--inline`: which calls to inline, and in what order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from skerry.analysis.components import components
+from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
+from skerry.ir.records import UNREGISTERED
+from skerry.ir.symbols import SymbolTables
+from skerry.rewrite.inline import callee_of, inline_call, obstacle_to_inlining
+from skerry.rewrite.placement import cluster_name
+from skerry.rewrite.symbol_closure import (
+    erase_unreachable,
+    is_hidden,
+    modules_in,
+    ops_in_scope,
+    referenced_symbols,
+)
+
+_MOST_COPIED_OPS: Final = 2_000_000
+"""A few dozen functions that each call the next twice would otherwise fill any memory."""
+
+_Call = tuple[Operation, Operation]
+"""A call and its callee."""
+
+
+def inline(
+    module: Module,
+    *,
+    default_pipeline: str = "",
+    op_pipelines: Sequence[str] = (),
+    max_iterations: int = 4,
+    inlining_threshold: int = -1,
+) -> None:
+    """Replace calls by the bodies of their callees, and erase private functions left unused.
+
+    It inlines `func.call`, `tf.PartitionedCall`, `tf.StatefulPartitionedCall` and `tf.LegacyCall`,
+    with a `tf.Cast` where types differ. Inlined ops get the device and cluster attributes of the
+    call, unless they have their own. Nothing is folded. A call stays if:
+
+    - it or its callee is marked `no_inline`, or it is a `tf` op and its callee is marked
+      `tf._noinline` but not `tf._XlaMustCompile`;
+    - the callee is recursive, has no body, or has several blocks while the call is in a region;
+    - the callee would have to be copied, and holds an op with state of its own: a stateful random
+      op, an unnamed resource or an unknown `tf` op;
+    - the callee defines a TPU cluster with the name of one in the caller.
+
+    `inlining-threshold` also keeps callees with more than that percentage of their caller's ops;
+    -1 sets no limit. `default-pipeline` and `op-pipelines` must be empty, and `max-iterations` has
+    no effect, because Skerry does not simplify callees between rounds.
+    """
+    del max_iterations
+    if default_pipeline or op_pipelines:
+        raise Error("pass 'inline' runs no pipeline on callees: name those passes after it instead")
+
+    def is_disposable(op: Operation) -> bool:
+        return op.name == "func.func" and bool(op.regions[0].blocks) and is_hidden(op, module)
+
+    # Calls in dead functions would make their callees look shared.
+    erase_unreachable(module, is_disposable)
+    _Inliner(module, inlining_threshold).run()
+    erase_unreachable(module, is_disposable)
+
+
+class _Contents:
+    """What deciding on a call needs to know about the ops of a function."""
+
+    def __init__(self, function: Operation) -> None:
+        ops = function.descendants()
+        self.size = len(ops)
+        self.has_own_state = any(_has_own_state(op) for op in ops)
+        self.clusters = {cluster_name(op) for op in ops if op.name == "tf.TPUReplicateMetadata"}
+
+    def add(self, callee: _Contents) -> None:
+        """Count the body of a callee in place of its call."""
+        self.size += callee.size - 2
+        self.has_own_state |= callee.has_own_state
+        self.clusters |= callee.clusters
+
+
+class _Inliner:
+    """Shared callees are finished before they are copied, and the others after they have moved.
+
+    So each op is moved once however long a chain of calls is, and no call is inlined twice.
+    """
+
+    def __init__(self, root: Module, threshold: int) -> None:
+        self.root = root
+        self.threshold = threshold
+        self.tables = SymbolTables()
+        members = [op for module in modules_in(root) for op in module.body.ops]
+        self.calls = {op: self._calls_in(op) for op in members}
+        self.references: Counter[Operation] = Counter()
+        self._count_references([root, *members])
+        self.contents: dict[Operation, _Contents] = {}
+        self.recursive: set[Operation] = set()
+        self.copied_ops = 0
+
+    def run(self) -> None:
+        callees_first: list[Operation] = []
+        for group in components(list(self.calls), self._callees):
+            if len(group) > 1 or group[0] in self._callees(group[0]):
+                self.recursive.update(group)
+            callees_first += group
+        for op in callees_first:
+            if not self._can_move(op):
+                self._expand(op)
+        for op in reversed(callees_first):
+            self._expand(op)
+
+    def _expand(self, caller: Operation) -> None:
+        """Inline the calls in `caller`, and those that come with them, unless that was done."""
+        pending = self.calls.pop(caller, [])[::-1]
+        # Splitting a block moves the ops after the call, so those calls are taken last to first.
+        splitting: list[_Call] = []
+        while pending or splitting:
+            is_postponed = not pending
+            call, callee = (pending or splitting).pop()
+            if not is_postponed and len(callee.regions[0].blocks) > 1:
+                splitting.append((call, callee))
+            elif self._should_inline(call, callee, caller):
+                pending += self._inline(call, callee, caller)[::-1]
+
+    def _inline(self, call: Operation, callee: Operation, caller: Operation) -> list[_Call]:
+        """Returns the calls that came with the body and have not been looked at."""
+        self._contents_of(caller).add(self._contents_of(callee))
+        if self._can_move(callee):
+            inline_call(call, callee, consume=True)
+            self.tables.around(callee).erase(callee)
+            return self.calls.pop(callee, [])
+        self.references[callee] -= 1
+        self._count_references(inline_call(call, callee))
+        self.copied_ops += self._contents_of(callee).size
+        return []
+
+    def _should_inline(self, call: Operation, callee: Operation, caller: Operation) -> bool:
+        if callee in self.recursive or _is_marked_to_stay(call, callee):
+            return False
+        if obstacle_to_inlining(call, callee) is not None:
+            return False
+        inner, outer = self._contents_of(callee), self._contents_of(caller)
+        if self.threshold == 0 or 0 < self.threshold < inner.size * 100 // max(outer.size, 1):
+            return False
+        if not inner.clusters.isdisjoint(outer.clusters):
+            return False
+        return self._can_move(callee) or self._can_copy(call, inner)
+
+    def _can_move(self, function: Operation) -> bool:
+        return self.references[function] == 1 and is_hidden(function, self.root)
+
+    def _can_copy(self, call: Operation, callee: _Contents) -> bool:
+        if callee.has_own_state:
+            return False
+        if self.copied_ops + callee.size > _MOST_COPIED_OPS:
+            call.warn(f"is not inlined: the pass copies at most {_MOST_COPIED_OPS:,} ops")
+            return False
+        return True
+
+    def _contents_of(self, function: Operation) -> _Contents:
+        if function not in self.contents:
+            self.contents[function] = _Contents(function)
+        return self.contents[function]
+
+    def _calls_in(self, holder: Operation) -> list[_Call]:
+        found = [(op, callee_of(op, self.tables)) for op in ops_in_scope(holder)]
+        return [(op, callee) for op, callee in found if callee is not None]
+
+    def _callees(self, caller: Operation) -> list[Operation]:
+        return [callee for _, callee in self.calls.get(caller, [])]
+
+    def _count_references(self, ops: Iterable[Operation]) -> None:
+        for op in ops:
+            self.references.update(referenced_symbols(op, self.tables))
+
+
+def _is_marked_to_stay(call: Operation, callee: Operation) -> bool:
+    if "no_inline" in call.attrs or "no_inline" in callee.attrs:
+        return True
+    is_marked = bool(callee.int_attr("tf._noinline")) and "tf._XlaMustCompile" not in callee.attrs
+    return is_marked and call.dialect == "tf"
+
+
+def _has_own_state(op: Operation) -> bool:
+    """Whether two copies of `op` may act differently from one that runs twice."""
+    if op.dialect != "tf":
+        return False
+    if op.record.has(UNREGISTERED):
+        return not op.int_attr("is_stateless")
+    return any(
+        effect.resource == "RandomGenerator"
+        or (effect.action == "allocate" and op.string_attr("shared_name") == "")
+        for effect in op.record.effects or ()
+    )

@@ -1,0 +1,78 @@
+"""`--tf-group-by-dialect`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from skerry.ir.attributes import StringAttr, SymbolRef
+from skerry.ir.core import Block, Module, Operation
+from skerry.ir.records import SYMBOL_TABLE
+from skerry.ir.symbols import SymbolTable
+from skerry.rewrite.outline import PRIVATE, can_outline, forward_referring_ops, outline_run
+from skerry.rewrite.symbol_closure import modules_in
+
+
+def group_by_dialect(
+    module: Module, *, top_level: Sequence[str] = ("func", "glue", "ml_program")
+) -> None:
+    """Move each run of consecutive ops of one dialect to a function, so a back end sees only those.
+
+    It takes every block of every function, nested blocks first, and leaves a `func.call` for each
+    run. Ops of the dialects in `top-level` stay, and so do ops in the dialect of the op that holds
+    them, terminators, symbols, and ops that need their parent. `--tf-order-by-dialect` beforehand
+    gives longer runs.
+
+    A new function is named after its dialect and a number, and carries `dialect = "<name>"`.
+    Functions with that attribute are skipped, so a second run changes nothing. The arguments are
+    the values that the run uses, in order of first use; the results are its values that are used
+    outside, in order of definition. In a saved model the function is private.
+    """
+    dialects = frozenset([top_level] if isinstance(top_level, str) else top_level)
+    for each in modules_in(module):
+        grouper = _Grouper(each, dialects)
+        for function in each.functions:
+            if "dialect" not in function.attrs:
+                grouper.group_inside(function)
+
+
+class _Grouper:
+    """Groups the functions that are directly in one module."""
+
+    def __init__(self, module: Module, top_level: frozenset[str]) -> None:
+        self._table = SymbolTable(module)
+        self._top_level = top_level
+        self._visibility = PRIVATE if "tf_saved_model.semantics" in module.attrs else {}
+        # Runs that stay are counted too, which gives the names that TensorFlow gives.
+        self._run_number = 0
+
+    def group_inside(self, holder: Operation) -> None:
+        for region in holder.regions:
+            for block in region.blocks:
+                self._group_block(block, holder)
+
+    def _group_block(self, block: Block, holder: Operation) -> None:
+        ops = block.ops
+        for op in ops:
+            if op._regions and not op.record.has(SYMBOL_TABLE):
+                self.group_inside(op)
+        pinned = forward_referring_ops(block)
+        for dialect, run in groupby(ops, lambda op: op.record.dialect):
+            self._run_number += 1
+            if dialect == holder.dialect or dialect in self._top_level:
+                continue
+            for moves, part in groupby(run, lambda op: op not in pinned and self._may_move(op)):
+                if moves:
+                    self._outline(list(part), dialect)
+
+    def _may_move(self, op: Operation) -> bool:
+        if op.record.name == "func.call":
+            callee = self._table.get(op.attr("callee", SymbolRef).name)
+            return callee is None or "dialect" not in callee.attrs
+        return can_outline(op)
+
+    def _outline(self, run: list[Operation], dialect: str) -> None:
+        while f"{dialect}{self._run_number}" in self._table:
+            self._run_number += 1
+        attrs = {"dialect": StringAttr(dialect), **self._visibility}
+        outline_run(run, f"{dialect}{self._run_number}", self._table, attrs)

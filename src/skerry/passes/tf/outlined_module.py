@@ -1,0 +1,25 @@
+"""The nested module that TPU islands are outlined to, and inlined from."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from skerry.ir.attributes import SymbolRef
+from skerry.ir.core import Operation
+
+OUTLINED_MODULE: Final = "_tpu_v1_compat_outlined"
+OUTLINED_FUNCTION_PREFIX: Final = f"{OUTLINED_MODULE}_func"
+
+
+def points_into_outlined_module(reference: SymbolRef) -> bool:
+    return len(reference.path) > 1 and reference.path[0] == OUTLINED_MODULE
+
+
+def as_seen_inside(reference: SymbolRef) -> SymbolRef:
+    """`@f` for `@_tpu_v1_compat_outlined::@f`. Any other reference stays as it is."""
+    return SymbolRef(*reference.path[1:]) if points_into_outlined_module(reference) else reference
+
+
+def holds_state(symbol: Operation) -> bool:
+    """Whether `symbol` is or holds a mutable global, so that a copy of it is something else."""
+    return any("is_mutable" in op.attrs for op in (symbol, *symbol.descendants()))

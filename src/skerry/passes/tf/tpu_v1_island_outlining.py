@@ -1,0 +1,182 @@
+"""`--tf-executor-tpu-v1-island-outlining`."""
+
+from __future__ import annotations
+
+from itertools import count
+from typing import Final
+
+from skerry.analysis.captures import region_captures
+from skerry.analysis.effects import Effects
+from skerry.ir.attributes import StringAttr, SymbolRef
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Module, Operation, Region
+from skerry.ir.records import SYMBOL_TABLE
+from skerry.ir.symbols import SymbolTables, enclosing_table, replace_symbol_references, symbol_name
+from skerry.passes.tf.outlined_module import (
+    OUTLINED_FUNCTION_PREFIX,
+    OUTLINED_MODULE,
+    as_seen_inside,
+    holds_state,
+)
+from skerry.rewrite.outline import outline_region, require_tensors
+from skerry.rewrite.symbol_closure import (
+    modules_in,
+    ops_in_scope,
+    reachable_symbols,
+    symbols_named_by,
+)
+
+_SKIP: Final = "_skip_island_outlining"
+_ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
+_CALL_OPTIONS: Final = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
+
+
+def tpu_v1_island_outlining(module: Module, *, skip_single_op: bool = False) -> None:
+    """Lift the islands that hold TPU work into functions of a nested module.
+
+    A pipeline for plain functions can then run on `module @_tpu_v1_compat_outlined` alone. That
+    module is always added, with the attributes of the outer one, and must not exist yet. A nested
+    module with TPU islands gets its own.
+
+    An island is lifted if it holds, at any depth, a `tf.TPUReplicateMetadata` or an op with
+    `_xla_compile_device_type = "TPU"` and no `_replication_info`. It is left with one
+    `tf.PartitionedCall`, or `tf.StatefulPartitionedCall` if its body has effects. Functions marked
+    `_skip_island_outlining` are skipped and lose the mark. `skip-single-op` leaves islands of one
+    op alone, as early versions of TensorFlow did.
+
+    The symbols that the lifted code reaches move to the nested module, or are copied if they are
+    entry points or other code needs them. A mutable global that both sides need is an error.
+    """
+    tables, effects = SymbolTables(), Effects(module)
+    named_from_outside = _symbols_named_across_modules(module, tables)
+    plans = []
+    # Inner modules come first, because an outer plan may copy them.
+    for each in reversed(modules_in(module)):
+        islands = _tpu_islands(each, skip_single_op)
+        if islands or each is module:
+            plans.append(_Plan(each, islands, effects, tables, named_from_outside))
+    for function in module.walk("func.func"):
+        function.set_attr(_SKIP, None)
+    for plan in plans:
+        plan.apply()
+
+
+class _Plan:
+    """The outlining of one module. Making it finds the errors, and changes nothing."""
+
+    def __init__(
+        self,
+        module: Module,
+        islands: list[Operation],
+        effects: Effects,
+        tables: SymbolTables,
+        named_from_outside: set[Operation],
+    ) -> None:
+        self.module = module
+        self.table = tables.of(module)
+        existing = self.table.get(OUTLINED_MODULE)
+        if existing is not None:
+            raise existing.error(
+                f"is already present as the outlined module @{OUTLINED_MODULE}: the pass has run "
+                "before, and --tf-executor-tpu-v1-island-inlining undoes it"
+            )
+        self.calls = {island: _call_for(island, effects) for island in islands}
+        lifted = [op for island in islands for op in island.body.ops]
+        self.reached = [op for op in reachable_symbols(lifted, tables) if op.parent is module]
+        self.shared = self._still_needed(tables, named_from_outside) if self.reached else set()
+        for symbol in self.reached:
+            if symbol in self.shared and holds_state(symbol):
+                raise symbol.error(
+                    "is mutable and is needed both by a TPU island and outside it, so it can be "
+                    "neither moved nor copied to the outlined module"
+                )
+
+    def _still_needed(
+        self, tables: SymbolTables, named_from_outside: set[Operation]
+    ) -> set[Operation]:
+        """The ops of the module that must stay once the islands have given up their bodies."""
+        reached = set(self.reached)
+        lifted = {op for island in self.calls for op in island.descendants()}
+        kept = [
+            op
+            for op in self.module.body.ops
+            if op not in reached or op in named_from_outside or _is_entry_point(op)
+        ]
+        return {*kept, *reachable_symbols([self.module, *kept], tables, ignored=lifted)}
+
+    def apply(self) -> None:
+        nested = Module(self.module.attrs.updated({"sym_name": StringAttr(OUTLINED_MODULE)}))
+        nested.copy_location(self.module)
+        body = nested.add_region(Region(Block())).entry
+        names = (f"{OUTLINED_FUNCTION_PREFIX}{number}" for number in count())
+        free_names = (name for name in names if name not in self.table)
+        for island, call_name in self.calls.items():
+            body.append(_lift(island, next(free_names), call_name))
+        for symbol in self.reached:
+            available = symbol.clone() if symbol in self.shared else symbol
+            body.append(available)
+            for op in ops_in_scope(available):
+                replace_symbol_references(op, as_seen_inside)
+        self.module.body.append(nested)
+
+
+def _lift(island: Operation, name: str, call_name: str) -> Operation:
+    """Leave a call in `island`. Returns the function that has its body."""
+    region, end = island.regions[0], island.body.terminator
+    inputs, types, end_attrs = region_captures([region]), end.operand_types, end.attrs
+    function = outline_region(region, name, {"sym_visibility": StringAttr("nested")}, inputs)
+    builder = Builder.at_end(region.append(Block()))
+    callee = SymbolRef(OUTLINED_MODULE, name)
+    call = builder.create(call_name, inputs, types, {**_CALL_OPTIONS, "f": callee})
+    builder.create("tf_executor.yield", call.results, (), end_attrs)
+    return function
+
+
+def _call_for(island: Operation, effects: Effects) -> str:
+    """The kind of op that calls the body of `island`."""
+    name = "tf.PartitionedCall" if effects.is_pure(island) else "tf.StatefulPartitionedCall"
+    require_tensors(island, [*region_captures(island.regions), *island.results[:-1]], name)
+    return name
+
+
+def _tpu_islands(module: Module, skip_single_op: bool) -> list[Operation]:
+    """The islands to lift, in program order. One inside another goes along with it."""
+    islands = []
+    pending = module.body.ops[::-1]
+    while pending:
+        op = pending.pop()
+        if op.name == "tf_executor.island":
+            is_skipped = skip_single_op and len(op.body.ops) <= 2
+            if not is_skipped and any(map(_is_tpu_work, op.descendants())):
+                islands.append(op)
+        elif not op.record.has(SYMBOL_TABLE) and not _is_marked_to_skip(op):
+            blocks = [block for region in op.regions for block in region.blocks]
+            pending += [inner for block in blocks for inner in block.ops][::-1]
+    return islands
+
+
+def _is_tpu_work(op: Operation) -> bool:
+    if op.name == "tf.TPUReplicateMetadata":
+        return True
+    is_compiled = op.string_attr("_xla_compile_device_type") == "TPU"
+    return is_compiled and "_replication_info" not in op.attrs
+
+
+def _is_marked_to_skip(op: Operation) -> bool:
+    return op.name == "func.func" and _SKIP in op.attrs
+
+
+def _is_entry_point(symbol: Operation) -> bool:
+    return symbol_name(symbol) == "main" or any(mark in symbol.attrs for mark in _ENTRY_MARKS)
+
+
+def _symbols_named_across_modules(module: Operation, tables: SymbolTables) -> set[Operation]:
+    """The symbols of nested modules that code outside them names, as in `@inner::@f`."""
+    while module.parent is not None:
+        module = module.parent
+    return {
+        symbol
+        for op in module.descendants()
+        for symbol in symbols_named_by(op, tables)
+        if symbol.parent is not enclosing_table(op)
+    }

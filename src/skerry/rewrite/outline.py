@@ -1,0 +1,194 @@
+"""Moving ops into a function. `inline.py` moves them back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Final
+
+from skerry.analysis.captures import captured_values, escaping_values, with_descendants
+from skerry.dialects.func import create_function
+from skerry.ir.attributes import Attribute, StringAttr, SymbolRef
+from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.diagnostics import Error
+from skerry.ir.records import GRAPH_REGIONS, NO_TERMINATOR, UNREGISTERED
+from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name
+from skerry.ir.types import TensorType, function_type
+from skerry.rewrite.regions import replace_operands
+
+PRIVATE: Final[Mapping[str, Attribute]] = {"sym_visibility": StringAttr("private")}
+"""The attributes of a function that only its own module may call."""
+
+
+def outline(ops: Iterable[Operation], name: str) -> Operation:
+    """Move `ops`, all of one block, into a new private function. Returns the `func.call` of it.
+
+    The function is called `name`, with a number added if that is taken, and is appended to the
+    nearest module. Its arguments are the values that the ops use at any depth, in order of first
+    use; its results are their values that are used elsewhere, in order of definition.
+
+    The ops need not be adjacent. The call stands where the last one stood, and ops in between
+    that depend on them, by data or by effects, move below it. If that cannot be done, `Error` is
+    raised and nothing changes.
+    """
+    if not isinstance(name, str) or not name:
+        raise Error("outline needs a name for the function")
+    block, run = _in_block_order(ops)
+    table = SymbolTables().around(run[0])
+    cyclic = forward_referring_ops(block)
+    for op in run:
+        reason = _reason_to_stay(op)
+        if reason is None and op in cyclic:
+            reason = "lies between a use of a value and its later definition"
+        if reason is not None:
+            raise op.error(f"cannot be outlined: it {reason}")
+    if any(op.next is not run[index + 1] for index, op in enumerate(run[:-1])):
+        _bring_together(run, block, table.module)
+    return outline_run(run, name, table, PRIVATE)[1]
+
+
+def outline_run(
+    ops: Sequence[Operation], name: str, table: SymbolTable, attrs: Mapping[str, Attribute]
+) -> tuple[Operation, Operation]:
+    """`outline` without its checks, in time linear in `ops`. Returns the function and the call.
+
+    `ops` are in block order, and nothing in between them depends on them.
+    """
+    first, block, following = ops[0], ops[-1]._require_block(), ops[-1].next
+    inputs, outputs = captured_values(ops), escaping_values(ops)
+    name = table.unique_name(name)
+    result_types = [value.type for value in outputs]
+    call = create_op("func.call", inputs, result_types, {"callee": SymbolRef(name)}, (), first)
+    block.insert(call, following)
+
+    inside = set(with_descendants(ops))
+    for index, value in enumerate(outputs):
+        call.results[index].name = value.name
+        for user, slot in value.uses:
+            if user not in inside:
+                user.set_operand(slot, call.results[index])
+
+    body = Block()
+    for op in ops:
+        body.append(op)
+    body.append(create_op("func.return", outputs, origin=first))
+    function = _enclose(body, inputs, name, attrs, first)
+    table.insert(function)
+    return function, call
+
+
+def outline_region(
+    region: Region, name: str, attrs: Mapping[str, Attribute], captures: Sequence[Value]
+) -> Operation:
+    """A detached function that takes the only block of `region`, and returns what it yields.
+
+    Its arguments are those of the block, then `captures`, which must include all that it captures.
+    """
+    body = region.entry
+    end = body.terminator
+    body.append(create_op("func.return", end.operands, origin=end))
+    end.erase()
+    return _enclose(body, captures, name, attrs, region.parent)
+
+
+def can_outline(op: Operation) -> bool:
+    """Whether `op` may leave its block for the body of a function."""
+    return _reason_to_stay(op) is None
+
+
+def forward_referring_ops(block: Block) -> set[Operation]:
+    """The ops from each use of a value in `block` down to its later definition.
+
+    Only graph regions and unreachable blocks have any. A function may not hold such a use, and a
+    call in place of the ops in between could close a cycle.
+    """
+    region, holder = block.region, block.parent
+    if region is None or holder is None:
+        return set()
+    if block is region.entry and not holder.record.has(GRAPH_REGIONS | UNREGISTERED):
+        return set()
+    found: set[Operation] = set()
+    awaited: set[Operation] = set()
+    for op in block.ops:
+        for value in _used_from_block(op, block):
+            if value.op is not None and not value.op.is_before(op):
+                awaited.add(value.op)
+        if awaited:
+            found.add(op)
+            awaited.discard(op)
+    return found
+
+
+def require_tensors(op: Operation, values: Iterable[Value], carrier: str) -> None:
+    """Raise an error at `op` unless the TensorFlow op called `carrier` can pass all `values`."""
+    for value in values:
+        if not isinstance(value.type, TensorType):
+            raise op.error(
+                f"cannot be outlined: '{carrier}' passes only tensors, "
+                f"and would have to pass a value of type '{value.type.text}'"
+            )
+
+
+def _used_from_block(op: Operation, block: Block) -> list[Value]:
+    used = [value for user in with_descendants([op]) for value in user.operands]
+    return [value for value in used if value.block is block]
+
+
+def _enclose(
+    body: Block,
+    captures: Sequence[Value],
+    name: str,
+    attrs: Mapping[str, Attribute],
+    origin: Operation | None,
+) -> Operation:
+    """Make `body` a function, with a further argument in place of each of `captures`."""
+    added = body.add_arguments([value.type for value in captures])
+    replace_operands(with_descendants(body.ops), dict(zip(captures, added, strict=True)))
+    type = function_type([each.type for each in body.arguments], body.terminator.operand_types)
+    return create_function(name, type, Region(body), attrs, origin)
+
+
+def _reason_to_stay(op: Operation) -> str | None:
+    if op.is_terminator or (op.next is None and _may_end_its_block(op)):
+        return "ends its block"
+    if op.record.parents:
+        return f"must be directly inside '{op.record.parents[0]}'"
+    if symbol_name(op) is not None:
+        return "defines a symbol"
+    return None
+
+
+def _may_end_its_block(last: Operation) -> bool:
+    """Whether an unknown op that comes last in its block is best taken for a terminator."""
+    region, holder = last._require_block().region, last.parent
+    if not last.record.has(UNREGISTERED) or region is None or holder is None:
+        return False
+    if len(region.blocks) > 1:
+        return True
+    if holder.record.has(UNREGISTERED):
+        return not last.results
+    return not holder.record.has(NO_TERMINATOR)
+
+
+def _in_block_order(ops: Iterable[Operation]) -> tuple[Block, list[Operation]]:
+    given = [ops] if isinstance(ops, Operation) else list(ops)
+    if not given:
+        raise Error("outline needs at least one op")
+    for op in given:
+        if not isinstance(op, Operation):
+            raise Error(f"outline takes ops, not {type(op).__name__}")
+        if op._require_block() is not given[0].block:
+            raise op.error(f"cannot be outlined with '{given[0].name}', which is in another block")
+    return given[0]._require_block(), sorted(set(given), key=lambda op: op._order)
+
+
+def _bring_together(run: list[Operation], block: Block, module: Operation) -> None:
+    from skerry.analysis.dependences import DependenceGraph
+    from skerry.analysis.effects import Effects
+    from skerry.rewrite.schedule import gather
+
+    between = gather(DependenceGraph(block, Effects(module)), run)
+    if between:
+        raise between[0].error(
+            "must run after one of the ops to outline and before another: outline it with them"
+        )
+    run.sort(key=lambda op: op._order)
