@@ -24,6 +24,8 @@ PASSES = {
     "tf-region-control-flow-to-functional": "tf.control_flow_to_functional",
     "tf-canonicalize-compile-and-replicate-attributes": "tf.canonicalize_replicate_attributes",
     "tf-tpu-cluster-formation": "tf.cluster_formation",
+    "tf-dissolve-clusters": "tf.dissolve_clusters",
+    "tf-unify-predicates": "tf.unify_predicates",
     "tf-device-cluster-outlining": "tf.cluster_outlining",
     "tf-device-constant-sinking": "tf.constant_sinking",
     "tf-order-by-dialect": "tf.order_by_dialect",
@@ -41,7 +43,32 @@ PASSES = {
 
 ALIASES = {"infeed-ops-xla-adjust-layout": "xla-adjust-layout"}
 
-PIPELINES: dict[str, tuple[str, list[str]]] = {}
+PIPELINES: dict[str, tuple[str, list[str]]] = {
+    "to-clusters": (
+        "Turn an imported graph into functions with region control flow and clusters.",
+        [
+            "tf-canonicalize-compile-and-replicate-attributes",
+            "tf-executor-island-coarsening",
+            "tf-executor-to-functional-conversion",
+            "tf-tpu-cluster-formation",
+            "tf-functional-control-flow-to-regions",
+            "inline",
+            "symbol-dce",
+            "cse",
+            "tf-unify-predicates",
+        ],
+    ),
+    "to-executor": (
+        "Turn functions back into graphs of one-op islands, with the control edges of effects.",
+        [
+            "tf-device-constant-sinking",
+            "tf-region-control-flow-to-functional",
+            "tf-dissolve-clusters",
+            "tf-functional-to-executor-conversion",
+            "tf-executor-break-up-islands",
+        ],
+    ),
+}
 """Named pipelines: a summary, and the steps."""
 
 NOT_OFFERED = {

@@ -1,0 +1,55 @@
+"""`--flatten-tuples`."""
+
+from __future__ import annotations
+
+from skerry.ir.core import Module
+from skerry.ir.symbols import symbol_name
+from skerry.passes.hlo.flattening import (
+    Flattening,
+    capture_branch_operands,
+    hlo_names,
+    op_has_tuples,
+)
+from skerry.rewrite.tuples import fold_tuples
+
+_CONDITIONALS = hlo_names("if", "case")
+_BOUNDARIES = hlo_names(
+    "while",
+    "custom_call",
+    "optimization_barrier",
+    "infeed",
+    "outfeed",
+    "send",
+    "recv",
+    # These gave one tuple before ops could have several results.
+    "reduce",
+    "reduce_window",
+    "scatter",
+    "sort",
+    "batch_norm_training",
+    "batch_norm_grad",
+    "rng_bit_generator",
+)
+
+
+def flatten_tuples(module: Module) -> None:
+    """Take the tuples out of function signatures, calls and every HLO op that can do without.
+
+    That is `while`, `if`, `case`, `custom_call`, `composite`, `infeed`, `outfeed`, `send`, `recv`,
+    `optimization_barrier`, and the old forms of `reduce`, `sort` and others that gave a tuple. The
+    branches of an old `if` or `case` capture what they were handed. Each leaf of an argument or
+    result keeps its attributes, with its own part of a sharding. A function that anything but a
+    call refers to keeps its signature, with a warning.
+    """
+    flattening = Flattening(module)
+    conditionals = [op for op in module.walk(*_CONDITIONALS) if op_has_tuples(op)]
+    for op in module.walk(*_BOUNDARIES, *_CONDITIONALS):
+        flattening.add_op(op)
+    for function in module.walk("func.func"):
+        user = flattening.add_function(function)
+        if user is not None:
+            user.warn(f"refers to @{symbol_name(function)}, which therefore keeps its tuples")
+    for op in conditionals:
+        capture_branch_operands(op)
+    flattening.apply()
+    fold_tuples(module)

@@ -1,0 +1,91 @@
+"""What the tuple passes share: a list of ops and functions to flatten, checked before it is run."""
+
+from __future__ import annotations
+
+from skerry.dialects.function_syntax import signature_of
+from skerry.ir.attributes import DictAttr
+from skerry.ir.core import Module, Operation
+from skerry.ir.symbols import SymbolTables, symbol_references
+from skerry.passes.hlo.leaf_attributes import flat_function_attrs, flat_op_attrs
+from skerry.rewrite.tuples import flatten_arguments, flatten_op, flatten_operands, has_tuples
+
+HLO_DIALECTS = ("mhlo", "stablehlo")
+
+
+def hlo_names(*names: str) -> list[str]:
+    return [f"{dialect}.{name}" for dialect in HLO_DIALECTS for name in names]
+
+
+_CALLS = ("func.call", *hlo_names("composite"))
+
+
+class Flattening:
+    """Adding raises the errors that there are to find, and only `apply` changes the module."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._ops: dict[Operation, DictAttr] = {}
+        self._functions: dict[Operation, DictAttr] = {}
+        self._users: dict[Operation, list[Operation]] | None = None
+
+    def add_op(self, op: Operation) -> None:
+        if op_has_tuples(op):
+            self._ops[op] = flat_op_attrs(op)
+
+    def add_function(self, function: Operation) -> Operation | None:
+        """Add `function` and its calls, or give a user that needs its signature as it is."""
+        signature = signature_of(function)
+        if not has_tuples(signature.inputs + signature.results):
+            return None
+        users = self._users_of(function)
+        for user in users:
+            if user.name not in _CALLS:
+                return user
+        self._functions[function] = flat_function_attrs(function)
+        for call in users:
+            self.add_op(call)
+        return None
+
+    def apply(self) -> None:
+        if not self._ops and not self._functions:
+            return
+        dialect = "mhlo" if next(self._module.walk("stablehlo.*"), None) is None else "stablehlo"
+        for function, attrs in self._functions.items():
+            function.attrs = attrs
+            if function.regions[0].blocks:
+                flatten_arguments(function.body, dialect)
+        for op, attrs in self._ops.items():
+            flatten_op(op, attrs, op.dialect if op.dialect in HLO_DIALECTS else dialect)
+        for function in self._functions:
+            for block in function.regions[0].blocks:
+                if block.terminator.name == "func.return":
+                    flatten_operands(block.terminator, dialect)
+
+    def _users_of(self, function: Operation) -> list[Operation]:
+        if self._users is None:
+            self._users = {}
+            tables = SymbolTables()
+            for op in self._module.descendants():
+                for reference in symbol_references(op.attrs):
+                    symbol = tables.resolve(op, reference)
+                    if symbol is not None:
+                        self._users.setdefault(symbol, []).append(op)
+        return self._users.get(function, [])
+
+
+def op_has_tuples(op: Operation) -> bool:
+    """Whether a tuple goes into or comes out of `op` or one of its regions."""
+    values = [*op.operands, *op.results]
+    for region in op.regions:
+        for block in region.blocks:
+            values += block.arguments + (block.last.operands if block.last else ())
+    return has_tuples([value.type for value in values])
+
+
+def capture_branch_operands(op: Operation) -> None:
+    """Turn an old `if` or `case`, which hands each branch an operand, into today's form."""
+    for region, operand in zip(op.regions, op.operands[1:], strict=False):
+        for argument in region.entry.arguments:
+            argument.replace_uses_with(operand)
+        region.entry.erase_arguments(region.entry.arguments)
+    op.set_operands(op.operands[:1])

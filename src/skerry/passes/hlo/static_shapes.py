@@ -1,0 +1,106 @@
+"""Removing the shape arithmetic that TensorFlow's lowering left around ops of static shape.
+
+It guards and sizes broadcasts at run time. StableHLO has no place for it, and XLA cannot run it.
+"""
+
+from __future__ import annotations
+
+from skerry.dialects.tf.types import broadcast_shape
+from skerry.ir.attributes import DictAttr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Module, Operation, Value
+from skerry.ir.elements import DenseAttr
+from skerry.ir.records import PURE
+from skerry.ir.types import TensorType, Type
+
+_Shape = tuple[int | None, ...]
+_SHAPE_DIALECTS = ("shape", "tensor", "arith")
+_STATIC_FORMS = {
+    "stablehlo.dynamic_broadcast_in_dim": "stablehlo.broadcast_in_dim",
+    "stablehlo.dynamic_iota": "stablehlo.iota",
+    "stablehlo.dynamic_reshape": "stablehlo.reshape",
+}
+_HINTS = ("known_expanding_dimensions", "known_nonexpanding_dimensions")
+
+
+def remove_shape_arithmetic(module: Module) -> None:
+    """Drop the guards that hold, and the computed shapes that a result's type already states."""
+    freed: list[Value] = []
+    for op in module.walk("tensor.cast", "shape.assuming", *_STATIC_FORMS):
+        if op.name == "tensor.cast":
+            if op.operands[0].type is op.result.type:
+                op.replace_with(op.operands)
+        elif op.name == "shape.assuming":
+            if _holds(op.operands[0]):
+                freed.append(op.operands[0])
+                _release_body(op)
+        elif _has_static_form(op):
+            freed.append(op.operands[-1])
+            attrs = op.attrs.updated(dict.fromkeys(_HINTS))
+            _replace(op, _STATIC_FORMS[op.name], attrs)
+    if freed:
+        _erase_unused(module)
+
+
+def _holds(witness: Value) -> bool:
+    check = witness.op
+    if check is None:
+        return False
+    if check.name == "shape.const_witness":
+        return bool(check.int_attr("passing"))
+    if check.name == "shape.assuming_all":
+        return all(map(_holds, check.operands))
+    shapes = [_known_shape(operand) for operand in check.operands]
+    if check.name == "shape.cstr_eq":
+        return None not in shapes and len(set(shapes)) == 1
+    return check.name == "shape.cstr_broadcastable" and _broadcast(shapes) is not None
+
+
+def _known_shape(extents: Value) -> _Shape | None:
+    maker = extents.op
+    if maker is not None and maker.name == "shape.shape_of":
+        return _static_shape(maker.operands[0].type)
+    if maker is not None and maker.name == "shape.const_shape":
+        return tuple(maker.attr("shape", DenseAttr).integers())
+    return None
+
+
+def _broadcast(shapes: list[_Shape | None]) -> _Shape | None:
+    common: _Shape | None = ()
+    for shape in shapes:
+        common = None if common is None or shape is None else broadcast_shape(common, shape)
+    return common
+
+
+def _static_shape(type: Type) -> _Shape | None:
+    return type.shape if isinstance(type, TensorType) and type.element_count is not None else None
+
+
+def _release_body(assuming: Operation) -> None:
+    *ops, terminator = assuming.body.ops
+    for op in ops:
+        op.move_before(assuming)
+    assuming.replace_with(terminator.operands)
+
+
+def _has_static_form(op: Operation) -> bool:
+    maker = op.operands[-1].op
+    types = [*op.operand_types[:-1], op.result.type]
+    return (
+        maker is not None
+        and maker.dialect in _SHAPE_DIALECTS
+        and None not in map(_static_shape, types)
+    )
+
+
+def _replace(op: Operation, name: str, attrs: DictAttr) -> None:
+    op.replace_with(Builder.before(op).create(name, op.operands[:-1], op.result_types, attrs))
+
+
+def _erase_unused(module: Module) -> None:
+    for op in reversed(module.descendants()):
+        is_arithmetic = op.dialect in _SHAPE_DIALECTS and op.results and not op.regions
+        if is_arithmetic and not any(result.is_used for result in op.results):
+            is_check = op.name.startswith("shape.cstr_")
+            if _holds(op.result) if is_check else op.record.effects == PURE:
+                op.erase()

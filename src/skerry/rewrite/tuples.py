@@ -1,0 +1,181 @@
+"""Flatten and regroup: between nested tuples and their leaves, for types, values and whole ops.
+
+A rewrite takes tuples apart and puts them together again at each boundary, which keeps every step
+valid. `fold_tuples` then removes the pairs that cancel. `dialect` is "mhlo" or "stablehlo".
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from skerry.ir.attributes import DictAttr, IntegerAttr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Operation, Value, create_op
+from skerry.ir.types import I32, TupleType, Type
+
+_TUPLE: Final = ("mhlo.tuple", "stablehlo.tuple")
+_GET_ELEMENT: Final = ("mhlo.get_tuple_element", "stablehlo.get_tuple_element")
+
+
+def has_tuples(types: Iterable[Type]) -> bool:
+    for type in types:
+        if isinstance(type, TupleType):
+            return True
+    return False
+
+
+def leaf_types(types: Iterable[Type]) -> list[Type]:
+    """`types`, with each tuple replaced by what it holds at any depth."""
+    leaves: list[Type] = []
+    for type in types:
+        if isinstance(type, TupleType):
+            leaves += leaf_types(type.elements)
+        else:
+            leaves.append(type)
+    return leaves
+
+
+def leaf_positions(types: Sequence[Type]) -> dict[tuple[int, ...], range]:
+    """For each path of indices into `types`, the empty one too, the leaves that lie under it."""
+    positions: dict[tuple[int, ...], range] = {}
+    _place_leaves(types, (), 0, positions)
+    return positions
+
+
+def _place_leaves(
+    types: Sequence[Type],
+    path: tuple[int, ...],
+    start: int,
+    positions: dict[tuple[int, ...], range],
+) -> int:
+    end = start
+    for index, type in enumerate(types):
+        if isinstance(type, TupleType):
+            end = _place_leaves(type.elements, (*path, index), end, positions)
+        else:
+            positions[(*path, index)] = range(end, end + 1)
+            end += 1
+    positions[path] = range(start, end)
+    return end
+
+
+def flatten(builder: Builder, values: Iterable[Value], dialect: str) -> list[Value]:
+    """The leaves of `values`."""
+    leaves: list[Value] = []
+    for value in values:
+        type = value.type
+        if isinstance(type, TupleType):
+            leaves += flatten(builder, _elements(builder, value, type, dialect), dialect)
+        else:
+            leaves.append(value)
+    return leaves
+
+
+def _elements(builder: Builder, value: Value, type: TupleType, dialect: str) -> list[Value]:
+    maker = value.op
+    if maker is not None and maker.name in _TUPLE and tuple(maker.operand_types) == type.elements:
+        return list(maker.operands)
+    name = f"{dialect}.get_tuple_element"
+    return [
+        builder.create(name, [value], [element], {"index": IntegerAttr(index, I32)}).result
+        for index, element in enumerate(type.elements)
+    ]
+
+
+def regroup(
+    builder: Builder, leaves: Iterator[Value], types: Iterable[Type], dialect: str
+) -> list[Value]:
+    """Values of `types`, made of as many of `leaves` as that takes: the inverse of `flatten`."""
+    values: list[Value] = []
+    for type in types:
+        if isinstance(type, TupleType):
+            elements = regroup(builder, leaves, type.elements, dialect)
+            values.append(builder.create(f"{dialect}.tuple", elements, [type]).result)
+        else:
+            values.append(next(leaves))
+    return values
+
+
+def flatten_operands(op: Operation, dialect: str) -> None:
+    if has_tuples(op.operand_types):
+        op.set_operands(flatten(Builder.before(op), op.operands, dialect))
+
+
+def flatten_arguments(block: Block, dialect: str) -> None:
+    """Give `block` the leaves of its arguments. Each has the location of its tuple."""
+    old = block.arguments
+    types = [argument.type for argument in old]
+    if not has_tuples(types):
+        return
+    leaves = block.add_arguments(leaf_types(types))
+    groups = regroup(Builder.at_start(block), iter(leaves), types, dialect)
+    positions, locations = leaf_positions(types), block.argument_locations
+    for index, argument in enumerate(old):
+        argument.replace_uses_with(groups[index])
+        groups[index].name = argument.name
+        if locations and argument in locations:
+            location = locations.pop(argument)
+            for position in positions[(index,)]:
+                locations[leaves[position]] = location
+    block.erase_arguments(old)
+
+
+def flatten_op(op: Operation, attrs: DictAttr, dialect: str) -> None:
+    """Replace `op` by one with `attrs` that takes and gives leaves, as its regions do."""
+    for region in op.regions:
+        for block in region.blocks:
+            flatten_arguments(block, dialect)
+            if block.last is not None and block.last.is_terminator:
+                flatten_operands(block.last, dialect)
+    builder, types = Builder.before(op), op.result_types
+    operands = flatten(builder, op.operands, dialect)
+    flat = create_op(op.record, operands, leaf_types(types), attrs, op.take_regions(), op)
+    builder.insert(flat)
+    op.replace_with(regroup(builder, iter(flat.results), types, dialect))
+
+
+def fold_tuples(root: Operation) -> None:
+    """Remove each `tuple` and `get_tuple_element` in `root` that cancels another or is unused."""
+    ops = list(root.walk(*_TUPLE, *_GET_ELEMENT))
+    pending = ops[::-1]
+    while pending:
+        op = pending.pop()
+        same = _element_given(op) if op.name in _GET_ELEMENT else _tuple_taken_apart(op)
+        if same is not None and same.type is op.result.type and same is not op.result:
+            if isinstance(same.type, TupleType):
+                pending += _tuple_ops(op.result.users)
+            op.result.replace_uses_with(same)
+    _erase_unused(ops)
+
+
+def _element_given(op: Operation) -> Value | None:
+    maker = op.operands[0].op
+    if maker is None or maker.name not in _TUPLE:
+        return None
+    return maker.operands[op.attr("index", IntegerAttr).value]
+
+
+def _tuple_taken_apart(op: Operation) -> Value | None:
+    """The tuple whose elements, in order, are the operands of `op`."""
+    whole = None
+    for index, operand in enumerate(op.operands):
+        getter = operand.op
+        if getter is None or getter.name not in _GET_ELEMENT or getter.int_attr("index") != index:
+            return None
+        if whole is not None and getter.operands[0] is not whole:
+            return None
+        whole = getter.operands[0]
+    return whole
+
+
+def _erase_unused(pending: list[Operation]) -> None:
+    while pending:
+        op = pending.pop()
+        if not op.is_erased and not op.result.is_used:
+            pending += _tuple_ops([operand.op for operand in op.operands])
+            op.erase()
+
+
+def _tuple_ops(ops: Sequence[Operation | None]) -> list[Operation]:
+    return [op for op in ops if op is not None and (op.name in _TUPLE or op.name in _GET_ELEMENT)]
