@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from skerry.dialects.func import require_function
-from skerry.dialects.function_syntax import signature_of
 from skerry.ir.attributes import ArrayAttr, SymbolRef
 from skerry.ir.core import Operation
-from skerry.ir.symbols import SymbolTables
 
 _CALLEE_ATTRIBUTES: Final = {
     "tf.PartitionedCall": ("f",),

@@ -6,9 +6,10 @@ import os
 from functools import cache, partial
 from typing import Final
 
-from skerry.dialects.segments import OPERAND_SEGMENTS, RESULT_SEGMENTS, upgrade_segments
-from skerry.dialects.tf import types as types  # Registers the old `!tf.` and `#tf.` spellings.
+from skerry.dialects.segments import RESULT_SEGMENTS
 from skerry.dialects.tf.effects import parse_effects
+from skerry.dialects.tf.rules import add_rules
+from skerry.dialects.tf.upgrades import upgrade_for
 from skerry.ir.attributes import DenseArrayAttr
 from skerry.ir.core import Operation
 from skerry.ir.records import COMMUTATIVE, CONSTANT, TERMINATOR, OpRecord, register_factory
@@ -37,13 +38,12 @@ def _make_record(name: str) -> OpRecord | None:
         traits=_TRAITS[trait],
         operands=None if operands == "*" else int(operands),
         results=None if results == "*" else int(results),
-        regions=None if name.endswith("Region") else 0,
         inherent=properties.split(",") if properties else (),
         effects=parse_effects(effects),
         result_names=partial(_name_results, result_names.split(",")) if result_names else None,
     )
-    if OPERAND_SEGMENTS in record.inherent or RESULT_SEGMENTS in record.inherent:
-        record.upgrade = upgrade_segments
+    record.upgrade = upgrade_for(record)
+    add_rules(record)
     return record
 
 

@@ -1,0 +1,212 @@
+"""The `tf_saved_model` dialect: the state of a SavedModel, and the rules for what it exports."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
+from skerry.dialects.tf.types import STRING, are_shapes_compatible, resource_type
+from skerry.ir.attributes import (
+    ArrayAttr,
+    Attribute,
+    DictAttr,
+    IntegerAttr,
+    StringAttr,
+    SymbolRef,
+    TypeAttr,
+)
+from skerry.ir.core import Operation
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.records import OpRecord, register
+from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references, visibility
+from skerry.ir.types import TensorType, Type, tensor_type
+from skerry.syntax.custom import OpState
+
+_EXPORTED_NAMES: Final = "tf_saved_model.exported_names"
+_BOUND_INPUT: Final = "tf_saved_model.bound_input"
+_INDEX_PATH: Final = "tf_saved_model.index_path"
+_RESOURCE_NAME: Final = "tf.resource_name"
+_INITIALIZER: Final = "tf_saved_model.session_initializer"
+
+
+def exported_names(op: Operation) -> list[str]:
+    if _EXPORTED_NAMES not in op.attrs:
+        return []
+    listed = op.attr(_EXPORTED_NAMES, ArrayAttr).elements
+    names = [each.value for each in listed if isinstance(each, StringAttr)]
+    if len(names) != len(listed):
+        raise op.error(f"'{_EXPORTED_NAMES}' must be an array of strings")
+    return names
+
+
+def verify_saved_model(module: Operation, tables: SymbolTables) -> None:
+    """The rules for a module that has the attribute `tf_saved_model.semantics`."""
+    ops = module.body.ops
+    _verify_distinct_names(ops)
+    initializers = [op for op in ops if op.name == _INITIALIZER]
+    if len(initializers) > 1:
+        raise initializers[1].error("there must be no more than one session_initializer op")
+    functions = [op for op in ops if op.name == "func.func"]
+    for function in functions:
+        _verify_visibility(function)
+        _verify_index_paths(function)
+        if exported_names(function):
+            _verify_exported_arguments(function, module)
+            _verify_bindings(function, tables)
+    _verify_not_referenced(module, {each for each in functions if exported_names(each)}, tables)
+
+
+def _verify_distinct_names(ops: list[Operation]) -> None:
+    seen: set[str] = set()
+    for op in ops:
+        for name in exported_names(op):
+            if name in seen:
+                raise op.error(f"duplicate exported name '{name}'")
+            seen.add(name)
+
+
+def _verify_visibility(function: Operation) -> None:
+    name, is_public = symbol_name(function), visibility(function) == "public"
+    if exported_names(function):
+        if not is_public:
+            raise function.error(f"exported function @{name} should be public")
+    elif is_public:
+        raise function.error(f"non-exported function @{name} should be private")
+    elif any(_BOUND_INPUT in attrs or _INDEX_PATH in attrs for attrs in _all_attrs(function)):
+        raise function.error(
+            "can only apply 'tf_saved_model' argument attributes to exported functions"
+        )
+
+
+def _all_attrs(function: Operation) -> list[DictAttr]:
+    return argument_attrs(function) + result_attrs(function)
+
+
+def _verify_index_paths(function: Operation) -> None:
+    for attrs in _all_attrs(function):
+        path = attrs.get(_INDEX_PATH)
+        if path is not None and not (
+            isinstance(path, ArrayAttr)
+            and all(isinstance(step, (StringAttr, IntegerAttr)) for step in path.elements)
+        ):
+            raise function.error(f"'{_INDEX_PATH}' must be an array of strings and integers")
+
+
+def _verify_exported_arguments(function: Operation, module: Operation) -> None:
+    follows_bound_input = False
+    for attrs in argument_attrs(function):
+        if _BOUND_INPUT in attrs:
+            follows_bound_input = True
+        elif _INDEX_PATH in attrs:
+            if follows_bound_input:
+                raise function.error(
+                    f"all '{_INDEX_PATH}' arg attributes should precede all "
+                    f"'{_BOUND_INPUT}' arg attributes"
+                )
+        elif _RESOURCE_NAME not in attrs:
+            raise function.error(
+                f"all arguments should have '{_INDEX_PATH}', '{_BOUND_INPUT}' or "
+                f"'{_RESOURCE_NAME}' attributes"
+            )
+        elif "tf_saved_model.under_construction" not in module.attrs:
+            raise function.error(
+                f"'{_RESOURCE_NAME}' is allowed only in a model under construction"
+            )
+    if not all(_INDEX_PATH in attrs for attrs in result_attrs(function)):
+        raise function.error(f"all results should have '{_INDEX_PATH}' attributes")
+
+
+def _verify_bindings(function: Operation, tables: SymbolTables) -> None:
+    bound: set[Attribute] = set()
+    for index, attrs in enumerate(argument_attrs(function)):
+        reference = attrs.get(_BOUND_INPUT)
+        if reference is None:
+            continue
+        symbol = tables.resolve(function, reference) if isinstance(reference, SymbolRef) else None
+        if symbol is None:
+            raise function.error(f"'{_BOUND_INPUT}' must reference a valid symbol, not {reference}")
+        if reference in bound:
+            raise function.error(f"duplicate '{_BOUND_INPUT}' binding")
+        bound.add(reference)
+        actual, expected = signature_of(function).inputs[index], _bound_type(symbol)
+        if expected is not None and actual is not expected:
+            raise function.error(
+                f"bound input with type '{actual.text}' expected to have type '{expected.text}'"
+            )
+
+
+def _bound_type(symbol: Operation) -> Type | None:
+    if symbol.name == "tf_saved_model.global_tensor":
+        return tensor_type((), resource_type(symbol.attr("type", TypeAttr).value))
+    return tensor_type((), STRING) if symbol.name == "tf_saved_model.asset" else None
+
+
+def _verify_not_referenced(
+    module: Operation, exported: set[Operation], tables: SymbolTables
+) -> None:
+    for op in module.descendants():
+        for reference in symbol_references(op.attrs):
+            if op.name != _INITIALIZER and tables.resolve(op, reference) in exported:
+                raise op.error(f"exported function cannot be internally referenced: {reference}")
+
+
+def _verify_global_tensor(op: Operation) -> None:
+    op.attr("sym_name", StringAttr)
+    type, value = op.attr("type", TypeAttr).value, op.attrs.get("value")
+    if not isinstance(type, TensorType):
+        raise op.error("attribute 'type' must be a tensor type")
+    if isinstance(value, ElementsAttr) and not are_shapes_compatible(type, value.type):
+        raise op.error("'type' and 'value' attributes should have compatible tensor types")
+    if "is_mutable" not in op.attrs and type.element_count is None:
+        raise op.error(f"'type' attribute for immutable '{op.name}' should have a static shape")
+
+
+def _verify_asset(op: Operation) -> None:
+    op.attr("sym_name", StringAttr)
+    op.attr("filename", StringAttr)
+
+
+def _verify_initializers(op: Operation, tables: SymbolTables) -> None:
+    for reference in op.attr("initializers", ArrayAttr).elements:
+        function = tables.resolve(op, reference) if isinstance(reference, SymbolRef) else None
+        if function is None or function.name != "func.func":
+            raise op.error(f"the initializer function does not exist: {reference}")
+        if signature_of(function).results:
+            raise op.error("the initializer function should have no output")
+        if not exported_names(function):
+            raise op.error("the initializer function should be exported")
+        if len(exported_names(function)) > 1:
+            raise op.error("the initializer function should have only one exported name")
+
+
+def _upgrade_initializer(state: OpState) -> None:
+    """Until TensorFlow 2.5 a model had one initializer."""
+    only = state.attrs.get("initializer")
+    if only is not None and "initializers" not in state.attrs:
+        state.attrs = state.attrs.updated({"initializer": None, "initializers": ArrayAttr([only])})
+
+
+register(
+    OpRecord(
+        "tf_saved_model.global_tensor",
+        operands=0,
+        results=0,
+        inherent=("is_mutable", "sym_name", "sym_visibility", "type", "value"),
+        verify=_verify_global_tensor,
+    ),
+    OpRecord(
+        "tf_saved_model.asset",
+        operands=0,
+        results=0,
+        inherent=("filename", "sym_name", "sym_visibility"),
+        verify=_verify_asset,
+    ),
+    OpRecord(
+        _INITIALIZER,
+        operands=0,
+        results=0,
+        inherent=("initializers",),
+        upgrade=_upgrade_initializer,
+        verify_symbols=_verify_initializers,
+    ),
+)
