@@ -23,10 +23,11 @@ from skerry.analysis.resources import (
     UNKNOWN,
     NamedVariables,
     Resource,
-    is_handle,
 )
 from skerry.dialects.function_syntax import argument_attrs
-from skerry.ir.attributes import Attribute, DenseArrayAttr
+from skerry.dialects.tf.types import is_resource
+from skerry.dialects.tf_device import replicate_inputs
+from skerry.ir.attributes import Attribute
 from skerry.ir.core import Operation, Value
 
 _FORWARDERS: Final = frozenset({"tf.Identity", "tf.IdentityN", "tf.Cast"})
@@ -154,7 +155,9 @@ class Aliasing:
         ends = [block.last for block in function.regions[0].blocks]
         exits = [end.operands for end in ends if end is not None and not end.successors]
         return [
-            _union([self.origins(each) if is_handle(each.type) else ANY_RESOURCE for each in same])
+            _union(
+                [self.origins(each) if is_resource(each.type) else ANY_RESOURCE for each in same]
+            )
             for same in zip(*exits, strict=False)
         ]
 
@@ -231,7 +234,7 @@ def _flow_into_argument(argument: Value) -> _Flow:
     if holder.record.name == "tf.WhileRegion":
         return _flow_around_loop(holder, argument.index)
     if holder.record.name == "tf_device.replicate":
-        return _flow_into_replica(holder, argument.index)
+        return _Flow(replicate_inputs(holder)[argument.index])
     return _FROM_ANYWHERE
 
 
@@ -241,18 +244,6 @@ def _flow_around_loop(loop: Operation, index: int) -> _Flow:
     handed_on = _pick([condition], index + 1).handles
     carried = _pick([loop.operands, body], index)
     return _Flow([*carried.handles, *handed_on], carried.resources)
-
-
-def _flow_into_replica(replicate: Operation, index: int) -> _Flow:
-    """Each replicated argument has one operand for each replica, and each packed one just one."""
-    count = replicate.int_attr("n")
-    sizes = replicate.attrs.get("operandSegmentSizes")
-    if not count or not isinstance(sizes, DenseArrayAttr):
-        return _FROM_ANYWHERE
-    replicated = sizes.values[0] // count
-    if index < replicated:
-        return _Flow(replicate.operands[index * count : (index + 1) * count])
-    return _pick([replicate.operands], sizes.values[0] + index - replicated)
 
 
 def _flow_from_callee(call: Operation, resources: frozenset[Resource]) -> _Flow:
@@ -270,7 +261,7 @@ def _flow_from_callee(call: Operation, resources: frozenset[Resource]) -> _Flow:
 
 def _handle_arguments(function: Operation) -> list[Value]:
     arguments = function.body.arguments if has_body(function) else ()
-    return [each for each in arguments if is_handle(each.type)]
+    return [each for each in arguments if is_resource(each.type)]
 
 
 def _alias_by_unique_id(function: Operation, aliases: dict[Resource, set[Resource]]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from skerry.analysis.captures import with_descendants
 from skerry.analysis.effects import Effects
 from skerry.ir.core import Block, Operation
 
@@ -78,5 +79,5 @@ class DependenceGraph:
 
 def _definers(op: Operation) -> set[Operation]:
     """The ops whose results are used by `op` or inside it."""
-    users = [op, *op.descendants()] if op.regions else [op]
+    users = with_descendants([op])
     return {value.op for user in users for value in user.operands if value.op is not None}

@@ -18,13 +18,9 @@ from skerry.analysis.accesses import (
 )
 from skerry.analysis.aliasing import Aliasing
 from skerry.analysis.calls import BRANCHES, CALLS, LOOPS, CallGraph, has_body
-from skerry.analysis.resources import (
-    ANY_RESOURCE,
-    NO_RESOURCES,
-    Resource,
-    is_handle,
-    is_reference,
-)
+from skerry.analysis.resources import ANY_RESOURCE, UNKNOWN, Resource
+from skerry.analysis.structure import may_be_terminator
+from skerry.dialects.tf.types import is_ref, is_resource
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.records import CONSTANT, UNREGISTERED, Effect
 from skerry.ir.types import Type
@@ -63,7 +59,7 @@ class Effects:
 
     def is_removable(self, op: Operation) -> bool:
         """Whether `op` may be erased if nothing uses it: at most, it reads and allocates."""
-        if op.is_terminator or "sym_name" in op.attrs or _may_be_terminator(op):
+        if may_be_terminator(op) or "sym_name" in op.attrs:
             return False
         accesses = self._settled(op)
         return not accesses.writes and not accesses.marks & MUST_EXECUTE
@@ -168,7 +164,7 @@ class Effects:
         for operand in op.operands:
             if operand.type not in self._plain_types:
                 # Even a pure op reads the variable behind a reference.
-                if is_reference(operand.type):
+                if is_ref(operand.type):
                     return _READS_ANYTHING
                 self._plain_types.add(operand.type)
         return NO_ACCESSES
@@ -177,7 +173,7 @@ class Effects:
         reads: set[Resource] = set()
         writes: set[Resource] = set()
         marks = 0
-        undeclared = {each for each in (*op.operands, *op.results) if is_handle(each.type)}
+        undeclared = {each for each in (*op.operands, *op.results) if is_resource(each.type)}
         for effect in effects:
             touched = reads if effect.action == "read" else writes
             if effect.action == "allocate":
@@ -186,9 +182,8 @@ class Effects:
             elif effect.resource == "MustExecute":
                 marks |= MUST_EXECUTE
             elif effect.operands is not None:
-                for operand in op.operands[effect.operands]:
-                    touched.update(self._behind(operand))
-                    undeclared.discard(operand)
+                touched.update(self._behind(op.operands[effect.operands]))
+                undeclared.difference_update(op.operands[effect.operands])
             elif effect.resource == "CollectiveReduceOrdering" and undeclared:
                 marks |= MUST_EXECUTE  # Its ordering tokens, which are handles, order it instead.
             else:
@@ -199,11 +194,12 @@ class Effects:
             return NO_ACCESSES
         return Accesses(frozenset(reads), frozenset(writes), marks)
 
-    def _behind(self, operand: Value) -> frozenset[Resource]:
-        """What an op touches through an operand on which it declares an effect."""
-        if is_handle(operand.type):
-            return self._aliasing.origins(operand)
-        return ANY_RESOURCE if is_reference(operand.type) else NO_RESOURCES
+    def _behind(self, operands: Sequence[Value]) -> list[Resource]:
+        """What an effect on these operands touches. Old ops name it by reference or by string."""
+        handles = [each for each in operands if is_resource(each.type)]
+        if operands and not handles:
+            return [UNKNOWN]
+        return [each for handle in handles for each in self._aliasing.origins(handle)]
 
     # Functions
 
@@ -241,10 +237,6 @@ class Effects:
                 self._of_function[function] = summary
                 queue.extend([each for each in callers[function] if each not in queued])
                 queued.update(callers[function])
-
-
-def _may_be_terminator(op: Operation) -> bool:
-    return op.next is None and op.record.has(UNREGISTERED)
 
 
 def _without_unfamiliar(summary: Accesses) -> Accesses:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final, TypeAlias, final
 
 from skerry.ir.core import Operation, Value
-from skerry.ir.types import DialectType, Type, element_type
 
 Resource: TypeAlias = Value | str
 """A function's argument, a new handle, or the name of a variable or of a kind of state."""
@@ -18,21 +17,6 @@ ANY_RESOURCE: Final[frozenset[Resource]] = frozenset({UNKNOWN})
 _ANONYMOUS_NAME: Final = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 _DEFAULT_CONTAINER: Final = "localhost"
 _DEVICE_FIELDS: Final = ("job", "replica", "task", "device", "index")
-
-
-def is_handle(type: Type) -> bool:
-    element = element_type(type)
-    return isinstance(element, DialectType) and element.name == "tf_type.resource"
-
-
-def is_reference(type: Type) -> bool:
-    """Whether this is the type of a TensorFlow 1 variable, such as `tensor<!tf_type.f32ref>`."""
-    element = element_type(type)
-    return (
-        isinstance(element, DialectType)
-        and element.name.startswith("tf_type.")
-        and element.name.endswith("ref")
-    )
 
 
 @final
@@ -67,7 +51,7 @@ def _variable_name(op: Operation) -> str:
 
 
 def _device_fields(op: Operation) -> tuple[str, ...]:
-    """The parts of a name such as `/job:a/device:CPU:0` or `/cpu:0`, with "" for those left open."""
+    """The parts of a name such as `/job:a/device:CPU:0` or `/cpu:0`, with "" for open ones."""
     fields: dict[str, str] = {}
     for part in (op.string_attr("device") or "").split("/"):
         key, _, value = part.removeprefix("device:").partition(":")

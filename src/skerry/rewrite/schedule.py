@@ -8,9 +8,10 @@ from heapq import heappop, heappush
 from typing import Final, final
 
 from skerry.analysis.dependences import DependenceGraph
+from skerry.analysis.structure import may_be_terminator
 from skerry.ir.attributes import NO_ATTRIBUTES
 from skerry.ir.core import Block, Operation
-from skerry.ir.records import UNREGISTERED, OpRecord
+from skerry.ir.records import OpRecord
 
 _PLACE: Final = OpRecord("schedule.place")
 _FORWARD: Final = 1
@@ -104,9 +105,9 @@ class Schedule:
     def apply(self) -> None:
         """Reorder the block. Each group stands where its last member stood, and the ops between
         its members that depend on it move below it, in their original order."""
-        groups = [group.members for group in dict.fromkeys(self._group_at)]
-        if len(groups) < len(self._group_at):
-            _place_groups(self.graph, groups)
+        groups = [each.members for each in dict.fromkeys(self._group_at) if len(each.members) > 1]
+        if groups:
+            place_groups(self.graph, {max(members): sorted(members) for members in groups})
 
     def _group_of(self, op: Operation) -> _Group:
         return self._group_at[self.graph.position[op]]
@@ -219,8 +220,7 @@ def gather(graph: DependenceGraph, ops: Iterable[Operation]) -> list[Operation]:
     members = {graph.position[op] for op in ops}
     between = _reach(members, graph.after) & _reach(members, graph.before)
     if members and not between:
-        others = [[each] for each in range(len(graph.ops)) if each not in members]
-        _place_groups(graph, [list(members), *others])
+        place_groups(graph, {max(members): sorted(members)})
     return [graph.ops[position] for position in sorted(between)]
 
 
@@ -234,29 +234,34 @@ def _reach(starts: set[int], edges: list[list[int]]) -> set[int]:
     return seen - starts
 
 
-def _place_groups(graph: DependenceGraph, groups: list[list[int]]) -> None:
-    """Emit, again and again, the ready group whose last member stood first."""
-    members_of = {max(members): sorted(members) for members in groups}
-    last_of = [0] * len(graph.ops)
-    for last, members in members_of.items():
+def place_groups(graph: DependenceGraph, members_of: dict[int, list[int]]) -> bool:
+    """Bring each group of ops side by side, unless the groups form a cycle. Returns whether not.
+
+    Ops are given by position. A group stands at its key, which is one of its members, or as soon
+    after that as its dependences allow. So does every other op at its own position.
+    """
+    key_of = list(range(len(graph.ops)))
+    for key, members in members_of.items():
         for position in members:
-            last_of[position] = last
-    waiting = [0] * len(graph.ops)
+            key_of[position] = key
+    waiting = [0] * len(key_of)
     for position, before in enumerate(graph.before):
         for each in before:
-            waiting[last_of[position]] += last_of[each] != last_of[position]
-    ready = sorted([last for last in members_of if not waiting[last]])
+            waiting[key_of[position]] += key_of[each] != key_of[position]
+    ready = [key for key, count in enumerate(waiting) if not count and key_of[key] == key]
     order: list[Operation] = []
     while ready:
-        last = heappop(ready)
-        for position in members_of[last]:
+        key = heappop(ready)
+        for position in members_of.get(key, [key]):
             order.append(graph.ops[position])
             for each in graph.after[position]:
-                if last_of[each] != last:
-                    waiting[last_of[each]] -= 1
-                    if not waiting[last_of[each]]:
-                        heappush(ready, last_of[each])
-    reorder(graph.block, order)
+                if key_of[each] != key:
+                    waiting[key_of[each]] -= 1
+                    if not waiting[key_of[each]]:
+                        heappush(ready, key_of[each])
+    if len(order) == len(graph.ops):
+        reorder(graph.block, order)
+    return len(order) == len(graph.ops)
 
 
 def reorder(block: Block, ops: Sequence[Operation]) -> None:
@@ -280,7 +285,7 @@ def runs_by_kind(
     ends, so with one other kind there are as few runs of it as can be. Otherwise the ready op with
     the highest `urgency`, by position, or else the earliest, starts the next run.
     """
-    count = len(graph.ops) - _ends_in_terminator(graph.block)
+    count = len(graph.ops) - any(may_be_terminator(op) for op in graph.ops[-1:])
     kinds = [kind_of(op) for op in graph.ops[:count]]
     waiting = [len(before) for before in graph.before]
     ready: dict[str | None, list[int]] = {kind: [] for kind in kinds}
@@ -311,9 +316,3 @@ def runs_by_kind(
                 if not waiting[each] and each < count:
                     release(each)
     return runs
-
-
-def _ends_in_terminator(block: Block) -> bool:
-    """An unregistered op at the end may be one."""
-    last = block.last
-    return last is not None and (last.is_terminator or last.record.has(UNREGISTERED))

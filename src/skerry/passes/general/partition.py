@@ -1,0 +1,124 @@
+"""`--partition`, and `partition_with` for a policy written in Python."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+
+from skerry.ir.attributes import StringAttr
+from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
+from skerry.ir.symbols import SymbolTables
+from skerry.passes.general.partition_plan import TARGET, Plan, plan_partitions
+from skerry.passes.general.partition_summary import Partition, PartitionSummary
+from skerry.rewrite.outline import PRIVATE, outline_run
+from skerry.rewrite.schedule import reorder
+
+
+def partition(
+    module: Module,
+    *,
+    target: str = "accelerator",
+    supported: Sequence[str] = (),
+    unsupported: Sequence[str] = (),
+    min_size: int = 1,
+) -> None:
+    """Gather the ops that a back end supports into as few functions as possible.
+
+    Ops are reordered as far as data and effects allow. Each partition becomes a private function
+    with the attribute `skerry.target`, and a summary goes to standard error.
+
+    - `target`: the back end's name, for that attribute and for the functions' names.
+    - `supported`: the ops that it runs; by default, all.
+    - `unsupported`: the ops that it does not run, even if `supported` has them.
+    - `min-size`: partitions of fewer ops are left where they are.
+
+    Each item of the two lists is an op name, a name without its dialect, a glob such as `tf.*`, or
+    a file of such items, in which `#` starts a comment.
+
+    An op with regions, or a call, is supported only if all that it runs is too. Otherwise the
+    branches, loop bodies and callees are partitioned on their own, so `--inline` first may give
+    fewer partitions. No partition spans two islands of a `tf_executor.graph`.
+    """
+    allowed = _read_patterns(supported) if supported else ["*"]
+    refused = _read_patterns(unsupported)
+
+    @cache
+    def is_supported(name: str) -> bool:
+        return _matches(name, allowed) and not _matches(name, refused)
+
+    summary = partition_with(
+        module, lambda op: is_supported(op.name), target=target, min_size=min_size
+    )
+    print(summary, file=sys.stderr)
+
+
+def partition_with(
+    module: Module,
+    callback: Callable[[Operation], bool | str | None],
+    *,
+    target: str = "accelerator",
+    min_size: int = 1,
+) -> PartitionSummary:
+    """Gather the ops that `callback` accepts into as few functions as possible.
+
+    `callback` is asked about each op at most once, before anything changes. It returns True for
+    `target`, the name of any target, or False to leave the op alone. Partitions of fewer than
+    `min_size` ops are not made. All else is as for the pass `--partition`.
+    """
+    if not target:
+        raise Error("the target of a partition needs a name")
+    if min_size < 1:
+        raise Error(f"the least size of a partition must be 1 or more, not {min_size}")
+
+    def target_of(op: Operation) -> str | None:
+        verdict = callback(op)
+        return None if not verdict else verdict if isinstance(verdict, str) else target
+
+    return _carry_out(plan_partitions(module, target_of, min_size))
+
+
+def _carry_out(plan: Plan) -> PartitionSummary:
+    for block, order in plan.orders.items():
+        reorder(block, order)
+    tables = SymbolTables()
+    numbers: Counter[str] = Counter()
+    partitions = []
+    for run in plan.runs:
+        table = tables.around(run.ops[0])
+        while (name := f"{run.target}_{numbers[run.target]}") in table:
+            numbers[run.target] += 1
+        attrs = {**PRIVATE, TARGET: StringAttr(run.target)}
+        function, call = outline_run(run.ops, name, table, attrs)
+        partitions.append(Partition(function, call, run.target, len(run.ops), run.cut_by))
+    return PartitionSummary(partitions, plan.left_out)
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    short = name.partition(".")[2]
+    return any(fnmatchcase(name, each) or fnmatchcase(short, each) for each in patterns)
+
+
+def _read_patterns(items: Sequence[str]) -> list[str]:
+    patterns = []
+    for item in [items] if isinstance(items, str) else items:
+        is_file = "/" in item or item.startswith("@") or item.endswith(".txt")
+        if is_file or os.path.isfile(item):
+            patterns += _read_file(item.removeprefix("@"))
+        else:
+            patterns.append(item)
+    return patterns
+
+
+def _read_file(path: str) -> list[str]:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            lines = [line.partition("#")[0] for line in file]
+    except (OSError, UnicodeDecodeError) as problem:
+        reason = problem.strerror if isinstance(problem, OSError) else "it is not text"
+        raise Error(f"cannot read the list of ops '{path}': {reason}") from None
+    return " ".join(lines).replace(",", " ").split()
