@@ -1,0 +1,1 @@
+"""StableHLO, MHLO and CHLO. `ops.py` is the table that the first two share."""

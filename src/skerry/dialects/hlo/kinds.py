@@ -1,0 +1,105 @@
+"""A row of HLO's op tables, and how it becomes the record of an op in one dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Final, final
+
+from skerry.dialects.hlo.attributes import read_attribute
+from skerry.dialects.hlo.directives import directives_of
+from skerry.dialects.hlo.old_attributes import upgrade_attributes
+from skerry.ir.core import Operation, Region
+from skerry.ir.records import PURE, SINGLE_BLOCK, Effect, OpRecord, register_factory
+from skerry.ir.symbols import SymbolTables
+from skerry.syntax.custom import Syntax
+from skerry.syntax.formats import format_syntax
+from skerry.syntax.spellings import register_attribute_reader
+
+ANY: Final = None
+"""As a count of operands, results or regions."""
+MUST_EXECUTE: Final = (Effect("write", "MustExecute"),)
+"""Neither deleted nor merged, and ordered only by the flow of data and tokens."""
+RANDOM: Final = (Effect("write", "RandomGenerator"),)
+
+ResultNames = Callable[[Operation], Sequence[tuple[int, str]]]
+
+
+@final
+class Kind:
+    """What is known about an op, whichever dialect has it. The names are those of `OpRecord`.
+
+    `attributes` are the inherent ones, between spaces. `form` is the custom form, or its
+    description. With `generic_in_mhlo`, only StableHLO has that form.
+    """
+
+    def __init__(
+        self,
+        operands: int | None,
+        results: int | None,
+        attributes: str = "",
+        form: str | Syntax | None = None,
+        *,
+        generic_in_mhlo: bool = False,
+        regions: int | None = 0,
+        traits: int = 0,
+        effects: Sequence[Effect] | None = PURE,
+        result_names: ResultNames | None = None,
+        argument_name: Callable[[Region], str] | None = None,
+        verify: Callable[[Operation], None] | None = None,
+        verify_structure: Callable[[Operation], None] | None = None,
+        verify_symbols: Callable[[Operation, SymbolTables], None] | None = None,
+    ) -> None:
+        self.operands = operands
+        self.results = results
+        self.attributes = attributes
+        self.form = form
+        self.generic_in_mhlo = generic_in_mhlo
+        self.regions = regions
+        self.traits = traits
+        self.effects = effects
+        self.result_names = result_names
+        self.argument_name = argument_name
+        self.verify = verify
+        self.verify_structure = verify_structure
+        self.verify_symbols = verify_symbols
+
+    def record(self, name: str) -> OpRecord:
+        dialect = name.partition(".")[0]
+        form = None if self.generic_in_mhlo and dialect == "mhlo" else self.form
+        return OpRecord(
+            name,
+            traits=self.traits | SINGLE_BLOCK,
+            operands=self.operands,
+            results=self.results,
+            regions=self.regions,
+            inherent=self.attributes.split(),
+            effects=self.effects,
+            syntax=format_syntax(form, directives_of(dialect)) if isinstance(form, str) else form,
+            upgrade=upgrade_attributes if self.attributes else None,
+            result_names=self.result_names,
+            argument_name=self.argument_name,
+            verify=self.verify,
+            verify_structure=self.verify_structure,
+            verify_symbols=self.verify_symbols,
+        )
+
+
+def each(names: str, kind: Kind) -> dict[str, Kind]:
+    """Rows for ops that are alike."""
+    return dict.fromkeys(names.split(), kind)
+
+
+def named(*names: str) -> ResultNames:
+    """A name for each result, unless they are an old op's one tuple."""
+    return lambda op: list(enumerate(names)) if len(op.results) == len(names) else []
+
+
+def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
+    register_factory(dialect, partial(_record_from, table))
+    register_attribute_reader(dialect, read_attribute)
+
+
+def _record_from(table: Mapping[str, Kind], name: str) -> OpRecord | None:
+    kind = table.get(name.partition(".")[2])
+    return None if kind is None else kind.record(name)
