@@ -1,0 +1,195 @@
+"""Whether two modules do the same, judged by running both on symbolic values."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from skerry.check.comparison import compare_nodes, compare_settings, compare_terms
+from skerry.check.entries import Entry, Interface
+from skerry.check.interpreter import MOST_TRIPS, RECURSION_DEPTH, EndlessPathError, Interpreter
+from skerry.check.machine import Machine, UndecidedError, World
+from skerry.check.matching import compare_events
+from skerry.check.paths import Decision, Explorer, Path
+from skerry.check.trace import Trace
+from skerry.check.verdict import (
+    DIFFERENT,
+    EQUIVALENT,
+    UNDECIDED,
+    Difference,
+    Site,
+    Verdict,
+    counted,
+)
+from skerry.dialects.function_syntax import signature_of
+from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
+from skerry.ir.heavy_work import HeavyWork
+
+__all__ = ["Verdict", "check"]
+
+_STEPS: Final = 2_000_000
+_STEPS_PER_OP: Final = 40
+
+
+def check(before: Module, after: Module, *, seed: int = 0, paths: int = 256) -> Verdict:
+    """Compare two valid modules, neither of which is changed.
+
+    A function with at most `paths` combinations of branches is run on all of them, and any other
+    on a sample that `seed` chooses.
+    """
+    if paths < 1:
+        raise Error("the number of paths to check must be at least 1")
+    with HeavyWork():
+        return _Check(before, after, seed, paths).verdict()
+
+
+class _OpenChoiceError(Exception):
+    """The runs differ, but perhaps only where the first program leaves a choice open."""
+
+
+class _CutError(Exception):
+    """The runs differ, but they did not stop following recursion at the same functions."""
+
+
+@final
+class _Check:
+    def __init__(self, before: Module, after: Module, seed: int, paths: int) -> None:
+        self._modules = (before, after)
+        self._world = World(before, after)
+        self._seed = seed
+        self._paths = paths
+        self._entered: set[Operation] = set()
+        self._last_step = _STEPS + _STEPS_PER_OP * len(before.descendants())
+        self._doubts: list[str] = []
+        self._notes: dict[str, None] = {}
+        self._coverage = dict.fromkeys(
+            ("functions", "sampled_functions", "paths", "branches", "branches_taken"), 0
+        )
+
+    def verdict(self) -> Verdict:
+        interface = Interface(self._world, self._modules[0], self._modules[1])
+        difference = interface.difference or self._first_difference(interface)
+        paired = self._world.meanings.speller.paired_by_position
+        if paired:
+            self._notes[f"{counted(paired, 'elided constant')} paired by position"] = None
+        coverage, notes = self._coverage, list(self._notes)
+        if difference is not None:
+            return Verdict(DIFFERENT, difference.message, coverage, notes, difference)
+        if not self._doubts:
+            return Verdict(EQUIVALENT, self._summary(), coverage, notes)
+        if not paired and str(self._modules[0]) == str(self._modules[1]):
+            return Verdict(EQUIVALENT, "the modules are identical", coverage, [])
+        return Verdict(UNDECIDED, self._doubts[0], coverage, notes + self._doubts[1:4])
+
+    def _first_difference(self, interface: Interface) -> Difference | None:
+        for entry in interface.public:
+            difference = entry.compare_signatures(self._world) or self._function(entry)
+            if difference is not None:
+                return difference
+        for entry in interface.private:
+            is_reached = entry.before in self._entered or entry.after in self._entered
+            if not is_reached and entry.compare_signatures(self._world) is None:
+                difference = self._function(entry)
+                if difference is not None:
+                    return difference
+        return None
+
+    def _function(self, entry: Entry) -> Difference | None:
+        try:
+            try:
+                return self._explore(entry, by_state=True)
+            except _OpenChoiceError:
+                return self._explore(entry, by_state=False)
+        except UndecidedError as error:
+            self._doubts.append(f"in {entry.name}, {error}")
+            return None
+
+    def _explore(self, entry: Entry, by_state: bool) -> Difference | None:
+        world, explorer = self._world, Explorer(self._paths, self._seed)
+        # Half of the steps that are left go to the functions after this one.
+        allowance = (self._last_step - world.steps) // 2
+        first_step, compared, doubt = world.steps, 0, ""
+        for path in explorer.paths():
+            try:
+                difference = self._compare(entry, path, by_state)
+            except EndlessPathError:
+                doubt = doubt if path.in_before else "a loop that ended no longer does"
+                self._notes[f"paths with over {MOST_TRIPS} trips of a loop were skipped"] = None
+            except _CutError:
+                doubt = f"the runs differ after recursion was cut at depth {RECURSION_DEPTH}"
+            else:
+                compared += 1
+                if difference is not None:
+                    difference.function = entry.name
+                    difference.predicates = [
+                        self._describe(each) for each in path.decisions.values()
+                    ]
+                    return difference
+            spent = world.steps - first_step
+            if explorer.is_exhaustive and spent > allowance // 4:
+                explorer.is_exhaustive = False
+            elif spent > allowance:
+                break
+        if doubt or not compared:
+            raise UndecidedError(doubt or "no path through it ends")
+        self._count(explorer, compared)
+        return None
+
+    def _compare(self, entry: Entry, path: Path, by_state: bool) -> Difference | None:
+        terms = self._world.terms
+        before = self._run(entry, entry.before, path, by_state)
+        path.in_before = False
+        after = self._run(entry, entry.after, path, by_state)
+        difference = (compare_terms if by_state else compare_events)(terms, before, after)
+        if difference is not None and by_state and not before.is_determinate():
+            raise _OpenChoiceError
+        if difference is None and entry.is_open_graph():
+            difference = compare_nodes(terms, before, after)
+        if before.cuts or after.cuts:
+            self._notes[f"recursion was followed to depth {RECURSION_DEPTH}"] = None
+            if difference is not None and before.cuts != after.cuts:
+                raise _CutError
+        return difference or compare_settings(before, after)
+
+    def _run(self, entry: Entry, function: Operation, path: Path, by_state: bool) -> Trace:
+        machine = Machine(self._world, by_state)
+        arguments = machine.regroup(entry.arguments(self._world), signature_of(function).inputs)
+        is_open = entry.is_open_graph()
+        interpreter = Interpreter(machine, path, self._entered, self._last_step, is_open)
+        return interpreter.run(function, arguments)
+
+    def _describe(self, decision: Decision) -> tuple[str, Site, bool | int]:
+        op = decision.op
+        name = "the condition"
+        if "while" not in op.name.lower() and op.operands:
+            tested = op.operands[0]
+            if (
+                decision.is_boolean
+                and tested.op is not None
+                and tested.op.name.endswith(".convert")
+            ):
+                tested = tested.op.operands[0]
+            name = f"%{tested.name.lstrip('%')}" if tested.name else "the predicate"
+        return name, Site(op), bool(decision.value) if decision.is_boolean else decision.value
+
+    def _count(self, explorer: Explorer, paths: int) -> None:
+        coverage = self._coverage
+        untaken = sum([len(ways) for ways in explorer.untaken.values()])
+        coverage["functions"] += 1
+        coverage["sampled_functions"] += not explorer.is_exhaustive
+        coverage["paths"] += paths
+        coverage["branches"] += explorer.ways
+        coverage["branches_taken"] += explorer.ways - untaken
+        if any("while" in op.name.lower() for op in explorer.untaken):
+            self._notes[f"loops ran 0 to {MOST_TRIPS} times"] = None
+
+    def _summary(self) -> str:
+        coverage = self._coverage
+        paths = counted(coverage["paths"], "path")
+        through = f"through {counted(coverage['functions'], 'function')}"
+        if not coverage["sampled_functions"]:
+            return f"no difference on any combination of branches: {paths} {through}"
+        return (
+            f"no difference on a sample of {paths} {through} (seed {self._seed}), which took "
+            f"{coverage['branches_taken']:,} of the {coverage['branches']:,} branches that it met"
+        )

@@ -1,0 +1,60 @@
+"""Tell whether two modules do the same.
+
+Exits with 0 if they are equivalent, 1 if they differ, 2 for bad input and 3 if undecided.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from skerry.check.equivalence import check
+from skerry.check.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Verdict
+from skerry.cli.terminal import guarded
+from skerry.files.loading import load
+from skerry.ir.diagnostics import Error
+
+_EXIT_STATUSES = {EQUIVALENT: 0, DIFFERENT: 1, UNDECIDED: 3}
+_BAD_INPUT = 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("before", metavar="BEFORE", help="the original module")
+    parser.add_argument("after", metavar="AFTER", help="the rewritten module")
+    parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the sample of paths or inputs")
+    parser.add_argument(
+        "--paths",
+        type=int,
+        default=256,
+        metavar="N",
+        help="try all combinations of branches up to this many (default: %(default)s)",
+    )
+    numbers = parser.add_argument_group("comparing numbers")
+    numbers.add_argument("--execute", action="store_true", help="run both on XLA (StableHLO only)")
+    numbers.add_argument("--function", metavar="NAME", help="the function to run (default: main)")
+    numbers.add_argument("--rtol", type=float, help="relative tolerance (default: by element type)")
+    numbers.add_argument("--atol", type=float, help="absolute tolerance (default: by element type)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return guarded(lambda: _report(arguments), failure=_BAD_INPUT)
+
+
+def _report(arguments: argparse.Namespace) -> int:
+    verdict = _verdict(arguments)
+    print(json.dumps(verdict.to_json(), indent=2) if arguments.json else verdict)
+    return _EXIT_STATUSES[verdict.status]
+
+
+def _verdict(arguments: argparse.Namespace) -> Verdict:
+    options = {name: getattr(arguments, name) for name in ("function", "rtol", "atol")}
+    for name, value in options.items():
+        if value is not None and not arguments.execute:
+            raise Error(f"--{name} needs --execute")
+    before, after = load(arguments.before), load(arguments.after)
+    if not arguments.execute:
+        return check(before, after, seed=arguments.seed, paths=arguments.paths)
+    from skerry.tools.execute import compare_execution
+
+    return compare_execution(before, after, seed=arguments.seed, **options)
