@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Final
 
 from skerry.dialects.func import RETURN_SYNTAX, require_function
 from skerry.dialects.implicit_terminator import parse_body, require_terminator
-from skerry.dialects.tf.types import are_shapes_compatible
-from skerry.ir.attributes import (
-    ArrayAttr,
-    Attribute,
-    DenseArrayAttr,
-    DictAttr,
-    IntegerAttr,
-    StringAttr,
-    SymbolRef,
+from skerry.dialects.segments import (
+    OPERAND_SEGMENTS,
+    operand_groups,
+    set_operand_segments,
+    upgrade_segments,
 )
+from skerry.dialects.tf.types import are_shapes_compatible
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.limits import MAX_RESULTS
 from skerry.ir.records import PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, register
@@ -30,16 +28,14 @@ if TYPE_CHECKING:
     from skerry.syntax.printer import Printer
 
 _RETURN: Final = "tf_device.return"
-_SEGMENTS: Final = "operandSegmentSizes"
-_OLD_SEGMENTS: Final = "operand_segment_sizes"
 
 
 def replicate_inputs(op: Operation) -> list[tuple[Value, ...]]:
     """For each block argument of a `replicate`: its operand in each replica, or one for all."""
     count = op.attr("n", IntegerAttr).value
-    replicated = op.attr(_SEGMENTS, DenseArrayAttr).values[0]
-    inputs = [op.operands[start : start + count] for start in range(0, replicated, count)]
-    return inputs + [(operand,) for operand in op.operands[replicated:]]
+    replicated, packed = operand_groups(op, 2)
+    inputs = [replicated[start : start + count] for start in range(0, len(replicated), count)]
+    return inputs + [(operand,) for operand in packed]
 
 
 def _parse_replicate(parser: Parser, state: OpState) -> None:
@@ -61,8 +57,8 @@ def _parse_replicate(parser: Parser, state: OpState) -> None:
     if count * len(end.operands) > MAX_RESULTS:
         raise parser.error(f"an op may have at most {MAX_RESULTS} results", state.offset)
     state.result_types = [type for type in end.operand_types for _ in range(count)]
-    if _SEGMENTS not in state.attrs:
-        state.set_attr(_SEGMENTS, DenseArrayAttr([count * len(replicated), len(packed)], I32))
+    if OPERAND_SEGMENTS not in state.attrs:
+        set_operand_segments(state, [count * len(replicated), len(packed)])
 
 
 def _replica_count(parser: Parser, state: OpState, replicated: Sequence[list[Use]]) -> int:
@@ -87,7 +83,7 @@ def _print_replicate(printer: Printer, op: Operation) -> None:
         printer.write(f"[{names}]" if len(inputs) > 1 else names)
         printer.write(f" as {printer.name(argument)}: {argument.type.text}")
     printer.write(")" if op.operands else "")
-    printer.write_attrs(op, [_SEGMENTS])
+    printer.write_attrs(op, [OPERAND_SEGMENTS])
     printer.write(" ")
     printer.write_region(op.regions[0], arguments=False)
 
@@ -108,29 +104,14 @@ def _output_pairs(op: Operation) -> list[tuple[Value, Value]]:
     return [(result, returned[result.index // count]) for result in op.results]
 
 
-def _upgrade_replicate(state: OpState) -> None:
-    """The segment sizes had another name until 2023, and were a dense vector until 2022."""
-    sizes = state.attrs.get(_OLD_SEGMENTS)
-    if sizes is None:
-        return
-    if not isinstance(sizes, DenseArrayAttr):
-        from skerry.ir.elements import DenseAttr
-
-        if isinstance(sizes, DenseAttr) and sizes.type.element is I32 and sizes.count == 2:
-            sizes = DenseArrayAttr(sizes.integers(), I32)
-    state.attrs = state.attrs.updated({_OLD_SEGMENTS: None, _SEGMENTS: sizes})
-
-
 def _verify_replicate(op: Operation) -> None:
     count = op.attr("n", IntegerAttr)
     if count.type is not I32 or count.value < 2:
         raise op.error("attribute 'n' must be an i32 of at least 2")
-    sizes = op.attr(_SEGMENTS, DenseArrayAttr).values
-    if len(sizes) != 2 or min(sizes) < 0 or sum(sizes) != len(op.operands):
-        raise op.error(f"attribute '{_SEGMENTS}' must count the replicated and packed operands")
-    if sizes[0] % count.value:
+    replicated = len(operand_groups(op, 2)[0])
+    if replicated % count.value:
         raise op.error(
-            f"expects number of replicated inputs ({sizes[0]}) to be evenly divisible by "
+            f"expects number of replicated inputs ({replicated}) to be evenly divisible by "
             f"'n' ({count.value})"
         )
     if "devices" in op.attrs:
@@ -236,10 +217,10 @@ register(
         "tf_device.replicate",
         traits=SINGLE_BLOCK,
         regions=1,
-        inherent=("devices", "n", _SEGMENTS),
+        inherent=("devices", "n", OPERAND_SEGMENTS),
         effects=PURE,
         syntax=Syntax(_parse_replicate, _print_replicate, _replicate_types_are_implied),
-        upgrade=_upgrade_replicate,
+        upgrade=upgrade_segments,
         verify=_verify_replicate,
         verify_structure=_verify_replicate_body,
     ),

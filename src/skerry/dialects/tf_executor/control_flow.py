@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.tf.types import are_broadcast_compatible, is_ref
+from skerry.dialects.tf.effects import MUST_EXECUTE
+from skerry.dialects.tf.types import are_broadcast_compatible, is_ref, is_resource, resource_type
 from skerry.dialects.tf_executor.graph import (
     CONTROL,
     GRAPH,
@@ -16,7 +17,7 @@ from skerry.dialects.tf_executor.graph import (
 from skerry.ir.attributes import IntegerAttr, StringAttr, bool_attr
 from skerry.ir.core import Operation
 from skerry.ir.limits import MAX_RESULTS
-from skerry.ir.records import PURE, OpRecord
+from skerry.ir.records import Effect, OpRecord
 from skerry.ir.types import (
     I1,
     I32,
@@ -43,6 +44,8 @@ _PREDICATE: Final = tensor_type((), I1)
 _INDEX: Final = tensor_type((), I32)
 _DEFAULT_PARALLEL_ITERATIONS: Final = 10
 _ENTER_ATTRIBUTES: Final = ("frame_name", "is_constant", "parallel_iterations")
+# A node takes part in running its branch or loop even if nothing uses its results.
+_STEERS: Final = (Effect("write", MUST_EXECUTE),)
 
 # The short form of a node gives one type. A `_Shorthand` tells what that stands for: the types of
 # the data operands, and of the results before the control.
@@ -194,13 +197,12 @@ def _parse_trigger(parser: Parser, state: OpState) -> None:
 
 
 def _print_trigger(printer: Printer, op: Operation) -> None:
-    printer.write(f" {printer.names(op.operands)}" if op.operands else "")
+    if op.operands:
+        printer.write(f" {printer.names(op.operands)}")
+    elif not op.attrs.entries:
+        # A bare name would take the results of the next op for its operands.
+        printer.write(" {}")
     printer.write_attrs(op)
-
-
-def _trigger_has_an_end(op: Operation) -> bool:
-    """A bare name would take the results of the next op for its operands."""
-    return bool(op.operands or op.attrs.entries)
 
 
 # Verification
@@ -230,7 +232,13 @@ def _require_tensor_flow(op: Operation, input: Type, output: Type) -> None:
     _require_tensor(op, "output", output)
     if is_ref(element_type(output)) and not is_ref(element_type(input)):
         raise op.error(f"cannot make the reference '{output}' from the value '{input}'")
-    _require_broadcastable(op, input, output)
+    _require_broadcastable(op, _without_subtypes(input), _without_subtypes(output))
+
+
+def _without_subtypes(type: Type) -> Type:
+    if isinstance(type, TensorType) and is_resource(type):
+        return tensor_type(type.shape, resource_type())
+    return type
 
 
 def _verify_switch(op: Operation) -> None:
@@ -314,7 +322,7 @@ def _node(
         f"tf_executor.{name}",
         results=len(results) + 1,
         inherent=inherent,
-        effects=PURE,
+        effects=_STEERS,
         parents=(GRAPH.name,),
         syntax=syntax,
         upgrade=upgrade,
@@ -349,7 +357,7 @@ RECORDS: Final = (
     OpRecord(
         "tf_executor._SwitchN",
         inherent=("num_outs",),
-        effects=PURE,
+        effects=_STEERS,
         parents=(GRAPH.name,),
         syntax=Syntax(_parse_switch_n, _print_switch_n, _switch_n_has_short_form),
         result_names=outputs_then_control,
@@ -358,16 +366,16 @@ RECORDS: Final = (
     OpRecord(
         "tf_executor.ControlTrigger",
         results=1,
-        effects=PURE,
+        effects=_STEERS,
         parents=(GRAPH.name,),
-        syntax=Syntax(_parse_trigger, _print_trigger, _trigger_has_an_end),
+        syntax=Syntax(_parse_trigger, _print_trigger),
         verify=lambda op: require_controls(op, 0),
     ),
-    # Data passes unseen between the two halves of a back edge, so their effects are left unknown.
     OpRecord(
         SOURCE,
         operands=0,
         results=3,
+        effects=_STEERS,
         parents=(GRAPH.name,),
         syntax=_plain_syntax(lambda type: ([], [type, TOKEN])),
         result_names=lambda op: [(0, "output"), (1, "token"), (2, "control")],
@@ -377,6 +385,7 @@ RECORDS: Final = (
     OpRecord(
         SINK,
         results=0,
+        effects=_STEERS,
         parents=(GRAPH.name,),
         syntax=Syntax(_parse_sink, _print_sink),
         verify=lambda op: _require_operands(op, 2),

@@ -1,0 +1,138 @@
+"""Putting ops into the islands of a graph, and taking them out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from skerry.dialects.tf_executor.graph import GRAPH, control_of, create_island
+from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Operation, Value, create_op
+from skerry.ir.types import TensorType
+
+
+def graphs_in(op: Operation) -> list[Operation]:
+    """The graphs inside `op`, each after those that it holds."""
+    return [each for each in reversed(op.descendants()) if each.record is GRAPH]
+
+
+def only_graph(function: Operation) -> Operation | None:
+    """The graph of a function that holds nothing else but its return."""
+    blocks = function.regions[0].blocks
+    first = blocks[0].first if len(blocks) == 1 else None
+    if first is None or first.record is not GRAPH or first.next is not blocks[0].last:
+        return None
+    return first
+
+
+def island_ops(island: Operation) -> list[Operation]:
+    """The ops in `island`, without its yield."""
+    return island.body.ops[:-1]
+
+
+def wrap(op: Operation, controls: Iterable[Value], before: Operation) -> Operation:
+    """Move `op` to an island of its own, put `before` a node. Its users now use the island."""
+    uses = [result.uses for result in op.results]
+    body = Block()
+    body.append(op)
+    island = create_island(body, op.results, controls, op)
+    for index, result_uses in enumerate(uses):
+        for user, slot in result_uses:
+            user.set_operand(slot, island.results[index])
+    return Builder.before(before).insert(island)
+
+
+def join_controls(controls: Sequence[Value], before: Operation) -> list[Value]:
+    """At most one control that stands for all `controls`. Several are joined by a `tf.NoOp`."""
+    if len(controls) <= 1:
+        return list(controls)
+    return [control_of(wrap(create_op("tf.NoOp", origin=before), controls, before))]
+
+
+def fill_empty(island: Operation) -> None:
+    """Give an island that holds no op one that passes its values on, if they are tensors."""
+    end = island.body.terminator
+    types = end.operand_types
+    if all(isinstance(type, TensorType) for type in types):
+        name = "tf.IdentityN" if len(types) > 1 else "tf.Identity" if types else "tf.NoOp"
+        filler = Builder(island.body, end, island).create(name, end.operands, types)
+        end.set_operands(filler.results)
+
+
+def forward_outputs(island: Operation) -> None:
+    """Make the users of `island` use what it yields, once its ops have left it."""
+    for index, value in enumerate(island.body.terminator.operands):
+        island.results[index].replace_uses_with(value)
+
+
+def merge_islands(islands: Sequence[Operation], leader: Operation) -> Operation:
+    """Replace `islands` with one that runs their ops in this order, where their `leader` stood.
+
+    It waits for all that they waited for, and gives those of their outputs that are still used.
+    """
+    body = Block()
+    attrs = _all_attributes(islands)
+    waits = {control: None for island in islands for control in island.operands}
+    inner = move_contents(islands, body, None)
+    for island in islands:
+        waits.pop(control_of(island), None)
+    escaping = [output for output in inner if output.is_used]
+    merged = create_island(body, [inner[output] for output in escaping], waits, leader)
+    merged.attrs = attrs
+    Builder.before(leader).insert(merged)
+    for index, output in enumerate(escaping):
+        output.replace_uses_with(merged.results[index])
+    for island in islands:
+        if control_of(island).is_used:
+            _hand_over_control(island, merged)
+        island.erase()
+    return merged
+
+
+def move_contents(
+    islands: Sequence[Operation], block: Block, before: Operation | None
+) -> dict[Value, Value]:
+    """Move the ops of `islands` to `block`, where they use each other's results directly.
+
+    The islands are left using nothing. Returns the value that each of their outputs stood for.
+    """
+    inner: dict[Value, Value] = {}
+    for island in islands:
+        ops = island.body.ops
+        end = ops.pop()
+        for op in ops:
+            _redirect(op, inner)
+            if op.regions:
+                for nested in op.descendants():
+                    _redirect(nested, inner)
+            block.insert(op, before)
+        outputs = island.results
+        for index, value in enumerate(end.operands):
+            inner[outputs[index]] = inner.get(value, value)
+        end.set_operands(())
+        if island.operands:
+            island.set_operands(())
+    return inner
+
+
+def _redirect(op: Operation, replacements: dict[Value, Value]) -> None:
+    for index, operand in enumerate(op.operands):
+        if operand in replacements:
+            op.set_operand(index, replacements[operand])
+
+
+def _hand_over_control(island: Operation, merged: Operation) -> None:
+    """Nodes wait for `merged` instead, but for those in its own graphs: their place orders them."""
+    control = control_of(island)
+    for user, slot in control.uses:
+        if user.block is merged.block or user.ancestor_in(merged.body) is None:
+            user.set_operand(slot, control_of(merged))
+    for user in control.users:
+        user.set_operands([each for each in user.operands if each is not control])
+
+
+def _all_attributes(islands: Sequence[Operation]) -> DictAttr:
+    """Where they disagree, the first island counts."""
+    attributed = [island.attrs for island in reversed(islands) if island.attrs.entries]
+    entries = {name: value for attrs in attributed for name, value in attrs.entries.items()}
+    return DictAttr(entries) if entries else NO_ATTRIBUTES
