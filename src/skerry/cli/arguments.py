@@ -1,0 +1,25 @@
+"""Kinds of command-line value that several subcommands take."""
+
+from __future__ import annotations
+
+import argparse
+
+_LONGEST_WAIT = 1e6
+
+
+def count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not '{text}'")
+    return int(text)
+
+
+def positive_count(text: str) -> int:
+    if count(text) == 0:
+        raise argparse.ArgumentTypeError("expected 1 or more")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"expected a time above 0, not '{text}'")
+    return min(float(text), _LONGEST_WAIT)

@@ -1,0 +1,88 @@
+"""What makes a candidate interesting: a command that succeeds, or a pipeline that fails."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+import traceback
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from skerry.files.loading import load
+from skerry.ir.diagnostics import Error, clip
+from skerry.pipeline.checking import CheckEach
+from skerry.pipeline.runner import VerifyEach, run_steps
+from skerry.pipeline.steps import Step, parse_pipeline
+from skerry.tools.reduce.trials import Outcome, Test
+
+_SHOWN_OUTPUT = 1000
+_SUCCESS = "the command exits with status 0"
+_NO_FAULT = "every pass succeeds, and the checker finds no difference"
+_UNREADABLE = "it cannot be read back"
+_PARTICULARS = r'[@%^](?:"[^"]*"|[\w$.#-]+)|(?:tensor|tuple|![\w.]+)<.*>|\b\d+\b'
+
+
+class Interest(NamedTuple):
+    """A `test`, and which kinds of its outcomes on the input are worth reducing."""
+
+    test: Test
+    accepts: Callable[[str], bool]
+
+
+def command_succeeds(command: str) -> Interest:
+    """`command` is a line for the shell, in which `{}` stands for the candidate's file."""
+    if "{}" not in command:
+        raise Error("the test command needs {} where the name of the file goes")
+    return Interest(lambda path: _run_command(command, path), lambda kind: kind == _SUCCESS)
+
+
+def pipeline_fails(pipeline: str) -> Interest:
+    """A pass reports an error, crashes, hangs, or leaves the module invalid or different."""
+    steps = parse_pipeline(pipeline)
+    if not steps:
+        raise Error("the failing pipeline names no pass")
+    return Interest(
+        lambda path: _run_pipeline(steps, path), lambda kind: kind not in (_NO_FAULT, _UNREADABLE)
+    )
+
+
+def _run_command(command: str, path: str) -> Outcome:
+    quoted = shlex.quote(path)
+    # Quotes that the user put around the braces would undo ours.
+    line = re.sub(r"""(["']?)\{\}\1""", lambda _: quoted, command)
+    # A pipe would stay open for as long as any process that the command left behind.
+    with tempfile.TemporaryFile() as output:
+        status = subprocess.call(line, shell=True, stdout=output, stderr=output)
+        output.seek(max(0, output.seek(0, os.SEEK_END) - _SHOWN_OUTPUT))
+        tail = output.read(_SHOWN_OUTPUT).decode(errors="replace").strip()
+    return Outcome(f"the command exits with status {status}", tail)
+
+
+def _run_pipeline(steps: Sequence[Step], path: str) -> Outcome:
+    try:
+        module = load(path)
+    except Error as error:
+        return Outcome(_UNREADABLE, clip(str(error), _SHOWN_OUTPUT))
+    checker = CheckEach()
+    for number, step in enumerate(steps, 1):
+        try:
+            run_steps(module, [step], [checker, VerifyEach()])
+        except Exception as error:
+            culprit = f"pass '{step.name}'" + (f" (number {number})" if len(steps) > 1 else "")
+            if step in checker.verdicts:
+                return Outcome(f"{culprit} changes what the program does")
+            return Outcome(f"{culprit} {_failure(step, error)}")
+    return Outcome(_NO_FAULT)
+
+
+def _failure(step: Step, error: Exception) -> str:
+    """What went wrong, without the names, types and counts that change as a module shrinks."""
+    if not isinstance(error, Error):
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+        return f"raises {type(error).__name__} at {place}"
+    message = re.sub(_PARTICULARS, "_", error.diagnostics[0].message.partition("\n")[0])
+    return f"{'fails' if step.seconds is None else 'leaves the module invalid'}: {message}"

@@ -1,0 +1,131 @@
+"""The ways to shrink a module, in the order in which they are tried."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from skerry.analysis.calls import CallGraph
+from skerry.analysis.captures import captured_values
+from skerry.ir.core import Module, Operation, Value
+from skerry.ir.elements import ElementsAttr, dense_attr
+from skerry.ir.records import CONSTANT, UNREGISTERED
+from skerry.ir.symbols import symbol_name
+from skerry.ir.types import storage_size
+from skerry.tools.reduce import control_flow, ports
+from skerry.tools.reduce.stand_ins import delete, is_placeholder
+
+_OPTIONAL_PROPERTIES = ("arg_attrs", "res_attrs")
+
+
+class Reduction(NamedTuple):
+    """`find` lists places in a module, in a fixed order, and `apply` shrinks any run of them.
+
+    The result need not be valid or even smaller: the search discards it then.
+    """
+
+    name: str
+    find: Callable[[Module], Sequence[Any]]
+    apply: Callable[[Module, Sequence[Any]], None]
+
+
+def _symbols(module: Module) -> list[Operation]:
+    return [op for op in module.descendants() if symbol_name(op) is not None]
+
+
+def _delete_with_callers(module: Module, symbols: Sequence[Operation]) -> None:
+    calls = CallGraph(module)
+    doomed = [*symbols, *[user for symbol in symbols for user in calls.callers(symbol)]]
+    delete(module, dict.fromkeys(doomed))
+
+
+def _plain_ops(module: Module) -> list[Operation]:
+    return [
+        op
+        for op in module.descendants()
+        if not op.is_terminator and not is_placeholder(op) and symbol_name(op) is None
+    ]
+
+
+def _placeholders(module: Module) -> list[Operation]:
+    return [op for op in module.descendants() if is_placeholder(op)]
+
+
+def _bypassable_ops(module: Module) -> list[Operation]:
+    return [op for op in _plain_ops(module) if _bypasses(op)]
+
+
+def _bypass(module: Module, ops: Sequence[Operation]) -> None:
+    """Delete ops and keep the chains of data or control that ran through them."""
+    for op in ops:
+        for result, replacement in _bypasses(op).items():
+            result.replace_uses_with(replacement)
+    delete(module, ops)
+
+
+def _bypasses(op: Operation) -> dict[Value, Value]:
+    """For used results of `op`, an input of the same type: a computed one if there is one."""
+    inputs = sorted(captured_values([op]), key=_is_computed)
+    by_type = {value.type: value for value in inputs}
+    used = [result for result in op.results if result.is_used]
+    return {result: by_type[result.type] for result in used if result.type in by_type}
+
+
+def _is_computed(value: Value) -> bool:
+    op = value.op
+    return op is not None and not op.record.has(CONSTANT) and not is_placeholder(op)
+
+
+def _attributes(module: Module) -> list[tuple[Operation, str]]:
+    """Those that an op can do without. Other tools may require what our verifier does not."""
+    return [
+        (op, name)
+        for op in [module, *module.descendants()]
+        for name in op.attrs.entries
+        if name not in op.record.inherent
+        or name in _OPTIONAL_PROPERTIES
+        or name.startswith("_")
+        or op.record.has(UNREGISTERED)
+    ]
+
+
+def _drop_attributes(module: Module, attributes: Sequence[tuple[Operation, str]]) -> None:
+    for op, name in attributes:
+        op.set_attr(name, None)
+
+
+def _large_constants(module: Module) -> list[tuple[Operation, str]]:
+    return [
+        (op, name)
+        for op in module.descendants()
+        for name, value in op.attrs.entries.items()
+        if value.bulky and isinstance(value, ElementsAttr) and storage_size(value.type.element)
+    ]
+
+
+def _zero_constants(module: Module, constants: Sequence[tuple[Operation, str]]) -> None:
+    for op, name in constants:
+        type = op.attr(name, ElementsAttr).type
+        op.set_attr(name, dense_attr(type, bytes(storage_size(type.element) or 1)))
+
+
+def _drop_metadata(module: Module, sections: Sequence[str]) -> None:
+    for name in sections:
+        del module.metadata[name]
+
+
+REDUCTIONS = (
+    Reduction("constants", _large_constants, _zero_constants),
+    Reduction("functions", _symbols, _delete_with_callers),
+    Reduction("ops", _plain_ops, delete),
+    Reduction("branches", control_flow.branch_edges, control_flow.take_edges),
+    Reduction("returns", control_flow.function_branches, control_flow.return_early),
+    Reduction("blocks", control_flow.lone_jumps, control_flow.merge_blocks),
+    Reduction("chains", _bypassable_ops, _bypass),
+    Reduction("nesting", control_flow.hoistable_regions, control_flow.hoist_regions),
+    Reduction("regions", control_flow.optional_regions, control_flow.drop_regions),
+    Reduction("attributes", _attributes, _drop_attributes),
+    Reduction("arguments and results", ports.unused_ports, ports.drop_ports),
+    Reduction("placeholders", _placeholders, delete),
+    Reduction("metadata", lambda module: list(module.metadata), _drop_metadata),
+)

@@ -1,0 +1,156 @@
+"""The search: delta debugging over each reduction in turn, until a whole round gains nothing."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from skerry.ir.core import Module
+from skerry.ir.diagnostics import Error
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.strings import to_bytes
+from skerry.ir.verifier import verify
+from skerry.syntax.printer import PrintOptions, to_text
+from skerry.tools.reduce.interest import Interest
+from skerry.tools.reduce.reductions import REDUCTIONS, Reduction
+from skerry.tools.reduce.stand_ins import is_placeholder
+from skerry.tools.reduce.trials import TIMED_OUT, Trial
+
+
+class Candidate:
+    """A valid module and its text. Every step lowers `size`, so the search ends."""
+
+    def __init__(self, module: Module, options: PrintOptions) -> None:
+        self.module = module
+        self.options = options
+        self.text = to_text(module, options)
+        ops = module.descendants()
+        self.op_count = len(ops)
+        placeholders = sum(map(is_placeholder, ops))
+        edges = sum(len(op.successors) for op in ops)
+        self.size = (len(ops) - placeholders, edges, placeholders, len(self.text))
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(to_bytes(self.text)).digest()
+
+
+class _Attempt(NamedTuple):
+    start: int
+    candidate: Candidate
+    trial: Trial
+
+
+class Reducer:
+    """Holds the `best` candidate so far, which is at first `module` itself.
+
+    Up to `jobs` candidates are tested at once, on the guess that the earlier ones will fail. The
+    first in order that passes is taken, so the result does not depend on `jobs`. Their files go
+    in `folder`. Raises `Error` if `module` is not interesting.
+    """
+
+    def __init__(
+        self, module: Module, interest: Interest, folder: str, timeout: float, jobs: int
+    ) -> None:
+        self.tries = 0
+        self._interest = interest
+        self._folder = folder
+        self._timeout = timeout
+        self._jobs = jobs
+        self._rejected: set[bytes] = set()
+        self.best, self.symptom = self._find_symptom(module)
+
+    def run(self, on_try: Callable[[Reduction], object]) -> None:
+        """Shrink `best` as far as it goes, calling `on_try` after each test."""
+        at_start = None
+        while self.best is not at_start:
+            at_start = self.best
+            for reduction in REDUCTIONS:
+                length = len(reduction.find(self.best.module))
+                while length:
+                    self._sweep(reduction, length, on_try)
+                    length = (length + 1) // 2 if length > 1 else 0
+
+    def _find_symptom(self, module: Module) -> tuple[Candidate, str]:
+        """The plainest printing of `module` that is interesting, and how the test ends on it."""
+        outcomes = []
+        for options in _print_styles(module):
+            candidate = Candidate(module, options)
+            trial = self._start(candidate)
+            try:
+                outcomes.append(trial.outcome())
+            finally:
+                trial.stop()
+            if self._interest.accepts(outcomes[-1].kind):
+                return candidate, outcomes[-1].kind
+            if outcomes[-1] == TIMED_OUT:
+                raise Error(f"the test takes over {self._timeout:g} s on the input: see --timeout")
+        kind, detail = outcomes[0]
+        raise Error(f"the input is not interesting, as Skerry prints it: {kind}\n{detail}".strip())
+
+    def _sweep(
+        self, reduction: Reduction, length: int, on_try: Callable[[Reduction], object]
+    ) -> None:
+        """Try each run of `length` places, last first: users go before what they use."""
+        end = len(reduction.find(self.best.module))
+        while end:
+            end = self._improve(reduction, end, length, on_try)
+
+    def _improve(
+        self, reduction: Reduction, end: int, length: int, on_try: Callable[[Reduction], object]
+    ) -> int:
+        """Take the first run before `end` that keeps the symptom. Returns its start, or else 0."""
+        waiting = self._attempts(reduction, end, length)
+        running: deque[_Attempt] = deque()
+        try:
+            while True:
+                while len(running) < self._jobs and (attempt := next(waiting, None)):
+                    running.append(attempt)
+                if not running:
+                    return 0
+                start, candidate, trial = running[0]
+                is_interesting = trial.outcome().kind == self.symptom
+                running.popleft()
+                self.tries += 1
+                if is_interesting:
+                    self.best = candidate
+                on_try(reduction)
+                if is_interesting:
+                    return start
+                self._rejected.add(candidate.digest())
+        finally:
+            for attempt in running:
+                attempt.trial.stop()
+
+    def _attempts(self, reduction: Reduction, end: int, length: int) -> Iterator[_Attempt]:
+        end = min(end, len(reduction.find(self.best.module)))
+        for stop in range(end, 0, -length):
+            start = max(0, stop - length)
+            candidate = self._shrunk(reduction, slice(start, stop))
+            if candidate is not None and candidate.digest() not in self._rejected:
+                yield _Attempt(start, candidate, self._start(candidate))
+
+    def _shrunk(self, reduction: Reduction, places: slice) -> Candidate | None:
+        """The best module with `reduction` applied at `places`, if that is valid and smaller."""
+        with HeavyWork():
+            module = self.best.module.clone()
+            try:
+                reduction.apply(module, reduction.find(module)[places])
+                verify(module)
+            except Error:
+                return None
+            candidate = Candidate(module, self.best.options)
+        return candidate if candidate.size < self.best.size else None
+
+    def _start(self, candidate: Candidate) -> Trial:
+        return Trial(self._interest.test, candidate.text, self._folder, self._timeout)
+
+
+def _print_styles(module: Module) -> list[PrintOptions]:
+    has_locations = any(op.written_location is not None for op in module.descendants())
+    return [
+        PrintOptions(generic, debug_info)
+        for debug_info in ((False, True) if has_locations else (False,))
+        for generic in (False, True)
+    ]

@@ -1,0 +1,99 @@
+"""Deleting ops whose results are still used, by giving the users something else of that type."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+from skerry.analysis.calls import CallGraph
+from skerry.dialects.func import set_signature
+from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
+from skerry.dialects.segments import OPERAND_SEGMENTS
+from skerry.dialects.tf_executor.graph import is_control
+from skerry.ir.attributes import NO_ATTRIBUTES, DenseArrayAttr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Module, Operation, Value
+from skerry.ir.records import ISOLATED
+
+PLACEHOLDER = "builtin.unrealized_conversion_cast"
+
+
+def is_placeholder(op: Operation) -> bool:
+    """Whether `op` makes values out of nothing, where they cannot be arguments."""
+    return op.name == PLACEHOLDER and not op.operands
+
+
+def delete(module: Module, ops: Iterable[Operation]) -> None:
+    """Erase `ops`, with stand-ins for the results that other ops use."""
+    doomed = list(ops)
+    for op in doomed:
+        disconnect(op)
+    stand_in(module, [result for op in doomed for result in op.results])
+    for op in doomed:
+        if not op.is_erased:
+            op.erase()
+
+
+def disconnect(op: Operation) -> None:
+    """Make `op` and all inside it use nothing."""
+    for each in [op, *op.descendants()]:
+        each.set_operands(())
+
+
+def stand_in(module: Module, values: Iterable[Value]) -> None:
+    """Take all users away from `values`.
+
+    A control edge is dropped. Another value becomes an argument of its function, or comes from a
+    placeholder if the function has callers.
+    """
+    controls: dict[Operation, set[int]] = {}
+    by_scope: dict[Operation, list[Value]] = {}
+    for value in values:
+        if is_control(value):
+            for user, index in value.uses:
+                controls.setdefault(user, set()).add(index)
+        elif value.is_used:
+            by_scope.setdefault(_scope_of(value), []).append(value)
+    for user, indices in controls.items():
+        drop_operands(user, indices)
+    calls = CallGraph(module)
+    for scope, needed in by_scope.items():
+        if scope.name == "func.func" and not calls.callers(scope):
+            replacements = _new_arguments(scope, needed)
+        else:
+            replacements = _placeholders(scope.body, needed)
+        for value, replacement in zip(needed, replacements, strict=True):
+            value.replace_uses_with(replacement)
+
+
+def drop_operands(op: Operation, indices: Collection[int]) -> None:
+    segments = op.attrs.get(OPERAND_SEGMENTS)
+    if isinstance(segments, DenseArrayAttr):
+        sizes, start = [], 0
+        for size in segments.values:
+            sizes.append(sum(index not in indices for index in range(start, start + size)))
+            start += size
+        op.set_attr(OPERAND_SEGMENTS, DenseArrayAttr(sizes, segments.type))
+    op.set_operands([each for index, each in enumerate(op.operands) if index not in indices])
+
+
+def _scope_of(value: Value) -> Operation:
+    """The nearest op around `value` that can use nothing from outside."""
+    assert value.block is not None
+    scope = value.block.parent
+    while scope is not None and not scope.record.has(ISOLATED):
+        scope = scope.parent
+    assert scope is not None
+    return scope
+
+
+def _new_arguments(function: Operation, values: Sequence[Value]) -> list[Value]:
+    types, signature = [value.type for value in values], signature_of(function)
+    attrs = argument_attrs(function) + [NO_ATTRIBUTES] * len(types)
+    inputs = [*signature.inputs, *types]
+    set_signature(function, inputs, signature.results, attrs, result_attrs(function))
+    return function.body.add_arguments(types)
+
+
+def _placeholders(block: Block, values: Sequence[Value]) -> list[Value]:
+    types = [value.type for value in values]
+    return list(Builder.at_start(block).create(PLACEHOLDER, (), types).results)

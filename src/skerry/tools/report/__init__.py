@@ -1,0 +1,5 @@
+"""The HTML report of a run."""
+
+from skerry.tools.report.recording import Report
+
+__all__ = ["Report"]

@@ -1,0 +1,108 @@
+"""The hook that notes what each pass did."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from skerry.ir.attributes import Attribute
+from skerry.ir.core import Module
+from skerry.ir.diagnostics import Error
+from skerry.pipeline.plugins import users_traceback
+from skerry.pipeline.runner import Hook
+from skerry.pipeline.steps import Step
+from skerry.tools.report.diff import align
+from skerry.tools.report.diff_table import diff_table, is_change
+from skerry.tools.report.listing import Lister
+from skerry.tools.report.page import PassRecord, page
+
+if TYPE_CHECKING:
+    from skerry.check.equivalence import Verdict
+
+_ROOM_FOR_DIFFS = 6_000_000
+_MOST_FOR_ONE_DIFF = 600_000
+_LEAST_FOR_ONE_DIFF = 10_000
+
+
+class _Snapshot:
+    def __init__(self, module: Module, lister: Lister) -> None:
+        ops = module.descendants()
+        self.counts = Counter(op.name for op in ops)
+        self.large_constants: dict[object, Attribute] = {
+            (op, name): value
+            for op in ops
+            if op.attrs.bulky
+            for name, value in op.attrs.entries.items()
+            if value.bulky
+        }
+        self.lines: list[str] | None
+        try:
+            self.lines = lister.lines(module)
+        except (Error, LookupError, ValueError, AssertionError):
+            self.lines = None  # a failed pass may leave a module that no custom form can print
+
+
+class Report(Hook):
+    """Records a run for `html()`. Put it first among the hooks, so that it hears of all failures.
+
+    `verdicts` is where the checking hook, if there is one, puts its verdict on each step.
+    """
+
+    def __init__(self, input_name: str, verdicts: Mapping[Step, Verdict] | None = None) -> None:
+        self._input_name = "standard input" if input_name == "-" else input_name
+        self._verdicts = verdicts
+        self._records: list[PassRecord] = []
+        self._room = _ROOM_FOR_DIFFS
+        self._module: Module | None = None
+        self._lister = Lister()
+        self._latest: _Snapshot | None = None
+
+    def before(self, step: Step, module: Module) -> None:
+        if module is not self._module:
+            self._module, self._lister = module, Lister()
+            self._latest = _Snapshot(module, self._lister)
+
+    def after(self, step: Step, module: Module) -> None:
+        self._record(step, module, None)
+
+    def failed(self, step: Step, module: Module, error: Exception) -> None:
+        message = str(error) if isinstance(error, Error) else users_traceback(error)
+        self._record(step, module, message)
+
+    def html(self) -> str:
+        """One page that needs no other file, and runs no script."""
+        return page(self._input_name, self._records)
+
+    def _record(self, step: Step, module: Module, error: str | None) -> None:
+        old, new = self._latest, _Snapshot(module, self._lister)
+        assert old is not None
+        self._latest = new
+        changed_lines, table = self._diff(old.lines, new.lines)
+        verdict = None if self._verdicts is None else self._verdicts.get(step)
+        self._records.append(
+            PassRecord(
+                name=str(step),
+                seconds=step.seconds,
+                counts_before=old.counts,
+                counts_after=new.counts,
+                changed_lines=changed_lines,
+                changed_constants=sum(
+                    old.large_constants.get(place, value) != value
+                    for place, value in new.large_constants.items()
+                ),
+                diff_table=table,
+                verdict=None if verdict is None else (verdict.status, str(verdict)),
+                error=error,
+            )
+        )
+
+    def _diff(self, old: list[str] | None, new: list[str] | None) -> tuple[int | None, str]:
+        if old is None or new is None:
+            return None, ""
+        rows = [] if old == new else align(old, new)
+        changed_lines = sum(map(is_change, rows))
+        room = max(_LEAST_FOR_ONE_DIFF, min(_MOST_FOR_ONE_DIFF, self._room // 4))
+        table = diff_table(rows, room) if changed_lines else ""
+        self._room -= len(table)
+        return changed_lines, table

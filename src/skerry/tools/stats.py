@@ -1,0 +1,103 @@
+"""What a module is made of."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TypedDict
+
+from skerry.analysis.calls import is_function
+from skerry.dialects.function_syntax import signature_of
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
+from skerry.ir.core import Operation
+from skerry.ir.elements import (
+    DenseAttr,
+    DenseStringsAttr,
+    ElementsAttr,
+    ResourceAttr,
+    SparseAttr,
+)
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.strings import to_bytes
+from skerry.ir.symbols import symbol_name
+from skerry.ir.types import storage_size
+
+
+class FunctionStats(TypedDict):
+    name: str
+    arguments: int
+    results: int
+    ops: int
+
+
+class Stats(TypedDict):
+    """`constant_bytes` is the size of all constant tensors, and `stored_bytes` the part of it that
+    the module spells out: a splat stores one element, and an elided constant none."""
+
+    ops: int
+    ops_by_dialect: dict[str, int]
+    ops_by_name: dict[str, int]
+    functions: list[FunctionStats]
+    constants: int
+    constant_bytes: int
+    stored_bytes: int
+
+
+def module_stats(module: Operation) -> Stats:
+    """Counts of all that is inside `module`, largest first. No constant is decoded."""
+    with HeavyWork():
+        ops = module.descendants()
+        constants = [each for op in [module, *ops] for each in _constants(op.attrs)]
+        functions = [_function_stats(op, module) for op in ops if is_function(op)]
+    return {
+        "ops": len(ops),
+        "ops_by_dialect": _ranked(op.dialect for op in ops),
+        "ops_by_name": _ranked(op.name for op in ops),
+        "functions": sorted(functions, key=lambda function: -function["ops"]),
+        "constants": len(constants),
+        "constant_bytes": sum(map(_full_size, constants)),
+        "stored_bytes": sum(map(_stored_size, constants)),
+    }
+
+
+def _ranked(names: Iterable[str]) -> dict[str, int]:
+    return dict(sorted(Counter(names).items(), key=lambda entry: (-entry[1], entry[0])))
+
+
+def _function_stats(function: Operation, module: Operation) -> FunctionStats:
+    path, holder = [symbol_name(function) or ""], function.parent
+    while holder is not None and holder is not module:
+        path.append(symbol_name(holder) or "")
+        holder = holder.parent
+    signature = signature_of(function)
+    return {
+        "name": "::".join(reversed(path)),
+        "arguments": len(signature.inputs),
+        "results": len(signature.results),
+        "ops": len(function.descendants()),
+    }
+
+
+def _constants(attribute: Attribute) -> list[ElementsAttr]:
+    if isinstance(attribute, DictAttr):
+        return [found for each in attribute.entries.values() for found in _constants(each)]
+    if isinstance(attribute, ArrayAttr):
+        return [found for each in attribute.elements for found in _constants(each)]
+    return [attribute] if isinstance(attribute, ElementsAttr) else []
+
+
+def _full_size(constant: ElementsAttr) -> int:
+    if isinstance(constant, DenseStringsAttr):
+        return _stored_size(constant) * (constant.count if constant.is_splat else 1)
+    return storage_size(constant.type) or 0
+
+
+def _stored_size(constant: ElementsAttr) -> int:
+    if isinstance(constant, DenseAttr):
+        stored = constant.stored
+        return len(stored) if isinstance(stored, bytes) else stored.byte_count
+    if isinstance(constant, DenseStringsAttr):
+        return sum(len(to_bytes(each)) for each in constant.strings)
+    if isinstance(constant, SparseAttr):
+        return _stored_size(constant.values)
+    return 0 if isinstance(constant, ResourceAttr) and constant.is_elided else _full_size(constant)

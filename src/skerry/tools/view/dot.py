@@ -1,0 +1,142 @@
+"""A graph in Graphviz's DOT language."""
+
+from __future__ import annotations
+
+from skerry.analysis.calls import is_function
+from skerry.ir.core import Operation
+from skerry.ir.diagnostics import clip
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.strings import bare_or_quoted
+from skerry.tools.excerpts import brief, markup_text, printable
+from skerry.tools.view import labels
+from skerry.tools.view.graph import Box, Graph, Node
+
+_PALETTE = (
+    ("#dbeafe", "#3b6fb6"),
+    ("#ffe8cc", "#c2701d"),
+    ("#dcf5e0", "#3a8f4d"),
+    ("#f1e0fb", "#8a4fb0"),
+    ("#fde0e3", "#c0475a"),
+    ("#d5f3f3", "#2a8a8a"),
+    ("#fbf3c4", "#9a8512"),
+    ("#e8ddd3", "#85644a"),
+)
+_NEUTRAL = ("#f3f4f6", "#8b929c")
+_EDGE_STYLES = {
+    "data": "",
+    "control": ' [style=dashed, color="#c0475a"]',
+    "branch": ' [style=bold, color="#8a4fb0", arrowhead=empty]',
+}
+_HEADER = """digraph skerry {
+graph [fontname=Helvetica, fontsize=12, labeljust=l, newrank=true, nodesep=0.2, ranksep=0.3];
+node [fontname=Helvetica, fontsize=11, shape=box, style="rounded,filled", margin="0.1,0.04", \
+width=0, height=0];
+edge [color="#6b7280", arrowsize=0.6];"""
+_MOST_IN_LEGEND = 16
+
+
+def to_dot(op: Operation) -> str:
+    """The picture of `op`, coloured by dialect."""
+    return graph_to_dot(Graph(op))
+
+
+def graph_to_dot(graph: Graph, colour_by: str = "dialect") -> str:
+    with HeavyWork():
+        return _Writer(graph, colour_by).text()
+
+
+class _Writer:
+    def __init__(self, graph: Graph, colour_by: str) -> None:
+        self._graph = graph
+        self._colour_by = colour_by
+        self._lines = [_HEADER]
+        self._ids = {node: f"n{number}" for number, node in enumerate(graph.nodes)}
+        self._colours: dict[str, tuple[str, str]] = {}
+        self._contents: dict[Box | None, list[Box | Node]] = {None: []}
+        for node in graph.nodes:
+            self._place(node, node.box)
+
+    def text(self) -> str:
+        self._write_contents(None)
+        edges = {(edge.source, edge.target, edge.kind): None for edge in self._graph.edges}
+        for source, target, kind in edges:
+            self._lines.append(f"{self._ids[source]} -> {self._ids[target]}{_EDGE_STYLES[kind]};")
+        self._write_legend()
+        return "\n".join(self._lines) + "\n}\n"
+
+    def _place(self, item: Box | Node, box: Box | None) -> None:
+        if box is not None and box not in self._contents:
+            self._contents[box] = []
+            self._place(box, box.parent)
+        self._contents[box].append(item)
+
+    def _write_contents(self, box: Box | None) -> None:
+        for item in self._contents[box]:
+            if isinstance(item, Box):
+                self._write_box(item)
+            else:
+                self._write_node(item)
+
+    def _write_box(self, box: Box) -> None:
+        title = _text(clip(box.title))
+        if box.op is None:
+            style = 'style="rounded,filled"; fillcolor=white; color="#c9ced6"; fontcolor="#59616c"'
+        elif is_function(box.op):
+            style = 'style=filled; fillcolor=white; color="#59616c"; fontcolor=black'
+        else:
+            fill, line = self._colour(box.op)
+            style = f'style="rounded,filled"; fillcolor="{fill}50"; color="{line}"'
+            style += f'; fontcolor="{line}"'
+        label = f"<b>{title}</b>" if box.op is not None else title
+        self._lines.append(f"subgraph cluster{len(self._lines)} {{")
+        self._lines.append(f'label=<{label}>; tooltip=" "; {style};')
+        self._write_contents(box)
+        self._lines.append("}")
+
+    def _write_node(self, node: Node) -> None:
+        op = node.op
+        fill, line = _NEUTRAL if op is None or op.is_terminator else self._colour(op)
+        label = _text(labels.title(node)) + "".join(
+            f'<br/><font point-size="9" color="#4b5563">{_text(detail)}</font>'
+            for detail in labels.details(node)
+        )
+        emphasis = ", penwidth=3" if node is self._graph.focus else ""
+        if op is not None and any(effect.action == "write" for effect in op.record.effects or ()):
+            emphasis += ", peripheries=2"
+        self._lines.append(
+            f'{self._ids[node]} [label=<{label}>, fillcolor="{fill}", color="{line}"{emphasis}, '
+            f'tooltip="{_tooltip(node)}"];'
+        )
+
+    def _colour(self, op: Operation) -> tuple[str, str]:
+        category = labels.category(op, self._colour_by)
+        if category is None:
+            return _NEUTRAL
+        return self._colours.setdefault(category, _PALETTE[len(self._colours) % len(_PALETTE)])
+
+    def _write_legend(self) -> None:
+        """Dialects need none, because each op's name shows its own."""
+        if self._colour_by != "dialect" and self._colours:
+            cells = "".join(
+                f'<tr><td bgcolor="{fill}">{_text(clip(name))}</td></tr>'
+                for name, (fill, _) in list(self._colours.items())[:_MOST_IN_LEGEND]
+            )
+            heading = f"<tr><td>{_text(self._colour_by)}</td></tr>"
+            self._lines.append(f'label=<<table border="0">{heading}{cells}</table>>;')
+
+
+def _text(text: str) -> str:
+    """Graphviz expands `\\N` and the like even in HTML labels, and refuses empty elements."""
+    return markup_text(printable(text)).replace("\\", "\\\\") or " "
+
+
+def _tooltip(node: Node) -> str:
+    op = node.op
+    if op is None:
+        lines = [clip(node.values[0].type.text)]
+    else:
+        lines = [clip(op.name) + (f", line {op.line}" if op.source else "")]
+        for name, value in list(op.attrs.entries.items())[:20]:
+            lines.append(f"{clip(bare_or_quoted(name))} = {brief(value, 80)}")
+    # Graphviz unescapes a tooltip twice.
+    return "&#10;".join([_text(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines])

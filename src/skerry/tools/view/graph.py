@@ -1,0 +1,237 @@
+"""What a picture shows, whatever its format: nodes in nested boxes, and edges."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import Literal, NamedTuple
+
+from skerry.analysis.calls import is_function
+from skerry.dialects.tf_executor.graph import ISLAND, is_control, wrapped_op
+from skerry.ir.core import Block, Operation, Value
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.records import CONSTANT, SYMBOL_TABLE
+from skerry.ir.symbols import symbol_name
+
+_WRAPPERS = ("tf_executor.graph", "tf_executor.island", "tf_device.cluster", "tf_device.launch")
+"""Ops that run their one region once, so that edges can go straight through them."""
+
+_REGION_NAMES = {
+    "if": ("then", "else"),
+    "ifregion": ("then", "else"),
+    "while": ("condition", "body"),
+    "whileregion": ("condition", "body"),
+}
+
+
+class Box:
+    """The inside of `op`, or else one of its regions or blocks."""
+
+    def __init__(self, title: str, parent: Box | None, op: Operation | None = None) -> None:
+        self.title = title
+        self.parent = parent
+        self.op = op
+
+
+class Node:
+    """An op or a block argument. `values` are what it gives, as the input named them."""
+
+    def __init__(self, box: Box | None, op: Operation | None, values: tuple[Value, ...]) -> None:
+        self.box = box
+        self.op = op
+        self.values = values
+        self.constants: dict[int, Operation] = {}
+        """The constants that are shown inside this node, by operand index."""
+        self.hidden_neighbours = 0
+
+
+class Edge(NamedTuple):
+    source: Node
+    output: int
+    target: Node
+    input: int
+    kind: Literal["data", "control", "branch"]
+
+
+class Graph:
+    """The picture of `root`.
+
+    An island around one op is that op's node. Constants are written into the nodes of their
+    users, unless `constant_nodes` is set or they are among `kept`.
+    """
+
+    def __init__(
+        self, root: Operation, constant_nodes: bool = False, kept: Container[object] = ()
+    ) -> None:
+        self.root = root
+        self.nodes: list[Node] = []
+        self.edges: list[Edge] = []
+        self.focus: Node | None = None
+        self.node_of: dict[Operation | Value, Node] = {}
+        self._constant_nodes = constant_nodes
+        self._kept = kept
+        self._forwarded: dict[Value, Value] = {}
+        self._constants: dict[Value, Operation] = {}
+        self._inputs: list[tuple[Value, Node, int]] = []
+        self._first_nodes: dict[Block, Node] = {}
+        with HeavyWork():
+            if root.record.has(SYMBOL_TABLE):
+                self._add_regions(root, None, None)
+            else:
+                self._add_op(root, None)
+        self._connect()
+
+    def narrow(self, focus: Node, depth: int) -> None:
+        """Keep only the nodes within `depth` edges of `focus`."""
+        neighbours: dict[Node, set[Node]] = {node: set() for node in self.nodes}
+        for edge in self.edges:
+            neighbours[edge.source].add(edge.target)
+            neighbours[edge.target].add(edge.source)
+        near, frontier = {focus}, {focus}
+        while frontier and depth:
+            frontier = {each for node in frontier for each in neighbours[node]} - near
+            near |= frontier
+            depth -= 1
+        for node in frontier:
+            node.hidden_neighbours = len(neighbours[node] - near)
+        self.focus = focus
+        self.nodes = [node for node in self.nodes if node in near]
+        self.edges = [edge for edge in self.edges if edge.source in near and edge.target in near]
+
+    def _add_op(self, op: Operation, box: Box | None) -> None:
+        shown = (wrapped_op(op) if op.record is ISLAND else None) or op
+        if self._is_folded_constant(op, shown):
+            self._constants[op.results[0]] = shown
+            return
+        node = Node(box, shown, op.results)
+        inputs = list(enumerate([*shown.operands, *(op.operands if shown is not op else ())]))
+        if any(region.blocks for region in shown.regions) and applied_op(shown) is None:
+            node.box = Box(_title(shown), box, shown)
+            passed_on = self._add_regions(shown, node.box, node)
+            inputs = [(index, value) for index, value in inputs if index not in passed_on]
+            if not inputs and not self._needs_own_node(op, shown):
+                return
+        self._add_node(node, op, shown, *op.results, *shown.results)
+        self._inputs += [(value, node, index) for index, value in inputs]
+
+    def _needs_own_node(self, op: Operation, shown: Operation) -> bool:
+        """Whether anything leaves the box of `shown`, which has no input, other than by a wire."""
+        if op in self._kept or any(result in self._kept for result in op.results):
+            return True
+        if shown.name in _WRAPPERS:
+            return any(each.is_used and each not in self._forwarded for each in op.results)
+        return not is_function(shown) and not shown.record.has(SYMBOL_TABLE)
+
+    def _is_folded_constant(self, op: Operation, shown: Operation) -> bool:
+        if self._constant_nodes or not shown.record.has(CONSTANT) or op.operands or not op.results:
+            return False
+        value, *others = op.results
+        is_kept = op in self._kept or value in self._kept
+        return value.is_used and not is_kept and not any(each.is_used for each in others)
+
+    def _add_regions(self, op: Operation, box: Box | None, node: Node | None) -> set[int]:
+        """Returns the indices of the operands of `op` that were wired to block arguments."""
+        passed_on: set[int] = set()
+        names = _REGION_NAMES.get(op.name.partition(".")[2].lower(), ())
+        for number, region in enumerate(op.regions):
+            name = names[number] if number < len(names) else f"region {number}"
+            outer = Box(name, box) if len(op.regions) > 1 else box
+            for index, block in enumerate(region.blocks):
+                inner = Box(f"^bb{index}", outer) if len(region.blocks) > 1 else outer
+                start = len(self.nodes)
+                is_fed = index == 0 and len(block.arguments) == len(op.operands)
+                passed_on |= self._add_arguments(block, inner, op.operands if is_fed else ())
+                for each in block.ops:
+                    if node is not None and len(region.blocks) == 1 and _is_plain_exit(each):
+                        self._add_exit(each, op, node)
+                    else:
+                        self._add_op(each, inner)
+                if start < len(self.nodes):
+                    self._first_nodes[block] = self.nodes[start]
+        return passed_on
+
+    def _add_arguments(self, block: Block, box: Box | None, fed: tuple[Value, ...]) -> set[int]:
+        wired = set()
+        for index, argument in enumerate(block.arguments):
+            is_kept = argument in self._kept
+            if fed and not is_kept and all(_hands_back(*use, index) for use in argument.uses):
+                self._forwarded[argument] = fed[index]
+            elif argument.is_used or is_kept:
+                node = Node(box, None, (argument,))
+                self._add_node(node, argument)
+                if fed:
+                    self._inputs.append((fed[index], node, 0))
+                    wired.add(index)
+        return wired
+
+    def _add_exit(self, exit: Operation, holder: Operation, node: Node) -> None:
+        """A terminator gets no node: its operands go to the op that holds it, or beyond."""
+        is_kept = holder in self._kept or any(each in self._kept for each in holder.results)
+        if holder.name in _WRAPPERS and not is_kept and not _is_wrapped(holder):
+            self._forwarded.update(zip(holder.results, exit.operands, strict=False))
+            return
+        for index, value in enumerate(exit.operands):
+            if value.op is not None or value not in self._forwarded:
+                self._inputs.append((value, node, len(holder.operands) + index))
+
+    def _add_node(self, node: Node, *keys: Operation | Value) -> None:
+        self.nodes.append(node)
+        self.node_of.update(dict.fromkeys(keys, node))
+
+    def _connect(self) -> None:
+        shown = set(self.nodes)
+        for value, target, index in self._inputs:
+            origin = self._origin(value)
+            source = self.node_of.get(origin)
+            if origin in self._constants:
+                target.constants[index] = self._constants[origin]
+            elif source is not None and target in shown:
+                output = 0 if origin.op is None else origin.index
+                kind: Literal["data", "control"] = "control" if is_control(origin) else "data"
+                self.edges.append(Edge(source, output, target, index, kind))
+        for node in self.nodes:
+            for index, block in enumerate(node.op.successors if node.op else ()):
+                self.edges.append(Edge(node, index, self._first_nodes[block], 0, "branch"))
+
+    def _origin(self, value: Value) -> Value:
+        seen = set()
+        while value in self._forwarded and value not in seen:
+            seen.add(value)
+            value = self._forwarded[value]
+        return value
+
+
+def applied_op(op: Operation) -> Operation | None:
+    """The one op that a region like that of a reduction applies to its arguments."""
+    blocks = op.regions[0].blocks if len(op.regions) == 1 and op.operands else []
+    if len(blocks) != 1 or not blocks[0].arguments or len(blocks[0].ops) != 2:
+        return None
+    inner, exit = blocks[0].ops
+    is_plain = inner.operands == blocks[0].arguments and exit.operands == inner.results
+    return inner if is_plain and not inner.regions else None
+
+
+def _is_plain_exit(op: Operation) -> bool:
+    holder = op.parent
+    if not op.is_terminator or op.successors or holder is None or is_function(holder):
+        return False
+    return not any(is_control(operand) for operand in op.operands)
+
+
+def _hands_back(user: Operation, position: int, index: int) -> bool:
+    """Whether this use just returns a loop's value number `index` unchanged."""
+    block = user.block
+    if block is None or not user.is_terminator or len(block.arguments) > len(user.operands):
+        return False
+    return position - (len(user.operands) - len(block.arguments)) == index
+
+
+def _is_wrapped(op: Operation) -> bool:
+    island = op.parent
+    return island is not None and island.record is ISLAND and wrapped_op(island) is op
+
+
+def _title(op: Operation) -> str:
+    name = symbol_name(op)
+    if name is None:
+        return op.name
+    return f"@{name}" if is_function(op) else f"{op.name} @{name}"

@@ -1,0 +1,95 @@
+"""The words on a node."""
+
+from __future__ import annotations
+
+import re
+
+from skerry.dialects.tf_executor.graph import is_control
+from skerry.ir.attributes import StringAttr
+from skerry.ir.core import Operation, Value
+from skerry.ir.diagnostics import clip
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.records import CONSTANT
+from skerry.ir.symbols import symbol_name, symbol_references
+from skerry.tools.excerpts import brief
+from skerry.tools.view.graph import Node, applied_op
+
+_WIDTH = 36
+_MOST_LISTED = 3
+
+
+def title(node: Node) -> str:
+    if node.op is None:
+        return node.values[0].name or f"argument {node.values[0].index}"
+    return clip(node.op.name, 2 * _WIDTH)
+
+
+def details(node: Node) -> list[str]:
+    """Short lines on what the node gives, what it calls, and the constants that it takes."""
+    op, values = node.op, [value for value in node.values if not is_control(value)]
+    lines = [_results(values, is_named=op is not None)] if values else []
+    if op is not None:
+        lines += _subjects(op)
+    constants = [
+        (f"#{index} " if op else "from ") + constant_text(constant)
+        for index, constant in sorted(node.constants.items())
+    ]
+    lines += _listed(constants, "constants")
+    if node.hidden_neighbours:
+        lines.append(f"+ {node.hidden_neighbours} not shown")
+    return [clip(line, _WIDTH) for line in lines]
+
+
+def category(op: Operation, colour_by: str) -> str | None:
+    """The dialect of `op`, or its attribute `colour_by`, which it may have from an op around it."""
+    if colour_by == "dialect":
+        return op.dialect
+    holder: Operation | None = op
+    while holder is not None:
+        value = holder.attrs.get(colour_by)
+        if value is not None and value != StringAttr(""):
+            return value.value if isinstance(value, StringAttr) else brief(value, 2 * _WIDTH)
+        holder = holder.parent
+    return None
+
+
+def constant_text(op: Operation) -> str:
+    value = op.attrs.get("value")
+    if value is None:
+        return f"= {op.name}"
+    if value.bulky and isinstance(value, ElementsAttr):
+        return f"= const {_short_type(value.type.text)}"
+    text = brief(value, 10 * _WIDTH).partition(" : ")[0]
+    if text.startswith("dense<"):
+        text = text.removeprefix("dense<").removesuffix(">")
+    if '"' not in text:
+        text = re.sub(r"\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(number[0]):g}", text)
+    return f"= {text}"
+
+
+def _results(values: list[Value], is_named: bool) -> str:
+    name = values[0].name.partition("#")[0] if is_named else ""
+    types = _short_type(values[0].type.text) if len(values) == 1 else f"{len(values)} results"
+    return f"{name} : {types}" if name else types
+
+
+def _subjects(op: Operation) -> list[str]:
+    """What tells `op` from others of its name."""
+    applied, name = applied_op(op), symbol_name(op)
+    lines = [f"of {applied.name}"] if applied else []
+    if name is not None:
+        lines.append(f"@{name}")
+    if op.record.has(CONSTANT):
+        lines.append(constant_text(op))
+    return lines + _listed([each.text for each in symbol_references(op.attrs)], "symbols")
+
+
+def _listed(lines: list[str], noun: str) -> list[str]:
+    if len(lines) <= _MOST_LISTED:
+        return lines
+    return [*lines[: _MOST_LISTED - 1], f"and {len(lines) - _MOST_LISTED + 1} more {noun}"]
+
+
+def _short_type(text: str) -> str:
+    inner = text[len("tensor<") : -1] if text.startswith("tensor<") else text
+    return re.sub(r"x?!tf_type\.(\w+).*", r" \1", inner).strip()
