@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Final
 
 from skerry.dialects.func import RETURN_SYNTAX
-from skerry.dialects.hlo.directives import directives_of
-from skerry.dialects.hlo.kinds import MUST_EXECUTE
+from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
+from skerry.dialects.hlo.kinds import MUST_EXECUTE, Kind
 from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
 from skerry.ir.core import Operation
 from skerry.ir.records import ISOLATED, PURE, SINGLE_BLOCK, TERMINATOR, Effect, OpRecord, register
@@ -116,7 +116,6 @@ def _body() -> Directive:
 
 
 _DIRECTIVES: Final[dict[str, Callable[..., Directive]]] = {
-    **directives_of("sdy"),
     "stripped": _stripped,
     "direction": lambda: _enum("allowed_direction", _DIRECTIONS),
     "reduction": _reduction,
@@ -199,7 +198,6 @@ register(
     _identity("propagation_barrier", "allowed_direction", " allowed_direction=$direction"),
     _identity("reshard", "sharding", f" {_SHARDING}"),
     _identity("sharding_constraint", "sharding", f" {_SHARDING}", MUST_EXECUTE),
-    _plain("constant", (0, 1), "value", "$constant"),
     _plain("mesh", (0, 0), "mesh sym_name", " $symbol_name = $stripped(mesh, mesh)$attrs", None),
     _plain(
         "sharding_group",
@@ -208,5 +206,6 @@ register(
         " $operand(0) group_id=$int(group_id)$attrs : $operand_types",
         MUST_EXECUTE,
     ),
+    Kind(0, 1, "value", CONSTANT_SYNTAX).record("sdy.constant"),
     OpRecord("sdy.return", traits=TERMINATOR, results=0, effects=PURE, syntax=RETURN_SYNTAX),
 )

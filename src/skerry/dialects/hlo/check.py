@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
+from skerry.dialects.hlo.constant_syntax import read_constant
 from skerry.ir.attributes import IntegerAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import ElementsAttr
@@ -22,10 +23,7 @@ def _expected_value() -> Directive:
     """A constant, whose type is also the operand's."""
 
     def parse(parser: Parser, state: OpState) -> None:
-        start = parser.position
-        value = parser.attribute()
-        if not isinstance(value, ElementsAttr):
-            raise parser.error("expected a constant such as 'dense<0> : tensor<i32>'", start)
+        value = read_constant(parser)
         state.set_attr("value", value)
         state.operand_types = [value.type]
 

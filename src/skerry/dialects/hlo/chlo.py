@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
 from skerry.dialects.hlo.kinds import ANY, Kind, each, named, register_dialect
 from skerry.dialects.hlo.ops import ARROW, FUNCTIONAL
 from skerry.dialects.hlo.region_syntax import SCAN_SYNTAX
@@ -38,7 +39,7 @@ _OPS: Final = {
         2, 1, "broadcast_dimensions compare_type comparison_direction", FUNCTIONAL
     ),
     "broadcast_select": Kind(3, 1, "", FUNCTIONAL),
-    "constant": Kind(0, 1, "value", "$constant", traits=CONSTANT),
+    "constant": Kind(0, 1, "value", CONSTANT_SYNTAX, traits=CONSTANT),
     "constant_like": Kind(1, 1, "value"),
     "dynamic_reshape": Kind(2, 1),
     "ragged_dot": Kind(3, 1, "precision_config ragged_dot_dimension_numbers"),

@@ -13,7 +13,7 @@ from skerry.dialects.hlo.layouts import read_layouts, spell_layouts
 from skerry.dialects.hlo.type_directives import TYPE_DIRECTIVES
 from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr, OpaqueAttr, bool_attr
 from skerry.ir.core import Operation
-from skerry.ir.elements import DenseAttr, ElementsAttr, dense_numbers
+from skerry.ir.elements import DenseAttr, dense_numbers
 from skerry.ir.types import I1, I32, I64, tensor_type
 from skerry.syntax.constant_parser import number_value
 from skerry.syntax.custom import OpState
@@ -40,8 +40,8 @@ def directives_of(dialect: str) -> dict[str, Callable[..., Directive]]:
         **TYPE_DIRECTIVES,
         "inputs": _inputs,
         "no_operands": _no_operands,
+        "stray_comma": _stray_comma,
         "regions": _regions,
-        "constant": _constant,
         "bool": _bool,
         "float_format": _float_format,
         "enum": partial(_enum, dialect),
@@ -107,6 +107,15 @@ def _no_operands() -> Directive:
     )
 
 
+def _stray_comma() -> Directive:
+    """Skips the comma that MLIR prints for an empty list of operands, and cannot read itself."""
+
+    def parse(parser: Parser, state: OpState) -> None:
+        parser.accept(",")
+
+    return Directive(parse, lambda printer, op: None)
+
+
 def _regions() -> Directive:
     """All regions, if any, as in generic form."""
 
@@ -123,43 +132,6 @@ def _regions() -> Directive:
         printer.write(")" if op.regions else "")
 
     return Directive(parse, print)
-
-
-def _constant() -> Directive:
-    """A whole constant op. If its value has another type, as a quantized one's does, both show."""
-
-    def parse(parser: Parser, state: OpState) -> None:
-        if parser.at("("):
-            state.uses = parser.bracketed_uses()
-            if parser.accept("<"):
-                state.add_attrs(parser.dictionary())
-                parser.expect(">")
-            parser.optional_attrs(state)
-            parser.expect(":")
-            parser.signature(state)
-            return
-        parser.optional_attrs(state)
-        start = parser.position
-        value = parser.attribute()
-        if not isinstance(value, ElementsAttr):
-            raise parser.error("expected a constant such as 'dense<0> : tensor<i32>'", start)
-        state.set_attr("value", value)
-        state.result_types = [value.type]
-
-    def print(printer: Printer, op: Operation) -> None:
-        value = op.attr("value", ElementsAttr)
-        if value.type is op.result.type:
-            printer.write_attrs(op, ("value",))
-            printer.write(" ")
-            printer.write_attribute(value)
-        else:
-            printer.write("() <{value = ")
-            printer.write_attribute(value)
-            printer.write("}>")
-            printer.write_attrs(op, ("value",))
-            printer.write(f" : () -> {op.result.type.text}")
-
-    return Directive(parse, print, fits=lambda op: isinstance(op.attrs.get("value"), ElementsAttr))
 
 
 def _bool(name: str) -> Directive:
@@ -198,11 +170,12 @@ def _case(dialect: str, kind: str, value: Attribute) -> str | None:
 def _enum(dialect: str, name: str, kind: str = "") -> Directive:
     """The bare name of a case. The enum is called as the attribute is, unless `kind` is given."""
     kind = kind or name
-    return attribute_directive(
-        name,
-        lambda parser: parser.attribute() if parser.at("#") else read_enum(parser, dialect, kind),
-        partial(_case, dialect, kind),
-    )
+
+    def read(parser: Parser) -> Attribute:
+        is_spelled_out = parser.at("#") or parser.at('"')
+        return parser.attribute() if is_spelled_out else read_enum(parser, dialect, kind)
+
+    return attribute_directive(name, read, partial(_case, dialect, kind))
 
 
 def _precision(dialect: str) -> Directive:
@@ -304,7 +277,7 @@ def _read_window_entry(parser: Parser, dialect: str, name: str) -> Attribute:
 def _spell_window_entry(dialect: str, name: str, value: Attribute) -> str | None:
     if name != "padding":
         values = listed(dialect, name, value)
-        if values is not None and name == "window_reversal":
+        if values is not None and name == "window_reversal" and dialect != "mhlo":
             return str([bool(each) for each in values]).lower()
         return None if values is None else str(values)
     if not isinstance(value, DenseAttr) or value.count > _MOST_LISTED or value.count % 2:

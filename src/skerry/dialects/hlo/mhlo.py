@@ -8,7 +8,7 @@ from typing import Final
 from skerry.dialects.hlo import ops
 from skerry.dialects.hlo.attributes import enum_attr
 from skerry.dialects.hlo.chlo import SCAN
-from skerry.dialects.hlo.kinds import ANY, RANDOM, Kind, each, named, register_dialect
+from skerry.dialects.hlo.kinds import ANY, MUST_EXECUTE, RANDOM, Kind, each, named, register_dialect
 from skerry.dialects.hlo.ops import ARROW, ELEMENTWISE, FUNCTIONAL
 from skerry.dialects.hlo.verifiers import verify_called_computation
 from skerry.ir.records import COMMUTATIVE, OpRecord, record_for, register
@@ -31,11 +31,13 @@ _OPS: Final = {
     ),
     "async_update": Kind(1, 1, effects=None),
     "bitcast": Kind(1, 1, "", FUNCTIONAL),
+    "collective_broadcast": Kind(1, 1, "channel_handle replica_groups", effects=MUST_EXECUTE),
     "copy": Kind(1, 1, "cross_program_prefetch_index", ELEMENTWISE),
     "custom_call": Kind(
         ANY, ANY, f"{ops.CUSTOM_CALL_ATTRIBUTES} custom_call_schedule", ops.CUSTOM_CALL_FORM
     ),
     "domain": Kind(1, 1, "entry_metadata exit_metadata kind"),
+    "dynamic_conv": Kind(3, 1, f"{ops.CONVOLUTION_ATTRIBUTES} padding"),
     "fusion": Kind(ANY, ANY, "fusion_kind output_operand_aliases", regions=1),
     "minimum_broadcast_shapes": Kind(ANY, ANY, "", ARROW),
     "mulhi": Kind(2, 1, "", ELEMENTWISE, traits=COMMUTATIVE),
@@ -46,7 +48,7 @@ _OPS: Final = {
         1,
         2,
         "is_stable k largest",
-        "($operands, k = $int(k)(?, largest = $bool(largest)?)(?, is_stable = $bool(is_stable)?))"
+        "($operands, k = $int(k)(?, largest = $bool(largest)(?, is_stable = $bool(is_stable)?)?))"
         "$attrs : $operand_types -> ($result_types)",
         result_names=named("values", "indices"),
     ),

@@ -62,8 +62,7 @@ def _rename_channel(state: OpState) -> None:
 def _upgraded(record: OpRecord, name: str, value: Attribute) -> Attribute:
     dialect = record.dialect
     if name in DIMENSION_LISTS:
-        is_current = isinstance(value, DenseAttr if dialect == "mhlo" else DenseArrayAttr)
-        values = None if is_current else dimension_list(value)
+        values = None if _is_current_list(dialect, name, value) else dimension_list(value)
         return value if values is None else attributes.list_attr(dialect, name, values)
     if name in _ENUM_KINDS:
         return _enum(dialect, _ENUM_KINDS[name], value)
@@ -75,6 +74,13 @@ def _upgraded(record: OpRecord, name: str, value: Attribute) -> Attribute:
     if name == "dimension" and isinstance(value, IntegerAttr) and value.type is I32:
         return IntegerAttr(value.value)
     return value
+
+
+def _is_current_list(dialect: str, name: str, value: Attribute) -> bool:
+    if dialect != "mhlo":
+        return isinstance(value, DenseArrayAttr)
+    # TensorFlow once wrote a single slice size as a scalar.
+    return isinstance(value, DenseAttr) and (name != "slice_sizes" or value.type.shape != ())
 
 
 def _enum(dialect: str, kind: str, value: Attribute) -> Attribute:

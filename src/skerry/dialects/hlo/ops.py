@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from skerry.dialects.hlo import verifiers
+from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
 from skerry.dialects.hlo.kinds import ANY, MUST_EXECUTE, RANDOM, Kind, each, named
 from skerry.dialects.hlo.region_syntax import REDUCE_SYNTAX, WHILE_SYNTAX
 from skerry.ir.records import COMMUTATIVE, CONSTANT, TERMINATOR
@@ -22,7 +23,7 @@ CUSTOM_CALL_ATTRIBUTES: Final = (
     "operand_layouts output_operand_aliases result_layouts result_tilings"
 )
 CONVOLUTION_ATTRIBUTES: Final = (
-    "batch_group_count dimension_numbers feature_group_count lhs_dilation padding "
+    "batch_group_count dimension_numbers feature_group_count lhs_dilation "
     "precision_config rhs_dilation window_reversal window_strides"
 )
 _GROUPS: Final = "channel_handle replica_groups"
@@ -88,14 +89,8 @@ _SHAPE_OPS: Final = {
     "broadcast_in_dim": _labelled(
         1, "broadcast_dimensions", ", dims = $ints(broadcast_dimensions)"
     ),
-    "concatenate": Kind(
-        ANY,
-        1,
-        "dimension",
-        " (?$operands,?) dim = $int(dimension)$attrs : $signature",
-        generic_in_mhlo=True,
-    ),
-    "constant": Kind(0, 1, "value", "$constant", traits=CONSTANT),
+    "concatenate": _labelled(ANY, "dimension", ", dim = $int(dimension)"),
+    "constant": Kind(0, 1, "value", CONSTANT_SYNTAX, traits=CONSTANT),
     "dynamic_broadcast_in_dim": _labelled(
         2,
         "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions",
@@ -105,13 +100,7 @@ _SHAPE_OPS: Final = {
     "dynamic_iota": _labelled(1, "iota_dimension", ", dim = $int(iota_dimension)"),
     "dynamic_pad": Kind(5, 1, "", FUNCTIONAL),
     "dynamic_reshape": Kind(2, 1, "", FUNCTIONAL),
-    "dynamic_slice": Kind(
-        ANY,
-        1,
-        "slice_sizes",
-        " $operand(0), (?$operands(1),?) sizes = $ints(slice_sizes)$attrs : $signature",
-        generic_in_mhlo=True,
-    ),
+    "dynamic_slice": _labelled(ANY, "slice_sizes", ",$stray_comma sizes = $ints(slice_sizes)"),
     "dynamic_update_slice": Kind(ANY, 1, "", FUNCTIONAL),
     "gather": Kind(2, 1, "dimension_numbers indices_are_sorted slice_sizes"),
     "get_dimension_size": _labelled(1, "dimension", ", dim = $int(dimension)"),
@@ -160,7 +149,7 @@ _NUMERIC_OPS: Final = {
     "convolution": Kind(
         2,
         1,
-        CONVOLUTION_ATTRIBUTES,
+        f"{CONVOLUTION_ATTRIBUTES} padding",
         "($operands) dim_numbers = $layouts, window = $window$attrs : $signature",
     ),
     "dot": _labelled(2, "precision_config", _PRECISION),

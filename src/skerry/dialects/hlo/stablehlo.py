@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
 from skerry.dialects.hlo.kinds import ANY, MUST_EXECUTE, Kind, register_dialect
 from skerry.dialects.hlo.ops import RETIRED_OPS, SHARED_OPS
 from skerry.ir.core import Operation
@@ -21,6 +22,8 @@ register_dialect(
         **RETIRED_OPS,
         "async_done": Kind(1, ANY, effects=MUST_EXECUTE),
         "async_start": Kind(ANY, 1, regions=1, traits=ISOLATED, effects=MUST_EXECUTE),
-        "constant": Kind(0, 1, "value", "$constant", traits=CONSTANT, result_names=_constant_name),
+        "constant": Kind(
+            0, 1, "value", CONSTANT_SYNTAX, traits=CONSTANT, result_names=_constant_name
+        ),
     },
 )
