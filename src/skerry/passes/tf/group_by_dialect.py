@@ -52,13 +52,13 @@ class _Grouper:
                 self._group_block(block, holder)
 
     def _group_block(self, block: Block, holder: Operation) -> None:
-        ops = block.ops
-        for op in ops:
-            if op._regions and not op.record.has(SYMBOL_TABLE):
-                self.group_inside(op)
         pinned = forward_referring_ops(block)
-        for dialect, run in groupby(ops, lambda op: op.record.dialect):
+        for dialect, ops in groupby(block.ops, lambda op: op.record.dialect):
+            run = list(ops)
             self._run_number += 1
+            for op in run:
+                if op._regions and not op.record.has(SYMBOL_TABLE):
+                    self.group_inside(op)
             if dialect == holder.dialect or dialect in self._top_level:
                 continue
             for moves, part in groupby(run, lambda op: op not in pinned and self._may_move(op)):

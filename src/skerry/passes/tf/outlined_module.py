@@ -8,7 +8,7 @@ from skerry.ir.attributes import SymbolRef
 from skerry.ir.core import Operation
 
 OUTLINED_MODULE: Final = "_tpu_v1_compat_outlined"
-OUTLINED_FUNCTION_PREFIX: Final = f"{OUTLINED_MODULE}_func"
+ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
 
 
 def points_into_outlined_module(reference: SymbolRef) -> bool:

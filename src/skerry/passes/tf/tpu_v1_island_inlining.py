@@ -14,12 +14,14 @@ from skerry.ir.symbols import (
     symbol_references,
 )
 from skerry.passes.tf.outlined_module import (
+    ENTRY_MARKS,
     OUTLINED_MODULE,
     as_seen_inside,
     holds_state,
     points_into_outlined_module,
 )
 from skerry.rewrite.inline import callee_of, inline_call, obstacle_to_inlining
+from skerry.rewrite.outline import PRIVATE
 from skerry.rewrite.symbol_closure import modules_in, ops_in_scope, referenced_symbols
 
 
@@ -62,8 +64,10 @@ def _dissolve(nested: Module, outer: Module) -> set[str]:
             for op in ops_in_scope(member):
                 replace_symbol_references(op, from_inside)
             name = symbol_name(member)
-            if name is not None:
-                member.set_attr("sym_name", StringAttr(names[name]))
+            if name is not None and names[name] != name:
+                # The original remains the entry point, if it was one.
+                renaming = {"sym_name": StringAttr(names[name]), **PRIVATE}
+                member.attrs = member.attrs.updated({**dict.fromkeys(ENTRY_MARKS), **renaming})
             outer.body.append(member)
     nested.erase()
     return named_by_outer

@@ -13,7 +13,7 @@ from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.records import SYMBOL_TABLE
 from skerry.ir.symbols import SymbolTables, enclosing_table, replace_symbol_references, symbol_name
 from skerry.passes.tf.outlined_module import (
-    OUTLINED_FUNCTION_PREFIX,
+    ENTRY_MARKS,
     OUTLINED_MODULE,
     as_seen_inside,
     holds_state,
@@ -27,7 +27,6 @@ from skerry.rewrite.symbol_closure import (
 )
 
 _SKIP: Final = "_skip_island_outlining"
-_ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
 _CALL_OPTIONS: Final = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
 
 
@@ -108,7 +107,7 @@ class _Plan:
         nested = Module(self.module.attrs.updated({"sym_name": StringAttr(OUTLINED_MODULE)}))
         nested.copy_location(self.module)
         body = nested.add_region(Region(Block())).entry
-        names = (f"{OUTLINED_FUNCTION_PREFIX}{number}" for number in count())
+        names = (f"{OUTLINED_MODULE}_func{number}" for number in count())
         free_names = (name for name in names if name not in self.table)
         for island, call_name in self.calls.items():
             body.append(_lift(island, next(free_names), call_name))
@@ -134,7 +133,9 @@ def _lift(island: Operation, name: str, call_name: str) -> Operation:
 
 def _call_for(island: Operation, effects: Effects) -> str:
     """The kind of op that calls the body of `island`."""
-    name = "tf.PartitionedCall" if effects.is_pure(island) else "tf.StatefulPartitionedCall"
+    # The metadata has unknown effects only to keep it in its cluster, which it does not leave here.
+    work = [op for op in island.body.ops if op.name != "tf.TPUReplicateMetadata"]
+    name = "tf.PartitionedCall" if all(map(effects.is_pure, work)) else "tf.StatefulPartitionedCall"
     require_tensors(island, [*region_captures(island.regions), *island.results[:-1]], name)
     return name
 
@@ -167,7 +168,7 @@ def _is_marked_to_skip(op: Operation) -> bool:
 
 
 def _is_entry_point(symbol: Operation) -> bool:
-    return symbol_name(symbol) == "main" or any(mark in symbol.attrs for mark in _ENTRY_MARKS)
+    return symbol_name(symbol) == "main" or any(mark in symbol.attrs for mark in ENTRY_MARKS)
 
 
 def _symbols_named_across_modules(module: Operation, tables: SymbolTables) -> set[Operation]:

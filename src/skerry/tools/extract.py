@@ -1,0 +1,199 @@
+"""Cutting a function, or the part of one between some values, out of a module."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+from skerry.analysis.effects import Effects
+from skerry.dialects.tf_executor.control_flow import TOKEN
+from skerry.dialects.tf_executor.graph import is_control
+from skerry.ir.core import Block, Module, Operation, Region, Value
+from skerry.ir.diagnostics import Error, clip
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references
+from skerry.ir.verifier import verify
+from skerry.rewrite.slicing import WRAPPERS, origin_of, slice_function
+from skerry.rewrite.symbol_closure import modules_in, ops_in_scope, reachable_symbols
+
+_Values = dict[str, list[Value]]
+"""The values of a function by name. Regions side by side may use one name twice."""
+
+
+def extract(
+    module: Module,
+    *,
+    function: str | None = None,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+) -> Module:
+    """A new, valid module with one function of `module` or a part of it, and all that it refers to.
+
+    With `function` alone that function is copied whole and made public. One in a nested module may
+    be written `inner::name`.
+
+    `inputs` and `outputs` are names of values as written in the input, such as `%3` or `out#1`;
+    `%3@40` is the one defined on line 40. They give a function `@main` from the inputs to the
+    outputs, with further arguments for the block arguments that it needs. Without `outputs` it
+    runs to the end of the function, branch or loop body. `function` says where to look if several
+    functions have those names.
+    """
+    inputs, outputs = _split_names(inputs), _split_names(outputs)
+    if function is None and not inputs and not outputs:
+        raise Error("nothing to extract: name a function, or values to extract from or to")
+    with HeavyWork():
+        functions = [each for holder in modules_in(module) for each in holder.functions]
+        if function is not None:
+            functions = [_find_function(functions, function)]
+        if inputs or outputs:
+            extracted = _extract_part(module, functions, inputs, outputs)
+        else:
+            extracted = _extract_function(functions[0])
+    extracted.metadata = module.metadata.copy()
+    verify(extracted)
+    return extracted
+
+
+def _extract_function(function: Operation) -> Module:
+    copy = function.clone()
+    if copy.regions[0].blocks:
+        copy.set_attr("sym_visibility", None)
+    symbols = _needed_symbols(copy, function)
+    return _module_of(copy, [each for each in symbols if each is not function], function)
+
+
+def _extract_part(
+    module: Module, functions: list[Operation], inputs: list[str], outputs: list[str]
+) -> Module:
+    function, values = _function_with(functions, [*inputs, *outputs])
+    starts = [_find_value(values, name) for name in inputs]
+    ends = [_find_value(values, name) for name in outputs] or _final_values(starts[0])
+    part = slice_function(function, starts, ends, "main", Effects(module))
+    return _module_of(part, _needed_symbols(part, function), function)
+
+
+def _needed_symbols(detached: Operation, original: Operation) -> list[Operation]:
+    """The symbols beside `original` that `detached` would reach in its place, in their order."""
+    tables = SymbolTables()
+    table = tables.around(original)
+    users = [table.module, *ops_in_scope(detached)]
+    named = {table.get(each.path[0]) for op in users for each in symbol_references(op.attrs)}
+    members = table.module.body.ops
+    needed = named.union(reachable_symbols([op for op in members if op in named], tables))
+    return [op for op in members if op in needed]
+
+
+def _module_of(function: Operation, symbols: list[Operation], original: Operation) -> Module:
+    """A module like the one around `original`, with `function` and copies of `symbols`."""
+    home = original.parent
+    assert home is not None
+    extracted = Module(home.attrs.updated({"sym_visibility": None}))
+    extracted.copy_location(home)
+    # A saved model may have no public function that it does not export.
+    if "tf_saved_model.exported_names" not in function.attrs:
+        extracted.set_attr("tf_saved_model.semantics", None)
+    body = extracted.add_region(Region(Block())).entry
+    for symbol in symbols:
+        body.append(symbol.clone())
+    SymbolTable(extracted).insert(function, body.first)
+    return extracted
+
+
+# Finding functions and values by name
+
+
+def _split_names(names: Iterable[str]) -> list[str]:
+    """Each name once, as `Value.name` has it, from items that may each list several."""
+    items = [names] if isinstance(names, str) else names
+    written = [name.strip() for item in items for name in item.split(",") if name.strip()]
+    spelled = ["%" + re.sub(r"#0(?=@|$)", "", name.removeprefix("%")) for name in written]
+    return list(dict.fromkeys(spelled))
+
+
+def _find_function(functions: list[Operation], name: str) -> Operation:
+    wanted = "::".join([part.removeprefix("@") for part in name.split("::")])
+    found = [each for each in functions if _path(each) == wanted] or [
+        each for each in functions if symbol_name(each) == wanted
+    ]
+    if not found:
+        raise Error(f"there is no function @{clip(wanted)}{_hint(wanted, map(_path, functions))}")
+    if len(found) > 1:
+        raise Error(f"several functions are called @{clip(wanted)}: {_list_functions(found)}")
+    return found[0]
+
+
+def _function_with(functions: list[Operation], names: list[str]) -> tuple[Operation, _Values]:
+    """The only one of `functions` that has values with all these `names`."""
+    values = {function: _values_of(function) for function in functions}
+    found = functions
+    for name in names:
+        having = [each for each in functions if _matches(values[each], name)]
+        if not having:
+            place = f" in @{_path(functions[0])}" if len(functions) == 1 else ""
+            known = {each for named in values.values() for each in named}
+            raise Error(f"there is no value {clip(name)}{place}{_hint(name, sorted(known))}")
+        found = [each for each in found if _matches(values[each], name)]
+    if not found:
+        raise Error(f"no one function has all of {clip(', '.join(names))}")
+    if len(found) > 1:
+        raise Error(
+            f"several functions have {clip(', '.join(names))}: "
+            f"choose one of {_list_functions(found)} with --function"
+        )
+    return found[0], values[found[0]]
+
+
+def _values_of(function: Operation) -> _Values:
+    values: _Values = {}
+    for op in ops_in_scope(function):
+        blocks = [block for region in op.regions for block in region.blocks]
+        for value in (*op.results, *[each for block in blocks for each in block.arguments]):
+            values.setdefault(value.name, []).append(value)
+    return values
+
+
+def _matches(values: _Values, written: str) -> list[Value]:
+    name, _, line = written.partition("@")
+    return [each for each in values.get(name, []) if line in ("", str(origin_of(each).line))]
+
+
+def _find_value(values: _Values, name: str) -> Value:
+    value, *others = _matches(values, name)
+    if others:
+        choices = [f"{each.name}@{origin_of(each).line}" for each in (value, *others)]
+        raise Error(f"{name} names several values: add the line, as in {clip(', '.join(choices))}")
+    if is_control(value) or value.type is TOKEN:
+        raise origin_of(value).error(f"gives no data as {name}, so it cannot be cut there")
+    return value
+
+
+def _final_values(start: Value) -> Sequence[Value]:
+    """What the function, branch or loop body with `start` in it returns."""
+    block = start.block
+    while block is not None and block.parent is not None and block.parent.name in WRAPPERS:
+        block = block.parent.block
+    assert block is not None
+    assert block.region is not None
+    exits = [each.terminator for each in block.region.blocks if not each.terminator.successors]
+    if len(exits) != 1 or not exits[0].operands:
+        raise Error(f"it is not clear where to stop after {start.name}: name values with --to")
+    return exits[0].operands
+
+
+def _path(function: Operation) -> str:
+    """The name of `function`, after those of the nested modules around it."""
+    names, symbol = [], function
+    while symbol.parent is not None:
+        names.append(symbol_name(symbol) or "")
+        symbol = symbol.parent
+    return "::".join(reversed(names))
+
+
+def _list_functions(functions: list[Operation]) -> str:
+    return clip(", ".join([f"@{_path(each)}" for each in functions]), 300)
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""
