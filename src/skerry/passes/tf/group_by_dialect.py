@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from skerry.ir.attributes import StringAttr, SymbolRef
@@ -53,17 +53,21 @@ class _Grouper:
 
     def _group_block(self, block: Block, holder: Operation) -> None:
         pinned = forward_referring_ops(block)
-        for dialect, ops in groupby(block.ops, lambda op: op.record.dialect):
-            run = list(ops)
+        for dialect, ops in groupby(self._grouped_within(block), lambda op: op.record.dialect):
             self._run_number += 1
-            for op in run:
-                if op._regions and not op.record.has(SYMBOL_TABLE):
-                    self.group_inside(op)
+            run = list(ops)
             if dialect == holder.dialect or dialect in self._top_level:
                 continue
             for moves, part in groupby(run, lambda op: op not in pinned and self._may_move(op)):
                 if moves:
                     self._outline(list(part), dialect)
+
+    def _grouped_within(self, block: Block) -> Iterator[Operation]:
+        """The ops of `block`, each once its own regions are done."""
+        for op in block.ops:
+            if op._regions and not op.record.has(SYMBOL_TABLE):
+                self.group_inside(op)
+            yield op
 
     def _may_move(self, op: Operation) -> bool:
         if op.record.name == "func.call":

@@ -27,10 +27,13 @@ from skerry.rewrite.symbol_closure import (
 )
 
 _SKIP: Final = "_skip_island_outlining"
+_PURE_CALL: Final = "tf.PartitionedCall"
 _CALL_OPTIONS: Final = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
 
 
-def tpu_v1_island_outlining(module: Module, *, skip_single_op: bool = False) -> None:
+def tpu_v1_island_outlining(
+    module: Module, *, skip_single_op: bool = False, pure_calls: bool = False
+) -> None:
     """Lift the islands that hold TPU work into functions of a nested module.
 
     A pipeline for plain functions can then run on `module @_tpu_v1_compat_outlined` alone. That
@@ -43,6 +46,10 @@ def tpu_v1_island_outlining(module: Module, *, skip_single_op: bool = False) -> 
     `_skip_island_outlining` are skipped and lose the mark. `skip-single-op` leaves islands of one
     op alone, as early versions of TensorFlow did.
 
+    TensorFlow lets no `tf.StatefulPartitionedCall` name a function of another module. For output
+    that it reads back, `pure-calls` writes `tf.PartitionedCall` throughout, as it does itself. Its
+    `--canonicalize` then deletes such a call, effects and all, if the results are unused.
+
     The symbols that the lifted code reaches move to the nested module, or are copied if they are
     entry points or other code needs them. A mutable global that both sides need is an error.
     """
@@ -53,7 +60,8 @@ def tpu_v1_island_outlining(module: Module, *, skip_single_op: bool = False) -> 
     for each in reversed(modules_in(module)):
         islands = _tpu_islands(each, skip_single_op)
         if islands or each is module:
-            plans.append(_Plan(each, islands, effects, tables, named_from_outside))
+            calls = {op: _PURE_CALL if pure_calls else _call_for(op, effects) for op in islands}
+            plans.append(_Plan(each, calls, tables, named_from_outside))
     for function in module.walk("func.func"):
         function.set_attr(_SKIP, None)
     for plan in plans:
@@ -61,17 +69,20 @@ def tpu_v1_island_outlining(module: Module, *, skip_single_op: bool = False) -> 
 
 
 class _Plan:
-    """The outlining of one module. Making it finds the errors, and changes nothing."""
+    """The outlining of one module, where `calls` gives each island the name of its call op.
+
+    Making a plan finds the errors, and changes nothing.
+    """
 
     def __init__(
         self,
         module: Module,
-        islands: list[Operation],
-        effects: Effects,
+        calls: dict[Operation, str],
         tables: SymbolTables,
         named_from_outside: set[Operation],
     ) -> None:
         self.module = module
+        self.calls = calls
         self.table = tables.of(module)
         existing = self.table.get(OUTLINED_MODULE)
         if existing is not None:
@@ -79,8 +90,9 @@ class _Plan:
                 f"is already present as the outlined module @{OUTLINED_MODULE}: the pass has run "
                 "before, and --tf-executor-tpu-v1-island-inlining undoes it"
             )
-        self.calls = {island: _call_for(island, effects) for island in islands}
-        lifted = [op for island in islands for op in island.body.ops]
+        for island, name in calls.items():
+            require_tensors(island, [*region_captures(island.regions), *island.results[:-1]], name)
+        lifted = [op for island in calls for op in island.body.ops]
         self.reached = [op for op in reachable_symbols(lifted, tables) if op.parent is module]
         self.shared = self._still_needed(tables, named_from_outside) if self.reached else set()
         for symbol in self.reached:
@@ -135,9 +147,7 @@ def _call_for(island: Operation, effects: Effects) -> str:
     """The kind of op that calls the body of `island`."""
     # The metadata has unknown effects only to keep it in its cluster, which it does not leave here.
     work = [op for op in island.body.ops if op.name != "tf.TPUReplicateMetadata"]
-    name = "tf.PartitionedCall" if all(map(effects.is_pure, work)) else "tf.StatefulPartitionedCall"
-    require_tensors(island, [*region_captures(island.regions), *island.results[:-1]], name)
-    return name
+    return _PURE_CALL if all(map(effects.is_pure, work)) else "tf.StatefulPartitionedCall"
 
 
 def _tpu_islands(module: Module, skip_single_op: bool) -> list[Operation]:

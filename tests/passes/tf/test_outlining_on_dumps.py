@@ -1,0 +1,88 @@
+"""The passes that move ops into and out of functions, on real programs."""
+
+import pytest
+from support import DUMPS, count, dump, jaxlib_opt, opt, tensorflow_opt
+
+import skerry
+
+OUTLINE = "tf-executor-tpu-v1-island-outlining"
+INLINE = "tf-executor-tpu-v1-island-inlining"
+TO_REGIONS = "tf-functional-control-flow-to-regions"
+TO_FUNCTIONAL = "tf-region-control-flow-to-functional"
+GROUP = "tf-group-by-dialect"
+
+CHANGES = [
+    ("tpu_v1.coarsened.mlir", f"{OUTLINE}{{pure-calls}}"),
+    ("tpu_v1.coarsened.mlir", f"{OUTLINE},{INLINE}"),
+    ("tpu_towers.cluster.mlir", "tf-device-constant-sinking,tf-device-cluster-outlining"),
+    ("tpu_towers.cluster.mlir", TO_FUNCTIONAL),
+    ("lstm_grad.regions.mlir", TO_FUNCTIONAL),
+    ("lstm_grad.executor.mlir", f"{TO_REGIONS},inline"),
+    ("tf2_9.tpu_towers.imported.mlir", f"{TO_REGIONS},inline,{TO_FUNCTIONAL},symbol-dce"),
+    ("saved_model.mlir", "inline"),
+    ("saved_model.mlir", f"{GROUP},{OUTLINE}"),
+    ("tpu_v1.imported.mlir", GROUP),
+]
+
+
+@pytest.mark.parametrize(("name", "pipeline"), CHANGES)
+def test_meaning_is_kept(name, pipeline):
+    before = skerry.parse(dump(name))
+    after = skerry.run(before.clone(), pipeline)
+    verdict = skerry.check(before, after)
+    assert verdict, str(verdict)
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize(("name", "pipeline"), CHANGES)
+def test_tensorflow_reads_the_result_back(name, pipeline):
+    text = opt(dump(name), pipeline)
+    assert tensorflow_opt(text).strip() == text.strip()
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize(
+    ("name", "pipeline"),
+    [
+        ("lstm_grad.executor.mlir", TO_REGIONS),
+        ("lstm_grad.regions.mlir", TO_FUNCTIONAL),
+        ("tpu_towers.cluster.mlir", "tf-device-cluster-outlining"),
+        ("saved_model.mlir", "inline{default-pipeline=}"),
+        ("v1_control_flow.mlir", GROUP),
+    ],
+)
+def test_result_equals_that_of_tensorflow(name, pipeline):
+    assert opt(dump(name), pipeline).strip() == tensorflow_opt(dump(name), pipeline).strip()
+
+
+@pytest.mark.tensorflow
+def test_outlining_with_pure_calls_equals_that_of_tensorflow():
+    text = dump("tpu_v1.coarsened.mlir")
+    assert opt(text, f"{OUTLINE}{{pure-calls}}").strip() == tensorflow_opt(text, OUTLINE).strip()
+
+
+def test_two_clusters_are_outlined_and_come_back():
+    module = skerry.parse(dump("tpu_v1.coarsened.mlir"))
+    original = str(module)
+    nested = next(skerry.run(module, OUTLINE).walk("builtin.module"))
+    assert count(nested, "tf.TPUReplicateMetadata") == count(module, "tf.TPUReplicateMetadata") == 2
+    assert count(module.functions[0], "tf.StatefulPartitionedCall") == 2
+    lines = str(skerry.run(module, INLINE)).splitlines()
+    assert sorted(lines) == sorted(original.splitlines())
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in DUMPS.glob("*.mlir")))
+def test_grouping_leaves_only_calls_and_is_done_after_one_run(name):
+    module = skerry.run(skerry.parse(dump(name)), GROUP)
+    for function in module.functions:
+        dialect = function.attributes.get("dialect", "func")
+        for block in function.regions[0].blocks:
+            assert {op.dialect for op in block.ops[:-1]} <= {dialect}
+    grouped = str(module)
+    assert opt(grouped, GROUP) == grouped
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize("name", ["jax_conds.mlir", "jax_sharded.mlir"])
+def test_jaxlib_verifies_grouped_programs(name):
+    assert 'dialect = "stablehlo"' in jaxlib_opt(opt(dump(name), GROUP))
