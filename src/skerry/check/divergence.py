@@ -75,6 +75,9 @@ class Explainer:
             if not differing:
                 return Difference(f"{what}: {self._changed_state(first, second)}", old, new)
             pair = differing[0]
+            if len(differing) == len(olds) == 2 and (olds[0] == news[1]) != (olds[1] == news[0]):
+                # The operands of a commutative op were sorted, and one of them has not changed.
+                pair = (olds[1], news[0]) if olds[0] == news[1] else (olds[0], news[1])
         was, now = self._describe(first, self._before), self._describe(second, self._after)
         return Difference(f"{what}: {was} is replaced by {now}", old, new)
 

@@ -43,7 +43,7 @@ class EndlessPathError(Exception):
 class Interpreter:
     """Runs one function along `path`, until the world has counted `last_step` steps.
 
-    `entered` gains the functions that ran. With `runs_all_nodes`, a graph of the function itself
+    `entered` gains the functions that ran. With `runs_all_nodes`, an outermost graph
     waits for every node, not only for those that its fetch needs.
     """
 
@@ -63,7 +63,7 @@ class Interpreter:
         self._last_step = last_step
         self._runs_all_nodes = runs_all_nodes
         self._active: dict[Operation, int] = {}
-        self._call_depth = 0
+        self._graph_depth = 0
         self._loop_depth = 0
         self._last_op: Operation | None = None
 
@@ -142,6 +142,8 @@ class Interpreter:
 
     def _structure(self, op: Operation, meaning: Meaning, operands: list[int]) -> Task:
         machine, kind = self._machine, meaning.kind
+        if op.name == "shape.assuming" and operands[0] in self._world.shapes.satisfied:
+            return self._region(op.regions[0], [])
         if kind == kinds.OPAQUE:
             return self._opaque(op, meaning, operands)
         self._enter(meaning)
@@ -185,7 +187,10 @@ class Interpreter:
             self._machine.trace.cuts.add(callee.name)
             return self._named_call(op, callee, arguments, types, SHAREABLE)
         results: list[int] = []
+        machine = self._machine
+        outer, machine.call_site = machine.call_site, hash((machine.call_site, op.offset))
         yield self._activate(function, arguments, results)
+        machine.call_site = outer
         return results
 
     def _activate(
@@ -194,12 +199,10 @@ class Interpreter:
         machine = self._machine
         self._entered.add(function)
         self._active[function] = self._active.get(function, 0) + 1
-        self._call_depth += 1
         caller_values, machine.values = machine.values, {}
         returned = yield from self._region(function.regions[0], arguments)
         results.extend(returned)
         machine.values = caller_values
-        self._call_depth -= 1
         self._active[function] -= 1
 
     def _named_call(
@@ -301,6 +304,7 @@ class Interpreter:
         machine = self._machine
         start = self._fork()
         finished: dict[Operation | None, int] = {}
+        self._graph_depth += 1
         node = graph.body.first
         while node is not None and node.next is not None:
             machine.now = _after_inputs(node, finished, start)
@@ -319,7 +323,8 @@ class Interpreter:
             finished[node] = machine.now
             node = node.next
         assert node is not None
-        if self._runs_all_nodes and self._call_depth == 1:
+        self._graph_depth -= 1
+        if self._runs_all_nodes and self._graph_depth == 0:
             machine.now = (1 << len(machine.trace.events)) - 1
         else:
             machine.now = _after_inputs(node, finished, start)
@@ -353,7 +358,7 @@ class Interpreter:
                 continue
             arguments = self._any(index, head, signature_of(symbol).inputs, handles)
             returned = yield from self._call(op, reference, arguments, [])
-            parts.append(self._terms.make("function", self._terms.flatten(returned)))
+            parts.append(self._terms.make("body", self._terms.flatten(returned)))
         machine.scope = outer
         term = self._terms.make("with bodies", parts)
         machine.trace.origins[term] = op
@@ -370,7 +375,9 @@ class Interpreter:
 
     def _exit_label(self) -> object:
         end = self._last_op
-        return "region" if end is None else self._world.meanings.of(end).content
+        if end is None or end.name == "tf.Yield":
+            return "body"
+        return self._world.meanings.of(end).content
 
 
 def _after_inputs(node: Operation, finished: dict[Operation | None, int], start: int) -> int:

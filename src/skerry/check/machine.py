@@ -10,6 +10,7 @@ from skerry.check import meanings as kinds
 from skerry.check.meanings import END, PLAIN, Meaning, Meanings
 from skerry.check.placement import Placement
 from skerry.check.resources import Access, Resources, allocated_kind, must_execute, shared_name
+from skerry.check.shapes import Shapes
 from skerry.check.spelling import Speller
 from skerry.check.terms import PER_REPLICA, TUPLE, Terms, leaf_types
 from skerry.check.trace import ALL, KEPT, SHAREABLE, UNIQUE, Event, Ledger, Trace
@@ -35,6 +36,7 @@ class World:
         self.terms = Terms()
         self.meanings = Meanings(self.terms, Speller(self.terms, before, after))
         self.resources = Resources(self.terms)
+        self.shapes = Shapes()
         self.symbols = SymbolTables()
         self.nowhere = Placement()
         self.functions: dict[int, SymbolRef] = {}
@@ -65,6 +67,7 @@ class Machine:
 
     `now` holds the events that the next op must wait for. `scope` is the uninterpreted op around
     it, if any, and `trusts_flag` tells whether some op around it is marked stateless.
+    `call_site` is a hash of where the active calls stand in the input.
     """
 
     def __init__(self, world: World, by_state: bool) -> None:
@@ -78,6 +81,7 @@ class Machine:
         self.scope: list[int] = []
         self.trusts_flag = False
         self.replicas = 1
+        self.call_site = 0
         self._writes = Ledger()
         self._repeats: dict[tuple[int, ...], int] = {}
 
@@ -171,7 +175,7 @@ class Machine:
             if is_write and self.by_state:
                 self._writes.add(resource, self.world.weight(term))
         events = self.trace.events
-        events.append(Event(len(events), op, term, accesses, role, self.now))
+        events.append(Event(len(events), op, term, accesses, role, self.now, self.call_site))
         self.trace.origins[term] = op
         if self.now != ALL:
             if len(events) > MOST_UNORDERED_EVENTS:
@@ -245,7 +249,25 @@ class Machine:
             function = terms.make(("function", meaning.references[0].name))
             self.world.functions[function] = meaning.references[0]
             return [function]
+        if kind == kinds.FED:
+            # Each placeholder is an input of its own.
+            label = self.world.meanings.label(meaning, self.placement)
+            return [self.happen(op, label, operands, [], UNIQUE)]
+        if kind == kinds.RESTATES_SHAPE:
+            return [self.apply(op, meaning, operands[:-1])]
+        if kind == kinds.SHAPE:
+            return [self._shape(op, meaning, operands)]
         return self._replication_step(op, meaning, operands)
+
+    def _shape(self, op: Operation, meaning: Meaning, operands: list[int]) -> int:
+        shapes = self.world.shapes
+        if shapes.holds(op, operands):
+            term = self.terms.make("satisfied witness")
+            shapes.satisfied.add(term)
+        else:
+            term = self.apply(op, meaning, operands)
+            shapes.learn(op, term)
+        return term
 
     def _literal(self, op: Operation, meaning: Meaning) -> int:
         label = self.world.meanings.label(meaning, self.placement)

@@ -84,7 +84,11 @@ class _Matching:
         at_same_place = [
             old for old in free if old.op.source is new.op.source and old.op.offset == new.op.offset
         ]
-        free = at_same_place or free
+        free = (
+            [old for old in at_same_place if old.call_site == new.call_site]
+            or at_same_place
+            or free
+        )
         if len(free) > 1 and new.role != KEPT:
             return None
         needed = [old for old in free if self._before.is_needed(old)]

@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Final, final
 
 from skerry.check.placement import Placement, own_placement
-from skerry.check.spelling import Speller, spell_leaf_types
+from skerry.check.shapes import SHAPE_OPS, static_form
+from skerry.check.spelling import GENERATOR_FUNCTIONS, Speller, spell_leaf_types
 from skerry.check.terms import Terms
 from skerry.dialects.tf.types import is_ref, is_resource
-from skerry.ir.attributes import IntegerAttr
+from skerry.ir.attributes import IntegerAttr, SymbolRef
 from skerry.ir.core import VERIFIED_ALONE, Operation
 from skerry.ir.elements import DenseAttr
 from skerry.ir.records import COMMUTATIVE, CONSTANT, UNREGISTERED, Effect
 from skerry.ir.symbols import symbol_references
-from skerry.ir.types import I1, IntegerType, TupleType, element_type, tensor_type
+from skerry.ir.types import I1, IntegerType, TupleType, element_type, storage_size, tensor_type
 
 # Kinds of op that run in one step.
 PLAIN: Final = 0  # pure, with one result and no tuples: most ops
@@ -31,6 +32,9 @@ PARTITIONED_OUTPUT: Final = 11
 METADATA: Final = 12
 FUNCTION_VALUE: Final = 13
 NOTHING: Final = 14
+SHAPE: Final = 15
+RESTATES_SHAPE: Final = 16
+FED: Final = 17
 # Kinds that hold or call other ops, or that end a block.
 END: Final = 20
 CALL: Final = 21
@@ -46,7 +50,7 @@ OPAQUE: Final = 30
 
 _NAMES: Final = {
     IDENTITY: "tf.Identity tf.IdentityN",
-    CAST: "tf.Cast tensor.cast",
+    CAST: "tf.Cast tensor.cast stablehlo.reshape mhlo.reshape",
     TO_BOOL: "tf.ToBool",
     WIDEN: "stablehlo.convert mhlo.convert",
     MAKE_TUPLE: "stablehlo.tuple mhlo.tuple",
@@ -57,6 +61,8 @@ _NAMES: Final = {
     METADATA: "tf.TPUReplicateMetadata",
     FUNCTION_VALUE: "func.constant",
     NOTHING: "tf.NoOp func.func builtin.module",
+    SHAPE: SHAPE_OPS,
+    FED: "tf.Placeholder tf.PlaceholderV2 tf.PlaceholderWithDefault",
     CALL: "func.call tf.PartitionedCall tf.StatefulPartitionedCall tf.LegacyCall "
     "tf_device.cluster_func tf_device.launch_func",
     INDIRECT_CALL: "func.call_indirect",
@@ -92,15 +98,19 @@ class Meaning:
 
     def __init__(self, op: Operation, speller: Speller) -> None:
         name, attributes = speller.spell(op)
+        self.references = _references(op)
+        self.kind = _kind(op, self.references)
+        static_name = static_form(name, op)
+        if static_name is not None:
+            name, self.kind = static_name, RESTATES_SHAPE
+            attributes = {key: each for key, each in attributes.items() if "expanding" not in key}
         self.name = name
-        self.kind = _kind(op)
         self.placement = own_placement(op)
         self.result_types = op.result_types
         self.leaf_types = spell_leaf_types(self.result_types)
         self.has_tuples = any(
             isinstance(type, TupleType) for type in op.operand_types + self.result_types
         )
-        self.references = symbol_references(op.attrs)
         self.effects = _effects(op)
         self.is_unknown = op.record.has(UNREGISTERED)
         self.is_stateless = op.int_attr("is_stateless") == 1
@@ -163,13 +173,19 @@ class Meanings:
         return meaning.label
 
 
-def _kind(op: Operation) -> int:
+def _references(op: Operation) -> list[SymbolRef]:
+    if op.name == "tf.GeneratorDataset":
+        return [op.attr(name, SymbolRef) for name in GENERATOR_FUNCTIONS if name in op.attrs]
+    return symbol_references(op.attrs)
+
+
+def _kind(op: Operation, references: list[SymbolRef]) -> int:
     if op.is_terminator:
         return END
     kind = _KINDS.get(op.name, LEAF)
     if kind != LEAF and _has_usual_shape(op, kind):
         return kind
-    if op.regions or symbol_references(op.attrs):
+    if op.regions or references:
         return OPAQUE
     return LITERAL if op.record.has(CONSTANT) and len(op.results) == 1 else LEAF
 
@@ -183,12 +199,17 @@ def _has_usual_shape(op: Operation, kind: int) -> bool:
         if len(inputs) != 1 or len(outputs) != 1:
             return False
         source, target = element_type(inputs[0]), element_type(outputs[0])
+        if op.name.endswith(".reshape"):
+            # Old HLO allowed a predicate of any shape with one element.
+            return source is I1 and storage_size(inputs[0]) == 1
         if kind == WIDEN:
             return source is I1 and isinstance(target, IntegerType) and target.width > 1
         is_handle = source.text.partition("<")[0] == target.text.partition("<")[0]
         return kind == TO_BOOL or source is target or (is_handle and source.text[0] == "!")
     if kind == REPLICATED_INPUT:
         return len(inputs) > 0 and len(outputs) == 1
+    if kind in (SHAPE, FED):
+        return len(outputs) == 1
     return len(inputs) == 1 if kind in (REPLICATED_OUTPUT, PARTITIONED_OUTPUT) else True
 
 

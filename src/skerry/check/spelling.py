@@ -13,6 +13,9 @@ from skerry.ir.elements import Blob, ResourceAttr
 from skerry.ir.symbols import map_symbol_references
 from skerry.ir.types import Type, tuple_type
 
+GENERATOR_FUNCTIONS: Final = ("init_func", "next_func", "finalize_func")
+"""The functions of a `tf.GeneratorDataset`, in the order of the regions of its other form."""
+
 _ANY_SYMBOL: Final = SymbolRef("function")
 
 
@@ -33,6 +36,8 @@ class Speller:
             from skerry.dialects.hlo.conversion import stablehlo_form
 
             name, attrs = stablehlo_form(op) or (name, attrs)
+        elif name in ("tf.GeneratorDataset", "tf.GeneratorDatasetRegion"):
+            name, attrs = "tf.GeneratorDataset", attrs.updated(dict.fromkeys(GENERATOR_FUNCTIONS))
         spelled = {
             key: self.attribute(value)
             for key, value in attrs.entries.items()

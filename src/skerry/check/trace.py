@@ -25,7 +25,14 @@ class Event:
     """
 
     def __init__(
-        self, index: int, op: Operation, term: int, accesses: list[Access], role: int, past: int
+        self,
+        index: int,
+        op: Operation,
+        term: int,
+        accesses: list[Access],
+        role: int,
+        past: int,
+        call_site: int,
     ) -> None:
         self.index = index
         self.op = op
@@ -34,6 +41,7 @@ class Event:
         self.accesses = accesses
         self.role = role
         self.past = past
+        self.call_site = call_site
 
     def follows(self, other: Event) -> bool:
         return other.index < self.index and contains(self.past, other)
