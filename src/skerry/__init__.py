@@ -1,31 +1,95 @@
-"""Skerry: the structural passes of TensorFlow's MLIR bridge to XLA, in Python."""
+"""Skerry: the structural passes of TensorFlow's MLIR bridge to XLA, in Python.
+
+The public API is `__all__`, with the members that docs/api.md lists. The rest may change.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
 
 from skerry import check as _check_package  # noqa: F401
 from skerry import dialects as _dialects  # noqa: F401 (registers the dialects' loaders)
-from skerry.api import check, run
+from skerry.api import check, partition, run
 from skerry.files.loading import load, parse
+from skerry.files.reproducers import PassError
 from skerry.files.saving import save
+from skerry.ir.attributes import Attribute, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
-from skerry.ir.diagnostics import Error
+from skerry.ir.diagnostics import Error, PassWarning
+from skerry.ir.symbols import SymbolTable
+from skerry.ir.types import TensorType, TupleType, Type, tensor_type
 from skerry.ir.verifier import verify
 from skerry.pipeline.registry import register_pass
+from skerry.syntax.file_parser import parse_attribute, parse_type
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Attribute",
     "Block",
     "Builder",
+    "DependenceGraph",
+    "Effects",
     "Error",
     "Module",
     "Operation",
+    "PassError",
+    "PassWarning",
     "Region",
+    "SymbolRef",
+    "SymbolTable",
+    "TensorType",
+    "TupleType",
+    "Type",
     "Value",
+    "Verdict",
+    "apply_patterns",
     "check",
+    "inline",
     "load",
+    "outline",
     "parse",
+    "parse_attribute",
+    "parse_type",
+    "partition",
+    "register_op",
     "register_pass",
     "run",
     "save",
+    "tensor_type",
+    "to_callable",
     "verify",
 ]
+
+# What a plain `skerry-opt` does not need is imported on first use, to keep its start quick.
+_LAZY = {
+    "DependenceGraph": "analysis.dependences",
+    "Effects": "analysis.effects",
+    "Verdict": "check.equivalence",
+    "apply_patterns": "rewrite.patterns",
+    "inline": "rewrite.inline",
+    "outline": "rewrite.outline",
+    "register_op": "dialects.user_ops",
+    "to_callable": "files.xla",
+}
+
+if TYPE_CHECKING:
+    from skerry.analysis.dependences import DependenceGraph
+    from skerry.analysis.effects import Effects
+    from skerry.check.equivalence import Verdict
+    from skerry.dialects.user_ops import register_op
+    from skerry.files.xla import to_callable
+    from skerry.rewrite.inline import inline
+    from skerry.rewrite.outline import outline
+    from skerry.rewrite.patterns import apply_patterns
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'skerry' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"skerry.{_LAZY[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

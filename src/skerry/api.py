@@ -5,16 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from skerry.files.reproducers import ExplainCrashes
-from skerry.ir.core import Module
+from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
-from skerry.ir.limits import HeavyWork
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.verifier import verify
 from skerry.pipeline.options import declared_options
 from skerry.pipeline.registry import name_of
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from skerry.check.equivalence import Verdict
     from skerry.pipeline.registry import PassFunction
@@ -53,6 +54,26 @@ def check(before: Module, after: Module, *, seed: int = 0) -> Verdict:
     from skerry.check import equivalence
 
     return equivalence.check(before, after, seed=seed)
+
+
+def partition(
+    module: Module,
+    callback: Callable[[Operation], bool | str | None],
+    *,
+    target: str = "npu",
+    min_size: int = 1,
+) -> object:
+    """Gather the ops that `callback` accepts into as few functions as dependences allow.
+
+    `callback` returns True for an op that `target` runs, or the name of another target. The result
+    prints as a table of the partitions, the bytes that cross to them, and the ops that cut them.
+    """
+    from skerry.passes.general.partition import partition_with
+
+    with HeavyWork():
+        summary = partition_with(module, callback, target=target, min_size=min_size)
+        verify(module)
+    return summary
 
 
 def _steps(pipeline: str | PassFunction | Sequence[str | PassFunction]) -> list[Step]:

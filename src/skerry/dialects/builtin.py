@@ -15,6 +15,7 @@ from skerry.ir.records import (
     OpRecord,
     register,
 )
+from skerry.ir.symbols import SymbolTables
 from skerry.syntax.custom import OpState, Syntax
 from skerry.syntax.formats import format_syntax
 
@@ -69,6 +70,13 @@ def _verify_module_body(op: Operation) -> None:
         raise op.error("must hold one block, without arguments")
 
 
+def _verify_saved_model(op: Operation, tables: SymbolTables) -> None:
+    if "tf_saved_model.semantics" in op.attrs:
+        from skerry.dialects.tf_saved_model import verify_saved_model
+
+        verify_saved_model(op, tables)
+
+
 def _drop(state: OpState) -> None:
     state.is_dropped = True
 
@@ -85,6 +93,7 @@ register(
         default_dialect="builtin",
         verify=_verify_module,
         verify_structure=_verify_module_body,
+        verify_symbols=_verify_saved_model,
     ),
     OpRecord("builtin.module_terminator", syntax=format_syntax(""), upgrade=_drop),
     OpRecord(

@@ -8,7 +8,7 @@ from skerry.files.decoding import decode_bytes, read_source, text_source
 from skerry.files.splitting import only_dump
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
-from skerry.ir.limits import HeavyWork
+from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import Source
 from skerry.ir.verifier import verify
 from skerry.syntax.file_parser import parse_module

@@ -38,6 +38,7 @@ class Value:
     `name` is what the input called it, if anything. The printer numbers values afresh.
     """
 
+    __match_args__: Final = ("op",)
     __slots__ = (
         "_block",
         "_first_slot",
@@ -106,10 +107,12 @@ class Value:
             if op is not except_in:
                 op.set_operand(index, replacement)
 
+    def _require_alive(self) -> None:
+        if self.op is not None and self.op.is_erased:
+            raise self.op.error("was erased, so its results cannot be used")
+
     def _add_use(self, user: Operation, slot: int) -> None:
         if self._first_user is None:
-            if self.op is not None and self.op.is_erased:
-                raise self.op.error("was erased, so its results cannot be used")
             self._first_user = user
             self._first_slot = slot
         elif self._other_uses is None:
@@ -137,6 +140,7 @@ class Operation:
     view of them as plain Python values. `previous` and `next` are its neighbours in its block.
     """
 
+    __match_args__: Final = ("name", "operands")
     __slots__ = (
         "_attrs",
         "_block",
@@ -250,6 +254,7 @@ class Operation:
         if old is value:
             return
         index %= len(self._edited_operands)
+        value._require_alive()
         value._add_use(self, index)
         old._remove_use(self, index)
         self._edited_operands[index] = value
@@ -257,7 +262,7 @@ class Operation:
             self.form = None
 
     def set_operands(self, values: Iterable[Value]) -> None:
-        operands = tuple(values)
+        operands = _living(values)
         self._drop_operands()
         self._operands = operands
         for slot, operand in enumerate(operands):
@@ -680,7 +685,7 @@ def create_op(
     """A detached op, with the location of `origin`."""
     record = record_for(kind) if isinstance(kind, str) else kind
     dictionary = attrs if isinstance(attrs, DictAttr) else DictAttr(attrs)
-    inputs, outputs = tuple(operands), tuple(result_types)
+    inputs, outputs = _living(operands), tuple(result_types)
     if record.name == "builtin.module" and not inputs and not outputs:
         op: Operation = Module(dictionary)
     else:
@@ -696,6 +701,13 @@ def resolve_location(written: Location | str | None, source: Source | None) -> L
     if not isinstance(written, str):
         return written
     return source.resolve_alias(written) if source and source.resolve_alias else None
+
+
+def _living(values: Iterable[Value]) -> tuple[Value, ...]:
+    operands = tuple(values)
+    for operand in operands:
+        operand._require_alive()
+    return operands
 
 
 def _give_order(op: Operation, following: Operation) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Final, final
 
 if TYPE_CHECKING:
-    from skerry.ir.core import Operation, Region
+    from skerry.ir.core import Operation, Value
     from skerry.ir.symbols import SymbolTables
     from skerry.syntax.custom import OpState, Syntax
 
@@ -65,7 +65,7 @@ class OpRecord:
     - `parents`: the ops that may hold it, if not any.
     - `syntax`: its custom form. `upgrade` turns an old spelling, in either form, into today's.
     - `result_names`: `(first index, name)` for each group of results that has a name.
-    - `argument_name`: the name for the arguments of one of its regions, or "".
+    - `argument_name`: the name for an argument of one of its regions, or "".
     - `default_dialect`: the prefix that ops directly inside it are printed without.
 
     Three checks raise `op.error(...)`. `verify` may look at attributes and at the types of
@@ -88,7 +88,7 @@ class OpRecord:
         syntax: Syntax | None = None,
         upgrade: Callable[[OpState], None] | None = None,
         result_names: Callable[[Operation], Sequence[tuple[int, str]]] | None = None,
-        argument_name: Callable[[Region], str] | None = None,
+        argument_name: Callable[[Value], str] | None = None,
         default_dialect: str = "",
         verify: Callable[[Operation], None] | None = None,
         verify_structure: Callable[[Operation], None] | None = None,
@@ -140,7 +140,10 @@ class OpRecord:
         return f"<OpRecord {self.name}>"
 
 
+ANY_OTHER_DIALECT: Final = "*"
+
 _records: Final[dict[str, OpRecord]] = {}
+_loaded: Final[set[str]] = set()
 _loaders: Final[dict[str, Callable[[], object]]] = {}
 _factories: Final[dict[str, Callable[[str], OpRecord | None]]] = {}
 
@@ -161,10 +164,11 @@ def register_factory(dialect: str, make: Callable[[str], OpRecord | None]) -> No
 
 
 def load_dialect(dialect: str) -> None:
-    load = _loaders.get(dialect)
-    if load is not None:
-        load()
-        _loaders.pop(dialect, None)
+    if dialect not in _loaded:
+        load = _loaders.get(dialect) or _loaders.get(ANY_OTHER_DIALECT)
+        if load is not None:
+            load()
+        _loaded.add(dialect)
 
 
 def record_for(name: str) -> OpRecord:

@@ -16,7 +16,7 @@ from typing import Final, final
 from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.dominance import Dominance
-from skerry.ir.limits import HeavyWork
+from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.records import (
     GRAPH_REGIONS,
     ISOLATED,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.records import ANY_OTHER_DIALECT, register_loader
 from skerry.pipeline.builtin_passes import ALIASES, NOT_OFFERED, PASSES, PIPELINES
 
 PassFunction = Callable[..., object]
@@ -102,3 +103,7 @@ def load_installed_passes() -> None:
             ) from error
         if callable(loaded) and loaded not in _registered.values():
             register_pass(entry.name)(loaded)
+
+
+# A package may bring the ops of a dialect. Looking for one is slow, so only a stranger causes it.
+register_loader(ANY_OTHER_DIALECT, load_installed_passes)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
-from skerry.ir.limits import HeavyWork
+from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.verifier import verify
 from skerry.pipeline.options import declared_options
 from skerry.pipeline.steps import Step

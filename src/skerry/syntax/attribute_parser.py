@@ -35,7 +35,12 @@ from skerry.syntax.type_parser import TypeParser
 _BODY_TOKEN: Final = rf'{STRING}|->|[<>]=|[<>()\[\]{{}}"]|[#!][A-Za-z_][\w$-]*+(?![.<])|\s+'
 _CLOSING: Final = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _KEPT_AS_TEXT: Final = ("affine_map", "affine_set", "strided")
-_ALIAS_STEMS: Final = {"affine_map": "map", "affine_set": "set", "sparse_tensor.encoding": "sparse"}
+_ALIAS_STEMS: Final = {
+    "affine_map": "map",
+    "affine_set": "set",
+    "ml_program.extern": "extern",
+    "sparse_tensor.encoding": "sparse",
+}
 _LONGEST_REMEMBERED: Final = 400
 
 

@@ -6,7 +6,7 @@ from skerry.ir.attributes import Attribute
 from skerry.ir.core import Block, Module, Region
 from skerry.ir.diagnostics import clip
 from skerry.ir.elements import Blob
-from skerry.ir.limits import HeavyWork
+from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import Location, Source
 from skerry.ir.strings import quote
 from skerry.ir.types import Type

@@ -15,6 +15,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Final, final
 
 from skerry.ir.core import Operation
+from skerry.ir.diagnostics import Error
 from skerry.syntax.custom import OpState, Syntax
 from skerry.syntax.directives import DIRECTIVES, Directive
 
@@ -34,11 +35,24 @@ def format_syntax(description: str, directives: DirectiveTable | None = None) ->
     return Syntax(format.parse, format.print, format.applies)
 
 
+def check_description(description: str) -> None:
+    """Raise `Error` if a user's description is malformed."""
+    try:
+        _Format(description, {}).compile()
+    except KeyError as error:
+        known = ", ".join([f"${name}" for name in ["attrs", *DIRECTIVES]])
+        raise Error(f"there is no directive ${error.args[0]}; there are {known}") from None
+    except (IndexError, TypeError, ValueError):
+        raise Error(f"cannot read the format description '{description}'") from None
+
+
 @final
 class _Format:
     def __init__(self, description: str, directives: DirectiveTable) -> None:
         self._description = description
         self._table = directives
+        self._has_dictionary = "$attrs" in description
+        self._shown: list[str] = []
         self._compiled: list[Directive] | None = None
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -50,15 +64,16 @@ class _Format:
             element.print(printer, op)
 
     def applies(self, op: Operation) -> bool:
-        return _all_fit(self._elements(), op)
+        elements = self._elements()
+        shows_all = self._has_dictionary or all(name in self._shown for name in op.attrs.entries)
+        return shows_all and _all_fit(elements, op)
 
     def _elements(self) -> list[Directive]:
         if self._compiled is None:
-            self._compiled = self._compile()
+            self._compiled = self.compile()
         return self._compiled
 
-    def _compile(self) -> list[Directive]:
-        shown: list[str] = []
+    def compile(self) -> list[Directive]:
         open_groups: list[list[Directive]] = [[]]
         for part in re.split(_ELEMENT, self._description):
             if part == "(?":
@@ -67,15 +82,16 @@ class _Format:
                 group = _optional(open_groups.pop())
                 open_groups[-1].append(group)
             elif part in ("$attrs", "$attrs_with_keyword"):
-                open_groups[-1].append(_other_attributes(shown, part != "$attrs"))
+                open_groups[-1].append(_other_attributes(self._shown, part != "$attrs"))
             elif part.startswith("$"):
                 name, *arguments = re.findall(r"[^$(), ]+", part)
                 directive = (self._table.get(name) or DIRECTIVES[name])(*arguments)
-                shown += directive.shows
+                self._shown += directive.shows
                 open_groups[-1].append(directive)
             elif part:
                 open_groups[-1].append(_literal(part))
-        return open_groups[0]
+        (elements,) = open_groups
+        return elements
 
 
 def _all_fit(elements: list[Directive], op: Operation) -> bool:

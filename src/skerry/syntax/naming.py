@@ -61,7 +61,7 @@ class _Namer:
         holders: list[Operation] | None = None
         for block in region.blocks:
             if block.arguments:
-                self._name_arguments(holder, region, block.arguments, block is region.blocks[0])
+                self._name_arguments(holder, block.arguments, block is region.blocks[0])
             op = block.first
             while op is not None:
                 if op._results:
@@ -75,11 +75,11 @@ class _Namer:
             self.name_regions(holders)
 
     def _name_arguments(
-        self, holder: Operation, region: Region, arguments: tuple[Value, ...], is_entry: bool
+        self, holder: Operation, arguments: tuple[Value, ...], is_entry: bool
     ) -> None:
         suggest = holder.record.argument_name
-        hint = suggest(region) if suggest is not None and is_entry and not self._generic else ""
         for argument in arguments:
+            hint = suggest(argument) if suggest and is_entry and not self._generic else ""
             if is_entry and not hint:
                 self.names[argument] = f"%arg{self._next_argument}"
                 self._next_argument += 1
@@ -108,11 +108,12 @@ class _Namer:
         if not hint:
             self._next_value += 1
             return f"%{self._next_value - 1}"
-        if hint not in self._taken:
-            self._taken[hint] = None
-            return "%" + hint
-        self._next_conflict += 1
-        return f"%{hint}_{self._next_conflict - 1}"
+        name = "%" + hint
+        while name in self._taken:
+            name = f"%{hint}_{self._next_conflict}"
+            self._next_conflict += 1
+        self._taken[name] = None
+        return name
 
 
 def _result_groups(op: Operation) -> list[tuple[int, str]]:

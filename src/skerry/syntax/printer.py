@@ -19,7 +19,7 @@ from skerry.ir.core import (
 from skerry.ir.diagnostics import Error
 from skerry.ir.dominance import successors
 from skerry.ir.elements import ELIDED, Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr
-from skerry.ir.limits import HeavyWork
+from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import UNKNOWN_LOCATION, Location
 from skerry.ir.records import ISOLATED
 from skerry.ir.strings import bare_or_quoted, quote

@@ -1,0 +1,73 @@
+"""Fuzz the parser, verifier and printer with atheris.
+
+    pip install atheris
+    python scripts/fuzz_parser.py CORPUS_FOLDER -max_total_time=1200
+
+Run it on an editable install: compiled modules give no coverage. The folder is seeded from the
+tests' MLIR files. A fault is any exception other than `skerry.Error`, or output that does not read
+back. Add each find to tests/syntax/test_fuzz_finds.py.
+"""
+
+import importlib
+import pkgutil
+import random
+import re
+import sys
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["skerry"]):
+    import skerry
+    from skerry.syntax.printer import PrintOptions, write_text
+
+    for found in pkgutil.walk_packages(skerry.dialects.__path__, "skerry.dialects."):
+        importlib.import_module(found.name)
+
+LONGEST = 3000
+TOKEN = re.compile(rb'"[^"\n]*"|[%@^#!]?[\w.$]+|\s+|.')
+
+
+def check(data):
+    try:
+        module = skerry.parse(data.decode("utf-8", "surrogateescape"))
+    except skerry.Error as error:
+        str(error)
+        return
+    for options in (PrintOptions(), PrintOptions(generic=True, debug_info=True)):
+        pieces = []
+        write_text(module, pieces.append, options)
+        skerry.parse("".join(pieces))
+
+
+def mutate(data, longest, seed):
+    """Half of the time, edit whole tokens, which gets further than editing bytes."""
+    chooser = random.Random(seed)
+    tokens = TOKEN.findall(data)
+    if not tokens or chooser.random() < 0.5:
+        return atheris.Mutate(data, longest)
+    start, source = chooser.randrange(len(tokens)), chooser.randrange(len(tokens))
+    tokens[start : start + chooser.randint(0, 4)] = tokens[source : source + chooser.randint(0, 4)]
+    return b"".join(tokens)[:longest]
+
+
+def seed_corpus(folder):
+    """Each short function of the tests, in custom and in generic form."""
+    folder.mkdir(parents=True, exist_ok=True)
+    texts = [path.read_text() for path in (Path(__file__).parent.parent / "tests").rglob("*.mlir")]
+    parts = [part for text in texts for part in re.split(r"// -----|\n(?= *func\.func )", text)]
+    for number, part in enumerate(re.sub(r"(?m)^ *//.*\n", "", each) for each in parts):
+        if len(part) < LONGEST:
+            (folder / f"seed{number}").write_text(part)
+            pieces = []
+            try:
+                write_text(skerry.parse(part), pieces.append, PrintOptions(generic=True))
+            except skerry.Error:
+                continue
+            (folder / f"seed{number}.generic").write_text("".join(pieces))
+
+
+if __name__ == "__main__":
+    seed_corpus(Path(sys.argv[1]))
+    atheris.Setup([*sys.argv, f"-max_len={LONGEST}", "-timeout=10"], check, custom_mutator=mutate)
+    atheris.Fuzz()

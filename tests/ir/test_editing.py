@@ -1,0 +1,152 @@
+"""Use lists, order, walking and erasing."""
+
+import gc
+import random
+
+import pytest
+
+import skerry
+from skerry import Builder, Operation, Value
+
+CHAIN = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
+  %a = "t.neg"(%x) : (tensor<f32>) -> tensor<f32>
+  %b = "t.neg"(%a) : (tensor<f32>) -> tensor<f32>
+  %c = "t.add"(%b, %b) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+  return %c : tensor<f32>
+}"""
+
+
+@pytest.fixture
+def module():
+    return skerry.parse(CHAIN)
+
+
+def test_uses_follow_edits(module):
+    first, second, add, _ = module.functions[0].body.ops
+    assert second.result.uses == [(add, 0), (add, 1)]
+    assert second.result.users == [add]
+    add.set_operand(0, first.result)
+    assert add.operands == (first.result, second.result)
+    assert second.result.uses == [(add, 1)]
+    second.replace_with(first)
+    assert sorted(first.result.uses, key=lambda use: use[1]) == [(add, 0), (add, 1)]
+    skerry.verify(module)
+
+
+def test_erasing_a_used_op_names_its_users(module):
+    second = list(module.walk("t.neg"))[1]
+    with pytest.raises(skerry.Error, match=r"still used by <t.add -> tensor<f32>, line 4>"):
+        second.erase()
+    assert str(module) == str(skerry.parse(CHAIN))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda op, _: op.operands,
+        lambda op, _: op.result,
+        lambda op, _: op.attributes,
+        lambda op, _: op.erase(),
+        lambda op, _: op.clone(),
+        lambda op, _: op.walk(),
+        lambda op, _: Builder.before(op),
+        lambda op, other: op.move_before(other),
+        lambda op, other: other.move_after(op),
+    ],
+)
+def test_using_an_erased_op_raises(module, use):
+    first, second = module.walk("t.neg")
+    second.replace_with(first)
+    with pytest.raises(skerry.Error, match="was erased"):
+        use(second, first)
+    assert repr(second) == "<erased t.neg>"
+
+
+def test_a_value_of_an_erased_op_cannot_gain_a_user(module):
+    first, second = module.walk("t.neg")
+    stale = second.result
+    second.replace_with(first)
+    before = str(module)
+    with pytest.raises(skerry.Error, match="was erased"):
+        first.set_operand(0, stale)
+    with pytest.raises(skerry.Error, match="was erased"):
+        Builder.after(first).create("t.add", [first.result, stale])
+    with pytest.raises(skerry.Error, match="was erased"):
+        first.set_operands([stale])
+    assert str(module) == before
+    assert first.result.use_count == 2
+
+
+def test_a_walk_skips_erased_ops_and_does_not_visit_new_ones(module):
+    seen = []
+    for op in module.walk("t.*"):
+        seen.append(op.name)
+        if op.next.name == "t.neg":
+            op.next.replace_with(op)
+        Builder.after(op).create("t.new")
+    assert seen == ["t.neg", "t.add"]
+
+
+def test_order_queries_hold_under_random_insertion(module):
+    block = module.functions[0].body
+    chooser = random.Random(0)
+    ops = block.ops
+    for step in range(3000):
+        # Mostly at one point, which is what uses up the gaps between order numbers.
+        anchor = ops[1] if step % 3 else chooser.choice(ops)
+        ops.append(Builder.before(anchor).create("t.new"))
+    listed = block.ops
+    assert len(listed) == len(ops)
+    assert all(op.is_before(op.next) and not op.next.is_before(op) for op in listed[:-1])
+
+
+def test_an_op_cannot_move_into_itself(module):
+    function = module.functions[0]
+    with pytest.raises(skerry.Error, match="inside itself"):
+        function.move_before(function.body.first)
+
+
+def test_a_clone_is_independent(module):
+    copy = module.clone()
+    next(copy.walk("t.add")).attributes["note"] = "changed"
+    assert str(module) == str(skerry.parse(CHAIN))
+    assert 'note = "changed"' in str(copy)
+
+
+def test_changing_one_op_of_a_shared_form_leaves_the_others():
+    lines = "".join(f'%{n} = "t.neg"(%x) {{k = 1}} : (f32) -> f32\n' for n in range(5))
+    module = skerry.parse(f"func.func @f(%x: f32) {{\n{lines}return\n}}")
+    ops = list(module.walk("t.neg"))
+    ops[3].attributes["k"] = 2
+    ops[2].result.type = skerry.parse_type("f16")
+    ops[4].set_operand(0, ops[2].result)
+    assert [line.strip() for line in str(module).splitlines()[3:7]] == [
+        '%1 = "t.neg"(%arg0) {k = 1 : i64} : (f32) -> f32',
+        '%2 = "t.neg"(%arg0) {k = 1 : i64} : (f32) -> f16',
+        '%3 = "t.neg"(%arg0) {k = 2 : i64} : (f32) -> f32',
+        '%4 = "t.neg"(%2) {k = 1 : i64} : (f16) -> f32',
+    ]
+
+
+def test_ops_match_structurally(module):
+    found = []
+    for op in module.walk():
+        match op:
+            case Operation("t.neg", [Value(Operation("t.neg", [inner]))]):
+                found.append(inner.name)
+    assert found == ["%x"]
+
+
+def test_short_reprs_and_the_text_of_one_op(module):
+    add = next(module.walk("t.add"))
+    assert repr(module.functions[0]) == "<func.func @main, line 1>"
+    assert repr(add.result) == "<Value %c = t.add#0 : tensor<f32>>"
+    assert str(add) == '%c = "t.add"(%b, %b) : (tensor<f32>, tensor<f32>) -> tensor<f32>'
+
+
+def test_dropped_modules_are_freed():
+    text = "module {\n" + '"t.op"() : () -> (f32, f32, f32)\n' * 20_000 + "}"
+    for _ in range(30):
+        skerry.parse(text)
+    assert gc.isenabled()
+    assert sum(isinstance(each, Operation) for each in gc.get_objects()) < 20 * 20_000
