@@ -49,7 +49,7 @@ _FAMILIES: Final = (
     ("scaling_truncf", 2, _ROUNDING + _SCALED, "fastmath roundingmode"),
 )
 
-_WITH_CARRY: Final = " $operands$attrs : $type(same+same, same), $result_types"
+_WITH_CARRY: Final = " $operands$attrs : $type(same+same, same), $last_result_type"
 _WITH_HIGH_HALF: Final = " $operands$attrs : $type(same+same, same+same)"
 
 

@@ -15,7 +15,7 @@ from skerry.dialects.segments import (
 from skerry.dialects.standard_forms import standard_op
 from skerry.ir.attributes import DenseArrayAttr
 from skerry.ir.core import Operation, Value
-from skerry.ir.elements import DenseAttr, dense_numbers
+from skerry.ir.elements import DenseAttr, dense_numbers, scalar_type
 from skerry.ir.records import PURE, TERMINATOR, OpRecord, register
 from skerry.ir.types import I1, I32, IntegerType, ShapedType, intern, spell_types
 from skerry.syntax.constant_parser import number_value
@@ -164,7 +164,11 @@ def _parse_switch(parser: Parser, state: OpState) -> None:
 
 def _print_switch(printer: Printer, op: Operation) -> None:
     printer.write(f" {printer.name(op.operands[0])} : {op.operands[0].type.text}, [")
-    labels = ["default", *map(str, case_values(op))]
+    labels = ["default"]
+    if "case_values" in op.attrs:
+        # MLIR prints the values without a sign.
+        width = scalar_type(op.attr("case_values", DenseAttr).type.element).width
+        labels += [str(value % (1 << width)) for value in case_values(op)]
     for index, target in enumerate(_spell_targets(printer, op)):
         printer.write("," if index else "")
         printer.newline()

@@ -99,10 +99,12 @@ def _verify_access(op: Operation, tables: SymbolTables) -> None:
         raise op.error(f"global {name} has the type '{stated.text}', not '{actual.text}'")
 
 
-def _name_after_global(op: Operation) -> list[tuple[int, str]]:
+def _name_results(op: Operation) -> list[tuple[int, str]]:
     reference = op.attrs.get("global")
     if not isinstance(reference, SymbolRef):
         return []
+    if op.name == "ml_program.global_load_graph":
+        return [(0, "result"), (1, "produceToken")]
     name = to_bytes(reference.name.replace(" ", "_")).decode("latin-1")
     name = re.sub(r"[^A-Za-z0-9$._-]", lambda other: f"{ord(other[0]):X}", name)
     return [(0, "_" + name if name[:1].isdigit() else name)]
@@ -140,7 +142,7 @@ def _access(name: str, description: str, operands: int | None, results: int) -> 
         effects=PURE if name == "global_load_const" else (access,),
         directives={"ordering": _ordering},
     )
-    record.result_names = None if is_store else _name_after_global
+    record.result_names = None if is_store else _name_results
     record.verify_symbols = _verify_access
     return record
 

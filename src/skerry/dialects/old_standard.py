@@ -15,6 +15,7 @@ _MOVED: Final = {
     "complex": "im re",
     "func": "call call_indirect constant return",
     "math": "absf atan atan2 copysign cos exp exp2 log log10 log1p log2 powf rsqrt sin sqrt tanh",
+    "memref": "alloc alloca dealloc load store",
     "tensor": "dim rank splat yield",
 }
 _RENAMED: Final = {
@@ -33,6 +34,7 @@ _RENAMED: Final = {
     "fpext": "arith.extf",
     "fptrunc": "arith.truncf",
     "maxf": "arith.maximumf",
+    "memref_cast": "memref.cast",
     "minf": "arith.minimumf",
     "or": "arith.ori",
     "remi_signed": "arith.remsi",
@@ -46,6 +48,7 @@ _RENAMED: Final = {
     "subtensor_insert": "tensor.insert_slice",
     "tensor_cast": "tensor.cast",
     "tensor_from_elements": "tensor.from_elements",
+    "tensor_load": "bufferization.to_tensor",
     "xor": "arith.xori",
     "zexti": "arith.extui",
 }

@@ -54,12 +54,10 @@ def _calibrated(parser: AttributeParser) -> str:
 
 def _storage(parser: AttributeParser) -> str:
     """The stored type, with its range unless that is all that the type holds."""
-    integer = re.fullmatch(r"(s?i|ui?)([1-9][0-9]?)", parser.peek_identifier())
+    integer = re.fullmatch(r"(?:s?i|ui?)([1-9][0-9]?)", parser.peek_identifier())
     if integer is None:
         return parser.type().text + parser.optional_body()
-    parser.identifier()
-    is_signed, count = integer[1][0] != "u", 1 << int(integer[2])
-    text = ("i" if is_signed else "u") + integer[2]
+    text, count = parser.identifier(), 1 << int(integer[1])
     if not parser.accept("<"):
         return text
     start = parser.position
@@ -67,7 +65,7 @@ def _storage(parser: AttributeParser) -> str:
     parser.expect(":")
     highest = parser.integer()
     parser.expect(">")
-    least = -count // 2 if is_signed else 0
+    least = 0 if text.startswith("u") else -count // 2
     if not least <= lowest < highest < least + count:
         raise parser.error(f"{lowest}:{highest} is not a range within '{text}'", start)
     return text if highest - lowest == count - 1 else f"{text}<{lowest}:{highest}>"

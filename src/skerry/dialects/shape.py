@@ -34,7 +34,6 @@ _FAMILIES: Final = (
     ("assuming_all", None, "$attrs$type(witness*, witness)", COMMUTATIVE),
     ("is_broadcastable shape_eq", None, "$attrs : $operand_types$type(-, i1)", COMMUTATIVE),
     ("from_extent_tensor", 1, "$attrs : $type(same, shape)", 0),
-    ("from_extents", None, "$attrs : $operand_types$type(-, shape)", 0),
     ("index_to_size", 1, "$attrs$type(index, size)", 0),
     ("size_to_index", 1, "$attrs : $type(same, index)", 0),
     ("value_of", 1, "$attrs : $type(value_shape, same)", 0),
@@ -92,6 +91,18 @@ def _concat_types() -> Directive:
         printer.write(f" : {spell_types(op.operand_types)} -> {op.result.type.text}")
 
     return Directive(parse, print)
+
+
+def _extent_types() -> Directive:
+    """Until 2021 `shape.from_extents` took indices only, and showed no types."""
+
+    def parse(parser: Parser, state: OpState) -> None:
+        is_typed = parser.accept(":") and bool(state.uses)
+        state.operand_types = parser.types() if is_typed else [INDEX] * len(state.uses)
+
+    return Directive(
+        parse, lambda printer, op: printer.write(f" : {spell_types(op.operand_types)}")
+    )
 
 
 def _parse_assuming(parser: Parser, state: OpState) -> None:
@@ -172,6 +183,12 @@ register(
         traits=CONSTANT,
     ),
     _constant_size(),
+    standard_op(
+        "shape.from_extents",
+        " $operands$attrs$types$type(-, shape)",
+        None,
+        directives={"types": _extent_types},
+    ),
     standard_op("shape.concat", " $operands$attrs$types", 2, directives={"types": _concat_types}),
     # A failed constraint is an error at run time, so these are not pure.
     standard_op("shape.cstr_broadcastable", _CONSTRAINT, None, traits=COMMUTATIVE, effects=None),

@@ -143,6 +143,13 @@ def _implied_types(operand_rules: str, result_rules: str = "-") -> Directive:
     )
 
 
+def _last_result_type() -> Directive:
+    return Directive(
+        lambda parser, state: state.result_types.append(parser.type()),
+        lambda printer, op: printer.write(op.results[-1].type.text),
+    )
+
+
 def _expand(rules: str, count: int) -> list[str]:
     *fixed, last = rules.split("+")
     return fixed + ([last[:-1]] * (count - len(fixed)) if last.endswith("*") else [last])
@@ -226,6 +233,7 @@ _ROUNDING: Final = ("to_nearest_even", "downward", "upward", "toward_zero", "to_
 
 _DIRECTIVES: Final[DirectiveTable] = {
     "type": _implied_types,
+    "last_result_type": _last_result_type,
     "flags": _flags,
     "optional_flags": partial(_flags, has_default=False),
     "rounding": partial(keyword_directive, "roundingmode", _ROUNDING, I32),

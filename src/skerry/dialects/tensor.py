@@ -58,7 +58,7 @@ _OPS: Final[dict[str, tuple[int | None, str, str, tuple[str, ...]]]] = {
         "(? unique$unit(unique)?)$attrs : $signature",
         ("gather_dims", "unique"),
     ),
-    "generate": (None, "generated", "(? $operands?) $region$attrs : $type(index*, same)", ()),
+    "generate": (None, "generated", " $operands $region$attrs : $type(index*, same)", ()),
     "insert": (
         None,
         "inserted",

@@ -95,9 +95,11 @@ def _verify_callee(op: Operation, tables: SymbolTables) -> None:
     """Only the number of arguments has to match: TensorFlow converts the rest as it calls."""
     (reference,) = callee_references(op)
     expected = len(_callee_type(op, reference, tables).inputs)
-    if len(op.operands) != expected:
+    # The last operand of a TPU call picks the core.
+    given = len(op.operands) - (1 if op.name == "tf.TPUPartitionedCall" else 0)
+    if given != expected:
         raise op.error(
-            f"argument count mismatch: 'args' has {len(op.operands)} argument(s), "
+            f"argument count mismatch: 'args' has {given} argument(s), "
             f"but '{reference.text}' expects {expected}"
         )
 
