@@ -57,6 +57,9 @@ class CallGraph:
         symbol = self._tables.resolve(op, reference) if isinstance(reference, SymbolRef) else None
         return symbol if symbol is not None and is_function(symbol) else None
 
+    def names_symbol(self, op: Operation) -> bool:
+        return bool(self._references_in(op.attrs))
+
     def names_missing_symbol(self, op: Operation) -> bool:
         references = self._references_in(op.attrs)
         return any(self._tables.resolve(op, each) is None for each in references)

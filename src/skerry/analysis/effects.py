@@ -21,9 +21,8 @@ from skerry.analysis.calls import BRANCHES, CALLS, LOOPS, CallGraph, has_body
 from skerry.analysis.resources import ANY_RESOURCE, UNKNOWN, Resource
 from skerry.analysis.structure import may_be_terminator
 from skerry.dialects.tf.types import is_ref, is_resource
-from skerry.ir.core import Block, Operation, Value
+from skerry.ir.core import VERIFIED_ALONE, Block, Form, Operation, Value
 from skerry.ir.records import CONSTANT, UNREGISTERED, Effect
-from skerry.ir.types import Type
 
 _CALLERS: Final = CALLS | BRANCHES | LOOPS
 _UNFAMILIAR_ACCESSES: Final = Accesses(marks=UNFAMILIAR)
@@ -51,7 +50,7 @@ class Effects:
         self._aliasing = Aliasing(self._calls)
         self._of_op: dict[Operation, Accesses] = {}
         self._of_function: dict[Operation, Accesses] = {}
-        self._plain_types: set[Type] = set()
+        self._pure_forms: set[Form] = set()
 
     def is_pure(self, op: Operation) -> bool:
         """Whether `op` has no effect at all, so that its results depend on its inputs alone."""
@@ -120,24 +119,22 @@ class Effects:
 
     def _summary(self, op: Operation, known: dict[Operation, Accesses]) -> Accesses:
         """The accesses of `op` in terms of the arguments of its function."""
+        if op.form in self._pure_forms:
+            return NO_ACCESSES
         summary = known.get(op)
         if summary is None:
-            summary = self._own(op)
-            if op.regions or op.attrs.entries:
-                summary = self._with_contents(op, summary, known)
-            known[op] = summary
+            summary = known[op] = self._summarize(op, known)
         return summary
 
-    def _with_contents(
-        self, op: Operation, own: Accesses, known: dict[Operation, Accesses]
-    ) -> Accesses:
+    def _summarize(self, op: Operation, known: dict[Operation, Accesses]) -> Accesses:
         parts = self._in_regions(op, known)
+        own = self._own(op)
         if own is not NO_ACCESSES:
             parts.append(own)
-        if "has_side_effect" in op.attrs and op.int_attr("has_side_effect"):
-            parts.append(UNKNOWN_ACCESSES)
-        if not op.record.has(CONSTANT):
+        if self._calls.names_symbol(op):
             parts += self._in_callees(op)
+        elif not parts and not op.regions and op.form is not None and op.form is not VERIFIED_ALONE:
+            self._pure_forms.add(op.form)
         summary = combine(parts)
         if summary.marks & UNFAMILIAR and op.int_attr("is_stateless"):
             return _without_unfamiliar(summary)
@@ -157,16 +154,16 @@ class Effects:
 
     def _own(self, op: Operation) -> Accesses:
         effects = op.record.effects
+        if "has_side_effect" in op.attrs.entries and op.int_attr("has_side_effect"):
+            return UNKNOWN_ACCESSES
         if effects is None:
             return _UNFAMILIAR_ACCESSES if op.record.has(UNREGISTERED) else UNKNOWN_ACCESSES
         if effects:
             return self._declared(op, effects)
         for operand in op.operands:
-            if operand.type not in self._plain_types:
-                # Even a pure op reads the variable behind a reference.
-                if is_ref(operand.type):
-                    return _READS_ANYTHING
-                self._plain_types.add(operand.type)
+            # Even a pure op reads the variable behind a reference.
+            if is_ref(operand.type):
+                return _READS_ANYTHING
         return NO_ACCESSES
 
     def _declared(self, op: Operation, effects: Sequence[Effect]) -> Accesses:
@@ -204,6 +201,8 @@ class Effects:
     # Functions
 
     def _in_callees(self, op: Operation) -> list[Accesses]:
+        if op.record.has(CONSTANT):
+            return []
         parts = []
         if op.record.name in _CALLERS and self._calls.names_missing_symbol(op):
             parts.append(UNKNOWN_ACCESSES)

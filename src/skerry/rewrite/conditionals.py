@@ -8,7 +8,7 @@ from typing import Final
 from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import HLO_DIALECTS
-from skerry.ir.attributes import ArrayAttr, Attribute, bool_attr
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, bool_attr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.types import TensorType, Type
@@ -32,12 +32,7 @@ def merge_in_block(
 
     It gives None for other ops. Returns the predicates that have lost a user.
     """
-    alike: dict[Hashable, list[Operation]] = {}
-    for op in block.ops:
-        predicate = predicate_of(op) if op.regions else None
-        if predicate is not None and _is_mergeable(op):
-            alike.setdefault((predicate, op.name, len(op.regions), _placement(op)), []).append(op)
-    candidates = [ops for ops in alike.values() if len(ops) > 1]
+    candidates = _alike(block, predicate_of)
     if not candidates:
         return []
     graph = DependenceGraph(block, effects)
@@ -52,8 +47,21 @@ def merge_in_block(
     return dropped
 
 
-def _placement(op: Operation) -> Hashable:
-    return (*placement_of(op).items(), *[op.attrs.get(name) for name in _OTHER_PLACEMENT])
+def _alike(
+    block: Block, predicate_of: Callable[[Operation], Hashable | None]
+) -> list[list[Operation]]:
+    """The conditionals that may merge if nothing links them, in order of first appearance."""
+    alike: dict[Hashable, list[Operation]] = {}
+    attrs: DictAttr | None = None
+    placement: Hashable = None
+    for op in block.ops:
+        predicate = predicate_of(op) if op.regions else None
+        if predicate is not None and _is_mergeable(op):
+            if op.attrs is not attrs:
+                attrs = op.attrs
+                placement = (*placement_of(op).items(), *map(attrs.get, _OTHER_PLACEMENT))
+            alike.setdefault((predicate, op.name, len(op.regions), placement), []).append(op)
+    return [ops for ops in alike.values() if len(ops) > 1]
 
 
 def _is_mergeable(op: Operation) -> bool:
@@ -113,25 +121,26 @@ def _move_contents(source: Block, target: Block, before: Operation) -> None:
 def _forward_into_branches(op: Operation, result: Value, branches: dict[Block, int]) -> None:
     """Make the users of `result` in any of the `branches` use what `op` yields on their side."""
     forwarded: dict[int, Value] = {}
+    home = op.block
     for user, slot in result.uses:
         block = user.block
-        while block is not None and block is not op.block and block not in branches:
+        while block is not None and block is not home and block not in branches:
             block = None if block.parent is None else block.parent.block
-        if block is not None and block in branches:
+        if block is not None and block is not home:
             side = branches[block]
             if side not in forwarded:
-                forwarded[side] = _yielded_with_result_type(op, side, result)
+                forwarded[side] = _cast_to(result.type, _yielded(op, side, result), op, side)
             user.set_operand(slot, forwarded[side])
 
 
-def _yielded_with_result_type(op: Operation, side: int, result: Value) -> Value:
-    value = _yielded(op, side, result)
-    if value.type is result.type:
+def _cast_to(type: Type, value: Value, op: Operation, side: int) -> Value:
+    """`value` with this type, at the end of a branch of `op`."""
+    if value.type is type:
         return value
     builder = Builder.before(op.regions[side].entry.terminator)
     if op.dialect in HLO_DIALECTS:
-        return builder.create(f"{op.dialect}.convert", [value], [result.type]).result
-    return cast(builder, value, result.type)
+        return builder.create(f"{op.dialect}.convert", [value], [type]).result
+    return cast(builder, value, type)
 
 
 def _merged_attrs(

@@ -9,9 +9,9 @@ from skerry.analysis.equivalence import computation_key, is_repeatable
 from skerry.analysis.structure import has_open_regions, may_be_terminator
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.dominance import Dominance
+from skerry.ir.records import CONSTANT
 from skerry.rewrite.dead_code import erase_dead
-
-_Available = dict[Hashable, Operation]
+from skerry.rewrite.placement import placement_of
 
 
 def cse(module: Module) -> None:
@@ -19,59 +19,64 @@ def cse(module: Module) -> None:
 
     Two ops are the same if their names, attributes, operands, result types and regions are, and
     the first dominates the second. They must have no effects, or else only read, in one block and
-    with no write between them. Two elided constants are never the same. The body of an HLO
-    reduction, sort or scatter never gets a value from outside.
+    with no write between them. Two elided constants are never the same. Only constants are shared
+    with the inside of a cluster or of another placed op, and nothing with the body of an HLO
+    reduction, sort or scatter.
     """
-    effects = Effects(module)
-    _simplify_regions(module, {}, effects)
+    _Scope(Effects(module)).simplify_regions(module, module)
     erase_dead(module.descendants(), Effects(module))
 
 
-def _simplify_regions(op: Operation, available: _Available, effects: Effects) -> None:
-    for region in op.regions:
-        if region.blocks:
-            _simplify_region(region, available if has_open_regions(op) else {}, effects)
+class _Scope:
+    """The ops that dominate the one at hand, outermost first. `place` is where code runs: the
+    nearest op around it that is placed."""
 
+    def __init__(self, effects: Effects) -> None:
+        self._effects = effects
+        self._available: dict[Hashable, Operation] = {}
 
-def _simplify_region(region: Region, available: _Available, effects: Effects) -> None:
-    """Walk down the dominator tree. `available` holds the ops of the blocks on the way there."""
-    dominance = Dominance(region) if len(region.blocks) > 1 else None
-    path: list[tuple[Block, int]] = []
-    outer_size = len(available)
-    for block in region.blocks if dominance is None else dominance.preorder():
-        while dominance is not None and path and not dominance.dominates(path[-1][0], block):
-            _truncate(available, path.pop()[1])
-        path.append((block, len(available)))
-        _simplify_block(block, available, effects)
-    _truncate(available, outer_size)
+    def simplify_regions(self, op: Operation, place: Operation) -> None:
+        scope = self if has_open_regions(op) else _Scope(self._effects)
+        is_placed = op.dialect == "tf_device" or placement_of(op)
+        for region in op.regions:
+            scope._simplify_region(region, op if is_placed else place)
 
+    def _simplify_region(self, region: Region, place: Operation) -> None:
+        dominance = Dominance(region) if len(region.blocks) > 1 else None
+        outer_size = len(self._available)
+        path: list[tuple[Block, int]] = []
+        for block in region.blocks if dominance is None else dominance.preorder():
+            while dominance is not None and path and not dominance.dominates(path[-1][0], block):
+                self._truncate(path.pop()[1])
+            path.append((block, len(self._available)))
+            self._simplify_block(block, place)
+        self._truncate(outer_size)
 
-def _truncate(available: _Available, size: int) -> None:
-    while len(available) > size:
-        available.popitem()
+    def _truncate(self, size: int) -> None:
+        while len(self._available) > size:
+            self._available.popitem()
 
+    def _simplify_block(self, block: Block, place: Operation) -> None:
+        ops = block.ops
+        reads = {op for op in ops if self._only_reads(op)}
+        writes_before = self._effects.predecessors(ops) if len(reads) > 1 else {}
+        for op in ops:
+            if op.regions:
+                self.simplify_regions(op, place)
+            if not op.results or may_be_terminator(op):
+                continue
+            if op in reads:
+                self._reuse_or_offer(op, (block, *writes_before.get(op, ())))
+            elif is_repeatable(op, self._effects):
+                self._reuse_or_offer(op, None if op.record.has(CONSTANT) else place)
 
-def _simplify_block(block: Block, available: _Available, effects: Effects) -> None:
-    ops = block.ops
-    has_reads = any(_only_reads(op, effects) for op in ops)
-    writes_before = effects.predecessors(ops) if has_reads else {}
-    for op in ops:
-        _simplify_regions(op, available, effects)
-        if not op.results or may_be_terminator(op):
-            continue
-        if is_repeatable(op, effects):
-            key = computation_key(op, op.operands)
-        elif _only_reads(op, effects):
-            key = computation_key(op, [block, *op.operands, *writes_before.get(op, ())])
-        else:
-            continue
-        earlier = available.setdefault(key, op)
+    def _reuse_or_offer(self, op: Operation, circumstances: Hashable) -> None:
+        earlier = self._available.setdefault((computation_key(op, op.operands), circumstances), op)
         if earlier is not op:
             op.replace_with(earlier)
 
-
-def _only_reads(op: Operation, effects: Effects) -> bool:
-    declared = op.record.effects
-    if not declared or op.regions or any(effect.action != "read" for effect in declared):
-        return False
-    return effects.is_removable(op)
+    def _only_reads(self, op: Operation) -> bool:
+        declared = op.record.effects
+        if not declared or op.regions or any(effect.action != "read" for effect in declared):
+            return False
+        return self._effects.is_removable(op)

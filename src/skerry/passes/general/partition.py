@@ -22,7 +22,7 @@ from skerry.rewrite.schedule import reorder
 def partition(
     module: Module,
     *,
-    target: str = "accelerator",
+    target: str = "npu",
     supported: Sequence[str] = (),
     unsupported: Sequence[str] = (),
     min_size: int = 1,
@@ -61,7 +61,7 @@ def partition_with(
     module: Module,
     callback: Callable[[Operation], bool | str | None],
     *,
-    target: str = "accelerator",
+    target: str = "npu",
     min_size: int = 1,
 ) -> PartitionSummary:
     """Gather the ops that `callback` accepts into as few functions as possible.

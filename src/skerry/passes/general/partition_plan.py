@@ -123,7 +123,8 @@ def _plan_block(
             between.update(run)
             continue
         waited_for = {each for member in run for each in graph.before[member] if each in between}
-        cut_by = Counter([graph.ops[each].name for each in sorted(waited_for) if taken])
+        cuts = [each for each in sorted(waited_for) if taken and kinds[each] != target]
+        cut_by = Counter([graph.ops[each].name for each in cuts])
         plan.runs.append(Run(target, [graph.ops[each] for each in run], cut_by))
         taken.update(run)
         between = set(run)
