@@ -7,7 +7,7 @@ from typing import Final
 from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
 from skerry.dialects.hlo.kinds import ANY, Kind, each, named, register_dialect
 from skerry.dialects.hlo.ops import ARROW, FUNCTIONAL
-from skerry.dialects.hlo.region_syntax import SCAN_SYNTAX
+from skerry.dialects.hlo.region_syntax import SCAN_SYNTAX, scan_argument_name
 from skerry.ir.records import CONSTANT, ISOLATED
 from skerry.syntax.spellings import register_op_names
 
@@ -18,6 +18,7 @@ SCAN: Final = Kind(
     SCAN_SYNTAX,
     regions=1,
     traits=ISOLATED,
+    argument_name=scan_argument_name,
 )
 
 _OPS: Final = {

@@ -9,7 +9,7 @@ from typing import Final, final
 from skerry.dialects.hlo.attributes import read_attribute
 from skerry.dialects.hlo.directives import directives_of
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
-from skerry.ir.core import Operation, Region
+from skerry.ir.core import Operation, Value
 from skerry.ir.records import PURE, SINGLE_BLOCK, Effect, OpRecord, register_factory
 from skerry.ir.symbols import SymbolTables
 from skerry.syntax.custom import Syntax
@@ -45,7 +45,7 @@ class Kind:
         traits: int = 0,
         effects: Sequence[Effect] | None = PURE,
         result_names: ResultNames | None = None,
-        argument_name: Callable[[Region], str] | None = None,
+        argument_name: Callable[[Value], str] | None = None,
         verify: Callable[[Operation], None] | None = None,
         verify_structure: Callable[[Operation], None] | None = None,
         verify_symbols: Callable[[Operation, SymbolTables], None] | None = None,

@@ -242,7 +242,7 @@ _STRUCTURAL_OPS: Final = {
         "",
         WHILE_SYNTAX,
         regions=2,
-        argument_name=lambda region: "iterArg",
+        argument_name=lambda argument: "iterArg",
         verify_structure=verifiers.verify_while,
     ),
 }
@@ -269,7 +269,9 @@ _COMMUNICATION_OPS: Final = {
 }
 
 RETIRED_OPS: Final = {
-    **each("compute_reshape_shape cstr_reshapable", Kind(2, 1, "", FUNCTIONAL)),
+    **each(
+        "compute_reshape_shape cstr_reshapable", Kind(2, 1, "", " $inputs$attrs : $reshape_types")
+    ),
     "trace": Kind(1, 0, "tag", " $operands, $string(tag)$attrs : $operand_types", effects=None),
 }
 """Ops that StableHLO once had."""

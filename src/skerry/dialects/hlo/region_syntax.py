@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final
 from skerry.dialects.hlo.attributes import list_attr
 from skerry.dialects.hlo.directives import listed, read_i64
 from skerry.ir.attributes import DenseArrayAttr, IntegerAttr
-from skerry.ir.core import Block, Operation, Region
+from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.records import COMMUTATIVE
 from skerry.ir.types import I32, I64, Type, element_type, spell_types, tensor_type
 from skerry.syntax.custom import Argument, OpState, Syntax
@@ -205,7 +205,7 @@ def _while_fits(op: Operation) -> bool:
 # scan
 
 
-def scan_carries(op: Operation) -> int | None:
+def _scan_carries(op: Operation) -> int | None:
     """How many of a scan's operands and results are carried, if its attributes agree on that."""
     sizes = op.attrs.get("operandSegmentSizes")
     if not isinstance(sizes, DenseArrayAttr) or len(sizes.values) != 2:
@@ -217,6 +217,14 @@ def scan_carries(op: Operation) -> int | None:
         and op.attrs.get("resultSegmentSizes") == _segments(len(op.results), count)
     )
     return count if is_consistent else None
+
+
+def scan_argument_name(argument: Value) -> str:
+    block = argument.block
+    if block is None or block.parent is None:
+        return ""
+    inputs = len(block.arguments) - (_scan_carries(block.parent) or 0)
+    return "input" if argument.index < inputs else "carry"
 
 
 def _segments(total: int, carried: int) -> DenseArrayAttr:
@@ -240,7 +248,7 @@ def _parse_scan(parser: Parser, state: OpState) -> None:
 
 
 def _print_scan(printer: Printer, op: Operation) -> None:
-    split = len(op.operands) - (scan_carries(op) or 0)
+    split = len(op.operands) - (_scan_carries(op) or 0)
     inputs, carried = printer.names(op.operands[:split]), printer.names(op.operands[split:])
     printer.write(f"({inputs}) inits ({carried}) dimension={op.int_attr('dimension')} ")
     printer.write_attrs(op, _SCAN_SHOWS, keyword=True)
@@ -253,7 +261,7 @@ def _print_scan(printer: Printer, op: Operation) -> None:
 def _scan_fits(op: Operation) -> bool:
     dimension = op.attrs.get("dimension")
     is_i64 = isinstance(dimension, IntegerAttr) and dimension.type is I64
-    return is_i64 and scan_carries(op) is not None
+    return is_i64 and _scan_carries(op) is not None
 
 
 REDUCE_SYNTAX: Final = Syntax(_parse_reduce, _print_reduce, _reduce_fits)

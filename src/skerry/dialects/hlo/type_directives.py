@@ -13,6 +13,7 @@ from skerry.ir.types import (
     TensorType,
     TupleType,
     Type,
+    dialect_type,
     integer_type,
     spell_types,
     tensor_type,
@@ -106,6 +107,21 @@ def _arrow_types() -> Directive:
     )
 
 
+def _reshape_types() -> Directive:
+    """A signature. Until 2022 it had no parentheses, and a witness went without saying."""
+
+    def parse(parser: Parser, state: OpState) -> None:
+        if parser.at("("):
+            parser.signature(state)
+            return
+        state.operand_types = parser.types()
+        state.result_types = [
+            parser.type() if parser.accept("->") else dialect_type("shape.witness")
+        ]
+
+    return Directive(parse, lambda printer, op: printer.write_signature(op))
+
+
 def _rng_state_type() -> Directive:
     """Nothing: the result is always two unsigned words."""
     type = tensor_type([2], integer_type(64, "ui"))
@@ -123,5 +139,6 @@ TYPE_DIRECTIVES: Final[dict[str, Callable[..., Directive]]] = {
     "tuple_type": lambda: _abbreviated(_results, _tuple, or_signature=False),
     "pairwise_types": lambda: _abbreviated(_results, _pairwise, or_signature=False),
     "arrow_types": _arrow_types,
+    "reshape_types": _reshape_types,
     "rng_state_type": _rng_state_type,
 }
