@@ -17,12 +17,13 @@ from skerry.ir.core import Operation, Value
 Guard = tuple[object, int, int]
 """A selector, the output that it must choose, and how many there are to choose from.
 
-A loop is its frame's name, its depth and 0. A node that is not understood is itself, 0 and 1.
+A loop is its frame's name, its depth and 0. A node that is too hard to describe is itself, 0 and 1.
 """
 Condition = frozenset[Guard]
 
 ALWAYS: Final[Condition] = frozenset()
 SWITCHES: Final = ("tf_executor.Switch", "tf_executor._SwitchN")
+_MOST_GUARDS: Final = 64
 
 
 @final
@@ -48,7 +49,10 @@ class Deadness:
         return self._of_value.get(value, ALWAYS)
 
     def _visit(self, node: Operation) -> None:
-        condition = self._of_node[node] = self._condition(node)
+        condition = self._condition(node)
+        if len(condition) > _MOST_GUARDS:
+            condition = _loops(condition) | {(node, 0, 1)}
+        self._of_node[node] = condition
         if condition:
             for result in node.results:
                 self._of_value[result] = condition

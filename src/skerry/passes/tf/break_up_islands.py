@@ -107,6 +107,13 @@ class _IslandPlan:
         self._predecessors = effects.predecessors(self._ops)
         self._gate: list[Value] = []
         self._gated: set[Operation] = set()
+        # A Merge would take such an output for alive even where the island is dead.
+        self._passed_slots = [
+            slot
+            for slot, value in enumerate(island.body.terminator.operands)
+            if value.block is not island.body
+            and deadness.of_value(value) != deadness.of_node(island)
+        ]
         if after_effects or not deadness.is_trivial:
             inputs = region_captures(island.regions)
             may_be_dead = any(deadness.of_value(value) for value in inputs)
@@ -131,7 +138,15 @@ class _IslandPlan:
             if self.island.attrs.entries:
                 island.attrs = self.island.attrs
             controls[op] = control_of(island)
-        return join_controls([controls[op] for op in sinks], self.island)[0]
+        done = join_controls([controls[op] for op in sinks], self.island)
+        end = self.island.body.terminator
+        for slot in self._passed_slots:
+            end.set_operand(slot, self._copy(end.operands[slot], done).results[0])
+        return done[0]
+
+    def _copy(self, value: Value, controls: list[Value]) -> Operation:
+        identity = create_op("tf.Identity", [value], [value.type], origin=self.island)
+        return wrap(identity, controls, self.island)
 
     def _after(self, op: Operation) -> list[Operation]:
         return self._predecessors.get(op, [])
@@ -175,11 +190,8 @@ class _IslandPlan:
     def _gate_controls(self) -> list[Value]:
         controls: dict[Value, None] = {}
         for value in self._gate:
-            node = value.op
+            node = self._copy(value, []) if _is_branch(value) else value.op
             assert node is not None
-            if _is_branch(value):
-                copy = create_op("tf.Identity", [value], [value.type], origin=self.island)
-                node = wrap(copy, (), self.island)
             controls[control_of(node)] = None
         return list(controls)
 

@@ -25,6 +25,8 @@ def executor_to_functional(module: Module) -> None:
 
 
 def _require_only_islands(graph: Operation) -> None:
+    if graph.body.arguments:
+        raise graph.error("has block arguments, which nothing would give a value outside it")
     for node in graph.body.ops:
         if node.record is ISLAND:
             _require_only_nodes_wait(node)

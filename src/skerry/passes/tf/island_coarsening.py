@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Final, final
 
 from skerry.analysis.deadness import Condition, Deadness
@@ -13,6 +12,8 @@ from skerry.ir.core import Block, Module, Operation
 from skerry.rewrite.islands import graphs_in, merge_islands
 
 _NONE: Final = -1
+_Group = tuple[Operation, list[Operation]]
+"""A leader, where the merged island will stand, and all members in the order that they run."""
 
 
 def island_coarsening(module: Module) -> None:
@@ -22,13 +23,21 @@ def island_coarsening(module: Module) -> None:
     that is fetched counts as connected, so a graph without Switch and Merge usually becomes one
     island. Islands in different branches or loops of TensorFlow 1 control flow stay apart.
     """
-    for graph in graphs_in(module):
+    effects = Effects(module)
+    graphs = graphs_in(module)
+    for graph in graphs:
         _gather_fetches(graph)
-        dependences = DependenceGraph(graph.body, None)
-        groups = _Groups(dependences, _merge_conditions(graph, dependences, module))
-        groups.coarsen()
-        for leader, islands in groups.merged():
+    # Effects are read off the whole module, so all is planned before anything merges.
+    for groups in [_plan(graph, effects) for graph in graphs]:
+        for leader, islands in groups:
             merge_islands(islands, leader)
+
+
+def _plan(graph: Operation, effects: Effects) -> list[_Group]:
+    dependences = DependenceGraph(graph.body, None)
+    groups = _Groups(dependences, _merge_conditions(graph, dependences, effects))
+    groups.coarsen()
+    return groups.merged()
 
 
 def _gather_fetches(graph: Operation) -> None:
@@ -43,14 +52,13 @@ def _gather_fetches(graph: Operation) -> None:
 
 
 def _merge_conditions(
-    graph: Operation, dependences: DependenceGraph, module: Module
+    graph: Operation, dependences: DependenceGraph, effects: Effects
 ) -> list[Condition | None]:
     """For each island, what those that it merges with must have too. None for other nodes."""
     nodes, deadness = dependences.ops, Deadness(graph)
     conditions = [deadness.of_node(node) if node.record is ISLAND else None for node in nodes]
     if deadness.is_trivial:
         return conditions
-    effects = Effects(module)
     for position in reversed(range(len(nodes))):
         # An island without effects need run only when its users do.
         needed = {conditions[user] for user in dependences.after[position]}
@@ -84,9 +92,9 @@ class _Groups:
             changed = self._sweep(downward=True)
             changed = self._sweep(downward=False) or changed
 
-    def merged(self) -> list[tuple[Operation, Sequence[Operation]]]:
-        """The leader and the members of each group that has several."""
-        found: list[tuple[Operation, Sequence[Operation]]] = []
+    def merged(self) -> list[_Group]:
+        """The groups that have several members."""
+        found: list[_Group] = []
         for leader in self._after:
             members = []
             member = self._first[leader]

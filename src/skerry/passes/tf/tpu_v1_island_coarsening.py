@@ -95,21 +95,22 @@ class _Clusters:
         self._require_no_cycle()
 
     def merge(self) -> None:
-        if not self._groups:
-            return
+        # TensorFlow places one cluster at a time. Batches that double in size give the first few
+        # the same places, and keep the time near linear.
+        leaders = [island for island in self._op_in if island in self._groups]
+        done = 0
+        while done < len(leaders):
+            batch = leaders[done : max(1, 2 * done)]
+            self._bring_together(batch)
+            for leader in batch:
+                _erase_plain_identities(merge_islands(self._groups[leader], leader))
+            done += len(batch)
+
+    def _bring_together(self, leaders: list[Operation]) -> None:
         dependences = DependenceGraph(self._graph.body, None)
-        position = dependences.position
-        place_groups(
-            dependences,
-            {
-                position[leader]: [position[island] for island in islands]
-                for leader, islands in self._groups.items()
-            },
-        )
-        for leader, islands in self._groups.items():
-            for op in island_ops(merge_islands(islands, leader)):
-                if _is_plain_identity(op) and op.result.type is op.operands[0].type:
-                    op.replace_with(op.operands)
+        at = dependences.position
+        groups = {at[leader]: [at[each] for each in self._groups[leader]] for leader in leaders}
+        place_groups(dependences, groups)
 
     def _neighbours(self, island: Operation, inputs: bool) -> list[Operation]:
         """The one-op islands that give data to `island`, or else those that take data from it."""
@@ -144,20 +145,20 @@ class _Clusters:
                 )
 
     def _release_identities(self, inputs: bool) -> None:
-        """An adopted tf.Identity stays only if it is used, and all on this side of it stay too."""
+        """An adopted tf.Identity stays only if it is used, and its controls and one side stay."""
         pending = list(self._adopted)
         while pending:
             island = pending.pop()
             if island not in self._adopted or self._op_in[island].name != _IDENTITY:
                 continue
             name = self._adopted[island]
-            side = self._neighbours(island, inputs)
+            side = [*self._neighbours(island, inputs), *[each.op for each in island.operands]]
             if not island.results[0].is_used or any(self._name_of(each) != name for each in side):
                 del self._adopted[island]
                 pending += self._neighbours(island, not inputs)
 
-    def _name_of(self, island: Operation) -> str | None:
-        return self._named.get(island) or self._adopted.get(island)
+    def _name_of(self, node: Operation | None) -> str | None:
+        return None if node is None else self._named.get(node) or self._adopted.get(node)
 
     def _gather(self, callees: _CalleeClusters) -> dict[Operation, list[Operation]]:
         """The groups of islands that merge, each under the first that names its cluster."""
@@ -199,6 +200,9 @@ class _Clusters:
                 )
 
 
-def _is_plain_identity(op: Operation) -> bool:
+def _erase_plain_identities(island: Operation) -> None:
     """Cluster formation expects nothing between the ops that bring a value in or take it out."""
-    return op.name == _IDENTITY and _cluster_named_by(op) is None
+    for op in island_ops(island):
+        is_plain = op.name == _IDENTITY and _cluster_named_by(op) is None
+        if is_plain and op.result_types == op.operand_types:
+            op.replace_with(op.operands)
