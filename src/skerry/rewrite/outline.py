@@ -11,7 +11,7 @@ from skerry.ir.attributes import Attribute, StringAttr, SymbolRef
 from skerry.ir.core import Block, Operation, Region, Value, create_op
 from skerry.ir.diagnostics import Error
 from skerry.ir.records import GRAPH_REGIONS, NO_TERMINATOR, UNREGISTERED
-from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name
+from skerry.ir.symbols import SymbolTable, SymbolTables
 from skerry.ir.types import TensorType, function_type
 from skerry.rewrite.regions import replace_operands
 
@@ -148,11 +148,11 @@ def _enclose(
 
 
 def _reason_to_stay(op: Operation) -> str | None:
-    if op.is_terminator or (op.next is None and _may_end_its_block(op)):
+    if op.next is None and (op.is_terminator or _may_end_its_block(op)):
         return "ends its block"
     if op.record.parents:
         return f"must be directly inside '{op.record.parents[0]}'"
-    if symbol_name(op) is not None:
+    if "sym_name" in op._attrs.entries:
         return "defines a symbol"
     return None
 
@@ -169,15 +169,17 @@ def _may_end_its_block(last: Operation) -> bool:
     return not holder.record.has(NO_TERMINATOR)
 
 
-def _in_block_order(ops: Iterable[Operation]) -> tuple[Block, list[Operation]]:
-    given = [ops] if isinstance(ops, Operation) else list(ops)
-    if not given:
-        raise Error("outline needs at least one op")
-    for op in given:
+def _in_block_order(ops: Iterable[object] | Operation) -> tuple[Block, list[Operation]]:
+    given: list[Operation] = []
+    items: Iterable[object] = [ops] if isinstance(ops, Operation) else ops
+    for op in items:
         if not isinstance(op, Operation):
             raise Error(f"outline takes ops, not {type(op).__name__}")
+        given.append(op)
         if op._require_block() is not given[0].block:
             raise op.error(f"cannot be outlined with '{given[0].name}', which is in another block")
+    if not given:
+        raise Error("outline needs at least one op")
     return given[0]._require_block(), sorted(set(given), key=lambda op: op._order)
 
 

@@ -17,8 +17,9 @@ def innermost_first(root: Operation, *names: str) -> list[Operation]:
 
 def replace_operands(ops: Iterable[Operation], mapping: Mapping[Value, Value]) -> None:
     """Make `ops` use other values. The cost does not grow with the values' other uses."""
-    if mapping:
-        for op in ops:
+    replaced = mapping.keys()
+    for op in ops:
+        if not replaced.isdisjoint(op.operands):
             for index, operand in enumerate(op.operands):
                 if operand in mapping:
                     op.set_operand(index, mapping[operand])

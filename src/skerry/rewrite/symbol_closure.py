@@ -29,7 +29,7 @@ def ops_in_scope(op: Operation) -> list[Operation]:
 
 def symbols_named_by(op: Operation, tables: SymbolTables) -> list[Operation]:
     """The symbol of each reference in the attributes of `op`, after the modules on its path."""
-    references = symbol_references(op.attrs)
+    references = symbol_references(op._attrs)
     if not references:
         return []
     # The outermost module has only itself to refer to.

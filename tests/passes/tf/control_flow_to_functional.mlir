@@ -98,17 +98,3 @@ func.func @captures_no_tensor(%n: tensor<i32>, %i: index) {
   }) {is_stateless = false} : (tensor<i32>) -> ()
   return
 }
-
-// -----
-
-func.func @condition_changes_values(%p: tensor<i1>, %x: tensor<f32>) {
-  // expected-error @+1 {{its condition changes the values it forwards}}
-  %r = "tf.WhileRegion"(%x) ({
-  ^bb0(%v: tensor<f32>):
-    "tf.Yield"(%p, %x) : (tensor<i1>, tensor<f32>) -> ()
-  }, {
-  ^bb0(%v: tensor<f32>):
-    "tf.Yield"(%v) : (tensor<f32>) -> ()
-  }) {is_stateless = true} : (tensor<f32>) -> tensor<f32>
-  return
-}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Final
 
 from skerry.analysis.components import components
@@ -62,8 +62,13 @@ def inline(
 
     # Calls in dead functions would make their callees look shared.
     erase_unreachable(module, is_disposable)
-    _Inliner(module, inlining_threshold).run()
+    _Inliner(module, inlining_threshold, lambda _call, _callee: True).run()
     erase_unreachable(module, is_disposable)
+
+
+def inline_where(module: Module, wanted: Callable[[Operation, Operation], bool]) -> None:
+    """Inline the calls for which `wanted(call, callee)` holds, within the limits of `--inline`."""
+    _Inliner(module, -1, wanted).run()
 
 
 class _Contents:
@@ -88,7 +93,10 @@ class _Inliner:
     So each op is moved once however long a chain of calls is, and no call is inlined twice.
     """
 
-    def __init__(self, root: Module, threshold: int) -> None:
+    def __init__(
+        self, root: Module, threshold: int, wanted: Callable[[Operation, Operation], bool]
+    ) -> None:
+        self.wanted = wanted
         self.root = root
         self.threshold = threshold
         self.tables = SymbolTables()
@@ -140,7 +148,7 @@ class _Inliner:
     def _should_inline(self, call: Operation, callee: Operation, caller: Operation) -> bool:
         if callee in self.recursive or _is_marked_to_stay(call, callee):
             return False
-        if obstacle_to_inlining(call, callee) is not None:
+        if not self.wanted(call, callee) or obstacle_to_inlining(call, callee) is not None:
             return False
         inner, outer = self._contents_of(callee), self._contents_of(caller)
         if self.threshold == 0 or 0 < self.threshold < inner.size * 100 // max(outer.size, 1):

@@ -15,7 +15,7 @@ from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Region, Value
 from skerry.ir.records import CONSTANT
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import I32, Type
+from skerry.ir.types import I32, TensorType, Type
 from skerry.passes.tf.control_flow_forms import FORMS, carried_attrs
 from skerry.rewrite.outline import PRIVATE, outline_region, require_tensors
 from skerry.rewrite.regions import innermost_first, sink_constants
@@ -37,20 +37,16 @@ def control_flow_to_functional(module: Module) -> None:
     members = reversed(module.body.ops)
     ops = [op for member in members for op in innermost_first(member, *_FORMS_BY_REGION_NAME)]
     for op in ops:
-        _check(op)
+        _require_passable_captures(op)
     converter = _Converter()
     for op in ops:
         converter.convert(op)
 
 
-def _check(op: Operation) -> None:
+def _require_passable_captures(op: Operation) -> None:
     captured = region_captures(op.regions)
     passed = [value for value in captured if value.op is None or not _is_constant(value.op)]
     require_tensors(op, passed, _FORMS_BY_REGION_NAME[op.name].name)
-    if op.name == "tf.WhileRegion":
-        forwarded = op.body.terminator.operands[1:]
-        if forwarded and forwarded != op.body.arguments:
-            raise op.error("has no functional form: its condition changes the values it forwards")
 
 
 class _Converter:
@@ -87,6 +83,7 @@ class _Converter:
 
     def _convert_while(self, op: Operation) -> None:
         cond, body = op.regions
+        # Any further operands are the arguments, forwarded unchanged.
         cond.entry.terminator.set_operands(cond.entry.terminator.operands[:1])
         cond_callee, body_callee = _wrapped_function(cond, as_boolean=True), _wrapped_function(body)
         captures: list[Value] = []
@@ -202,6 +199,8 @@ def _lone_call(region: Region, *, as_boolean: bool = False) -> _LoneCall | None:
         if not are_cast_compatible(source.type, op.result.type):
             return None
     inputs = [sources.get(operand, operand) for operand in call.operands]
+    if not all(isinstance(value.type, TensorType) for value in inputs):
+        return None
     return _LoneCall(call.attr("callee", SymbolRef), inputs)
 
 

@@ -58,7 +58,9 @@ class _Grouper:
             run = list(ops)
             if dialect == holder.dialect or dialect in self._top_level:
                 continue
-            for moves, part in groupby(run, lambda op: op not in pinned and self._may_move(op)):
+            if dialect == "func":
+                pinned.update(filter(self._calls_a_group, run))
+            for moves, part in groupby(run, lambda op: op not in pinned and can_outline(op)):
                 if moves:
                     self._outline(list(part), dialect)
 
@@ -69,11 +71,10 @@ class _Grouper:
                 self.group_inside(op)
             yield op
 
-    def _may_move(self, op: Operation) -> bool:
-        if op.record.name == "func.call":
-            callee = self._table.get(op.attr("callee", SymbolRef).name)
-            return callee is None or "dialect" not in callee.attrs
-        return can_outline(op)
+    def _calls_a_group(self, op: Operation) -> bool:
+        reference = op.attrs.get("callee")
+        callee = self._table.get(reference.name) if isinstance(reference, SymbolRef) else None
+        return callee is not None and "dialect" in callee.attrs
 
     def _outline(self, run: list[Operation], dialect: str) -> None:
         while f"{dialect}{self._run_number}" in self._table:
