@@ -14,7 +14,12 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
-COMPILED = ["ir/*.py", "syntax/*.py"]
+COMPILED = [
+    "ir/*.py",
+    "syntax/*.py",
+    "dialects/function_syntax.py",
+    "dialects/tf_executor/graph.py",
+]
 INTERPRETED = ["*/__init__.py", "ir/arrays.py", "ir/diagnostics.py", "ir/python_values.py"]
 
 

@@ -33,7 +33,9 @@ def test_a_missing_extra_gives_the_install_command(data, extra, monkeypatch):
 def test_bytecode_out_and_in(flag, producer, tmp_path):
     assert command(DUMPS / "jax_conds.mlir", flag, "-o", tmp_path / "out").returncode == 0
     assert producer in (tmp_path / "out").read_bytes()[:30]
-    assert str(skerry.load(tmp_path / "out")) == dump("jax_conds.mlir")
+    texts = str(skerry.load(tmp_path / "out")), dump("jax_conds.mlir")
+    # An artifact does not store default values.
+    assert len({text.replace(", precision = [DEFAULT, DEFAULT]", "") for text in texts}) == 1
 
 
 @pytest.mark.jax

@@ -411,13 +411,7 @@ class Operation:
 
     def erase(self) -> None:
         """Delete this op and all inside it. It is an error if anything else still uses them."""
-        doomed = [self, *self.descendants()]
-        _require_no_outside_users(doomed)
-        self.detach()
-        for op in doomed:
-            op._drop_operands()
-        for op in doomed:
-            op.is_erased = True
+        erase_ops([self])
 
     def replace_with(self, replacement: Operation | Value | Iterable[Value]) -> None:
         """Give this op's users other values, or another op's results, and erase it."""
@@ -695,6 +689,22 @@ def create_op(
     if origin is not None:
         op.copy_location(origin)
     return op
+
+
+def erase_ops(ops: Sequence[Operation]) -> None:
+    """Delete `ops` and all inside them. They may use each other, but nothing else may use them."""
+    doomed: list[Operation] = []
+    for op in ops:
+        op._require_alive()
+        doomed.append(op)
+        op._collect_descendants(doomed)
+    _require_no_outside_users(doomed)
+    for op in ops:
+        op.detach()
+    for op in doomed:
+        if op._operands:
+            op._drop_operands()
+        op.is_erased = True
 
 
 def resolve_location(written: Location | str | None, source: Source | None) -> Location | None:

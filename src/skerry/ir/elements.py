@@ -80,10 +80,7 @@ class DenseAttr(ElementsAttr):
     def data(self) -> bytes:
         """The stored elements: just one if this is a splat."""
         stored = self.stored
-        if isinstance(stored, bytes):
-            return stored
-        data = stored.decode()
-        return unpack_bits(data, self.count) if len(data) < self.count else data
+        return stored if isinstance(stored, bytes) else stored.decode()
 
     def numbers(self) -> list[int]:
         """The stored integers, or bits of floats. A complex element gives two."""
@@ -116,6 +113,8 @@ class DenseAttr(ElementsAttr):
         if digits is not None:
             return f'"0x{digits.text[digits.start : digits.end]}"'
         scalar = scalar_type(self.type.element)
+        if self.type.element is I1:
+            return _nest(["true" if each else "false" for each in self.data], self.type)
         items = [spell_number(number, scalar) for number in self.numbers()]
         if isinstance(self.type.element, ComplexType):
             items = [f"({items[at]},{items[at + 1]})" for at in range(0, len(items), 2)]
@@ -128,11 +127,9 @@ class DenseAttr(ElementsAttr):
         return (self.type, self.data)
 
     def __hash__(self) -> int:
-        if not self.bulky or self.type.element is I1:
-            return hash(self._identity())
         stored = self.stored
         if isinstance(stored, HexDigits):
-            stored = bytes.fromhex(stored.text[stored.start : stored.start + 128])
+            stored = bytes.fromhex(stored.text[stored.start : min(stored.start + 128, stored.end)])
         return hash((self.type, stored[:64]))
 
 
@@ -229,12 +226,6 @@ def dense_numbers(type: ShapedType, numbers: Sequence[int]) -> DenseAttr:
     width = scalar_type(type.element).width
     size, mask = (width + 7) // 8, (1 << width) - 1
     return dense_attr(type, b"".join([(each & mask).to_bytes(size, "little") for each in numbers]))
-
-
-def unpack_bits(packed: bytes, count: int) -> bytes:
-    """A byte for each of the first `count` bits."""
-    bits = format(int.from_bytes(packed, "little"), f"0{8 * len(packed)}b")[::-1][:count]
-    return bits.encode().translate(bytes.maketrans(b"01", b"\0\1"))
 
 
 def _nest(items: list[str], type: ShapedType) -> str:

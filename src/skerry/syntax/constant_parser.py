@@ -20,7 +20,6 @@ from skerry.ir.elements import (
     dense_attr,
     dense_numbers,
     scalar_type,
-    unpack_bits,
 )
 from skerry.ir.strings import quote
 from skerry.ir.types import (
@@ -210,21 +209,24 @@ def _from_hex(parser: Scanner, digits: HexDigits, type: ShapedType) -> DenseAttr
     if not size or (found != size and found != size * count and not is_packed):
         message = f"{found} bytes do not fit '{type.text}', which takes {size * count}"
         raise parser.error(message, digits.start - len('"0x'))
-    if count > MOST_LISTED_ELEMENTS and found > size and not _repeats(digits, size, is_packed):
-        return DenseAttr(type, digits)
-    data = digits.decode()
     if type.element is I1:
-        data = unpack_bits(data, count) if is_packed else bytes([min(each, 1) for each in data])
-    return dense_attr(type, data)
+        data = digits.decode()
+        flags = _unpack_bits(data, count) if is_packed else bytes([min(each, 1) for each in data])
+        return dense_attr(type, flags)
+    if count > MOST_LISTED_ELEMENTS and not _repeats(digits, size):
+        return DenseAttr(type, digits)
+    return dense_attr(type, digits.decode())
 
 
-def _repeats(digits: HexDigits, size: int, is_packed: bool) -> bool:
+def _unpack_bits(packed: bytes, count: int) -> bytes:
+    """A byte for each of the first `count` bits."""
+    bits = format(int.from_bytes(packed, "little"), f"0{8 * len(packed)}b")[::-1][:count]
+    return bits.encode().translate(bytes.maketrans(b"01", b"\0\1"))
+
+
+def _repeats(digits: HexDigits, size: int) -> bool:
     """Whether all elements are equal. This stops at the first chunk where they are not."""
     first = digits.text[digits.start : digits.start + 2 * size]
-    if is_packed and first not in ("00", "FF"):
-        return False
-    if not digits.text.startswith(first, digits.start + len(first)):
-        return False
     return all(chunk == first * (len(chunk) // len(first)) for chunk in digits.chunks())
 
 

@@ -1,0 +1,65 @@
+"""Timing two things in turn, so that both meet the same machine."""
+
+import functools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+PROGRAMS = Path(sys.executable).parent
+
+
+class Sample(NamedTuple):
+    seconds: float
+    collecting: float = 0.0
+    peak_bytes: float = 0.0
+
+
+@functools.cache
+def _worker(tool):
+    line = [sys.executable, Path(__file__).parent / "worker.py", tool]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+
+
+def warm(tool, path, pipeline=""):
+    """A measurement of one call in the warm process of `tool`."""
+
+    def measure():
+        worker = _worker(tool)
+        print(json.dumps([str(path), pipeline]), file=worker.stdin, flush=True)
+        answer = worker.stdout.readline() or sys.exit(f"{tool} failed on {path.name}")
+        return Sample(*json.loads(answer))
+
+    return measure
+
+
+def whole(*line):
+    """A measurement of a whole command, with its peak memory."""
+
+    def measure():
+        start = time.perf_counter()
+        process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"failed: {' '.join(map(str, line))}")
+        return Sample(
+            seconds, peak_bytes=usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        )
+
+    return measure
+
+
+def medians(*measurements, rounds):
+    """The median of each measurement over `rounds`, after one round to warm up."""
+    samples = [[measure() for measure in measurements] for _ in range(rounds + 1)][1:]
+    return [
+        Sample(*map(statistics.median, zip(*column, strict=True)))
+        for column in zip(*samples, strict=True)
+    ]

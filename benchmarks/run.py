@@ -1,0 +1,127 @@
+"""Skerry beside its peers, in one run. Prints the tables of docs/performance.md.
+
+    pip install ".[tensorflow,jax]" xdsl
+    python benchmarks/run.py [PART...]
+
+The parts are reading, passes, commands, checking, partitioning and xdsl; the default is all.
+"""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from inputs import input_file
+from measuring import PROGRAMS, medians, warm, whole
+
+OPT = PROGRAMS / "skerry-opt"
+RESNET_FORMS = ("functional", "executor", "locations")
+TENSORFLOW_SCRIPT = """import sys
+from tensorflow.python.pywrap_mlir import experimental_run_pass_pipeline as run
+sys.stdout.write(run(open(sys.argv[1]).read(), "", False))"""
+
+
+def row(work, peer, ours, theirs, target, note=""):
+    ratio = ours.seconds / theirs.seconds
+    verdict = "none" if target is None else f"{target:.3g}{'' if ratio <= target else ', missed'}"
+    cells = work, f"{ours.seconds:.3f} s", f"{peer}: {theirs.seconds:.3f} s", f"{ratio:.3g}"
+    print(f"| {' | '.join(cells)} | {verdict} | {note} |", flush=True)
+
+
+def megabytes(count):
+    return f"{count / 1e6:.0f} MB"
+
+
+def side_by_side(work, path, peer, target, ours="", theirs=""):
+    measurements = warm("skerry", path, ours), warm(peer.lower(), path, theirs)
+    ours, theirs = medians(*measurements, rounds=7)
+    row(work, peer, ours, theirs, target, f"freeing: {ours.collecting:.3f} s")
+
+
+def reading(find):
+    for form in RESNET_FORMS:
+        side_by_side(f"ResNet step, {form}", find(f"resnet50_train.{form}"), "TensorFlow", 0.67)
+    side_by_side("48-layer transformer", find("jax_transformer48"), "jaxlib", 0.67)
+    side_by_side("Frozen ResNet-50", find("resnet50_frozen"), "TensorFlow", 0.25)
+    side_by_side("Lines that never repeat", find("unrepeating"), "TensorFlow", 2)
+
+
+def passes(find):
+    grouping, coarsening = "tf-group-by-dialect", "tf-executor-island-coarsening"
+    functional, executor = find("resnet50_train.functional"), find("resnet50_train.executor")
+    side_by_side("Grouping the ResNet step", functional, "TensorFlow", 1, grouping, grouping)
+    nested = f"func.func({coarsening})"
+    side_by_side("Coarsening the ResNet step", executor, "TensorFlow", 1, coarsening, nested)
+
+
+def commands(find):
+    chain, merge = find("chain3000"), "tf-merge-control-flow"
+    pair = medians(whole(OPT, chain, f"--{merge}"), warm("tensorflow", chain, merge), rounds=3)
+    row("Command: merging 3,000 conditionals", "TensorFlow, warm", *pair, 1 / 8)
+    for form in RESNET_FORMS:
+        path = find(f"resnet50_train.{form}")
+        script = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
+        ours, theirs = medians(whole(OPT, path), script, rounds=3)
+        memory = f"peak {megabytes(ours.peak_bytes)} against {megabytes(theirs.peak_bytes)}"
+        row(f"Command: ResNet step, {form}", "TensorFlow script", ours, theirs, 1 / 25, memory)
+    path = find("resnet50_frozen")
+    script = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
+    ours, theirs = medians(whole(OPT, path), script, rounds=1)
+    size = path.stat().st_size
+    memory = f"peak {ours.peak_bytes / size:.2f} times the {megabytes(size)} file"
+    row("Command: frozen ResNet-50", "TensorFlow script", ours, theirs, None, memory)
+    pair = medians(whole(OPT, find("ten_lines")), whole(sys.executable, "-c", "pass"), rounds=41)
+    row("Command: ten lines", "`python -c pass`", *pair, 4)
+
+
+def checking(find):
+    for form, name in (
+        ("functional", "tf-group-by-dialect"),
+        ("executor", "tf-executor-island-coarsening"),
+    ):
+        path = find(f"resnet50_train.{form}")
+        pair = medians(warm("check", path, name), warm("skerry", path), rounds=5)
+        row(f"Checking `{name}`", "our parse, verify and print", *pair, 5)
+    for form in RESNET_FORMS:
+        path = find(f"resnet50_train.{form}")
+        output = path.with_name("reduced.mlir")
+        test = "--test", "grep -q MaxPoolGrad {}", "-o", output
+        seconds = whole(PROGRAMS / "skerry", "reduce", path, *test)().seconds
+        lines = len(output.read_text().splitlines())
+        print(f"| Reducing the ResNet step, {form} | {seconds:.1f} s | | | 60 s | {lines} lines |")
+
+
+def partitioning(find):
+    script = Path(__file__).parent / "partition_count.py"
+    subprocess.run([sys.executable, script, find("jax_transformer48")], check=True)
+
+
+def xdsl(find):
+    path = find("resnet50_train.functional")
+    pair = medians(warm("skerry", path), warm("xdsl", path), rounds=1)
+    row("ResNet step, functional", "xDSL", *pair, None)
+
+
+PARTS = {part.__name__: part for part in (reading, passes, commands, checking, xdsl, partitioning)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    default = Path(__file__).parent.parent / "build" / "benchmark-inputs"
+    parser.add_argument("--inputs", type=Path, default=default, help="where inputs are kept")
+    arguments = parser.parse_args()
+    if not set(arguments.parts) <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    subprocess.run([OPT, "--version"], check=True)
+    print(f"{platform.machine()}, {os.cpu_count()} cores, jaxlib {version('jaxlib')}\n")
+    print("| Work | Skerry | Peer | Ratio | Target | Also |\n" + "| --- " * 6 + "|", flush=True)
+    for name in arguments.parts or PARTS:
+        PARTS[name](lambda name: input_file(arguments.inputs, name))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""A warm process for one tool. Each line of JSON names a file and a pipeline, and gets seconds.
+
+Every repetition starts from the text, and ends with text.
+"""
+
+import gc
+import json
+import sys
+import time
+from pathlib import Path
+
+
+def skerry_work():
+    import skerry
+
+    def work(text, pipeline):
+        module = skerry.parse(text)
+        return str(skerry.run(module, pipeline) if pipeline else module)
+
+    return work
+
+
+def check_work():
+    """Only what `--check` adds to a pass: the copy and the comparison."""
+    import skerry
+
+    def work(text, pipeline):
+        module = skerry.parse(text)
+        start = time.perf_counter()
+        before = module.clone()
+        copying = time.perf_counter() - start
+        skerry.run(module, pipeline)
+        start = time.perf_counter()
+        if not skerry.check(before, module):
+            sys.exit(f"{pipeline} failed its check")
+        return copying + time.perf_counter() - start
+
+    return work
+
+
+def tensorflow_work():
+    from tensorflow.python.pywrap_mlir import experimental_run_pass_pipeline
+
+    return lambda text, pipeline: experimental_run_pass_pipeline(text, pipeline, False)
+
+
+def jaxlib_work():
+    from jax._src.interpreters.mlir import make_ir_context
+    from jaxlib.mlir import ir
+
+    def work(text, pipeline):
+        with make_ir_context():
+            return ir.Module.parse(text).operation.get_asm(assume_verified=True)
+
+    return work
+
+
+def xdsl_work():
+    from xdsl.context import Context
+    from xdsl.dialects import builtin, func
+    from xdsl.parser import Parser
+
+    def work(text, pipeline):
+        context = Context(allow_unregistered=True)
+        context.load_dialect(builtin.Builtin)
+        context.load_dialect(func.Func)
+        module = Parser(context, text).parse_module()
+        module.verify()
+        return str(module)
+
+    return work
+
+
+def serve(work):
+    for line in sys.stdin:
+        path, pipeline = json.loads(line)
+        text = Path(path).read_text()
+        start = time.perf_counter()
+        result = work(text, pipeline)
+        seconds = result if isinstance(result, float) else time.perf_counter() - start
+        del result
+        start = time.perf_counter()
+        gc.collect()
+        print(json.dumps([seconds, time.perf_counter() - start]), flush=True)
+
+
+if __name__ == "__main__":
+    serve(globals()[f"{sys.argv[1]}_work"]())
