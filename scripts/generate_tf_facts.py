@@ -47,8 +47,8 @@ HANDLE_EFFECTS = (
 OTHER_EFFECTS = (
     (r"Random.*", "write RandomGenerator"),
     (r"_?XlaHostCompute(Mlir)?", "write Send,write Recv,write XlaHostCompute"),
-    (r"LoadTPUEmbedding.*", "write TPUEmbedding table_name"),
-    (r"RetrieveTPUEmbedding.*", "read TPUEmbedding table_name,write MustExecute"),
+    (r"LoadTPUEmbedding.*", "read TPUEmbedding,write TPUEmbedding table_name"),
+    (r"RetrieveTPUEmbedding.*", "read TPUEmbedding,read TPUEmbedding table_name,write MustExecute"),
     (r".*TPUEmbedding.*", "write TPUEmbedding"),
     (r"_?(Host|Xla)?Send((To|From)Host(V2)?)?", "write Send"),
     (r"_?(Host|Xla)?Recv((At|From)Host(V2)?)?", "write Recv"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.standard_forms import keyword_directive, standard_op
+from skerry.dialects.standard_forms import keyword_directive, read_flags_attribute, standard_op
 from skerry.ir.attributes import UNIT, Attribute, FloatAttr, IntegerAttr, OpaqueAttr, StringAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import ElementsAttr
@@ -13,7 +13,7 @@ from skerry.ir.records import COMMUTATIVE, CONSTANT, PURE, OpRecord, register
 from skerry.ir.types import I1, INDEX, NONE, Type
 from skerry.syntax.custom import OpState, Syntax
 from skerry.syntax.directives import Directive
-from skerry.syntax.spellings import register_op_names
+from skerry.syntax.spellings import register_attribute_reader, register_op_names
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
@@ -152,4 +152,5 @@ register(
         )
     ],
 )
+register_attribute_reader("arith", read_flags_attribute)
 register_op_names({"arith.maxf": "arith.maximumf", "arith.minf": "arith.minimumf"})

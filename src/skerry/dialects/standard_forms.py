@@ -31,6 +31,7 @@ from skerry.syntax.directives import Directive, attribute_directive
 from skerry.syntax.formats import DirectiveTable, format_syntax
 
 if TYPE_CHECKING:
+    from skerry.syntax.attribute_parser import AttributeParser
     from skerry.syntax.parser import Parser
     from skerry.syntax.printer import Printer
 
@@ -170,7 +171,13 @@ def _default_flags(keyword: str, state: OpState) -> None:
         state.set_attr(name, OpaqueAttr(f"arith.{keyword}", "<none>"))
 
 
-def _read_flags(parser: Parser, keyword: str) -> OpaqueAttr:
+def read_flags_attribute(parser: AttributeParser, name: str) -> Attribute | None:
+    """The attribute reader of `arith`."""
+    keyword = name.partition(".")[2]
+    return _read_flags(parser, keyword) if keyword in _FLAGS else None
+
+
+def _read_flags(parser: AttributeParser, keyword: str) -> OpaqueAttr:
     _, separator, known = _FLAGS[keyword]
     groups: dict[str, Sequence[str]] = {"none": (), **{flag: (flag,) for flag in known}}
     if keyword == "fastmath":

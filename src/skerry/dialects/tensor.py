@@ -143,12 +143,9 @@ def _mixed(name: str) -> Directive:
         is_list = isinstance(op.attrs.get(name), DenseArrayAttr)
         return is_list and len(op.operands) == _tensor_count(op) + sum(_dynamic_counts(op))
 
+    # Old text may leave a list out, but an op never lacks one.
     return Directive(
-        parse,
-        print,
-        shows=(name, OPERAND_SEGMENTS),
-        fits=fits,
-        present=lambda op: name in op.attrs,
+        parse, print, shows=(name, OPERAND_SEGMENTS), fits=fits, present=lambda op: True
     )
 
 

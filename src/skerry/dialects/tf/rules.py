@@ -171,6 +171,8 @@ def _verify_loop_regions(op: Operation) -> None:
     # After its verdict, the condition may pass on all the loop's values.
     if len(verdict) not in (1, 1 + len(op.operands)) or verdict[0] is not _PREDICATE:
         raise op.error("condition should yield a tensor<i1> and forward the arguments")
+    if op.body.terminator.operands[1:] not in ((), op.body.arguments):
+        raise op.error("arguments on condition block aren't forwarded to yield")
     _verify_loop_types(op, condition, body, yielded)
 
 

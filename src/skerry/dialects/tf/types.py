@@ -177,7 +177,7 @@ def _shape_body(parser: AttributeParser) -> str:
     elif not parser.at(">"):
         more = True
         while more:
-            size = None if parser.accept("-1") else parser.dimension()
+            size = -1 if parser.accept("-1") else parser.dimension()
             sizes.append("?" if size is None else str(size))
             more = parser.accept("x")
     parser.expect(">")

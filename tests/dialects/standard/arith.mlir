@@ -1,0 +1,74 @@
+module {
+  func.func @arith(%arg0: f32, %arg1: i32, %arg2: i1, %arg3: tensor<?xf32>, %arg4: vector<4xf32>) {
+    %c0_i32 = arith.constant 0 : i32
+    %c0_i32_0 = arith.constant 0 : i32
+    %c-2_i64 = arith.constant -2 : i64
+    %c3 = arith.constant 3 : index
+    %true = arith.constant true
+    %false = arith.constant false
+    %cst = arith.constant 1.500000e+00 : f32
+    %cst_1 = arith.constant {note = 1 : i64} dense<[1, 2]> : tensor<2xi32>
+    %cst_2 = arith.constant dense<"a"> : tensor<!tf_type.string>
+    %c-1_i8 = arith.constant -1 : i8
+    %0 = arith.addf %arg0, %arg0 : f32
+    %1 = arith.subf %arg0, %arg0 : f32
+    %2 = arith.mulf %arg0, %arg0 : f32
+    %3 = arith.divf %arg0, %arg0 : f32
+    %4 = arith.remf %arg0, %arg0 : f32
+    %5 = arith.maximumf %arg0, %arg0 : f32
+    %6 = arith.maxnumf %arg0, %arg0 : f32
+    %7 = arith.minimumf %arg0, %arg0 : f32
+    %8 = arith.minnumf %arg0, %arg0 : f32
+    %9 = arith.addf %arg3, %arg3 fastmath<nnan,ninf> {note} : tensor<?xf32>
+    %10 = arith.mulf %arg0, %arg0 fastmath<fast> : f32
+    %11 = arith.subf %arg0, %arg0 upward : f32
+    %12 = arith.negf %arg0 : f32
+    %13 = arith.addi %arg1, %arg1 : i32
+    %14 = arith.subi %arg1, %arg1 : i32
+    %15 = arith.muli %arg1, %arg1 : i32
+    %16 = arith.shli %arg1, %arg1 : i32
+    %17 = arith.divsi %arg1, %arg1 : i32
+    %18 = arith.divui %arg1, %arg1 : i32
+    %19 = arith.shrsi %arg1, %arg1 : i32
+    %20 = arith.shrui %arg1, %arg1 : i32
+    %21 = arith.andi %arg1, %arg1 : i32
+    %22 = arith.ori %arg1, %arg1 : i32
+    %23 = arith.xori %arg1, %arg1 : i32
+    %24 = arith.maxsi %arg1, %arg1 : i32
+    %25 = arith.maxui %arg1, %arg1 : i32
+    %26 = arith.minsi %arg1, %arg1 : i32
+    %27 = arith.minui %arg1, %arg1 : i32
+    %28 = arith.remsi %arg1, %arg1 : i32
+    %29 = arith.remui %arg1, %arg1 : i32
+    %30 = arith.ceildivsi %arg1, %arg1 : i32
+    %31 = arith.ceildivui %arg1, %arg1 : i32
+    %32 = arith.floordivsi %arg1, %arg1 : i32
+    %33 = arith.addi %arg1, %arg1 overflow<nsw, nuw> : i32
+    %34 = arith.divsi %arg1, %arg1 exact : i32
+    %35 = arith.bitcast %arg0 : f32 to i32
+    %36 = arith.extsi %arg1 : i32 to i64
+    %37 = arith.extui %arg1 nneg : i32 to i64
+    %38 = arith.fptosi %arg0 : f32 to i32
+    %39 = arith.fptoui %arg0 : f32 to i32
+    %40 = arith.index_cast %arg1 : i32 to index
+    %41 = arith.index_castui %arg1 : i32 to index
+    %42 = arith.sitofp %arg1 : i32 to f32
+    %43 = arith.uitofp %arg1 : i32 to f32
+    %44 = arith.trunci %arg1 : i32 to i8
+    %45 = arith.trunci %arg1 overflow<nsw> : i32 to i8
+    %46 = arith.extf %arg0 : f32 to f64
+    %47 = arith.extf %arg0 fastmath<none> : f32 to f64
+    %48 = arith.truncf %arg0 : f32 to f16
+    %49 = arith.truncf %arg0 toward_zero fastmath<contract> : f32 to bf16
+    %50 = arith.scaling_extf %arg0, %arg0 : f32, f32 to f64
+    %51 = arith.cmpi slt, %arg1, %arg1 : i32
+    %52 = arith.cmpf une, %arg4, %arg4 fastmath<nnan> : vector<4xf32>
+    %53 = arith.cmpf true, %arg3, %arg3 : tensor<?xf32>
+    %54 = arith.select %arg2, %arg3, %arg3 : tensor<?xf32>
+    %55 = arith.select %53, %arg3, %arg3 : tensor<?xi1>, tensor<?xf32>
+    %sum, %overflow = arith.addui_extended %arg1, %arg1 : i32, i1
+    %low, %high = arith.mulsi_extended %arg1, %arg1 : i32
+    %low_3, %high_4 = arith.mului_extended %arg1, %arg1 : i32
+    return
+  }
+}
