@@ -27,9 +27,8 @@ func.func @newest(%v: !v) {
 }
 
 sdy.mesh @mesh = <["a"=2]>
-func.func @reductions(%sum: !v {sdy.sharding = #sdy.sharding<@mesh, [{}], unreduced={"a"}>},
-                      %max: !v {sdy.sharding = #sdy.sharding<@mesh, [{}], unreduced=max{"a"}>}) {
-  "sdy.all_reduce"(%sum) {reduction_axes = #sdy<axis_ref_list{"a"}>, out_sharding = #sdy.sharding<@mesh, [{}]>, reduction_op = 0 : i32} : (!v) -> !v
-  sdy.reduce_scatter max [{"a"}] %max out_sharding=<@mesh, [{"a"}]> : !v
+func.func @reductions(%v: !v {sdy.sharding = #sdy.sharding<@mesh, [{}], unreduced=max{"a"}>}) {
+  sdy.all_reduce max {"a"} %v out_sharding=<@mesh, [{}]> : !v
+  sdy.reduce_scatter max [{"a"}] %v out_sharding=<@mesh, [{"a"}]> : !v
   return
 }

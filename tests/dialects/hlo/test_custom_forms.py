@@ -23,6 +23,7 @@ def reprinted(op):
         "%cst = stablehlo.constant() <{value = dense<1> : tensor<4xi8>}> {note} : () -> "
         + QUANTIZED,
         "%0 = stablehlo.custom_call @f() {has_side_effect = false} : () -> !v",
+        '%0 = sdy.all_reduce {"a"} %arg0 out_sharding=<@mesh, [{}]> : !v',
         "check.expect_eq %arg0, %arg0 : !v",
         f"check.expect_eq_const %arg0, {ONES}",
         "check.expect_almost_eq %arg0, %arg0 {tolerance = 1.000000e-01 : f64} : !v",
@@ -88,3 +89,16 @@ def test_what_a_custom_form_cannot_show_stays_generic(op):
 def test_errors(op, message):
     with pytest.raises(skerry.Error, match=r":2:\d+: error: .*" + re.escape(message)):
         reprinted(op)
+
+
+def test_a_repeated_compact_reduce_is_replayed_with_a_body_of_its_own():
+    line = (
+        "stablehlo.reduce(%x init: %y) applies stablehlo.add across dimensions = [0]"
+        " : (tensor<4xf32>, tensor<f32>) -> tensor<f32>"
+    )
+    body = "".join(f"%{index} = {line}\n" for index in range(4))
+    module = skerry.parse(f"func.func @f(%x: tensor<4xf32>, %y: tensor<f32>) {{\n{body}return }}")
+    *_, third, fourth = module.walk("stablehlo.reduce")
+    assert third.form is fourth.form
+    assert fourth.body.first.operands == fourth.body.arguments != third.body.arguments
+    assert str(module).count(" applies stablehlo.add ") == 4

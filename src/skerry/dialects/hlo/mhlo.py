@@ -57,19 +57,21 @@ _OPS: Final = {
 
 _OLD_NAMES: Final = {
     "all_reduce_scatter": "reduce_scatter",
+    "dynamic-slice": "dynamic_slice",
+    "dynamic-update-slice": "dynamic_update_slice",
+}
+_XLA_HLO_NAMES: Final = {
+    **_OLD_NAMES,
     "conditional": "if",
     "conv": "convolution",
     "cos": "cosine",
     "div": "divide",
-    "dynamic-slice": "dynamic_slice",
-    "dynamic-update-slice": "dynamic_update_slice",
     "exp": "exponential",
     "max": "maximum",
     "min": "minimum",
     "mul": "multiply",
     "neg": "negate",
     "pow": "power",
-    "round": "round_nearest_afz",
     "sin": "sine",
     "sub": "subtract",
 }
@@ -91,8 +93,8 @@ register(
 register_op_names({f"mhlo.{old}": f"mhlo.{new}" for old, new in _OLD_NAMES.items()})
 register_op_names(
     {
-        f"xla_hlo.{name}": f"mhlo.{_OLD_NAMES.get(name, name)}"
-        for name in (*_OPS, *_OLD_NAMES, *_OLD_RNGS)
+        f"xla_hlo.{name}": f"mhlo.{_XLA_HLO_NAMES.get(name, name)}"
+        for name in (*_OPS, *_XLA_HLO_NAMES, *_OLD_RNGS)
     }
 )
 register_type_reader(
