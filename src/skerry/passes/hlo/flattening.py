@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skerry.dialects.function_syntax import signature_of
-from skerry.ir.attributes import DictAttr
+from skerry.ir.attributes import DictAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.symbols import SymbolTables, symbol_references
 from skerry.passes.hlo.leaf_attributes import flat_function_attrs, flat_op_attrs
@@ -16,7 +16,10 @@ def hlo_names(*names: str) -> list[str]:
     return [f"{dialect}.{name}" for dialect in HLO_DIALECTS for name in names]
 
 
-_CALLS = ("func.call", *hlo_names("composite"))
+_CALLEE_ATTRIBUTES = {
+    "func.call": "callee",
+    **dict.fromkeys(hlo_names("composite"), "decomposition"),
+}
 
 
 class Flattening:
@@ -26,6 +29,7 @@ class Flattening:
         self._module = module
         self._ops: dict[Operation, DictAttr] = {}
         self._functions: dict[Operation, DictAttr] = {}
+        self._tables = SymbolTables()
         self._users: dict[Operation, list[Operation]] | None = None
 
     def add_op(self, op: Operation) -> None:
@@ -39,7 +43,7 @@ class Flattening:
             return None
         users = self._users_of(function)
         for user in users:
-            if user.name not in _CALLS:
+            if not self._calls(user, function):
                 return user
         self._functions[function] = flat_function_attrs(function)
         for call in users:
@@ -61,13 +65,16 @@ class Flattening:
                 if block.terminator.name == "func.return":
                     flatten_operands(block.terminator, dialect)
 
+    def _calls(self, user: Operation, function: Operation) -> bool:
+        callee = user.attrs.get(_CALLEE_ATTRIBUTES.get(user.name, ""))
+        return isinstance(callee, SymbolRef) and self._tables.resolve(user, callee) is function
+
     def _users_of(self, function: Operation) -> list[Operation]:
         if self._users is None:
             self._users = {}
-            tables = SymbolTables()
             for op in self._module.descendants():
                 for reference in symbol_references(op.attrs):
-                    symbol = tables.resolve(op, reference)
+                    symbol = self._tables.resolve(op, reference)
                     if symbol is not None:
                         self._users.setdefault(symbol, []).append(op)
         return self._users.get(function, [])

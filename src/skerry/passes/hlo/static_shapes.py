@@ -5,13 +5,14 @@ It guards and sizes broadcasts at run time. StableHLO has no place for it, and X
 
 from __future__ import annotations
 
+from skerry.analysis.effects import Effects
 from skerry.dialects.tf.types import broadcast_shape
-from skerry.ir.attributes import DictAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import DenseAttr
-from skerry.ir.records import PURE
 from skerry.ir.types import TensorType, Type
+from skerry.rewrite.dead_code import erase_dead
+from skerry.rewrite.unwrap import release_body
 
 _Shape = tuple[int | None, ...]
 _SHAPE_DIALECTS = ("shape", "tensor", "arith")
@@ -25,21 +26,21 @@ _HINTS = ("known_expanding_dimensions", "known_nonexpanding_dimensions")
 
 def remove_shape_arithmetic(module: Module) -> None:
     """Drop the guards that hold, and the computed shapes that a result's type already states."""
-    freed: list[Value] = []
+    freed: list[Operation | None] = []
     for op in module.walk("tensor.cast", "shape.assuming", *_STATIC_FORMS):
         if op.name == "tensor.cast":
             if op.operands[0].type is op.result.type:
                 op.replace_with(op.operands)
         elif op.name == "shape.assuming":
             if _holds(op.operands[0]):
-                freed.append(op.operands[0])
-                _release_body(op)
+                op.replace_with(release_body(op))
         elif _has_static_form(op):
-            freed.append(op.operands[-1])
-            attrs = op.attrs.updated(dict.fromkeys(_HINTS))
-            _replace(op, _STATIC_FORMS[op.name], attrs)
-    if freed:
-        _erase_unused(module)
+            freed.append(op.operands[-1].op)
+            op.replace_with(_static_form(op))
+    for op in reversed(list(module.walk("shape.cstr_*", "shape.assuming_all"))):
+        if not op.result.is_used and _holds(op.result):
+            op.erase()
+    erase_dead([*filter(None, freed), *module.walk("shape.*")], Effects(module))
 
 
 def _holds(witness: Value) -> bool:
@@ -76,13 +77,6 @@ def _static_shape(type: Type) -> _Shape | None:
     return type.shape if isinstance(type, TensorType) and type.element_count is not None else None
 
 
-def _release_body(assuming: Operation) -> None:
-    *ops, terminator = assuming.body.ops
-    for op in ops:
-        op.move_before(assuming)
-    assuming.replace_with(terminator.operands)
-
-
 def _has_static_form(op: Operation) -> bool:
     maker = op.operands[-1].op
     types = [*op.operand_types[:-1], op.result.type]
@@ -93,14 +87,6 @@ def _has_static_form(op: Operation) -> bool:
     )
 
 
-def _replace(op: Operation, name: str, attrs: DictAttr) -> None:
-    op.replace_with(Builder.before(op).create(name, op.operands[:-1], op.result_types, attrs))
-
-
-def _erase_unused(module: Module) -> None:
-    for op in reversed(module.descendants()):
-        is_arithmetic = op.dialect in _SHAPE_DIALECTS and op.results and not op.regions
-        if is_arithmetic and not any(result.is_used for result in op.results):
-            is_check = op.name.startswith("shape.cstr_")
-            if _holds(op.result) if is_check else op.record.effects == PURE:
-                op.erase()
+def _static_form(op: Operation) -> Operation:
+    name, attrs = _STATIC_FORMS[op.name], op.attrs.updated(dict.fromkeys(_HINTS))
+    return Builder.before(op).create(name, op.operands[:-1], op.result_types, attrs)

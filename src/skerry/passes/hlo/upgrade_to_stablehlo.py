@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from skerry.dialects.hlo.conversion import stablehlo_attribute, stablehlo_form, stablehlo_type
-from skerry.ir.attributes import DictAttr
+from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
+from skerry.ir.elements import dense_numbers
 from skerry.ir.records import record_for
-from skerry.ir.types import TensorType, tensor_type
+from skerry.ir.types import I1, TensorType, element_type, tensor_type
 from skerry.passes.hlo.flatten_tuples import flatten_tuples
 from skerry.passes.hlo.flattening import HLO_DIALECTS, capture_branch_operands, hlo_names
 from skerry.passes.hlo.static_shapes import remove_shape_arithmetic
@@ -27,12 +28,15 @@ def upgrade_to_stablehlo(module: Module) -> None:
     flatten_tuples(module)
     for op in module.walk(*hlo_names("if", "case")):
         capture_branch_operands(op)
+    unary_einsums = list(module.walk("mhlo.unary_einsum"))
     for op in module.descendants():
         _convert(op)
     for loop in module.walk("stablehlo.while"):
         _make_scalar(loop.body.terminator)
     for conditional in module.walk("stablehlo.if", "stablehlo.case"):
         _make_scalar(conditional)
+    for einsum in unary_einsums:
+        _make_binary(einsum)
     remove_shape_arithmetic(module)
 
 
@@ -73,3 +77,18 @@ def _make_scalar(user: Operation) -> None:
         scalar = tensor_type((), type.element)
         reshape = Builder.before(user).create("stablehlo.reshape", [condition], [scalar])
         user.set_operand(0, reshape.result)
+
+
+def _make_binary(einsum: Operation) -> None:
+    """XLA no longer takes an einsum of one operand, so the other is the scalar 1."""
+    builder, operand = Builder.before(einsum), einsum.operands[0]
+    scalar = tensor_type((), I1)
+    true = builder.create("stablehlo.constant", (), [scalar], {"value": dense_numbers(scalar, [1])})
+    one = builder.create(
+        "stablehlo.convert", true.results, [tensor_type((), element_type(operand.type))]
+    )
+    config = StringAttr("," + einsum.attr("einsum_config", StringAttr).value)
+    attrs = einsum.attrs.updated({"einsum_config": config})
+    einsum.replace_with(
+        builder.create("stablehlo.einsum", [one.result, operand], einsum.result_types, attrs)
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skerry.dialects.tf_device import replicate_inputs
-from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr
+from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.passes.tf.cluster_marks import (
@@ -17,6 +17,9 @@ from skerry.passes.tf.cluster_marks import (
     REPLICATION_INFO,
     TPU_REPLICATE,
 )
+from skerry.rewrite.placement import inherit_placement, placement_of
+from skerry.rewrite.regions import innermost_first
+from skerry.rewrite.unwrap import release_body
 
 _CLUSTER = "tf_device.cluster"
 _REPLICATE = "tf_device.replicate"
@@ -28,15 +31,14 @@ def dissolve_clusters(module: Module) -> None:
     This undoes `--tf-tpu-cluster-formation`. The ops of a cluster with `_replication_info` get
     `_tpu_replicate`, a `tf.TPUReplicateMetadata` before them and `tf.TPUReplicatedOutput` after
     them; the `tf_device.replicate` around it becomes `tf.TPUReplicatedInput` ops. The ops of any
-    other cluster, or of a `tf_device.launch`, get its attributes unless they have their own. A
+    other cluster, or of a `tf_device.launch`, get its placement unless they have their own. A
     replicate that holds anything but such a cluster stays as it is, with a warning.
     """
-    # Inner ones go first, so that their device prevails.
-    for op in reversed(list(module.walk(_CLUSTER, _REPLICATE, "tf_device.launch"))):
+    for op in innermost_first(module, _CLUSTER, _REPLICATE, "tf_device.launch"):
         if op.name == _REPLICATE:
             _dissolve_replicate(op)
         elif not _is_computation(op):
-            op.replace_with(_release(op, op.attrs))
+            op.replace_with(_release(op, placement_of(op)))
         elif op.enclosing(_REPLICATE) is None:
             builder = Builder.before(op)
             values = _release_computation(op, 1)
@@ -47,27 +49,18 @@ def _is_computation(op: Operation) -> bool:
     return op.name == _CLUSTER and REPLICATION_INFO in op.attrs
 
 
-def _release(holder: Operation, marks: DictAttr) -> tuple[Value, ...]:
-    """Move the ops of `holder` before it, marked. Gives the values of its results."""
-    *ops, terminator = holder.body.ops
-    for op in ops:
-        op.move_before(holder)
-        lacking = {name: mark for name, mark in marks.entries.items() if _lacks(op, name)}
-        if lacking:
-            op.attrs = op.attrs.updated(lacking)
-    return terminator.operands
-
-
-def _lacks(op: Operation, name: str) -> bool:
-    return name not in op.attrs or op.string_attr(name) == ""
+def _release(holder: Operation, placement: dict[str, Attribute]) -> tuple[Value, ...]:
+    """Move the ops of `holder` before it, with `placement`. Gives the values of its results."""
+    inherit_placement(holder.body.ops, placement)
+    return release_body(holder)
 
 
 def _release_computation(cluster: Operation, replicas: int) -> tuple[Value, ...]:
-    marks = DictAttr({TPU_REPLICATE: cluster.attr(REPLICATION_INFO, Attribute)})
-    changes = {REPLICATION_INFO: None, COMPILE_DEVICE_TYPE: None, **marks.entries}
+    mark = {TPU_REPLICATE: cluster.attr(REPLICATION_INFO, Attribute)}
+    changes = {REPLICATION_INFO: None, COMPILE_DEVICE_TYPE: None, **mark}
     metadata = cluster.attrs.updated({**changes, "num_replicas": IntegerAttr(replicas)})
     Builder.before(cluster).create(METADATA, attributes=metadata)
-    return _release(cluster, marks)
+    return _release(cluster, mark)
 
 
 def _per_replica(builder: Builder, value: Value, replicas: int) -> tuple[Value, ...]:

@@ -1,0 +1,83 @@
+"""From an imported graph to clusters, and back."""
+
+import pytest
+from support import count, dump, tensorflow_opt
+
+import skerry
+from skerry.dialects.tf_executor.graph import wrapped_op
+
+TOWERS = "tf2_9.tpu_towers.imported.mlir"
+REPLICAS = "tpu_replicas.imported.mlir"
+TWO_CLUSTERS = "tf2_9.tpu_two_clusters.imported.mlir"
+GRAPHS = [
+    TOWERS,
+    REPLICAS,
+    TWO_CLUSTERS,
+    "tpu_v1.imported.mlir",
+    "lstm_grad.executor.mlir",
+    "tf2_4.executor.mlir",
+]
+
+
+def checked(name, pipeline):
+    """The dump after `pipeline`, which must keep its meaning at each step and as a whole."""
+    before = skerry.parse(dump(name))
+    after = skerry.run(before.clone(), pipeline, check=True)
+    assert skerry.check(before, after)
+    return after
+
+
+def test_four_towers_end_with_one_conditional():
+    module = checked(TOWERS, "to-clusters")
+    assert (count(module, "tf_device.cluster"), count(module, "tf.IfRegion")) == (1, 4)
+    assert len(module.functions) == 1
+    assert count(skerry.run(module, "tf-merge-control-flow", check=True), "tf.IfRegion") == 1
+    assert count(skerry.run(module, "to-executor", check=True), "tf.If*") == 1
+
+
+def test_predicates_that_are_computed_twice_merge_too():
+    module = checked(REPLICAS, "to-clusters,tf-merge-control-flow")
+    assert (count(module, "tf_device.replicate"), count(module, "tf.IfRegion")) == (1, 2)
+
+
+@pytest.mark.parametrize("name", [TWO_CLUSTERS, "tpu_v1.imported.mlir"])
+def test_clusters_form_around_unrelated_effects_and_even_if_nothing_is_fetched(name):
+    module = checked(name, "to-clusters")
+    assert count(module, "tf_device.cluster") == 2
+    assert count(module, "tf_executor.*") == count(module, "tf.TPUReplicate*") == 0
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("name", GRAPHS)
+def test_the_way_back_ends_in_a_graph_that_tensorflow_can_export(name):
+    module = checked(name, "to-clusters,tf-merge-control-flow,to-executor")
+    assert all(wrapped_op(island) for island in module.walk("tf_executor.island"))
+    assert count(module, "tf_device.*") == count(module, "tf.*Region") == 0
+    assert count(module, "tf.TPUReplicateMetadata") == dump(name).count("tf.TPUReplicateMetadata")
+    assert "tf_executor.graph" in tensorflow_opt(str(module), "tf-verify-for-export")
+
+
+def test_the_way_back_keeps_a_write_after_the_read_of_its_variable():
+    module = checked(TOWERS, "to-clusters,to-executor")
+    writes = list(module.walk("tf.AssignVariableOp"))
+    assert len(writes) == 4
+    for write in writes:
+        waits = [wrapped_op(control.op) for control in write.parent.operands]
+        assert [(op.name, op.operands[0]) for op in waits] == [
+            ("tf.ReadVariableOp", write.operands[0])
+        ]
+
+
+def test_the_road_can_be_taken_again():
+    module = checked(REPLICAS, "to-clusters,to-executor,to-clusters")
+    assert (count(module, "tf_device.replicate"), count(module, "tf_device.cluster")) == (1, 1)
+
+
+@pytest.mark.tensorflow
+def test_a_version_1_graph_is_coarsened_outlined_and_inlined():
+    steps = "tf-canonicalize-compile-and-replicate-attributes,tf-executor-tpu-v1-island-coarsening"
+    module = checked("tpu_v1.imported.mlir", f"{steps},tf-executor-tpu-v1-island-outlining")
+    assert count(module, "tf.*PartitionedCall") == 2
+    skerry.run(module, "tf-executor-tpu-v1-island-inlining", check=True)
+    assert count(module, "tf.*PartitionedCall") == count(module, "builtin.module") == 0
+    assert tensorflow_opt(str(module)).count("tf.TPUReplicateMetadata") == 2
