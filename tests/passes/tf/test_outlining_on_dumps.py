@@ -1,5 +1,7 @@
 """The passes that move ops into and out of functions, on real programs."""
 
+from pathlib import Path
+
 import pytest
 from support import DUMPS, count, dump, jaxlib_opt, opt, tensorflow_opt
 
@@ -12,7 +14,7 @@ TO_FUNCTIONAL = "tf-region-control-flow-to-functional"
 GROUP = "tf-group-by-dialect"
 
 CHANGES = [
-    ("tpu_v1.coarsened.mlir", f"{OUTLINE}{{pure-calls}}"),
+    ("tpu_v1.coarsened.mlir", OUTLINE),
     ("tpu_v1.coarsened.mlir", f"{OUTLINE},{INLINE}"),
     ("tpu_towers.cluster.mlir", "tf-device-constant-sinking,tf-device-cluster-outlining"),
     ("tpu_towers.cluster.mlir", TO_FUNCTIONAL),
@@ -56,9 +58,20 @@ def test_result_equals_that_of_tensorflow(name, pipeline):
 
 
 @pytest.mark.tensorflow
-def test_outlining_with_pure_calls_equals_that_of_tensorflow():
+def test_the_outlined_module_equals_that_of_tensorflow():
     text = dump("tpu_v1.coarsened.mlir")
-    assert opt(text, f"{OUTLINE}{{pure-calls}}").strip() == tensorflow_opt(text, OUTLINE).strip()
+    ours, theirs = opt(text, OUTLINE), tensorflow_opt(text, OUTLINE)
+    assert ours.partition("  module @")[2] == theirs.partition("  module @")[2] != ""
+
+
+@pytest.mark.tensorflow
+def test_tensorflow_cannot_delete_a_relayed_write():
+    case = Path(__file__).parent / "tpu_v1_island_outlining" / "stateful_island.mlir"
+    relayed = str(skerry.run(skerry.load(case), OUTLINE, relay=True, check=True))
+    simplified = tensorflow_opt(relayed, "canonicalize")
+    assert '"tf.StatefulPartitionedCall"' in simplified
+    assert "f = @_tpu_v1_compat_outlined::@_tpu_v1_compat_outlined_func0" in simplified
+    assert "tf.AssignVariableOp" in tensorflow_opt(simplified, f"{INLINE},canonicalize,symbol-dce")
 
 
 def test_two_clusters_are_outlined_and_come_back():

@@ -13,6 +13,7 @@ from skerry.ir.symbols import (
     symbol_name,
     symbol_references,
 )
+from skerry.passes.tf.outlined_calls import release_relays
 from skerry.passes.tf.outlined_module import (
     ENTRY_MARKS,
     OUTLINED_MODULE,
@@ -36,6 +37,7 @@ def tpu_v1_island_inlining(module: Module) -> None:
         nested = SymbolTable(outer).get(OUTLINED_MODULE)
         if isinstance(nested, Module):
             _inline_calls(outer, _dissolve(nested, outer))
+            _inline_calls(outer, release_relays(outer.functions))
 
 
 def _dissolve(nested: Module, outer: Module) -> set[str]:

@@ -7,11 +7,17 @@ from typing import Final
 
 from skerry.analysis.captures import region_captures
 from skerry.analysis.effects import Effects
-from skerry.ir.attributes import StringAttr, SymbolRef
+from skerry.ir.attributes import StringAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.records import SYMBOL_TABLE
 from skerry.ir.symbols import SymbolTables, enclosing_table, replace_symbol_references, symbol_name
+from skerry.passes.tf.outlined_calls import (
+    PURE_CALL,
+    STATEFUL_CALL,
+    call_outlined,
+    call_through_relay,
+)
 from skerry.passes.tf.outlined_module import (
     ENTRY_MARKS,
     OUTLINED_MODULE,
@@ -27,12 +33,10 @@ from skerry.rewrite.symbol_closure import (
 )
 
 _SKIP: Final = "_skip_island_outlining"
-_PURE_CALL: Final = "tf.PartitionedCall"
-_CALL_OPTIONS: Final = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
 
 
 def tpu_v1_island_outlining(
-    module: Module, *, skip_single_op: bool = False, pure_calls: bool = False
+    module: Module, *, skip_single_op: bool = False, relay: bool | None = None
 ) -> None:
     """Lift the islands that hold TPU work into functions of a nested module.
 
@@ -46,9 +50,10 @@ def tpu_v1_island_outlining(
     `_skip_island_outlining` are skipped and lose the mark. `skip-single-op` leaves islands of one
     op alone, as early versions of TensorFlow did.
 
-    TensorFlow lets no `tf.StatefulPartitionedCall` name a function of another module. For output
-    that it reads back, `pure-calls` writes `tf.PartitionedCall` throughout, as it does itself. Its
-    `--canonicalize` then deletes such a call, effects and all, if the results are unused.
+    TensorFlow rejects a `tf.StatefulPartitionedCall` that names a function of another module. With
+    `relay`, that call goes to a small function of the outer module, which makes the call that
+    TensorFlow accepts, in such a way that it cannot be deleted. `relay` is the default for a module
+    that came from TensorFlow, which is one with `tf.versions`.
 
     The symbols that the lifted code reaches move to the nested module, or are copied if they are
     entry points or other code needs them. A mutable global that both sides need is an error.
@@ -60,12 +65,12 @@ def tpu_v1_island_outlining(
     for each in reversed(modules_in(module)):
         islands = _tpu_islands(each, skip_single_op)
         if islands or each is module:
-            calls = {op: _PURE_CALL if pure_calls else _call_for(op, effects) for op in islands}
+            calls = {op: _call_for(op, effects) for op in islands}
             plans.append(_Plan(each, calls, tables, named_from_outside))
     for function in module.walk("func.func"):
         function.set_attr(_SKIP, None)
     for plan in plans:
-        plan.apply()
+        plan.apply("tf.versions" in module.attrs if relay is None else relay)
 
 
 class _Plan:
@@ -115,14 +120,14 @@ class _Plan:
         ]
         return {*kept, *reachable_symbols([self.module, *kept], tables, ignored=lifted)}
 
-    def apply(self) -> None:
+    def apply(self, relay: bool) -> None:
         nested = Module(self.module.attrs.updated({"sym_name": StringAttr(OUTLINED_MODULE)}))
         nested.copy_location(self.module)
         body = nested.add_region(Region(Block())).entry
         names = (f"{OUTLINED_MODULE}_func{number}" for number in count())
         free_names = (name for name in names if name not in self.table)
-        for island, call_name in self.calls.items():
-            body.append(_lift(island, next(free_names), call_name))
+        for island in self.calls:
+            body.append(self._lift(island, next(free_names), relay))
         for symbol in self.reached:
             available = symbol.clone() if symbol in self.shared else symbol
             body.append(available)
@@ -130,24 +135,25 @@ class _Plan:
                 replace_symbol_references(op, as_seen_inside)
         self.module.body.append(nested)
 
-
-def _lift(island: Operation, name: str, call_name: str) -> Operation:
-    """Leave a call in `island`. Returns the function that has its body."""
-    region, end = island.regions[0], island.body.terminator
-    inputs, types, end_attrs = region_captures([region]), end.operand_types, end.attrs
-    function = outline_region(region, name, {"sym_visibility": StringAttr("nested")}, inputs)
-    builder = Builder.at_end(region.append(Block()))
-    callee = SymbolRef(OUTLINED_MODULE, name)
-    call = builder.create(call_name, inputs, types, {**_CALL_OPTIONS, "f": callee})
-    builder.create("tf_executor.yield", call.results, (), end_attrs)
-    return function
+    def _lift(self, island: Operation, name: str, relay: bool) -> Operation:
+        """Leave a call in `island`. Returns the function that has its body."""
+        region, end_attrs = island.regions[0], island.body.terminator.attrs
+        inputs = region_captures([region])
+        function = outline_region(region, name, {"sym_visibility": StringAttr("nested")}, inputs)
+        builder = Builder.at_end(region.append(Block()))
+        if relay and self.calls[island] == STATEFUL_CALL:
+            call = call_through_relay(builder, function, inputs, self.table)
+        else:
+            call = call_outlined(builder, self.calls[island], function, inputs)
+        builder.create("tf_executor.yield", call.results[: len(island.results) - 1], (), end_attrs)
+        return function
 
 
 def _call_for(island: Operation, effects: Effects) -> str:
     """The kind of op that calls the body of `island`."""
     # The metadata has unknown effects only to keep it in its cluster, which it does not leave here.
     work = [op for op in island.body.ops if op.name != "tf.TPUReplicateMetadata"]
-    return _PURE_CALL if all(map(effects.is_pure, work)) else "tf.StatefulPartitionedCall"
+    return PURE_CALL if all(map(effects.is_pure, work)) else STATEFUL_CALL
 
 
 def _tpu_islands(module: Module, skip_single_op: bool) -> list[Operation]:
