@@ -31,12 +31,14 @@ def compare_terms(terms: Terms, before: Trace, after: Trace) -> Difference | Non
 
 
 def compare_settings(before: Trace, after: Trace) -> Difference | None:
+    """A setting may be added or dropped, but a device only be taken from an op around."""
     for subject, news in after.settings.items():
-        olds = before.settings.get(subject, news)
+        name, olds = subject[1], before.settings.get(subject, {})
         for value, op in news.items():
-            if value not in olds:
-                old = next((each for each in olds if each not in news), next(iter(olds)))
-                return Difference(changed_attribute(subject[1], old, value), olds[old], op)
+            may_be_added = value in before.enclosing_devices if name == "device" else not olds
+            if value not in olds and not may_be_added:
+                old = next((each for each in olds if each not in news), next(iter(olds), None))
+                return Difference(changed_attribute(name, old, value), olds.get(old), op)
     return None
 
 

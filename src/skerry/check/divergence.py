@@ -78,6 +78,9 @@ class Explainer:
             if len(differing) == len(olds) == 2 and (olds[0] == news[1]) != (olds[1] == news[0]):
                 # The operands of a commutative op were sorted, and one of them has not changed.
                 pair = (olds[1], news[0]) if olds[0] == news[1] else (olds[0], news[1])
+        if second in self._after.origins and second not in self._before.origins:
+            # The op itself is new. Otherwise it is its user that takes another operand.
+            old, new = self._before.origins.get(first, old), self._after.origins[second]
         was, now = self._describe(first, self._before), self._describe(second, self._after)
         return Difference(f"{what}: {was} is replaced by {now}", old, new)
 

@@ -6,69 +6,63 @@ from typing import Final, final
 
 from skerry.check.divergence import changed_attribute
 from skerry.check.machine import World
+from skerry.check.meanings import is_declaration
 from skerry.check.spelling import spell_leaf_types
 from skerry.check.terms import leaf_types
 from skerry.check.verdict import Difference
 from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
 from skerry.dialects.tf.types import is_resource
-from skerry.ir.attributes import DictAttr, SymbolRef
+from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, SymbolRef
 from skerry.ir.core import Module, Operation
-from skerry.ir.symbols import symbol_name, symbol_references, visibility
-from skerry.ir.types import TupleType, spell_signature
+from skerry.ir.diagnostics import clip
+from skerry.ir.symbols import symbol_name, visibility
+from skerry.ir.types import FunctionType, TupleType
 
 _ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
-_RESTATED: Final = ("arg_attrs", "function_type", "res_attrs", "sym_visibility")
+_RESTATED: Final = ("arg_attrs", "function_type", "res_attrs", "sym_name", "sym_visibility")
 _OUTLINED: Final = "_tpu_v1_compat_outlined"
 
 
 @final
 class Entry:
-    """A function of both modules."""
+    """A function that both modules have, or the ops directly in a module or other symbol.
+
+    If it `is_open`, any value in it may be asked for, not only those that it returns.
+    """
 
     def __init__(self, name: str, before: Operation, after: Operation) -> None:
         self.name = name
         self.before = before
         self.after = after
+        self.is_open = "function_type" not in before.attrs or _is_graph_without_fetches(before)
 
     def arguments(self, world: World) -> list[int]:
         """A term for each leaf of the arguments. Handles alias only if they say so."""
         terms: list[int] = []
-        attributes = argument_attrs(self.before)
-        for index, type in enumerate(signature_of(self.before).inputs):
-            for leaf in leaf_types([type]):
+        attributes = argument_attrs(self.before) if "function_type" in self.before.attrs else []
+        for argument in self.before.body.arguments:
+            for leaf in leaf_types([argument.type]):
                 term = world.terms.make(("argument", len(terms), self.name))
                 if is_resource(leaf):
-                    unique_id = attributes[index].get("tf._resource_arg_unique_id")
+                    said = attributes[argument.index] if attributes else NO_ATTRIBUTES
+                    unique_id = said.get("tf._resource_arg_unique_id")
                     world.resources.bind_argument(term, unique_id or term)
                 terms.append(term)
         return terms
 
-    def is_open_graph(self) -> bool:
-        """Whether this is a TensorFlow 1 graph imported without fetches: any node may be one."""
-        if symbol_name(self.before) != "main" or "tf.entry_function" in self.before.attrs:
-            return False
-        graph = self.before.body.first
-        if graph is None or graph.name != "tf_executor.graph":
-            return False
-        return not graph.body.terminator.operands
-
     def compare_signatures(self, world: World) -> Difference | None:
+        if "function_type" not in self.before.attrs:
+            return None
         old, new = signature_of(self.before), signature_of(self.after)
-        leaves = [
-            spell_signature(spell_leaf_types(each.inputs), spell_leaf_types(each.results))
-            for each in (old, new)
-        ]
-        if leaves[0] != leaves[1]:
-            return self._difference(f"the signature {old.text} becomes {new.text}")
-        pairs = [(self.before.attrs, self.after.attrs)]
+        if _by_leaves(old) != _by_leaves(new):
+            return self._difference(f"the signature {clip(old.text)} becomes {clip(new.text)}")
         types = (*old.inputs, *old.results, *new.inputs, *new.results)
-        if not any(isinstance(type, TupleType) for type in types):
-            pairs.extend(zip(argument_attrs(self.before), argument_attrs(self.after), strict=True))
-            pairs.extend(zip(result_attrs(self.before), result_attrs(self.after), strict=True))
-            for olds, news in pairs:
-                change = _changed_value(world, olds, news)
-                if change:
-                    return self._difference(change)
+        if any(isinstance(type, TupleType) for type in types):
+            return None
+        for olds, news in zip(_attributes(self.before), _attributes(self.after), strict=True):
+            change = _changed_value(world, olds, news)
+            if change:
+                return self._difference(change)
         return None
 
     def _difference(self, message: str) -> Difference:
@@ -79,30 +73,39 @@ class Entry:
 
 @final
 class Interface:
-    """The functions that both modules have, and the `difference` in their symbols, if any."""
+    """What both modules have to run, and the `difference` in their other symbols, if any."""
 
     def __init__(self, world: World, before: Module, after: Module) -> None:
         self.public: list[Entry] = []
         self.private: list[Entry] = []
         self.difference: Difference | None = None
         self._world = world
-        self._before = before
-        self._referenced: set[Operation | None] | None = None
+        self._pair_modules("the module", before, after)
         news = _members(after, ())
         for path, old in _members(before, ()).items():
-            self._pair(SymbolRef(*path).text, old, news.get(path))
-
-    def _pair(self, name: str, old: Operation, new: Operation | None) -> None:
-        is_public = visibility(old) == "public" and symbol_name(old) is not None
-        if new is None or new.name != old.name:
-            if is_public and not self._may_move(old):
+            name = SymbolRef(*path).text
+            if path in news:
+                self._pair(name, old, news[path])
+            elif _is_exposed(old) and not _has_moved(path, old, news):
                 self._differ(f"{name} is gone", old, None)
-        elif old.name != "func.func":
+
+    def _pair(self, name: str, old: Operation, new: Operation) -> None:
+        if old.name != new.name or _has_body(old) != _has_body(new):
+            if _is_exposed(old):
+                self._differ(f"{name} is no longer the same kind of symbol", old, new)
+        elif isinstance(old, Module):
+            self._pair_modules(name, old, new)
+        elif "function_type" not in old.attrs:
             self._compare_symbols(name, old, new)
-        elif old.regions[0].blocks and new.regions[0].blocks:
-            (self.public if is_public else self.private).append(Entry(name, old, new))
-        elif is_public:
-            self._differ(f"{name} has lost its body", old, new)
+        elif _has_body(old):
+            (self.public if _is_exposed(old) else self.private).append(Entry(name, old, new))
+
+    def _pair_modules(self, name: str, old: Operation, new: Operation) -> None:
+        change = _changed_value(self._world, old.attrs, new.attrs)
+        if change:
+            self._differ(f"in {name}, {change}", old, new)
+        if not all(is_declaration(op) for op in old.body.ops + new.body.ops):
+            self.public.append(Entry(name, old, new))
 
     def _compare_symbols(self, name: str, old: Operation, new: Operation) -> None:
         speller = self._world.meanings.speller
@@ -111,23 +114,47 @@ class Interface:
             if olds.get(key) != news.get(key):
                 change = changed_attribute(key, olds.get(key), news.get(key))
                 self._differ(f"in {name}, {change}", old, new)
-
-    def _may_move(self, symbol: Operation) -> bool:
-        """Outlining moves the symbols that ops refer to, and those are checked through the ops."""
-        if symbol_name(symbol) == "main" or any(mark in symbol.attrs for mark in _ENTRY_MARKS):
-            return False
-        if symbol.parent is not None and symbol_name(symbol.parent) == _OUTLINED:
-            return True
-        if self._referenced is None:
-            self._referenced = {
-                self._world.symbols.resolve(op, reference)
-                for op in self._before.descendants()
-                for reference in symbol_references(op.attrs)
-            }
-        return symbol in self._referenced
+        if _has_body(old):
+            self.public.append(Entry(name, old, new))
 
     def _differ(self, message: str, old: Operation, new: Operation | None) -> None:
         self.difference = self.difference or Difference(message, old, new)
+
+
+def _is_graph_without_fetches(function: Operation) -> bool:
+    """Whether this is a TensorFlow 1 graph as imported, of which any node may be fetched later."""
+    if symbol_name(function) != "main" or "tf.entry_function" in function.attrs:
+        return False
+    graph = function.body.first
+    if graph is None or graph.name != "tf_executor.graph":
+        return False
+    return not graph.body.terminator.operands
+
+
+def _has_body(symbol: Operation) -> bool:
+    return len(symbol.regions) > 0 and len(symbol.regions[0].blocks) > 0
+
+
+def _is_exposed(symbol: Operation) -> bool:
+    return visibility(symbol) == "public"
+
+
+def _has_moved(
+    path: tuple[str, ...], symbol: Operation, news: dict[tuple[str, ...], Operation]
+) -> bool:
+    """Island outlining moves callees to a module of its own, and inlining dissolves that module."""
+    if isinstance(symbol, Module) or _OUTLINED in path:
+        return True
+    is_entry = path[-1] == "main" or any(mark in symbol.attrs for mark in _ENTRY_MARKS)
+    return not is_entry and (*path[:-1], _OUTLINED, path[-1]) in news
+
+
+def _by_leaves(signature: FunctionType) -> object:
+    return spell_leaf_types(signature.inputs), spell_leaf_types(signature.results)
+
+
+def _attributes(function: Operation) -> list[DictAttr]:
+    return [function.attrs, *argument_attrs(function), *result_attrs(function)]
 
 
 def _members(module: Operation, prefix: tuple[str, ...]) -> dict[tuple[str, ...], Operation]:
@@ -138,7 +165,9 @@ def _members(module: Operation, prefix: tuple[str, ...]) -> dict[tuple[str, ...]
         name = symbol_name(op)
         if isinstance(op, Module):
             unnamed += name is None
-            members.update(_members(op, (*prefix, name or f"module {unnamed}")))
+            path = (*prefix, name or f"module {unnamed}")
+            members[path] = op
+            members.update(_members(op, path))
         elif name is not None:
             members[(*prefix, name)] = op
     return members

@@ -20,7 +20,6 @@ from skerry.check.verdict import (
     Verdict,
     counted,
 )
-from skerry.dialects.function_syntax import signature_of
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
@@ -140,10 +139,12 @@ class _Check:
         before = self._run(entry, entry.before, path, by_state)
         path.in_before = False
         after = self._run(entry, entry.after, path, by_state)
+        if len(before.results) != len(after.results):
+            return Difference("the number of results changes", before.exit, after.exit)
         difference = (compare_terms if by_state else compare_events)(terms, before, after)
         if difference is not None and by_state and not before.is_determinate():
             raise _OpenChoiceError
-        if difference is None and entry.is_open_graph():
+        if difference is None and entry.is_open:
             difference = compare_nodes(terms, before, after)
         if before.cuts or after.cuts:
             self._notes[f"recursion was followed to depth {RECURSION_DEPTH}"] = None
@@ -153,10 +154,10 @@ class _Check:
 
     def _run(self, entry: Entry, function: Operation, path: Path, by_state: bool) -> Trace:
         machine = Machine(self._world, by_state)
-        arguments = machine.regroup(entry.arguments(self._world), signature_of(function).inputs)
+        types = [argument.type for argument in function.body.arguments]
+        arguments = machine.regroup(entry.arguments(self._world), types)
         machine.trusts_flag = "ignore_side_effects_for_testing" in entry.before.attrs
-        is_open = entry.is_open_graph()
-        interpreter = Interpreter(machine, path, self._entered, self._last_step, is_open)
+        interpreter = Interpreter(machine, path, self._entered, self._last_step, entry.is_open)
         return interpreter.run(function, arguments)
 
     def _describe(self, decision: Decision) -> tuple[str, Site, bool | int]:

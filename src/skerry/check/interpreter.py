@@ -81,6 +81,8 @@ class Interpreter:
         except KeyError:
             raise UndecidedError("a region uses a value before its definition") from None
         trace.results, trace.exit = self._terms.flatten(results), self._last_op
+        if trace.exit is not None and trace.exit.name != "func.return":
+            trace.results.append(self._terms.make(self._exit_label()))
         trace.needed = self._machine.now
         return trace
 
@@ -169,6 +171,7 @@ class Interpreter:
     def _enter(self, meaning: Meaning) -> None:
         machine = self._machine
         machine.placement = self._world.meanings.placed(meaning, machine.placement)
+        machine.trace.enclosing_devices.add(machine.placement.device)
         machine.trusts_flag = machine.trusts_flag or meaning.is_stateless
 
     # Calls

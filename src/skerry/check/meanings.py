@@ -60,7 +60,7 @@ _NAMES: Final = {
     PARTITIONED_OUTPUT: "tf.TPUPartitionedOutput tf.TPUPartitionedOutputV2",
     METADATA: "tf.TPUReplicateMetadata",
     FUNCTION_VALUE: "func.constant",
-    NOTHING: "tf.NoOp func.func builtin.module",
+    NOTHING: "tf.NoOp",
     SHAPE: SHAPE_OPS,
     FED: "tf.Placeholder tf.PlaceholderV2 tf.PlaceholderWithDefault",
     CALL: "func.call tf.PartitionedCall tf.StatefulPartitionedCall tf.LegacyCall "
@@ -173,6 +173,10 @@ class Meanings:
         return meaning.label
 
 
+def is_declaration(op: Operation) -> bool:
+    return not op.results and ("sym_name" in op.attrs or op.name == "builtin.module")
+
+
 def _references(op: Operation) -> list[SymbolRef]:
     if op.name == "tf.GeneratorDataset":
         return [op.attr(name, SymbolRef) for name in GENERATOR_FUNCTIONS if name in op.attrs]
@@ -182,7 +186,7 @@ def _references(op: Operation) -> list[SymbolRef]:
 def _kind(op: Operation, references: list[SymbolRef]) -> int:
     if op.is_terminator:
         return END
-    kind = _KINDS.get(op.name, LEAF)
+    kind = NOTHING if is_declaration(op) else _KINDS.get(op.name, LEAF)
     if kind != LEAF and _has_usual_shape(op, kind):
         return kind
     if op.regions or references:

@@ -8,7 +8,7 @@ from typing import Final, final
 
 from skerry.ir.core import Operation
 
-_LEAST_SAMPLES: Final = 8
+_RANDOM_PATHS: Final = 32
 
 # How a path makes the choices that it was not given.
 _FIRST: Final = 0
@@ -108,7 +108,7 @@ class Explorer:
         self.is_exhaustive = False
         yield Path(self, [], _LAST)
         yield Path(self, [], _FIRST)
-        for _ in range(min(_LEAST_SAMPLES, self._limit)):
+        for _ in range(min(_RANDOM_PATHS, self._limit)):
             yield Path(self, [], _NOVEL)
         yield from self._paths_to_untaken()
 

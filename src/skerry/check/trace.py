@@ -60,7 +60,8 @@ class Trace:
 
     `origins` has an op that computed each term. `needed` holds the events that the results wait
     for: the others are graph nodes that need not run. `settings` has, for each subject, the values
-    that it was given and where. A run is `ambiguous` if an event's term may differ after a valid
+    that it was given and where, and `enclosing_devices` are those of the ops that hold or call
+    others. A run is `ambiguous` if an event's term may differ after a valid
     rewrite. `cuts` names the functions whose recursive calls were not followed to the end.
     """
 
@@ -71,6 +72,7 @@ class Trace:
         self.needed = ALL
         self.origins: dict[int, Operation] = {}
         self.settings: dict[tuple[object, str], dict[object, Operation]] = {}
+        self.enclosing_devices: set[object] = set()
         self.ambiguous = False
         self.cuts: set[str] = set()
 

@@ -1,0 +1,31 @@
+module {
+  func.func @main(%arg0: tensor<i1>, %arg1: tensor<i1>, %arg2: tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>) {
+    %0:3 = "tf_device.cluster"() ({
+      %1 = "tf.IfRegion"(%arg0) <{is_stateless = true}> ({
+        %4 = "tf.Neg"(%arg2) : (tensor<f32>) -> tensor<f32>
+        "tf.Yield"(%4) : (tensor<f32>) -> ()
+      }, {
+        "tf.Yield"(%arg2) : (tensor<f32>) -> ()
+      }) : (tensor<i1>) -> tensor<f32>
+      %2 = "tf.IfRegion"(%arg1) <{is_stateless = true}> ({
+        %4 = "tf.IfRegion"(%arg0) <{is_stateless = true}> ({
+          %5 = "tf.Abs"(%arg2) : (tensor<f32>) -> tensor<f32>
+          "tf.Yield"(%5) : (tensor<f32>) -> ()
+        }, {
+          "tf.Yield"(%arg2) : (tensor<f32>) -> ()
+        }) : (tensor<i1>) -> tensor<f32>
+        "tf.Yield"(%4) : (tensor<f32>) -> ()
+      }, {
+        "tf.Yield"(%arg2) : (tensor<f32>) -> ()
+      }) : (tensor<i1>) -> tensor<f32>
+      %3 = "tf.IfRegion"(%arg0) <{is_stateless = true}> ({
+        %4 = "tf.Square"(%arg2) : (tensor<f32>) -> tensor<f32>
+        "tf.Yield"(%4) : (tensor<f32>) -> ()
+      }, {
+        "tf.Yield"(%arg2) : (tensor<f32>) -> ()
+      }) : (tensor<i1>) -> tensor<f32>
+      tf_device.return %1, %2, %3 : tensor<f32>, tensor<f32>, tensor<f32>
+    }) : () -> (tensor<f32>, tensor<f32>, tensor<f32>)
+    return %0#0, %0#1, %0#2 : tensor<f32>, tensor<f32>, tensor<f32>
+  }
+}

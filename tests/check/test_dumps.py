@@ -1,0 +1,35 @@
+"""No pass raises a false alarm on a real dump."""
+
+import pytest
+
+import skerry
+from properties.every_pass import PASSES, verdicts
+from support import DUMPS, dump
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in DUMPS.glob("*.mlir")))
+def test_every_pass_is_accepted(name):
+    module = skerry.parse(dump(name), name)
+    assert skerry.check(module, skerry.parse(str(module)))
+    for flag, _, verdict in verdicts(module, PASSES, paths=4):
+        if name == "v1_control_flow.mlir":
+            assert verdict.status == "undecided"
+            assert "TensorFlow 1 control flow" in verdict.summary
+        else:
+            assert verdict, f"--{flag}: {verdict}"
+
+
+@pytest.mark.parametrize(
+    "name", ["tf2_9.tpu_towers.imported.mlir", "lstm_grad.executor.mlir", "tpu_v1.imported.mlir"]
+)
+def test_the_way_to_clusters_and_back_is_accepted_as_text(name):
+    after = skerry.run(skerry.parse(dump(name)), "to-clusters,tf-merge-control-flow,to-executor")
+    verdict = skerry.check(skerry.parse(dump(name)), skerry.parse(str(after)))
+    assert verdict, verdict
+
+
+def test_a_graph_without_fetches_is_still_compared():
+    text = dump("tpu_v1.imported.mlir")
+    changed = text.replace("transpose_a = false", "transpose_a = true", 1)
+    verdict = skerry.check(skerry.parse(text), skerry.parse(changed))
+    assert "attribute 'transpose_a' was false and is now true" in str(verdict)

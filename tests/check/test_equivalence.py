@@ -1,0 +1,270 @@
+"""What the checker tells apart, what it sees through, and where it gives up."""
+
+import pytest
+
+import skerry
+from skerry.check.equivalence import check
+
+TYPES = """
+!f = tensor<f32>
+!b = tensor<i1>
+!i = tensor<i32>
+!r = tensor<!tf_type.resource<tensor<f32>>>
+"""
+ARGUMENTS = "%p: !b, %q: !b, %k: !i, %x: !f, %y: !f, %v: !r, %w: !r"
+WRITE_X = '"tf.AssignVariableOp"(%v, %x) : (!r, !f) -> ()'
+WRITE_Y = '"tf.AssignVariableOp"(%v, %y) : (!r, !f) -> ()'
+READ = '"tf.ReadVariableOp"(%v) : (!r) -> !f'
+ANONYMOUS = '"tf.VarHandleOp"() {container = "", shared_name = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"} : () -> !r'
+
+
+def function(*lines, more=""):
+    """A program whose result is `%z`, or else `%x`."""
+    body = "\n".join(lines)
+    result = "%z" if "%z" in body else "%x"
+    return f"{TYPES}func.func @f({ARGUMENTS}) -> !f {{\n{body}\nreturn {result} : !f\n}}\n{more}"
+
+
+def graph(*nodes, fetch="%x", controls=""):
+    """Each node is `%control(%inputs) op`, or `%value, %control(%inputs) op`."""
+    lines = []
+    for node in nodes:
+        head, _, op = node.partition(' "')
+        results, bracket, inputs = head.partition("(")
+        lines.append(f'{results} = tf_executor.island{bracket}{inputs} wraps "{op}')
+    fetched = ", ".join([fetch, *controls.split()])
+    types = "!f" + ", !tf_executor.control" * len(controls.split())
+    return function(
+        "%z = tf_executor.graph {", *lines, f"tf_executor.fetch {fetched} : {types}", "}"
+    )
+
+
+def branch(predicate, then, otherwise=""):
+    end = '"tf.Yield"() : () -> ()'
+    return f'"tf.IfRegion"({predicate}) ({{\n{then}\n{end}\n}}, {{\n{otherwise}\n{end}\n}}) {{is_stateless = false}} : (!b) -> ()'
+
+
+def verdict(before, after, **options):
+    return check(skerry.parse(before, "before"), skerry.parse(after, "after"), **options)
+
+
+def assert_differ(before, after, message):
+    found = verdict(before, after)
+    assert found.status == "different", found
+    assert not found
+    assert message in str(found)
+
+
+REDUCE = """%z = "stablehlo.reduce"(%x, %y) ({
+^bb0(%a: !f, %b: !f):
+  %c = stablehlo.add %a, %b : !f
+  stablehlo.return %c : !f
+}) {dimensions = array<i64>} : (!f, !f) -> !f"""
+LOOP = """%z = stablehlo.while(%a = %x) : !f cond {
+  %c = stablehlo.compare LT, %a, %y : (!f, !f) -> !b
+  stablehlo.return %c : !b
+} do {
+  %n = stablehlo.subtract %a, %y : !f
+  stablehlo.return %n : !f
+}"""
+BLOCKS = """%c = "tf.Condition"(%p) {is_stateless = true} : (!b) -> i1
+cf.cond_br %c, ^end(%x : !f), ^end(%y : !f)
+^end(%z: !f):"""
+CLUSTER = """"tf.TPUReplicateMetadata"() {_tpu_replicate = "c", num_replicas = 2, topology = "ring"} : () -> ()
+%in = "tf.TPUReplicatedInput"(%x, %y) : (!f, !f) -> !f
+%n = "tf.Neg"(%in) {_tpu_replicate = "c"} : (!f) -> !f
+%z, %other = "tf.TPUReplicatedOutput"(%n) : (!f) -> (!f, !f)"""
+MAPPED = function(
+    '%z = "tf.Map"(%x) {f = @g} : (!f) -> !f',
+    more='func.func private @g(%a: !f) -> !f {\n%b = "tf.Neg"(%a) : (!f) -> !f\nreturn %b : !f\n}',
+)
+CONSTANT = '%z = "tf.Const"() {device = "", value = dense<0.0> : tensor<f32>} : () -> !f'
+
+EDITS = {
+    "a bit of a constant": (function(CONSTANT), "<0.0>", "<-0.0>", "attribute 'value'"),
+    "a constant's device": (function(CONSTANT), '""', '"/device:CPU:1"', "attribute 'device'"),
+    "a region of a leaf": (function(REDUCE), "add", "maximum", "'stablehlo.maximum'"),
+    "a function in an attribute": (MAPPED, "tf.Neg", "tf.Abs", "'tf.Abs'"),
+    "a loop's body": (function(LOOP), "subtract %a", "subtract %x", "result 0 differs"),
+    "a loop's condition": (function(LOOP), "LT", "LE", "result 0 differs"),
+    "a successor": (function(BLOCKS), "^end(%y", "^end(%x", "argument 4 is replaced by argument 3"),
+    "a cluster's setting": (function(CLUSTER), "ring", "mesh", "attribute 'topology'"),
+    "a replica": (function(CLUSTER), "%z, %other", "%other, %z", "replica 0"),
+    "leaving a cluster": (function(CLUSTER), '(%in) {_tpu_replicate = "c"}', "(%in)", "is now unplaced"),
+    "a variable": (function(WRITE_X), "(%v, ", "(%w, ", "argument 5 is replaced by argument 6"),
+    "a lost write": (function(WRITE_X), WRITE_X, "", "an effect is lost"),
+    "a repeated write": (function(WRITE_X), WRITE_X, f"{WRITE_X}\n{WRITE_X}", "an effect is added"),
+    "a signature": (function(), "%k: !i", "%k: !f", "the signature"),
+    "a public name": (function(), "@f", "@g", "@f is gone"),
+    "a global": ("ml_program.global private @g(dense<1> : tensor<i32>) : tensor<i32>", "<1>", "<2>", "in @g"),
+    "an op outside functions": ("%c = arith.constant 1 : i32", "1 :", "2 :", "attribute 'value'"),
+    "a private function that nothing calls": (MAPPED.replace("{f = @g}", ""), "tf.Neg", "tf.Abs", "in @g"),
+    "a terminator": ('func.func @f() {\n"x.stop"() : () -> ()\n}', "stop", "go", "an effect is lost"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_is_a_difference(edit):
+    before, old, new, message = EDITS[edit]
+    assert verdict(before, before)
+    assert_differ(before, before.replace(old, new), message)
+
+
+SAME = {
+    "a renamed function": (MAPPED, MAPPED.replace("@g", "@h")),
+    "commuted operands": (function(REDUCE), function(REDUCE.replace("add %a, %b", "add %b, %a"))),
+    "writes to two variables": (
+        function(WRITE_X, WRITE_Y.replace("%v", "%w")),
+        function(WRITE_Y.replace("%v", "%w"), WRITE_X),
+    ),
+    "an unused read": (function(f"%a = {READ}", WRITE_X), function(WRITE_X)),
+    "casts of shape": (
+        function('%a = "tf.Cast"(%x) : (!f) -> tensor<*xf32>', '%z = "tf.Cast"(%a) : (tensor<*xf32>) -> !f'),
+        function(),
+    ),
+    "a constant predicate": (
+        function('%t = "tf.Const"() {value = dense<true> : tensor<i1>} : () -> !b', branch("%t", WRITE_X, WRITE_Y)),
+        function(WRITE_X),
+    ),
+    "new variables made in another order": (
+        function(f"%a = {ANONYMOUS}", f"%b = {ANONYMOUS}", WRITE_X.replace("%v", "%a"), WRITE_Y.replace("%v", "%b")),
+        function(f"%b = {ANONYMOUS}", f"%a = {ANONYMOUS}", WRITE_X.replace("%v", "%a"), WRITE_Y.replace("%v", "%b")),
+    ),
+    "unordered writes put in either order": (
+        graph(f"%a {WRITE_X}", f"%b {WRITE_Y}", controls="%a %b"),
+        function(WRITE_Y, WRITE_X),
+    ),
+    "a node that no fetch needs": (graph(f"%a {WRITE_X}"), function()),
+    "an edge that others imply": (
+        graph(f"%a {WRITE_X}", f"%b(%a) {WRITE_Y}", f"%r, %c(%a,%b) {READ}", fetch="%r"),
+        graph(f"%a {WRITE_X}", f"%b(%a) {WRITE_Y}", f"%r, %c(%b) {READ}", fetch="%r"),
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_harmless_change_is_accepted(name):
+    found = verdict(*SAME[name])
+    assert found, found
+    assert "proof" not in str(found)
+
+
+def test_a_cast_that_converts_is_an_op():
+    there_and_back = ('%a = "tf.Cast"(%x) : (!f) -> !i', '%z = "tf.Cast"(%a) : (!i) -> !f')
+    assert_differ(function(*there_and_back), function(), "is replaced by argument 3")
+
+
+def test_two_new_variables_are_not_one():
+    writes = (WRITE_X.replace("%v", "%a"), WRITE_Y.replace("%v", "%b"))
+    before = function(f"%a = {ANONYMOUS}", f"%b = {ANONYMOUS}", *writes)
+    assert_differ(before, before.replace("(%b, ", "(%a, "), "are confused")
+
+
+def test_a_lost_control_edge_is_a_difference():
+    before = graph(f"%a {WRITE_X}", f"%r, %b(%a) {READ}", fetch="%r", controls="%a")
+    assert_differ(before, before.replace("island(%a)", "island"), "no longer waits for")
+
+
+def test_a_lost_fetch_is_a_difference():
+    assert_differ(graph(f"%a {WRITE_X}", controls="%a"), graph(f"%a {WRITE_X}"), "no fetch waits")
+
+
+def test_an_edge_counts_even_between_unordered_effects():
+    unordered = f"%b {WRITE_X.replace('Assign', 'AssignAdd')}"
+    before = graph(f"%a {WRITE_X}", unordered, f"%c(%a) {WRITE_Y}", controls="%a %b %c")
+    assert_differ(before, before.replace("island(%a)", "island"), "no longer waits for")
+
+
+def test_elided_constants_are_two_values():
+    constant = "stablehlo.constant dense_resource<__elided__> : !f"
+    before = function(f"%a = {constant}", f"%b = {constant}", "%z = stablehlo.subtract %a, %b : !f")
+    assert "2 elided constants paired by position" in verdict(before, before).notes
+    assert_differ(before, before.replace("%a, %b :", "%a, %a :"), "an elided constant")
+    module = skerry.parse(before)
+    copy = module.clone()
+    first, second = copy.walk("stablehlo.constant")
+    second.move_before(first)
+    found = check(module, copy)
+    assert found
+    assert found.notes == []
+
+
+def many_conditionals(count):
+    lines = []
+    for n in range(count):
+        lines += [f'%t{n} = "tf.Test"(%x) {{is_stateless = true, n = {n}}} : (!f) -> !b']
+        lines += [branch(f"%t{n}", WRITE_X, WRITE_Y)]
+    return function(*lines)
+
+
+def test_few_branches_are_exhausted_and_many_are_sampled():
+    assert verdict(many_conditionals(3), many_conditionals(3)).coverage["paths"] == 8
+    sampled = verdict(many_conditionals(40), many_conditionals(40), seed=3)
+    assert "a sample" in str(sampled)
+    assert sampled.coverage["branches_taken"] == sampled.coverage["branches"] == 160
+    assert (
+        sampled.to_json() == verdict(many_conditionals(40), many_conditionals(40), seed=3).to_json()
+    )
+
+
+def test_a_sample_finds_one_changed_predicate():
+    before = many_conditionals(300)
+    assert_differ(before, before.replace("n = 200}", "n = 2000}"), "an effect differs")
+
+
+def test_a_sample_reaches_every_arm_of_a_long_chain():
+    chain = ""
+    for n in range(40):
+        test = f'%t{n} = "tf.Test"(%x) {{is_stateless = true, n = {n}}} : (!f) -> !b\n'
+        chain = test + branch(f"%t{n}", WRITE_Y if n == 7 else WRITE_X, chain)
+    found = verdict(function(chain), function(chain.replace(WRITE_Y, WRITE_X)), paths=2)
+    assert found.status == "different"
+
+
+def calls(depth, width, innermost):
+    """Each function calls the one before it `width` times."""
+    lines = [
+        f'func.func private @g0(%a0: !f) -> !f {{\n%b = "{innermost}"(%a0) : (!f) -> !f\nreturn %b : !f\n}}'
+    ]
+    for n in range(1, depth + 1):
+        body = "".join(f"%a{at + 1} = call @g{n - 1}(%a{at}) : (!f) -> !f\n" for at in range(width))
+        lines.append(f"func.func private @g{n}(%a0: !f) -> !f {{\n{body}return %a{width} : !f\n}}")
+    return function(f"%z = call @g{depth}(%x) : (!f) -> !f", more="\n".join(lines))
+
+
+def test_calls_nest_to_any_depth():
+    assert_differ(calls(8000, 1, "tf.Neg"), calls(8000, 1, "tf.Abs"), "'tf.Abs'")
+
+
+def test_a_run_that_is_too_long_is_undecided():
+    found = verdict(calls(60, 2, "tf.Neg"), calls(60, 2, "tf.Abs"))
+    assert found.status == "undecided"
+    assert "too many steps" in str(found)
+
+
+def test_recursion_is_bounded():
+    before = function(
+        WRITE_X,
+        branch(
+            "%p",
+            "%r = func.call @f(%p, %q, %k, %y, %x, %v, %w) : (!b, !b, !i, !f, !f, !r, !r) -> !f",
+        ),
+    )
+    assert "recursion was followed to depth 3" in verdict(before, before).notes
+    assert_differ(before, before.replace("%y, %x, %v", "%x, %y, %v"), "an effect differs")
+
+
+def test_a_loop_of_blocks_is_followed():
+    before = function(
+        "cf.br ^loop(%x : !f)\n^loop(%a: !f):",
+        '%z = "tf.Neg"(%a) : (!f) -> !f',
+        '%c = "tf.Test"(%z) {is_stateless = true} : (!f) -> i1',
+        "cf.cond_br %c, ^loop(%z : !f), ^end\n^end:",
+    )
+    assert verdict(before, before)
+    assert_differ(before, before.replace("^loop(%z", "^loop(%y"), "result 0 differs")
+
+
+def test_the_number_of_paths_must_be_positive():
+    with pytest.raises(skerry.Error, match="at least 1"):
+        verdict(function(), function(), paths=0)

@@ -1,0 +1,43 @@
+"""Every pass, on generated programs.
+
+`SKERRY_PROGRAMS=20000` is the long mode. Runs with different `SKERRY_SEED`s see different programs.
+"""
+
+import os
+
+import pytest
+from hypothesis import event, given, seed, settings, strategies
+
+import skerry
+from properties.every_pass import PASSES, verdicts
+from properties.programs import FAMILIES, programs
+
+PROGRAMS = int(os.environ.get("SKERRY_PROGRAMS", "100"))
+SEED = int(os.environ.get("SKERRY_SEED", "0"))
+
+BOUNDS = ("cannot be told from an identical", "recursion was cut", "too many steps")
+"""The reasons for which a generated program may be beyond the checker."""
+
+
+def check_passes(module, names):
+    outputs = []
+    for name, output, verdict in verdicts(module, names, paths=2):
+        is_beyond = verdict.status == "undecided" and any(why in verdict.summary for why in BOUNDS)
+        event(f"a verdict is {verdict.status}")
+        assert verdict or is_beyond, f"--{name}: {verdict}\non\n{module}"
+        outputs.append(output)
+    return outputs
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_passes_keep_programs_valid_and_equivalent(family):
+    @seed(SEED)
+    @settings(max_examples=max(1, PROGRAMS // len(FAMILIES)))
+    @given(programs(family), strategies.integers(0, 255), strategies.permutations(PASSES))
+    def holds(text, choice, shuffled):
+        outputs = check_passes(skerry.parse(text), PASSES)
+        # What one pass makes is an input that the generators would not write for the next.
+        if outputs:
+            check_passes(outputs[choice % len(outputs)], shuffled[:4])
+
+    holds()
