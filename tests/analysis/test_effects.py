@@ -342,6 +342,15 @@ def test_predecessors_stay_few_among_many_variables_and_unknown_reads():
     assert sum(map(len, found.values())) < 20 * len(found)
 
 
+def test_forgetting_an_op_brings_in_what_its_regions_have_gained():
+    module = program(stateless_if("") + write("%v", "second"))
+    effects, holder = Effects(module), marked(module, "first")
+    assert effects.is_pure(holder)
+    marked(module, "second").move_before(holder.body.terminator)
+    effects.forget(holder)
+    assert not effects.is_pure(holder)
+
+
 def test_accesses_describe_themselves():
     module = program(variable("%n", "n") + stateless_if(read("%v") + write("%n")))
     accesses = Effects(module).accesses(marked(module, "first"))

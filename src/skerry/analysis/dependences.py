@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import final
 
-from skerry.analysis.captures import with_descendants
 from skerry.analysis.effects import Effects
 from skerry.ir.core import Block, Operation
 
@@ -33,9 +32,9 @@ class DependenceGraph:
         self.uses_later_values = False
         ordered = {} if effects is None else effects.predecessors(self.ops)
         for position, op in enumerate(self.ops):
-            needed = _definers(op)
-            needed.update(ordered.get(op, ()))
-            for other in sorted([self.position[each] for each in needed if each in self.position]):
+            needed = {self.position[each] for each in ordered[op]} if op in ordered else set()
+            _add_definers(op, self.position, needed)
+            for other in sorted(needed):
                 self._link(other, position)
 
     def predecessors(self, op: Operation) -> list[Operation]:
@@ -77,7 +76,15 @@ class DependenceGraph:
         return f"<DependenceGraph of {len(self.ops)} ops and {edges} dependences>"
 
 
-def _definers(op: Operation) -> set[Operation]:
-    """The ops whose results are used by `op` or inside it."""
-    users = with_descendants([op])
-    return {value.op for user in users for value in user.operands if value.op is not None}
+def _add_definers(op: Operation, position: dict[Operation, int], found: set[int]) -> None:
+    """Add the positions of the ops whose results are used by `op` or inside it."""
+    for value in op.operands:
+        definer = value.op
+        if definer is not None and definer in position:
+            found.add(position[definer])
+    for region in op._regions:
+        for block in region.blocks:
+            inner = block.first
+            while inner is not None:
+                _add_definers(inner, position, found)
+                inner = inner.next

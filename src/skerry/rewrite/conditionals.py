@@ -10,7 +10,7 @@ from skerry.analysis.effects import Effects
 from skerry.analysis.structure import HLO_DIALECTS
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, bool_attr
 from skerry.ir.builder import Builder
-from skerry.ir.core import Block, Operation, Value
+from skerry.ir.core import Block, Operation, Value, erase_ops
 from skerry.ir.types import TensorType, Type
 from skerry.rewrite.casts import cast
 from skerry.rewrite.placement import placement_of
@@ -105,8 +105,7 @@ def _merge(members: list[Operation]) -> None:
     )
     for index, (_, result) in enumerate(kept):
         result.replace_uses_with(merged.results[index])
-    for op in members:
-        op.erase()
+    erase_ops(members)
 
 
 def _yielded(op: Operation, side: int, result: Value) -> Value:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from skerry.analysis.captures import with_descendants
 from skerry.analysis.effects import Effects
 from skerry.ir.core import Operation
 
@@ -22,6 +23,14 @@ def erase_dead(ops: Iterable[Operation], effects: Effects) -> None:
             unused += 1
         unused_results[op] = unused
         if unused == len(results) and effects.is_removable(op):
-            inputs = [value for user in (op, *op.descendants()) for value in user.operands]
-            pending += [value.op for value in inputs if value.op is not None]
-            op.erase()
+            used = [value for user in with_descendants([op]) for value in user.operands]
+            definers = [value.op for value in used if value.op is not None]
+            if not _links_islands(op, definers):
+                pending += definers
+                op.erase()
+
+
+def _links_islands(op: Operation, definers: list[Operation]) -> bool:
+    """An island waits for the nodes whose values it uses, and does not run if they are dead."""
+    island = op.enclosing("tf_executor.island")
+    return island is not None and any(each.block is island.block for each in definers)

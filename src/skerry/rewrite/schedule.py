@@ -81,13 +81,6 @@ class Schedule:
         self._group_at = [_Group(position, self._order) for position in range(len(graph.ops))]
         self._paths: list[int] = []
 
-    def group(self, op: Operation) -> list[Operation]:
-        """The ops that will stand with `op`, itself included, in their original order."""
-        return self._ops_in(self._group_of(op))
-
-    def can_join(self, first: Operation, second: Operation) -> bool:
-        return self._can_join(self._group_of(first), self._group_of(second))
-
     def join(self, first: Operation, second: Operation) -> bool:
         """Unite the groups of two ops if that is possible. Returns whether it was."""
         return self._join(self._group_of(first), self._group_of(second))

@@ -42,6 +42,28 @@ func.func @defined_in_a_later_block(%x: !t) {
   cf.br ^use
 }
 
+// Only the unused tf.Identity ties the write to the true side of the Switch.
+// CHECK-LABEL: func @graph
+// CHECK: tf_executor.Switch
+// CHECK-NEXT: tf_executor.island {
+// CHECK-NEXT: tf.Identity
+// CHECK-NEXT: tf.AssignVariableOp
+// CHECK-NOT: tf_executor.island
+func.func @graph(%p: tensor<i1>, %x: !t, %v: !h) {
+  tf_executor.graph {
+    %false, %true, %switched = tf_executor.Switch %x, %p : !t
+    %written = tf_executor.island {
+      %a = "tf.Identity"(%true) : (!t) -> !t
+      %b = "tf.Neg"(%x) : (!t) -> !t
+      "tf.AssignVariableOp"(%v, %x) : (!h, !t) -> ()
+      tf_executor.yield
+    }
+    %c, %unused = tf_executor.island wraps "tf.Abs"(%false) : (!t) -> !t
+    tf_executor.fetch %written : !tf_executor.control
+  }
+  return
+}
+
 // CHECK-LABEL: func private @pure
 func.func private @pure(%x: !t) -> !t {
   return %x : !t

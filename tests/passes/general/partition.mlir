@@ -80,7 +80,7 @@ func.func private @supported(%x: !t) -> !t {
 // CHECK-LABEL: func private @mixed
 // CHECK-NEXT: stablehlo.sine
 // CHECK-NEXT: call @npu_
-func.func private @mixed(%x: !t) -> !t {
+func.func private @mixed(%x: !t) -> !t attributes {no_inline} {
   %a = stablehlo.sine %x : !t
   %b = stablehlo.negate %a : !t
   return %b : !t

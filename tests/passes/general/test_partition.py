@@ -33,9 +33,10 @@ def longest_alternation(ops, is_supported):
 
 
 def test_the_transformer_gets_as_few_partitions_as_its_chains_allow():
-    module = skerry.run(skerry.parse(dump("jax_transformer.mlir")), "inline")
-    (main,) = [each for each in module.functions if each.string_attr("sym_name") == "main"]
-    bound = longest_alternation(main.body.ops[:-1], lambda op: op.name not in CUTTERS)
+    (flat,) = skerry.run(skerry.parse(dump("jax_transformer.mlir")), "inline").functions
+    bound = longest_alternation(flat.body.ops[:-1], lambda op: op.name not in CUTTERS)
+    module = skerry.parse(dump("jax_transformer.mlir"))
+    main = module.functions[0]
     summary = partition_with(module, lambda op: op.name not in CUTTERS, target="npu")
     skerry.verify(module)
     assert len(summary) == bound
@@ -81,6 +82,37 @@ def test_a_failing_callback_leaves_the_module_as_it_was():
     with pytest.raises(ZeroDivisionError):
         partition_with(module, lambda op: op.name != "stablehlo.gather" or 1 / 0)
     assert str(module) == before
+
+
+CALLS = """
+func.func @main(%x: tensor<f32>) -> tensor<f32> {
+  %a = stablehlo.negate %x : tensor<f32>
+  %b = func.call @helper(%a) : (tensor<f32>) -> tensor<f32>
+  %c = stablehlo.negate %b : tensor<f32>
+  return %c : tensor<f32>
+}
+func.func private @helper(%x: tensor<f32>) -> tensor<f32> {
+  %a = stablehlo.cosine %x : tensor<f32>
+  %b = stablehlo.sine %a : tensor<f32>
+  return %b : tensor<f32>
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "expected", "keeps_helper"),
+    [
+        ("", ["call"], True),
+        ("supported=stablehlo.*", ["call"], False),
+        ("unsupported=sine", ["call", "sine", "call"], False),
+        ("unsupported=sine inline=false", ["call", "call", "call"], True),
+        ("supported=negate", ["call", "call", "call"], True),
+    ],
+)
+def test_a_callee_is_inlined_only_if_that_lets_its_ops_join_others(options, expected, keeps_helper):
+    text = opt(CALLS, f"partition{{{options}}}")
+    assert main_ops(text) == expected
+    assert ("@helper" in text) is keeps_helper
 
 
 def test_small_partitions_are_left_alone():

@@ -15,7 +15,7 @@ from skerry.rewrite.placement import placement_of
 
 
 def cse(module: Module) -> None:
-    """Replace each op that repeats an earlier one by that one, and erase dead ops.
+    """Erase dead ops, and replace each op that repeats an earlier one by that one.
 
     Two ops are the same if their names, attributes, operands, result types and regions are, and
     the first dominates the second. They must have no effects, or else only read, in one block and
@@ -23,13 +23,16 @@ def cse(module: Module) -> None:
     with the inside of a cluster or of another placed op, and nothing with the body of an HLO
     reduction, sort or scatter.
     """
-    _Scope(Effects(module)).simplify_regions(module, module)
+    # Dead ops could tell equal regions apart, and replacing an op leaves no other one dead.
     erase_dead(module.descendants(), Effects(module))
+    _Scope(Effects(module)).simplify_regions(module, module)
 
 
 class _Scope:
-    """The ops that dominate the one at hand, outermost first. `place` is where code runs: the
-    nearest op around it that is placed."""
+    """The ops that dominate the one at hand, outermost first.
+
+    Each `place` is the nearest op around the code that says where it runs, or else the module.
+    """
 
     def __init__(self, effects: Effects) -> None:
         self._effects = effects

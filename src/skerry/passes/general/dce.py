@@ -12,6 +12,7 @@ def dce(module: Module) -> None:
 
     Reading and allocating do not count as effects here. Calls and ops with regions are judged by
     what they run. Ops on which there are no facts stay, and so do unused functions, which
-    `--symbol-dce` erases.
+    `--symbol-dce` erases. In an island, an op that makes it wait for another node goes only with
+    the island.
     """
     erase_dead(module.descendants(), Effects(module))

@@ -13,7 +13,8 @@ from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.general.partition_plan import TARGET, Plan, plan_partitions
+from skerry.passes.general.inline import inline_where
+from skerry.passes.general.partition_plan import TARGET, Plan, calls_worth_inlining, plan_partitions
 from skerry.passes.general.partition_summary import Partition, PartitionSummary
 from skerry.rewrite.outline import PRIVATE, outline_run
 from skerry.rewrite.schedule import reorder
@@ -26,6 +27,7 @@ def partition(
     supported: Sequence[str] = (),
     unsupported: Sequence[str] = (),
     min_size: int = 1,
+    inline: bool = True,
 ) -> None:
     """Gather the ops that a back end supports into as few functions as possible.
 
@@ -36,13 +38,15 @@ def partition(
     - `supported`: the ops that it runs; by default, all.
     - `unsupported`: the ops that it does not run, even if `supported` has them.
     - `min-size`: partitions of fewer ops are left where they are.
+    - `inline`: whether a private function that cannot go into a partition whole is inlined first,
+      so that its ops can join those around the call. On by default.
 
     Each item of the two lists is an op name, a name without its dialect, a glob such as `tf.*`, or
     a file of such items, in which `#` starts a comment.
 
-    An op with regions, or a call, is supported only if all that it runs is too. Otherwise the
-    branches, loop bodies and callees are partitioned on their own, so `--inline` first may give
-    fewer partitions. No partition spans two islands of a `tf_executor.graph`.
+    An op with regions, or a call, is supported only if all that it runs is too. Otherwise its
+    branches, loop bodies and callees are partitioned on their own; the body of a reduction is left
+    alone. No partition spans two islands of a `tf_executor.graph`.
     """
     allowed = _read_patterns(supported) if supported else ["*"]
     refused = _read_patterns(unsupported)
@@ -52,7 +56,7 @@ def partition(
         return _matches(name, allowed) and not _matches(name, refused)
 
     summary = partition_with(
-        module, lambda op: is_supported(op.name), target=target, min_size=min_size
+        module, lambda op: is_supported(op.name), target=target, min_size=min_size, inline=inline
     )
     print(summary, file=sys.stderr)
 
@@ -63,22 +67,27 @@ def partition_with(
     *,
     target: str = "npu",
     min_size: int = 1,
+    inline: bool = True,
 ) -> PartitionSummary:
     """Gather the ops that `callback` accepts into as few functions as possible.
 
-    `callback` is asked about each op at most once, before anything changes. It returns True for
-    `target`, the name of any target, or False to leave the op alone. Partitions of fewer than
-    `min_size` ops are not made. All else is as for the pass `--partition`.
+    `callback` returns True for `target`, the name of any target, or False to leave the op alone.
+    It is asked once about each op before anything changes, and later about the copies that
+    inlining makes. All else is as for the pass `--partition`.
     """
     if not target:
         raise Error("the target of a partition needs a name")
     if min_size < 1:
         raise Error(f"the least size of a partition must be 1 or more, not {min_size}")
 
+    @cache
     def target_of(op: Operation) -> str | None:
-        verdict = callback(op)
+        # A graph and its nodes are how the host runs ops, and are not for a back end.
+        verdict = op.dialect != "tf_executor" and callback(op)
         return None if not verdict else verdict if isinstance(verdict, str) else target
 
+    if inline:
+        inline_where(module, calls_worth_inlining(module, target_of))
     return _carry_out(plan_partitions(module, target_of, min_size))
 
 

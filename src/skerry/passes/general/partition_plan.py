@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Final
 
 from skerry.analysis.calls import BRANCHES, CALLS, LOOPS, CallGraph, has_body, is_function
+from skerry.analysis.captures import with_descendants
 from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import blocks_of, has_open_regions, may_be_terminator
@@ -39,6 +40,19 @@ class Plan:
         self.runs: list[Run] = []
         self.orders: dict[Block, list[Operation]] = {}
         self.left_out: Counter[str] = Counter()
+
+
+def calls_worth_inlining(module: Module, policy: _Policy) -> Callable[[Operation, Operation], bool]:
+    """Picks the calls that no partition can hold, of private functions that have ops for one."""
+    targets = _Targets(CallGraph(module), policy)
+    functions = [op for op in module.descendants() if is_function(op) and TARGET not in op.attrs]
+    inside = {function: targets.inside(function) for function in functions}
+
+    def is_worth_it(call: Operation, callee: Operation) -> bool:
+        found = inside.get(callee, set())
+        return any(found) and visibility(callee) != "public" and found != {policy(call)}
+
+    return is_worth_it
 
 
 def plan_partitions(module: Module, policy: _Policy, min_size: int) -> Plan:
@@ -77,36 +91,34 @@ class _Targets:
     def __init__(self, calls: CallGraph, policy: _Policy) -> None:
         self._calls = calls
         self._policy = policy
-        self._verdicts: dict[Operation, str | None] = {}
         self._in_function: dict[Operation, set[str | None]] = {}
 
     def of(self, op: Operation) -> str | None:
-        if not can_outline(op) or may_be_terminator(op) or self._verdict(op) is None:
+        if not can_outline(op) or may_be_terminator(op) or self._policy(op) is None:
             return None
-        ops = [op, *op.descendants()]
-        for callee in [each for inner in ops for each in self._calls.callees(inner)]:
-            for cycle in self._calls.bottom_up(callee, self._in_function):
-                self._summarize(cycle)
-        return self._verdict(op) if len(self._verdicts_on(ops)) == 1 else None
+        ops = with_descendants([op])
+        verdicts = self._verdicts_on(ops).union(
+            *[self.inside(callee) for inner in ops for callee in self._calls.callees(inner)]
+        )
+        return verdicts.pop() if len(verdicts) == 1 else None
+
+    def inside(self, function: Operation) -> set[str | None]:
+        """The targets of all the ops that `function` runs."""
+        for cycle in self._calls.bottom_up(function, self._in_function):
+            self._summarize(cycle)
+        return self._in_function[function]
 
     def _summarize(self, cycle: list[Operation]) -> None:
         verdicts = self._verdicts_on([op for function in cycle for op in function.descendants()])
-        if any(TARGET in function.attrs or not has_body(function) for function in cycle):
-            verdicts.add(None)
+        for function in cycle:
+            if TARGET in function.attrs or not has_body(function):
+                verdicts.add(None)
+            for callee in self._calls.called_by(function):
+                verdicts.update(self._in_function.get(callee, ()))
         self._in_function.update(dict.fromkeys(cycle, verdicts))
 
     def _verdicts_on(self, ops: Sequence[Operation]) -> set[str | None]:
-        verdicts = {self._verdict(op) for op in ops if not op.is_terminator}
-        for op in ops:
-            for callee in self._calls.callees(op):
-                verdicts.update(self._in_function.get(callee, ()))
-        return verdicts
-
-    def _verdict(self, op: Operation) -> str | None:
-        if op not in self._verdicts:
-            # A graph and its nodes are how the host runs ops, and are not for a back end.
-            self._verdicts[op] = None if op.dialect == "tf_executor" else self._policy(op)
-        return self._verdicts[op]
+        return {self._policy(op) for op in ops if not op.is_terminator}
 
 
 def _plan_block(

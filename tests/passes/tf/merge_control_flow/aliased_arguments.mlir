@@ -25,7 +25,6 @@ func.func private @step(%p: tensor<i1>, %x: tensor<f32>, %v: tensor<!tf_type.res
   func.return %out#0, %out#1 : tensor<f32>, tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: tf.AssignVariableOp

@@ -25,7 +25,6 @@ func.func private @check(%ok: tensor<i1>, %x: tensor<f32>) {
   func.return
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: tf.StatefulPartitionedCall

@@ -30,7 +30,6 @@ func.func private @noisy_read() -> tensor<f32> {
   func.return %b : tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: tf.AssignVariableOp

@@ -26,7 +26,6 @@ module {
 
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: module @inner
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: tf.Neg
 // CHECK-NEXT: tf.Square

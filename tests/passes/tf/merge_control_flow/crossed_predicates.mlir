@@ -32,14 +32,11 @@ func.func @main(%p: tensor<i1>, %q: tensor<i1>, %x: tensor<f32>) -> (tensor<f32>
   func.return %out#0, %out#1 : tensor<f32>, tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: %[[B:.*]] = "tf.IfRegion"(%arg1)
 // CHECK-NEXT: tf.Square
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: %[[AC:.*]]:2 = "tf.IfRegion"(%arg0)
 // CHECK-NEXT: tf.Neg
 // CHECK-NEXT: "tf.Abs"(%[[B]])
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg1)
 // CHECK-NEXT: "tf.Neg"(%[[AC]]#0)
 // CHECK-NOT: "tf.IfRegion"

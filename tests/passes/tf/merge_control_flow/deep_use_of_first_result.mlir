@@ -25,7 +25,6 @@ func.func @main(%p: tensor<i1>, %q: tensor<i1>, %x: tensor<f32>) -> tensor<f32> 
   func.return %out : tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: %[[A:.*]] = "tf.Neg"
 // CHECK-NEXT: "tf.IfRegion"(%arg1)

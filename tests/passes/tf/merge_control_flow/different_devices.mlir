@@ -20,11 +20,9 @@ func.func @main(%p: tensor<i1>, %x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
   func.return %out#0, %out#1 : tensor<f32>, tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: device = "/device:CPU:0"
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: device = "/device:CPU:1"

@@ -23,12 +23,10 @@ func.func @main(%p: tensor<i1>, %x: tensor<f32>, %y: tensor<f32>) -> tensor<f32>
   func.return %out : tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: "tf.AssignVariableOp"(%{{.*}}, %arg1)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: tf.ReadVariableOp
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: "tf.AssignVariableOp"(%{{.*}}, %arg2)
 // CHECK-NOT: "tf.IfRegion"

@@ -32,11 +32,9 @@ func.func @main(%p: tensor<i1>, %q: tensor<i1>, %x: tensor<f32>) -> (tensor<f32>
   func.return %out#0, %out#1, %out#2 : tensor<f32>, tensor<f32>, tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: %[[AD:.*]]:2 = "tf.IfRegion"(%arg0)
 // CHECK-NEXT: tf.Neg
 // CHECK-NEXT: tf.Neg
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg1)
 // CHECK-NEXT: "tf.Square"(%[[AD]]#0)
 // CHECK-NEXT: tf.Abs

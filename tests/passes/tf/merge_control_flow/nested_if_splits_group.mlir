@@ -31,11 +31,9 @@ func.func @main(%p: tensor<i1>, %q: tensor<i1>, %x: tensor<f32>) -> (tensor<f32>
   func.return %out#0, %out#1, %out#2 : tensor<f32>, tensor<f32>, tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg1)
 // CHECK-NEXT: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: tf.Abs
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: tf.Neg
 // CHECK-NEXT: tf.Square

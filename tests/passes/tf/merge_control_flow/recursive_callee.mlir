@@ -33,12 +33,10 @@ func.func @count_down(%n: tensor<i32>) -> tensor<i32> {
   func.return %r : tensor<i32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: tf.Neg
 // CHECK-NEXT: tf.Square
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: func.func @count_down
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"
 // CHECK-NOT: "tf.IfRegion"

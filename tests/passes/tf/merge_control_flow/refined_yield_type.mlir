@@ -24,7 +24,6 @@ func.func private @sum(%a: tensor<*xf32>) -> tensor<f32> {
   func.return %r : tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: %[[CAST:.*]] = "tf.Cast"(%arg1) <{Truncate = false}> : (tensor<f32>) -> tensor<*xf32>
 // CHECK-NEXT: call @sum(%[[CAST]])

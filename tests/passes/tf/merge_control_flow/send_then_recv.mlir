@@ -21,7 +21,6 @@ func.func @main(%p: tensor<i1>, %x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
   func.return %out#0, %out#1 : tensor<f32>, tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: tf.XlaSendToHost

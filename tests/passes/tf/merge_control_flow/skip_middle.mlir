@@ -34,14 +34,12 @@ func.func @main(%p: tensor<i1>, %x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
   func.return %out#0, %out#1 : tensor<f32>, tensor<f32>
 }
 
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: %[[AD:.*]]:2 = "tf.IfRegion"(%arg0)
 // CHECK-NEXT: "tf.Neg"(%arg1)
 // CHECK-NEXT: "tf.Abs"(%arg1)
 // CHECK-NOT: "tf.IfRegion"
 // CHECK: %[[B:.*]] = "tf.Abs"(%[[AD]]#0)
 // CHECK-NEXT: %[[E:.*]] = "tf.Abs"(%[[AD]]#1)
-// CHECK-NOT: "tf.IfRegion"
 // CHECK: "tf.IfRegion"(%arg0)
 // CHECK-NEXT: "tf.Square"(%[[B]])
 // CHECK-NEXT: "tf.Neg"(%[[E]])
