@@ -1,6 +1,7 @@
 // RUN: skerry-opt %s --tf-dissolve-clusters 2>&1 | FileCheck %s
 
 // CHECK: warning: 'tf_device.replicate' op stays
+// CHECK: warning: 'tf_device.launch' op stays
 
 // CHECK-LABEL: func @placement
 // CHECK-NEXT: %[[A:.*]] = "tf.Neg"(%arg0) {device = "inner"}
@@ -24,5 +25,25 @@ func.func @replicate_of_something_else(%x: tensor<f32>) {
   tf_device.replicate([%x, %x] as %each: tensor<f32>) {n = 2 : i32} {
     %n = "tf.Neg"(%each) : (tensor<f32>) -> tensor<f32>
   }
+  return
+}
+
+// CHECK-LABEL: func @computation
+// CHECK: call @called_on_tpu() {_tpu_replicate = "c"}
+func.func @computation() {
+  "tf_device.cluster"() ({
+    func.call @called_on_tpu() : () -> ()
+    tf_device.return
+  }) {_replication_info = "c"} : () -> ()
+  return
+}
+
+// CHECK-LABEL: func @called_on_tpu
+// CHECK-NEXT: tf_device.launch
+func.func @called_on_tpu() {
+  "tf_device.launch"() ({
+    "tf.NoOp"() : () -> ()
+    tf_device.return
+  }) {device = "host"} : () -> ()
   return
 }

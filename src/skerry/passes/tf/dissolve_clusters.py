@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from skerry.analysis.captures import with_descendants
 from skerry.dialects.tf_device import replicate_inputs
 from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
+from skerry.ir.symbols import SymbolTables
 from skerry.passes.tf.cluster_marks import (
     COMPILE_DEVICE_TYPE,
     METADATA,
@@ -17,8 +19,9 @@ from skerry.passes.tf.cluster_marks import (
     REPLICATION_INFO,
     TPU_REPLICATE,
 )
-from skerry.rewrite.placement import inherit_placement, placement_of
+from skerry.rewrite.placement import cluster_name, inherit_placement, placement_of
 from skerry.rewrite.regions import innermost_first
+from skerry.rewrite.symbol_closure import reachable_symbols
 from skerry.rewrite.unwrap import release_body
 
 _CLUSTER = "tf_device.cluster"
@@ -31,18 +34,31 @@ def dissolve_clusters(module: Module) -> None:
     This undoes `--tf-tpu-cluster-formation`. The ops of a cluster with `_replication_info` get
     `_tpu_replicate`, a `tf.TPUReplicateMetadata` before them and `tf.TPUReplicatedOutput` after
     them; the `tf_device.replicate` around it becomes `tf.TPUReplicatedInput` ops. The ops of any
-    other cluster, or of a `tf_device.launch`, get its placement unless they have their own. A
-    replicate that holds anything but such a cluster stays as it is, with a warning.
+    other cluster, or of a `tf_device.launch`, get its placement unless they have their own.
+
+    Two things stay, with a warning: a replicate that holds anything but such a cluster, and a
+    launch that is part of a TPU computation, where the device of a marked op would not count.
     """
-    for op in innermost_first(module, _CLUSTER, _REPLICATE, "tf_device.launch"):
+    holders = innermost_first(module, _CLUSTER, _REPLICATE, "tf_device.launch")
+    on_tpu = _ops_on_tpu(module) if not all(map(_is_computation, holders)) else set()
+    for op in holders:
         if op.name == _REPLICATE:
             _dissolve_replicate(op)
-        elif not _is_computation(op):
+        elif _is_computation(op):
+            if op.enclosing(_REPLICATE) is None:
+                builder = Builder.before(op)
+                values = _release_computation(op, 1)
+                op.replace_with([_per_replica(builder, value, 1)[0] for value in values])
+        elif op in on_tpu and op.string_attr("device"):
+            op.warn("stays: in a TPU computation, its ops could not keep their device")
+        else:
             op.replace_with(_release(op, placement_of(op)))
-        elif op.enclosing(_REPLICATE) is None:
-            builder = Builder.before(op)
-            values = _release_computation(op, 1)
-            op.replace_with([_per_replica(builder, value, 1)[0] for value in values])
+
+
+def _ops_on_tpu(module: Module) -> set[Operation]:
+    """The ops that are marked for a TPU cluster, and all that those hold or call."""
+    marked = [op for op in module.descendants() if cluster_name(op)]
+    return set(with_descendants([*marked, *reachable_symbols(marked, SymbolTables())]))
 
 
 def _is_computation(op: Operation) -> bool:

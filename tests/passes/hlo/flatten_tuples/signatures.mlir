@@ -1,4 +1,5 @@
-// RUN: skerry-opt %s --flatten-tuples | FileCheck %s --implicit-check-not='tuple<'
+// RUN: skerry-opt %s --flatten-tuples | FileCheck %s
+// RUN: skerry-opt %s --flatten-tuples | not grep 'tuple<'
 
 !pair = tuple<tensor<f32>, tensor<i32>>
 

@@ -1,4 +1,5 @@
-// RUN: skerry-opt %s --upgrade-to-stablehlo | FileCheck %s --implicit-check-not=mhlo
+// RUN: skerry-opt %s --upgrade-to-stablehlo | FileCheck %s
+// RUN: skerry-opt %s --upgrade-to-stablehlo | not grep mhlo
 
 // CHECK-LABEL: func @types
 // CHECK-SAME: (%arg0: !stablehlo.token, %arg1: tensor<?xf32, #stablehlo.bounds<4>>) -> !stablehlo.token

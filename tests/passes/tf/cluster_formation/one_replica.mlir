@@ -1,4 +1,5 @@
-// RUN: skerry-opt %s --tf-canonicalize-compile-and-replicate-attributes --tf-tpu-cluster-formation | FileCheck %s --implicit-check-not=TPUReplicate
+// RUN: skerry-opt %s --tf-canonicalize-compile-and-replicate-attributes --tf-tpu-cluster-formation | FileCheck %s
+// RUN: skerry-opt %s --tf-canonicalize-compile-and-replicate-attributes --tf-tpu-cluster-formation | not grep TPUReplicate
 
 !variable = tensor<!tf_type.resource<tensor<f32>>>
 

@@ -1,5 +1,6 @@
 // RUN: skerry-opt %s --tf-canonicalize-compile-and-replicate-attributes --tf-tpu-cluster-formation | FileCheck %s
-// RUN: skerry-opt %s --tf-canonicalize-compile-and-replicate-attributes --tf-tpu-cluster-formation --tf-dissolve-clusters | FileCheck %s --check-prefix=BACK --implicit-check-not=tf_device
+// RUN: skerry-opt %s --tf-canonicalize-compile-and-replicate-attributes --tf-tpu-cluster-formation --tf-dissolve-clusters | FileCheck %s --check-prefix=BACK
+// RUN: skerry-opt %s --tf-canonicalize-compile-and-replicate-attributes --tf-tpu-cluster-formation --tf-dissolve-clusters | not grep tf_device
 
 !t = tensor<4xf32>
 !half = tensor<2xf32>
