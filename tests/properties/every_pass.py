@@ -25,8 +25,8 @@ def _steps(name):
     return parse_pipeline(f"{name}='{OPTIONS[name]}'" if name in OPTIONS else name)
 
 
-def apply(name, module):
-    """Run a pass in place, and verify the result. False if it refused its input."""
+def _accepts(name, module):
+    """Run a pass in place. It may refuse its input, but not crash."""
     with contextlib.redirect_stderr(io.StringIO()), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -35,19 +35,25 @@ def apply(name, module):
             if error.__cause__ is not None:
                 raise
             return False
-    skerry.verify(module)
     return True
 
 
+def _snapshot(module):
+    """Changes when the module does, and is far cheaper than its text."""
+    ops = [module, *module.descendants()]
+    return [(op, op.block, op.form, op.attrs, op.operands, op.successors) for op in ops]
+
+
 def verdicts(module, names, paths):
-    """For each pass that changes `module`: its name, its output and the verdict on that."""
-    text, copy = str(module), module.clone()
-    judged = {text}
+    """For each pass that changes `module`: its name, its verified output and the verdict on it."""
+    copy = module.clone()
+    unchanged = _snapshot(copy)
     for name in names:
-        accepted = apply(name, copy)
-        output = str(copy)
-        if accepted and output not in judged and name != DROPS_CONTROL_EDGES:
-            judged.add(output)
-            yield name, copy, check(module, copy, paths=paths)
-        if output != text:
+        accepted = _accepts(name, copy)
+        if _snapshot(copy) != unchanged:
+            if accepted:
+                skerry.verify(copy)
+            if accepted and name != DROPS_CONTROL_EDGES:
+                yield name, copy, check(module, copy, paths=paths)
             copy = module.clone()
+            unchanged = _snapshot(copy)

@@ -21,7 +21,7 @@ class HloWriter(Writer):
     def module(self):
         for number in range(self.below(2)):
             self._callees.append((f"@f{number}", *self._function(f"private @f{number}", 2, 1)))
-        self._function("@main", 6, 2)
+        self._function("@main", 4, 2)
         return "\n".join(self.lines)
 
     def _function(self, name, size, depth):

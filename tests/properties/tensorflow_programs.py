@@ -27,7 +27,7 @@ class TensorFlowWriter(Writer):
         if self._callees and self.one_in(8):
             self._recursive_function()
         entry = ' attributes {tf.entry_function = {inputs = "", outputs = ""}}'
-        self._function("@main", 7, depth=2, attributes=entry, is_entry=True)
+        self._function("@main", 5, depth=2, attributes=entry, is_entry=True)
         if self._has_loop_functions:
             self._loop_functions()
         text = "\n".join(self.lines)

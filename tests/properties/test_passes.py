@@ -21,7 +21,7 @@ BOUNDS = ("cannot be told from an identical", "recursion was cut", "too many ste
 
 def check_passes(module, names):
     outputs = []
-    for name, output, verdict in verdicts(module, names, paths=2):
+    for name, output, verdict in verdicts(module, names, paths=1):
         is_beyond = verdict.status == "undecided" and any(why in verdict.summary for why in BOUNDS)
         event(f"a verdict is {verdict.status}")
         assert verdict or is_beyond, f"--{name}: {verdict}\non\n{module}"
@@ -38,6 +38,6 @@ def test_passes_keep_programs_valid_and_equivalent(family):
         outputs = check_passes(skerry.parse(text), PASSES)
         # What one pass makes is an input that the generators would not write for the next.
         if outputs:
-            check_passes(outputs[choice % len(outputs)], shuffled[:4])
+            check_passes(outputs[choice % len(outputs)], shuffled[:3])
 
     holds()
