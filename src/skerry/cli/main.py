@@ -25,7 +25,10 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = list(sys.argv[1:] if arguments is None else arguments)
+    return guarded(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments)))
+
+
+def _dispatch(given: list[str]) -> int:
     name, rest = _main_parser().parse_args(given[:1]).command, given[1:]
     command = importlib.import_module(f"skerry.cli.{name}")
     if name == "opt":

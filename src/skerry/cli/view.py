@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ATTRIBUTE",
         help="colour ops by an attribute, such as device (default: by dialect)",
     )
-    add("--constants", action="store_true", help="give constants nodes of their own")
+    add("--all-nodes", action="store_true", help="give constants and variables their own nodes")
     add(
         "--max-nodes",
         type=positive_count,
@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     format = arguments.format or _format_for(arguments.output)
-    graph = _graph(arguments, constant_nodes=arguments.constants or format == "json")
+    graph = _graph(arguments, all_nodes=arguments.all_nodes or format == "json")
     if format == "json":
         picture = graph_to_json(graph, os.path.basename(arguments.file)).encode()
     elif format == "dot":
@@ -75,15 +75,15 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _graph(arguments: argparse.Namespace, constant_nodes: bool) -> Graph:
+def _graph(arguments: argparse.Namespace, all_nodes: bool) -> Graph:
     if arguments.depth is not None and arguments.around is None:
         raise Error("--depth needs --around")
     module = load(arguments.file)
     root = module if arguments.function is None else find_function(module, arguments.function)
     if arguments.around is None:
-        return Graph(root, constant_nodes)
+        return Graph(root, all_nodes)
     depth = _DEFAULT_DEPTH if arguments.depth is None else arguments.depth
-    return neighbourhood(root, arguments.around, depth, constant_nodes)
+    return neighbourhood(root, arguments.around, depth, all_nodes)
 
 
 def _format_for(path: str) -> str:

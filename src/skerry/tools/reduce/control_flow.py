@@ -8,7 +8,7 @@ from skerry.dialects.function_syntax import signature_of
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.dominance import Dominance, successors
-from skerry.ir.records import ISOLATED, NO_TERMINATOR, SYMBOL_TABLE
+from skerry.ir.records import ISOLATED, SYMBOL_TABLE
 from skerry.tools.reduce.stand_ins import PLACEHOLDER, delete, disconnect, stand_in
 
 
@@ -49,8 +49,10 @@ def _hoist(region: Region, emptied: dict[Operation, None]) -> None:
     emptied[holder] = None
     ops = block.ops
     _forward(block.arguments[::-1], holder.operands[::-1])
-    if ops and not holder.record.has(NO_TERMINATOR) and not ops[-1].results:
-        _forward(holder.results, ops.pop().operands)
+    if ops and not ops[-1].results:
+        _forward(holder.results, ops[-1].operands)
+    # An unknown last op may be a terminator or the very op of interest, so it comes along.
+    ops = [op for op in ops if not op.is_terminator]
     for op in ops:
         op.move_before(holder)
     # An island cannot leave its graph, but the ops in it can.

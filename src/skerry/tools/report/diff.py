@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Literal, NamedTuple
@@ -13,7 +13,9 @@ from typing import Literal, NamedTuple
 _MOST_COMPARED = 200 * 200
 """The product of two lengths, up to which it is cheap to compare every pair."""
 
-_OP_NAME = re.compile(r'\s*(?:%[^=]*= )?(?:tf_executor\.island\S* wraps )?"?([\w.]*)')
+_OP_NAME = re.compile(
+    r'\s*(?:(%[\w.$-]+)[^=]*= )?(?:tf_executor\.island(?:\(.*?\))? wraps )?"?([\w.]*)'
+)
 
 
 class Line(NamedTuple):
@@ -26,6 +28,7 @@ class Line(NamedTuple):
 
 Row = tuple[Line | None, Line | None]
 _Pair = tuple[int, int]
+_Key = Callable[[str], str]
 
 
 def align(before: Sequence[str], after: Sequence[str]) -> list[Row]:
@@ -37,7 +40,7 @@ def align(before: Sequence[str], after: Sequence[str]) -> list[Row]:
     left, right = _lines(before, same_old, moved), _lines(after, same_new, moved)
     rows: list[Row] = []
     for old_gap, new_gap, match in _gaps(matches, len(old), len(new)):
-        rows += _side_by_side(left[old_gap], right[new_gap])
+        rows += _side_by_side(left[old_gap], right[new_gap], (_result_and_op_name, op_name))
         if match is not None:
             rows.append((left[match[0]], right[match[1]]))
     return rows
@@ -45,7 +48,7 @@ def align(before: Sequence[str], after: Sequence[str]) -> list[Row]:
 
 def op_name(line: str) -> str:
     found = _OP_NAME.match(line)
-    return found[1] if found else ""
+    return found[2] if found else ""
 
 
 def _matches(old: list[str], new: list[str]) -> list[_Pair]:
@@ -78,7 +81,7 @@ def _anchors(old: list[str], new: list[str]) -> list[_Pair]:
 
 
 def _common(old: list[str], new: list[str]) -> list[_Pair]:
-    """Equal items in order: as many as possible in short lists, and a greedy choice in long ones."""
+    """Equal items in order: a careful choice in short lists, and a greedy one in long lists."""
     if not old or not new:
         return []
     if len(old) * len(new) <= _MOST_COMPARED:
@@ -125,17 +128,22 @@ def _lines(texts: Sequence[str], same: set[int], moved: set[str]) -> list[Line]:
     ]
 
 
-def _side_by_side(left: list[Line], right: list[Line]) -> list[Row]:
-    """Lines that differ, with those of the same kind of op opposite each other."""
+def _side_by_side(left: list[Line], right: list[Line], keys: Sequence[_Key]) -> list[Row]:
+    """Lines that differ, opposite those with the same first key, or else the same next key."""
+    if not (left and right and keys):
+        return list(zip_longest(left, right))
+    old, new = (
+        [keys[0](line.text) if line.change == "changed" else side for line in lines]
+        for lines, side in ((left, "moved away"), (right, "moved here"))
+    )
     rows: list[Row] = []
-    if left or right:
-        pairs = _common(_kinds(left, "old"), _kinds(right, "new"))
-        for old_gap, new_gap, pair in _gaps(pairs, len(left), len(right)):
-            rows += zip_longest(left[old_gap], right[new_gap])
-            if pair is not None:
-                rows.append((left[pair[0]], right[pair[1]]))
+    for old_gap, new_gap, pair in _gaps(_common(old, new), len(left), len(right)):
+        rows += _side_by_side(left[old_gap], right[new_gap], keys[1:])
+        if pair is not None:
+            rows.append((left[pair[0]], right[pair[1]]))
     return rows
 
 
-def _kinds(lines: list[Line], side: str) -> list[str]:
-    return [op_name(line.text) if line.change == "changed" else f"({side})" for line in lines]
+def _result_and_op_name(line: str) -> str:
+    found = _OP_NAME.match(line)
+    return f"{found[1]} {found[2]}" if found else ""

@@ -6,10 +6,12 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+from skerry.ir.diagnostics import clip
 from skerry.tools.excerpts import counted, markup_text
 from skerry.tools.report.diff import Line, Row, op_name
 
 _CONTEXT = 2
+_CONTEXT_WIDTH = 200
 _LINE_WIDTH = 600
 _KEPT_OF_LONG_RUN = 80
 _MOST_WORDS_COMPARED = 300
@@ -52,10 +54,11 @@ def _note(text: str) -> str:
 
 def _row(row: Row) -> str:
     left, right = row
-    old, new = [[(line.text.strip(), False)] if line else [] for line in row]
+    texts = [line.text.strip() if line else "" for line in row]
+    old, new = [[(text if is_change(row) else clip(text, _CONTEXT_WIDTH), False)] for text in texts]
     is_edit = left and right and left.change == right.change == "changed"
-    if is_edit and op_name(old[0][0]) == op_name(new[0][0]):
-        old, new = _word_diff(old[0][0], new[0][0])
+    if is_edit and op_name(texts[0]) == op_name(texts[1]):
+        old, new = _word_diff(*texts)
     return f"<tr>{_cells(left, old, 'removed')}{_cells(right, new, 'added')}</tr>\n"
 
 

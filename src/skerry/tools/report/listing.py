@@ -5,6 +5,7 @@ The ordinary printer numbers values afresh, so that one new op changes every lin
 
 from __future__ import annotations
 
+from skerry.dialects.tf_executor.graph import ISLAND, wrapped_op
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import MOST_LISTED_ELEMENTS
 from skerry.ir.heavy_work import HeavyWork
@@ -24,8 +25,12 @@ class Lister:
         pieces: list[str] = []
         with HeavyWork():
             earlier, self._names = self._names or _first_names(module), {}
+            wrapped = _wrapped_results(module)
+            for inner, outer in wrapped.items():
+                earlier.setdefault(outer, earlier.get(inner, outer.name))
             for groups in _groups_by_scope(module):
-                self._name_scope(groups, earlier)
+                self._name_scope([each for each in groups if each[0] not in wrapped], earlier)
+            self._names.update({inner: self._names[outer] for inner, outer in wrapped.items()})
             options = PrintOptions(elide_over=MOST_LISTED_ELEMENTS)
             Printer(pieces.append, options, self._names).write_root(module)
         return "".join(pieces).removesuffix("\n").split("\n")
@@ -64,6 +69,15 @@ class Lister:
 
 def _first_names(module: Module) -> dict[Value, str]:
     return {value: value.name or name for value, name in name_values(module, False).items()}
+
+
+def _wrapped_results(module: Module) -> dict[Value, Value]:
+    """An op and the island that wraps it share a line, so they share the names of their results."""
+    shared: dict[Value, Value] = {}
+    for island in module.walk(ISLAND.name):
+        op = wrapped_op(island)
+        shared.update(zip(op.results if op else (), island.results, strict=False))
+    return shared
 
 
 def _groups_by_scope(module: Module) -> list[list[tuple[Value, ...]]]:

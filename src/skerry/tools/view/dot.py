@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from skerry.analysis.calls import is_function
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import bare_or_quoted
 from skerry.tools.excerpts import brief, markup_text, printable
-from skerry.tools.view import labels
-from skerry.tools.view.graph import Box, Graph, Node
+from skerry.tools.view import labels, layout
+from skerry.tools.view.graph import Box, Edge, Graph, Node
 
 _PALETTE = (
     ("#dbeafe", "#3b6fb6"),
@@ -23,15 +25,19 @@ _PALETTE = (
 )
 _NEUTRAL = ("#f3f4f6", "#8b929c")
 _EDGE_STYLES = {
-    "data": "",
-    "control": ' [style=dashed, color="#c0475a"]',
-    "branch": ' [style=bold, color="#8a4fb0", arrowhead=empty]',
+    "data": 'color="#59616c"',
+    "yield": 'color="#b4bcc8"',
+    "control": 'style=dashed, color="#c0475a"',
+    "branch": 'style=bold, color="#8a4fb0", arrowhead=empty',
 }
 _HEADER = """digraph skerry {
-graph [fontname=Helvetica, fontsize=12, labeljust=l, newrank=true, nodesep=0.2, ranksep=0.3];
+graph [fontname=Helvetica, fontsize=12, labeljust=l, newrank=true, compound=true, nodesep=0.2, \
+ranksep=0.3];
 node [fontname=Helvetica, fontsize=11, shape=box, style="rounded,filled", margin="0.1,0.04", \
 width=0, height=0];
-edge [color="#6b7280", arrowsize=0.6];"""
+edge [arrowsize=0.6];"""
+_HURRIED = "graph [nslimit=1, mclimit=0.2, splines=line];"
+_MOST_UNHURRIED_NODES = 400
 _MOST_IN_LEGEND = 16
 
 
@@ -49,24 +55,41 @@ class _Writer:
     def __init__(self, graph: Graph, colour_by: str) -> None:
         self._graph = graph
         self._colour_by = colour_by
-        self._lines = [_HEADER]
-        self._ids = {node: f"n{number}" for number, node in enumerate(graph.nodes)}
+        self._lines = (
+            [_HEADER] if len(graph.nodes) <= _MOST_UNHURRIED_NODES else [_HEADER, _HURRIED]
+        )
+        self._ids: dict[Box | Node, str] = {
+            node: f"n{number}" for number, node in enumerate(graph.nodes)
+        }
         self._colours: dict[str, tuple[str, str]] = {}
         self._contents: dict[Box | None, list[Box | Node]] = {None: []}
         for node in graph.nodes:
             self._place(node, node.box)
+        ops = [node.op for node in graph.nodes if node.op and not node.op.is_terminator]
+        for category, _ in Counter(labels.category(op, colour_by) for op in ops).most_common():
+            self._colour(category)
 
     def text(self) -> str:
         self._write_contents(None)
-        edges = {(edge.source, edge.target, edge.kind): None for edge in self._graph.edges}
-        for source, target, kind in edges:
-            self._lines.append(f"{self._ids[source]} -> {self._ids[target]}{_EDGE_STYLES[kind]};")
+        self._lines += dict.fromkeys([self._edge(edge) for edge in self._graph.edges])
+        for upper, lower in layout.orderings(self._graph):
+            self._lines.append(f"{self._ids[upper]} -> {self._ids[lower]} [style=invis, weight=0];")
         self._write_legend()
         return "\n".join(self._lines) + "\n}\n"
+
+    def _edge(self, edge: Edge) -> str:
+        source, style = self._ids[edge.source], _EDGE_STYLES[edge.kind]
+        entered = layout.entered_boxes(edge)
+        # The operands of an op with regions stop at its box, as its node stands for its results.
+        if entered and entered[0].op is edge.target.op:
+            top = self._ids[entered[0]]
+            return f"{source} -> {top} [lhead=cluster_{top}, {style}];"
+        return f"{source} -> {self._ids[edge.target]} [{style}];"
 
     def _place(self, item: Box | Node, box: Box | None) -> None:
         if box is not None and box not in self._contents:
             self._contents[box] = []
+            self._ids[box] = f"b{len(self._contents)}"
             self._place(box, box.parent)
         self._contents[box].append(item)
 
@@ -78,24 +101,27 @@ class _Writer:
                 self._write_node(item)
 
     def _write_box(self, box: Box) -> None:
+        """The box of an op starts with an unseen point, at which edges to the box end."""
         title = _text(clip(box.title))
         if box.op is None:
             style = 'style="rounded,filled"; fillcolor=white; color="#c9ced6"; fontcolor="#59616c"'
         elif is_function(box.op):
             style = 'style=filled; fillcolor=white; color="#59616c"; fontcolor=black'
         else:
-            fill, line = self._colour(box.op)
+            fill, line = self._colour_of(box.op)
             style = f'style="rounded,filled"; fillcolor="{fill}50"; color="{line}"'
             style += f'; fontcolor="{line}"'
         label = f"<b>{title}</b>" if box.op is not None else title
-        self._lines.append(f"subgraph cluster{len(self._lines)} {{")
+        self._lines.append(f"subgraph cluster_{self._ids[box]} {{")
         self._lines.append(f'label=<{label}>; tooltip=" "; {style};')
+        if box.op is not None:
+            self._lines.append(f"{self._ids[box]} [shape=point, style=invis];")
         self._write_contents(box)
         self._lines.append("}")
 
     def _write_node(self, node: Node) -> None:
         op = node.op
-        fill, line = _NEUTRAL if op is None or op.is_terminator else self._colour(op)
+        fill, line = _NEUTRAL if op is None or op.is_terminator else self._colour_of(op)
         label = _text(labels.title(node)) + "".join(
             f'<br/><font point-size="9" color="#4b5563">{_text(detail)}</font>'
             for detail in labels.details(node)
@@ -108,8 +134,11 @@ class _Writer:
             f'tooltip="{_tooltip(node)}"];'
         )
 
-    def _colour(self, op: Operation) -> tuple[str, str]:
-        category = labels.category(op, self._colour_by)
+    def _colour_of(self, op: Operation) -> tuple[str, str]:
+        return self._colour(labels.category(op, self._colour_by))
+
+    def _colour(self, category: str | None) -> tuple[str, str]:
+        """The fill and the outline. The commonest category asks first, and gets the first."""
         if category is None:
             return _NEUTRAL
         return self._colours.setdefault(category, _PALETTE[len(self._colours) % len(_PALETTE)])
@@ -138,5 +167,5 @@ def _tooltip(node: Node) -> str:
         lines = [clip(op.name) + (f", line {op.line}" if op.source else "")]
         for name, value in list(op.attrs.entries.items())[:20]:
             lines.append(f"{clip(bare_or_quoted(name))} = {brief(value, 80)}")
-    # Graphviz unescapes a tooltip twice.
-    return "&#10;".join([_text(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines])
+    # Graphviz expands the backslashes of a tooltip twice.
+    return "&#10;".join([_text(line).replace("\\", "\\\\") for line in lines])

@@ -19,17 +19,17 @@ def find_function(module: Operation, name: str) -> Operation:
     raise Error(f"there is no function '{name}'; the module has {names}")
 
 
-def neighbourhood(root: Operation, around: str, depth: int, constant_nodes: bool) -> Graph:
+def neighbourhood(root: Operation, around: str, depth: int, all_nodes: bool) -> Graph:
     """The graph within `depth` edges of a value, such as `%12`, or of the op on a line."""
     centre = _op_on_line(root, int(around)) if around.isdecimal() else _value_named(root, around)
-    graph = Graph(root, constant_nodes, {centre})
+    graph = Graph(root, all_nodes, {centre})
     # What has no node of its own is shown by the op around it.
     while centre not in graph.node_of:
         holder = centre.block.parent if centre.block is not None else None
         if holder is None or holder is root:
             raise Error(f"there is nothing to draw around '{around}'")
         centre = holder
-        graph = Graph(root, constant_nodes, {centre})
+        graph = Graph(root, all_nodes, {centre})
     graph.narrow(graph.node_of[centre], depth)
     return graph
 

@@ -6,7 +6,8 @@ from collections.abc import Container
 from typing import Literal, NamedTuple
 
 from skerry.analysis.calls import is_function
-from skerry.dialects.tf_executor.graph import ISLAND, is_control, wrapped_op
+from skerry.dialects.tf.types import is_resource
+from skerry.dialects.tf_executor.graph import GRAPH, ISLAND, is_control, wrapped_op
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.records import CONSTANT, SYMBOL_TABLE
@@ -21,6 +22,9 @@ _REGION_NAMES = {
     "while": ("condition", "body"),
     "whileregion": ("condition", "body"),
 }
+
+
+EdgeKind = Literal["data", "control", "yield", "branch"]
 
 
 class Box:
@@ -39,8 +43,8 @@ class Node:
         self.box = box
         self.op = op
         self.values = values
-        self.constants: dict[int, Operation] = {}
-        """The constants that are shown inside this node, by operand index."""
+        self.folded: dict[int, Operation | Value] = {}
+        """The constants and variables that are written inside this node, by operand index."""
         self.hidden_neighbours = 0
 
 
@@ -49,28 +53,29 @@ class Edge(NamedTuple):
     output: int
     target: Node
     input: int
-    kind: Literal["data", "control", "branch"]
+    kind: EdgeKind
 
 
 class Graph:
     """The picture of `root`.
 
-    An island around one op is that op's node. Constants are written into the nodes of their
-    users, unless `constant_nodes` is set or they are among `kept`.
+    An island around one op is that op's node. Constants, and variables that are function
+    arguments, would send edges all over the picture. So they are written into the nodes of their
+    users, unless `all_nodes` is set or they are among `kept`.
     """
 
     def __init__(
-        self, root: Operation, constant_nodes: bool = False, kept: Container[object] = ()
+        self, root: Operation, all_nodes: bool = False, kept: Container[object] = ()
     ) -> None:
         self.root = root
         self.nodes: list[Node] = []
         self.edges: list[Edge] = []
         self.focus: Node | None = None
         self.node_of: dict[Operation | Value, Node] = {}
-        self._constant_nodes = constant_nodes
+        self._all_nodes = all_nodes
         self._kept = kept
         self._forwarded: dict[Value, Value] = {}
-        self._constants: dict[Value, Operation] = {}
+        self._folded: dict[Value, Operation | Value] = {}
         self._inputs: list[tuple[Value, Node, int]] = []
         self._first_nodes: dict[Block, Node] = {}
         with HeavyWork():
@@ -100,12 +105,13 @@ class Graph:
     def _add_op(self, op: Operation, box: Box | None) -> None:
         shown = (wrapped_op(op) if op.record is ISLAND else None) or op
         if self._is_folded_constant(op, shown):
-            self._constants[op.results[0]] = shown
+            self._folded[op.results[0]] = shown
             return
         node = Node(box, shown, op.results)
         inputs = list(enumerate([*shown.operands, *(op.operands if shown is not op else ())]))
         if any(region.blocks for region in shown.regions) and applied_op(shown) is None:
-            node.box = Box(_title(shown), box, shown)
+            if not _fills_function(shown):
+                node.box = Box(_title(shown), box, shown)
             passed_on = self._add_regions(shown, node.box, node)
             inputs = [(index, value) for index, value in inputs if index not in passed_on]
             if not inputs and not self._needs_own_node(op, shown):
@@ -114,19 +120,17 @@ class Graph:
         self._inputs += [(value, node, index) for index, value in inputs]
 
     def _needs_own_node(self, op: Operation, shown: Operation) -> bool:
-        """Whether anything leaves the box of `shown`, which has no input, other than by a wire."""
-        if op in self._kept or any(result in self._kept for result in op.results):
-            return True
-        if shown.name in _WRAPPERS:
-            return any(each.is_used and each not in self._forwarded for each in op.results)
-        return not is_function(shown) and not shown.record.has(SYMBOL_TABLE)
+        """Whether the box of `shown`, an op without operands, leaves something to show."""
+        if shown.name not in _WRAPPERS or shown is not op or self._is_kept(op):
+            return not is_function(shown) and not shown.record.has(SYMBOL_TABLE)
+        waits = any(is_control(each) for each in shown.body.terminator.operands)
+        return waits or any(each.is_used and each not in self._forwarded for each in op.results)
 
     def _is_folded_constant(self, op: Operation, shown: Operation) -> bool:
-        if self._constant_nodes or not shown.record.has(CONSTANT) or op.operands or not op.results:
+        if self._all_nodes or not shown.record.has(CONSTANT) or op.operands or not op.results:
             return False
         value, *others = op.results
-        is_kept = op in self._kept or value in self._kept
-        return value.is_used and not is_kept and not any(each.is_used for each in others)
+        return value.is_used and not self._is_kept(op) and not any(each.is_used for each in others)
 
     def _add_regions(self, op: Operation, box: Box | None, node: Node | None) -> set[int]:
         """Returns the indices of the operands of `op` that were wired to block arguments."""
@@ -153,8 +157,10 @@ class Graph:
         wired = set()
         for index, argument in enumerate(block.arguments):
             is_kept = argument in self._kept
-            if fed and not is_kept and all(_hands_back(*use, index) for use in argument.uses):
+            if fed and not is_kept and _is_only_handed_back(argument, block):
                 self._forwarded[argument] = fed[index]
+            elif _is_variable(argument) and not is_kept and not self._all_nodes:
+                self._folded[argument] = argument
             elif argument.is_used or is_kept:
                 node = Node(box, None, (argument,))
                 self._add_node(node, argument)
@@ -165,29 +171,29 @@ class Graph:
 
     def _add_exit(self, exit: Operation, holder: Operation, node: Node) -> None:
         """A terminator gets no node: its operands go to the op that holds it, or beyond."""
-        is_kept = holder in self._kept or any(each in self._kept for each in holder.results)
-        if holder.name in _WRAPPERS and not is_kept and not _is_wrapped(holder):
-            self._forwarded.update(zip(holder.results, exit.operands, strict=False))
-            return
+        is_wire = holder.name in _WRAPPERS and not self._is_kept(holder) and not _is_wrapped(holder)
         for index, value in enumerate(exit.operands):
-            if value.op is not None or value not in self._forwarded:
+            if is_wire and index < len(holder.results) and not is_control(value):
+                self._forwarded[holder.results[index]] = value
+            elif value.op is not None or value not in self._forwarded:
                 self._inputs.append((value, node, len(holder.operands) + index))
+
+    def _is_kept(self, op: Operation) -> bool:
+        return op in self._kept or any(result in self._kept for result in op.results)
 
     def _add_node(self, node: Node, *keys: Operation | Value) -> None:
         self.nodes.append(node)
         self.node_of.update(dict.fromkeys(keys, node))
 
     def _connect(self) -> None:
-        shown = set(self.nodes)
         for value, target, index in self._inputs:
             origin = self._origin(value)
             source = self.node_of.get(origin)
-            if origin in self._constants:
-                target.constants[index] = self._constants[origin]
-            elif source is not None and target in shown:
+            if origin in self._folded:
+                target.folded[index] = self._folded[origin]
+            elif source is not None:
                 output = 0 if origin.op is None else origin.index
-                kind: Literal["data", "control"] = "control" if is_control(origin) else "data"
-                self.edges.append(Edge(source, output, target, index, kind))
+                self.edges.append(Edge(source, output, target, index, _kind(origin, target, index)))
         for node in self.nodes:
             for index, block in enumerate(node.op.successors if node.op else ()):
                 self.edges.append(Edge(node, index, self._first_nodes[block], 0, "branch"))
@@ -210,19 +216,37 @@ def applied_op(op: Operation) -> Operation | None:
     return inner if is_plain and not inner.regions else None
 
 
+def _kind(value: Value, target: Node, index: int) -> EdgeKind:
+    if is_control(value):
+        return "control"
+    return "yield" if target.op is not None and index >= len(target.op.operands) else "data"
+
+
+def _fills_function(op: Operation) -> bool:
+    """Whether `op` is a graph whose box would only repeat that of its function."""
+    is_alone = op.previous is None and op.next is not None and op.next.next is None
+    return op.record is GRAPH and is_alone
+
+
+def _is_variable(argument: Value) -> bool:
+    holder = None if argument.block is None else argument.block.parent
+    return is_resource(argument.type) and holder is not None and is_function(holder)
+
+
 def _is_plain_exit(op: Operation) -> bool:
     holder = op.parent
-    if not op.is_terminator or op.successors or holder is None or is_function(holder):
-        return False
-    return not any(is_control(operand) for operand in op.operands)
+    is_exit = op.is_terminator and not op.successors
+    return is_exit and holder is not None and not is_function(holder)
 
 
-def _hands_back(user: Operation, position: int, index: int) -> bool:
-    """Whether this use just returns a loop's value number `index` unchanged."""
-    block = user.block
-    if block is None or not user.is_terminator or len(block.arguments) > len(user.operands):
-        return False
-    return position - (len(user.operands) - len(block.arguments)) == index
+def _is_only_handed_back(argument: Value, block: Block) -> bool:
+    """Whether `block` does nothing with a loop's value but return it unchanged."""
+    end = block.last
+    offset = 0 if end is None else len(end.operands) - len(block.arguments)
+    is_returned = end is not None and end.is_terminator
+    return not argument.is_used or (
+        is_returned and argument.uses == [(end, argument.index + offset)]
+    )
 
 
 def _is_wrapped(op: Operation) -> bool:

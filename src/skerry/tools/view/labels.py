@@ -20,21 +20,21 @@ _MOST_LISTED = 3
 
 def title(node: Node) -> str:
     if node.op is None:
-        return node.values[0].name or f"argument {node.values[0].index}"
+        return _argument_name(node.values[0])
     return clip(node.op.name, 2 * _WIDTH)
 
 
 def details(node: Node) -> list[str]:
-    """Short lines on what the node gives, what it calls, and the constants that it takes."""
+    """Short lines on what the node gives, what it calls, and the operands that have no node."""
     op, values = node.op, [value for value in node.values if not is_control(value)]
     lines = [_results(values, is_named=op is not None)] if values else []
     if op is not None:
         lines += _subjects(op)
-    constants = [
-        (f"#{index} " if op else "from ") + constant_text(constant)
-        for index, constant in sorted(node.constants.items())
+    operands = [
+        (f"#{index} = " if op else "initially ") + _operand_text(operand)
+        for index, operand in sorted(node.folded.items())
     ]
-    lines += _listed(constants, "constants")
+    lines += _listed(operands, "operands")
     if node.hidden_neighbours:
         lines.append(f"+ {node.hidden_neighbours} not shown")
     return [clip(line, _WIDTH) for line in lines]
@@ -53,18 +53,26 @@ def category(op: Operation, colour_by: str) -> str | None:
     return None
 
 
-def constant_text(op: Operation) -> str:
+def _operand_text(operand: Operation | Value) -> str:
+    return _argument_name(operand) if isinstance(operand, Value) else _constant_text(operand)
+
+
+def _argument_name(argument: Value) -> str:
+    return argument.name or f"argument {argument.index}"
+
+
+def _constant_text(op: Operation) -> str:
     value = op.attrs.get("value")
     if value is None:
-        return f"= {op.name}"
+        return op.name
     if value.bulky and isinstance(value, ElementsAttr):
-        return f"= const {_short_type(value.type.text)}"
+        return f"const {_short_type(value.type.text)}"
     text = brief(value, 10 * _WIDTH).partition(" : ")[0]
     if text.startswith("dense<"):
         text = text.removeprefix("dense<").removesuffix(">")
     if '"' not in text:
         text = re.sub(r"\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(number[0]):g}", text)
-    return f"= {text}"
+    return text
 
 
 def _results(values: list[Value], is_named: bool) -> str:
@@ -80,7 +88,7 @@ def _subjects(op: Operation) -> list[str]:
     if name is not None:
         lines.append(f"@{name}")
     if op.record.has(CONSTANT):
-        lines.append(constant_text(op))
+        lines.append(f"= {_constant_text(op)}")
     return lines + _listed([each.text for each in symbol_references(op.attrs)], "symbols")
 
 
