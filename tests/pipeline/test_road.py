@@ -77,7 +77,7 @@ def test_the_road_can_be_taken_again():
 def test_a_version_1_graph_is_coarsened_outlined_and_inlined():
     steps = "tf-canonicalize-compile-and-replicate-attributes,tf-executor-tpu-v1-island-coarsening"
     module = checked("tpu_v1.imported.mlir", f"{steps},tf-executor-tpu-v1-island-outlining")
-    assert len(next(module.walk("builtin.module")).functions) == 2
+    assert count(next(module.walk("builtin.module")), "tf.TPUReplicateMetadata") == 2
     skerry.run(module, "tf-executor-tpu-v1-island-inlining", check=True)
     assert count(module, "tf.*PartitionedCall") == count(module, "builtin.module") == 0
     assert tensorflow_opt(str(module)).count("tf.TPUReplicateMetadata") == 2
