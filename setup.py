@@ -45,7 +45,7 @@ def extensions(scratch):
     try:
         from mypyc.build import mypycify
 
-        options = {"opt_level": "2", "debug_level": "0", "group_name": "skerry._compiled"}
+        options = {"opt_level": "2", "debug_level": "0", "group_name": "skerry"}
         return mypycify([*checks, *paths], target_dir=f"{scratch}/c", **options)
     except (Exception, SystemExit) as error:
         warn_interpreted(f"mypyc failed: {error}")

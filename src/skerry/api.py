@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from skerry.check.equivalence import Verdict
+    from skerry.passes.general.partition_summary import PartitionSummary
     from skerry.pipeline.registry import PassFunction
 
 
@@ -62,7 +63,7 @@ def partition(
     *,
     target: str = "npu",
     min_size: int = 1,
-) -> object:
+) -> PartitionSummary:
     """Gather the ops that `callback` accepts into as few functions as dependences allow.
 
     `callback` returns True for an op that `target` runs, or the name of another target. The result

@@ -7,3 +7,6 @@ module @jit_f.1 {
     return %0 : tensor<f32>
   }
 }
+
+// CHECK: func.func private @declared() -> i32
+func @declared() -> i32

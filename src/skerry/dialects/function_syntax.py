@@ -84,6 +84,10 @@ def _parse(parser: Parser, state: OpState) -> None:
     state.regions.append(parser.region(arguments) if has_body else Region())
     if has_body and not state.regions[0].blocks:
         raise parser.error("expected non-empty function body", start)
+    # When the op was called just `func`, a declaration did not have to say that it is private.
+    is_old = parser.text.startswith(("func ", "func\t", "func@"), state.offset)
+    if is_old and not has_body and "sym_visibility" not in state.attrs:
+        state.set_attr("sym_visibility", StringAttr("private"))
 
 
 def _parse_named_arguments(parser: Parser) -> list[Argument] | None:

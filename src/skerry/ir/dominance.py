@@ -30,6 +30,10 @@ class Dominance:
             free[parents[number]] += self._size[number]
             free[number] = self._start[number] + 1
 
+    def preorder(self) -> list[Block]:
+        """The reachable blocks, each directly before those that it dominates."""
+        return sorted(self._number, key=lambda block: self._start[self._number[block]])
+
     def is_reachable(self, block: Block) -> bool:
         return block in self._number
 
