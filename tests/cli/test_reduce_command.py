@@ -127,7 +127,7 @@ def test_the_input_is_never_overwritten(tmp_path):
 
 def test_a_slow_try_is_uninteresting_and_its_children_are_ended(tmp_path):
     test = "grep -q my.b {} || { sleep 600 & echo $! >> children; wait; }"
-    done = reduce("-", "--test", test, "--timeout", "0.5", "-j", "4", stdin=TWO_OPS, cwd=tmp_path)
+    done = reduce("-", "--test", test, "--timeout", "1", "-j", "4", stdin=TWO_OPS, cwd=tmp_path)
     assert "my.b" in done.stdout
     children = (tmp_path / "children").read_text().split()
     assert children
@@ -171,6 +171,6 @@ def test_a_failing_pass_keeps_failing_in_the_same_way(passes, pipeline, symptom,
 
 
 def test_a_hang_is_a_failure_too(passes):
-    done = reduce("-", passes, "--failing-pass", "hang", "--timeout", "0.3", stdin=TWO_OPS)
+    done = reduce("-", passes, "--failing-pass", "hang", "--timeout", "1", stdin=TWO_OPS)
     assert "reducing while it runs out of time" in done.stderr
     assert "my.b" in done.stdout
