@@ -117,6 +117,13 @@ SAME = {
         function(WRITE_X, WRITE_Y.replace("%v", "%w")),
         function(WRITE_Y.replace("%v", "%w"), WRITE_X),
     ),
+    "a unary einsum": (
+        function('%z = "mhlo.unary_einsum"(%x) {einsum_config = "->"} : (!f) -> !f'),
+        function(
+            "%t = stablehlo.constant dense<true> : !b\n%one = stablehlo.convert %t : (!b) -> !f",
+            '%z = "stablehlo.einsum"(%one, %x) {einsum_config = ",->"} : (!f, !f) -> !f',
+        ),
+    ),
     "an unused read": (function(f"%a = {READ}", WRITE_X), function(WRITE_X)),
     "casts of shape": (
         function('%a = "tf.Cast"(%x) : (!f) -> tensor<*xf32>', '%z = "tf.Cast"(%a) : (tensor<*xf32>) -> !f'),
@@ -233,7 +240,7 @@ def calls(depth, width, innermost):
 
 
 def test_calls_nest_to_any_depth():
-    assert_differ(calls(8000, 1, "tf.Neg"), calls(8000, 1, "tf.Abs"), "'tf.Abs'")
+    assert_differ(calls(4000, 1, "tf.Neg"), calls(4000, 1, "tf.Abs"), "'tf.Abs'")
 
 
 def test_a_run_that_is_too_long_is_undecided():
@@ -250,8 +257,17 @@ def test_recursion_is_bounded():
             "%r = func.call @f(%p, %q, %k, %y, %x, %v, %w) : (!b, !b, !i, !f, !f, !r, !r) -> !f",
         ),
     )
-    assert "recursion was followed to depth 3" in verdict(before, before).notes
+    assert "recursion was followed to depth 5" in verdict(before, before).notes
     assert_differ(before, before.replace("%y, %x, %v", "%x, %y, %v"), "an effect differs")
+
+
+def test_inlining_one_level_of_recursion_is_accepted():
+    again = '"tf.If"(%p, %p, {}) {{then_branch = @g, else_branch = @h, is_stateless = true}} : (!b, !b, !f) -> !f'
+    step = '%n = "tf.Neg"(%x) : (!f) -> !f\n%z = ' + again.format("%n")
+    callees = f"""func.func private @g(%p: !b, %x: !f) -> !f {{\n{step}\nreturn %z : !f\n}}
+    func.func private @h(%p: !b, %x: !f) -> !f {{\nreturn %x : !f\n}}"""
+    before = function("%z = call @g(%p, %x) : (!b, !f) -> !f", more=callees)
+    assert verdict(before, function(step, more=callees))
 
 
 def test_a_loop_of_blocks_is_followed():

@@ -28,6 +28,7 @@ __all__ = ["Verdict", "check"]
 
 _STEPS: Final = 2_000_000
 _STEPS_PER_OP: Final = 40
+_LEAST_PATHS: Final = 3
 
 
 def check(before: Module, after: Module, *, seed: int = 0, paths: int = 256) -> Verdict:
@@ -47,7 +48,7 @@ class _OpenChoiceError(Exception):
 
 
 class _CutError(Exception):
-    """The runs differ, but they did not stop following recursion at the same functions."""
+    """The runs differ, but they did not stop following recursion at the same calls."""
 
 
 @final
@@ -59,6 +60,7 @@ class _Check:
         self._paths = paths
         self._entered: set[Operation] = set()
         self._last_step = _STEPS + _STEPS_PER_OP * len(before.descendants())
+        self._entries_left = 0
         self._doubts: list[str] = []
         self._notes: dict[str, None] = {}
         self._coverage = dict.fromkeys(
@@ -81,7 +83,9 @@ class _Check:
         return Verdict(UNDECIDED, self._doubts[0], coverage, notes + self._doubts[1:4])
 
     def _first_difference(self, interface: Interface) -> Difference | None:
+        self._entries_left = len(interface.public)
         for entry in interface.public:
+            self._entries_left -= 1
             difference = entry.compare_signatures(self._world) or self._function(entry)
             if difference is not None:
                 return difference
@@ -105,10 +109,9 @@ class _Check:
 
     def _explore(self, entry: Entry, by_state: bool) -> Difference | None:
         world, explorer = self._world, Explorer(self._paths, self._seed)
-        # Half of the steps that are left go to the functions after this one.
-        allowance = (self._last_step - world.steps) // 2
+        allowance = (self._last_step - world.steps) // (self._entries_left + 2)
         first_step, compared, doubt = world.steps, 0, ""
-        for path in explorer.paths():
+        for tried, path in enumerate(explorer.paths(), 1):
             try:
                 difference = self._compare(entry, path, by_state)
             except EndlessPathError:
@@ -127,7 +130,7 @@ class _Check:
             spent = world.steps - first_step
             if explorer.is_exhaustive and spent > allowance // 4:
                 explorer.is_exhaustive = False
-            elif spent > allowance:
+            elif spent > allowance and tried >= _LEAST_PATHS:
                 break
         if doubt or not compared:
             raise UndecidedError(doubt or "no path through it ends")
@@ -148,7 +151,7 @@ class _Check:
             difference = compare_nodes(terms, before, after)
         if before.cuts or after.cuts:
             self._notes[f"recursion was followed to depth {RECURSION_DEPTH}"] = None
-            if difference is not None and before.cuts != after.cuts:
+            if difference is not None and not before.is_cut_like(after):
                 raise _CutError
         return difference or compare_settings(before, after)
 

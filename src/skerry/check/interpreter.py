@@ -23,7 +23,8 @@ from skerry.ir.core import Block, Operation, Region
 from skerry.ir.types import I1, Type
 
 MOST_TRIPS: Final = 3
-RECURSION_DEPTH: Final = 3
+RECURSION_DEPTH: Final = 5
+"""Counted in conditionals around the call where there are any, as inlining keeps their number."""
 
 _TRIPS_BY_NESTING: Final = (MOST_TRIPS, MOST_TRIPS, 2)  # and one trip in any deeper loop
 _CALLEE_ATTRIBUTES: Final = {
@@ -65,6 +66,7 @@ class Interpreter:
         self._active: dict[Operation, int] = {}
         self._graph_depth = 0
         self._loop_depth = 0
+        self._branch_depth = 0
         self._last_op: Operation | None = None
 
     def run(self, function: Operation, arguments: list[int]) -> Trace:
@@ -112,7 +114,7 @@ class Interpreter:
         while True:
             self._world.steps += 8
             if self._world.steps > self._last_step:
-                raise UndecidedError("one run takes too many steps")
+                raise UndecidedError("the check takes too many steps")
             if op is None:
                 return None
             meaning = self._world.meanings.of(op)
@@ -186,8 +188,10 @@ class Interpreter:
         types = signature_of(function).results
         if not function.regions[0].blocks:
             return self._named_call(op, callee, arguments, types, KEPT)
-        if self._active.get(function, 0) >= RECURSION_DEPTH:
-            self._machine.trace.cuts.add(callee.name)
+        active = self._active.get(function, 0)
+        if active and max(active, self._branch_depth) >= RECURSION_DEPTH:
+            is_guarded = self._branch_depth >= RECURSION_DEPTH
+            self._machine.trace.cuts.append((callee.name, self._branch_depth if is_guarded else 0))
             return self._named_call(op, callee, arguments, types, SHAREABLE)
         results: list[int] = []
         machine = self._machine
@@ -248,10 +252,14 @@ class Interpreter:
             way = 1 - self._decide(op, operands[0], 2, True)
         else:
             way = self._decide(op, operands[0], len(callees) or len(op.regions), False)
+        self._branch_depth += 1
         if callees:
-            return self._call(op, callees[way], operands[1:], meaning.result_types)
-        # Old HLO passes each branch an operand of its own.
-        return self._region(op.regions[way], operands[1 + way : 2 + way])
+            results = yield from self._call(op, callees[way], operands[1:], meaning.result_types)
+        else:
+            # Old HLO passes each branch an operand of its own.
+            results = yield from self._region(op.regions[way], operands[1 + way : 2 + way])
+        self._branch_depth -= 1
+        return results
 
     def _loop(self, op: Operation, meaning: Meaning, state: list[int]) -> Task:
         callees = [] if op.regions else callee_references(op)

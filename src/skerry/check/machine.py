@@ -255,6 +255,10 @@ class Machine:
             return [self.happen(op, label, operands, [], UNIQUE)]
         if kind == kinds.RESTATES_SHAPE:
             return [self.apply(op, meaning, operands[:-1])]
+        if kind == kinds.EINSUM:
+            # A unary einsum is spelled as a binary one without its first factor, which is 1.
+            is_unary = terms.constants.get(terms.widened.get(operands[0], operands[0])) == 1
+            return [self.apply(op, meaning, operands[1:] if is_unary else operands)]
         if kind == kinds.SHAPE:
             return [self._shape(op, meaning, operands)]
         return self._replication_step(op, meaning, operands)

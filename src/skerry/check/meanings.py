@@ -35,6 +35,7 @@ NOTHING: Final = 14
 SHAPE: Final = 15
 RESTATES_SHAPE: Final = 16
 FED: Final = 17
+EINSUM: Final = 18
 # Kinds that hold or call other ops, or that end a block.
 END: Final = 20
 CALL: Final = 21
@@ -62,6 +63,7 @@ _NAMES: Final = {
     FUNCTION_VALUE: "func.constant",
     NOTHING: "tf.NoOp",
     SHAPE: SHAPE_OPS,
+    EINSUM: "stablehlo.einsum mhlo.einsum",
     FED: "tf.Placeholder tf.PlaceholderV2 tf.PlaceholderWithDefault",
     CALL: "func.call tf.PartitionedCall tf.StatefulPartitionedCall tf.LegacyCall "
     "tf_device.cluster_func tf_device.launch_func",
@@ -207,12 +209,12 @@ def _has_usual_shape(op: Operation, kind: int) -> bool:
             # Old HLO allowed a predicate of any shape with one element.
             return source is I1 and storage_size(inputs[0]) == 1
         if kind == WIDEN:
-            return source is I1 and isinstance(target, IntegerType) and target.width > 1
+            return source is I1
         is_handle = source.text.partition("<")[0] == target.text.partition("<")[0]
         return kind == TO_BOOL or source is target or (is_handle and source.text[0] == "!")
     if kind == REPLICATED_INPUT:
         return len(inputs) > 0 and len(outputs) == 1
-    if kind in (SHAPE, FED):
+    if kind in (SHAPE, FED, EINSUM):
         return len(outputs) == 1
     return len(inputs) == 1 if kind in (REPLICATED_OUTPUT, PARTITIONED_OUTPUT) else True
 

@@ -7,7 +7,15 @@ from typing import Final, final
 
 from skerry.check.placement import PLACEMENT_ATTRIBUTES
 from skerry.check.terms import Terms, leaf_types
-from skerry.ir.attributes import UNIT, ArrayAttr, Attribute, DictAttr, OpaqueAttr, SymbolRef
+from skerry.ir.attributes import (
+    UNIT,
+    ArrayAttr,
+    Attribute,
+    DictAttr,
+    OpaqueAttr,
+    StringAttr,
+    SymbolRef,
+)
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import Blob, ResourceAttr
 from skerry.ir.symbols import map_symbol_references
@@ -38,6 +46,9 @@ class Speller:
             name, attrs = stablehlo_form(op) or (name, attrs)
         elif name in ("tf.GeneratorDataset", "tf.GeneratorDatasetRegion"):
             name, attrs = "tf.GeneratorDataset", attrs.updated(dict.fromkeys(GENERATOR_FUNCTIONS))
+        if name.endswith("hlo.unary_einsum"):
+            config = StringAttr("," + (op.string_attr("einsum_config") or ""))
+            name, attrs = "stablehlo.einsum", attrs.updated({"einsum_config": config})
         spelled = {
             key: self.attribute(value)
             for key, value in attrs.entries.items()

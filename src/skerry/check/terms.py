@@ -21,7 +21,7 @@ class Terms:
 
     A term's key is a label, then the terms that it is made of. That of an op with effects ends
     in a negative *stamp*, which tells its runs apart. `constants` has the values of those terms
-    that are known integers, and `widened` the boolean that a term is as an integer.
+    that are known integers, and `widened` the boolean that a term is as a number.
     """
 
     def __init__(self) -> None:
