@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from skerry.dialects.tf_executor.graph import GRAPH, control_of, create_island
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
 from skerry.ir.builder import Builder
-from skerry.ir.core import Block, Operation, Value, create_op
+from skerry.ir.core import Block, Operation, Value, create_op, erase_ops
 from skerry.ir.types import TensorType
 
 
@@ -72,10 +72,12 @@ def merge_islands(islands: Sequence[Operation], leader: Operation) -> Operation:
     """
     body = Block()
     attrs = _all_attributes(islands)
-    waits = {control: None for island in islands for control in island.operands}
+    members = set(islands)
+    waiting = [island for island in islands if island.operands]
+    waits = {each: None for island in waiting for each in island.operands if each.op not in members}
+    for island in waiting:
+        island.set_operands(())
     inner = move_contents(islands, body, None)
-    for island in islands:
-        waits.pop(control_of(island), None)
     escaping = [output for output in inner if output.is_used]
     merged = create_island(body, [inner[output] for output in escaping], waits, leader)
     merged.attrs = attrs
@@ -83,9 +85,9 @@ def merge_islands(islands: Sequence[Operation], leader: Operation) -> Operation:
     for index, output in enumerate(escaping):
         output.replace_uses_with(merged.results[index])
     for island in islands:
-        if control_of(island).is_used:
+        if island._results[-1].is_used:
             _hand_over_control(island, merged)
-        island.erase()
+    erase_ops(islands)
     return merged
 
 
@@ -94,31 +96,28 @@ def move_contents(
 ) -> dict[Value, Value]:
     """Move the ops of `islands` to `block`, where they use each other's results directly.
 
-    The islands are left using nothing. Returns the value that each of their outputs stood for.
+    Returns the value that each output of the islands stood for.
     """
     inner: dict[Value, Value] = {}
     for island in islands:
-        ops = island.body.ops
-        end = ops.pop()
-        for op in ops:
+        body = island._regions[0].blocks[0]
+        op = body.first
+        while op is not None:
             _redirect(op, inner)
-            if op.regions:
-                for nested in op.descendants():
-                    _redirect(nested, inner)
+            if op.next is None:
+                inner.update(zip(island._results, op.operands, strict=False))
+                break
             block.insert(op, before)
-        outputs = island.results
-        for index, value in enumerate(end.operands):
-            inner[outputs[index]] = inner.get(value, value)
-        end.set_operands(())
-        if island.operands:
-            island.set_operands(())
+            op = body.first
     return inner
 
 
 def _redirect(op: Operation, replacements: dict[Value, Value]) -> None:
-    for index, operand in enumerate(op.operands):
-        if operand in replacements:
-            op.set_operand(index, replacements[operand])
+    """Replace the operands of `op`, and of all inside it."""
+    for user in [op, *op.descendants()] if op._regions else (op,):
+        for index, operand in enumerate(user.operands):
+            if operand in replacements:
+                user.set_operand(index, replacements[operand])
 
 
 def _hand_over_control(island: Operation, merged: Operation) -> None:

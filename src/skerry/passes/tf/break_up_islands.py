@@ -10,6 +10,7 @@ from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
 from skerry.dialects.tf_executor.graph import ISLAND, control_of, is_control, wrapped_op
 from skerry.ir.core import Module, Operation, Value, create_op
+from skerry.ir.types import TensorType
 from skerry.rewrite.islands import (
     fill_empty,
     forward_outputs,
@@ -39,24 +40,18 @@ def break_up_islands(module: Module) -> None:
 class _GraphPlan:
     def __init__(self, graph: Operation, effects: Effects) -> None:
         self._body = graph.body
-        islands = [node for node in graph.body.ops if node.record is ISLAND]
+        nodes = graph.body.ops[:-1]
+        islands = [node for node in nodes if node.record is ISLAND]
         deadness = Deadness(graph)
-        self._empty = [each for each in islands if each.body.first is each.body.last]
-        self._stateful = [
-            op
-            for island in islands
-            if not deadness.of_node(island)
-            for op in island_ops(island)
-            if _is_stateful_control_flow(op)
+        self._empty = [each for each in islands if not island_ops(each)]
+        # A fetch cannot wait for a node of a loop or branch.
+        unconditional = [
+            op for each in islands if not deadness.of_node(each) for op in island_ops(each)
         ]
-        crowded = [
-            each
-            for each in islands
-            if each.body.first is not each.body.last and not wrapped_op(each)
-        ]
-        after_effects = (
-            _nodes_after_effects(graph, effects) if len(islands) > 1 and crowded else set()
-        )
+        self._stateful = [op for op in unconditional if _is_stateful_control_flow(op)]
+        crowded = [each for each in islands if wrapped_op(each) is None and island_ops(each)]
+        has_edges = bool(crowded) and len(nodes) > 1
+        after_effects = _nodes_after_effects(graph, effects) if has_edges else set()
         self._plans = [_IslandPlan(each, effects, deadness, after_effects) for each in crowded]
         self._new_controls: dict[Operation, list[Value]] = {}
 
@@ -104,6 +99,7 @@ class _IslandPlan:
     ) -> None:
         self.island = island
         self._ops = island_ops(island)
+        self._after_effects = after_effects
         self._predecessors = effects.predecessors(self._ops)
         self._gate: list[Value] = []
         self._gated: set[Operation] = set()
@@ -112,6 +108,7 @@ class _IslandPlan:
             slot
             for slot, value in enumerate(island.body.terminator.operands)
             if value.block is not island.body
+            and isinstance(value.type, TensorType)
             and deadness.of_value(value) != deadness.of_node(island)
         ]
         if after_effects or not deadness.is_trivial:
@@ -156,10 +153,10 @@ class _IslandPlan:
         return [each.op for each in op.operands if each.op and each.op.block is op.block]
 
     def _control_inputs(self) -> list[Value]:
-        """The island's own, and the controls of the islands whose outputs it passes on."""
-        passed = [value.op for value in self.island.body.terminator.operands]
-        others = [control_of(op) for op in passed if op is not None and op.record is ISLAND]
-        return [*self.island.operands, *others]
+        """The island's own, and the controls of the nodes whose outputs it passes on."""
+        passed = [value.op for value in self.island.body.terminator.operands if value.op]
+        nodes = [op for op in passed if op.record is ISLAND or op in self._after_effects]
+        return [*self.island.operands, *[control_of(node) for node in nodes]]
 
     def _sources_and_sinks(self) -> tuple[set[Operation], list[Operation]]:
         """The ops that follow no other in the island, and those that no other follows."""

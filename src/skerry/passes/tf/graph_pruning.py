@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from skerry.analysis.dependences import DependenceGraph
 from skerry.dialects.tf.effects import MUST_EXECUTE
 from skerry.dialects.tf_executor.control_flow import SOURCE, sink_of
-from skerry.ir.core import Module, Operation
+from skerry.ir.core import Module, Operation, erase_ops
 from skerry.ir.symbols import symbol_name
 from skerry.rewrite.islands import graphs_in
 
@@ -43,9 +43,7 @@ def _prune(graph: Operation, preserved: Collection[str]) -> None:
             if needed not in live:
                 live.add(needed)
                 pending.append(needed)
-    for node in reversed(dependences.ops):
-        if node not in live:
-            node.erase()
+    erase_ops([node for node in dependences.ops if node not in live])
 
 
 def _must_stay(node: Operation, preserved: Collection[str]) -> bool:

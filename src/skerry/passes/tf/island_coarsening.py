@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final, final
-
 from skerry.analysis.deadness import Condition, Deadness
 from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
 from skerry.dialects.tf_executor.graph import ISLAND, create_island
 from skerry.ir.core import Block, Module, Operation
+from skerry.rewrite.coarsening import Group, coarse_groups
 from skerry.rewrite.islands import graphs_in, merge_islands
-
-_NONE: Final = -1
-_Group = tuple[Operation, list[Operation]]
-"""A leader, where the merged island will stand, and all members in the order that they run."""
 
 
 def island_coarsening(module: Module) -> None:
@@ -33,11 +28,9 @@ def island_coarsening(module: Module) -> None:
             merge_islands(islands, leader)
 
 
-def _plan(graph: Operation, effects: Effects) -> list[_Group]:
+def _plan(graph: Operation, effects: Effects) -> list[Group]:
     dependences = DependenceGraph(graph.body, None)
-    groups = _Groups(dependences, _merge_conditions(graph, dependences, effects))
-    groups.coarsen()
-    return groups.merged()
+    return coarse_groups(dependences, _merge_conditions(graph, dependences, effects))
 
 
 def _gather_fetches(graph: Operation) -> None:
@@ -65,79 +58,3 @@ def _merge_conditions(
         if len(needed) == 1 and None not in needed and effects.is_removable(nodes[position]):
             conditions[position] = needed.pop()
     return conditions
-
-
-@final
-class _Groups:
-    """The islands that will merge. Nodes go by position, and a group by that of its leader.
-
-    A group may move to its nearest neighbour, as nothing that it is linked to lies between. Each
-    group that can merge does so in every round, so that few rounds are needed.
-    """
-
-    def __init__(self, graph: DependenceGraph, conditions: list[Condition | None]) -> None:
-        self._nodes = graph.ops
-        self._conditions = conditions
-        self._before = dict(enumerate(graph.before))
-        self._after = dict(enumerate(graph.after))
-        self._leaders = list(range(len(conditions)))
-        # The members of each group, in the order that they will run, as a linked list.
-        self._first = self._leaders.copy()
-        self._last = self._leaders.copy()
-        self._next = [_NONE] * len(conditions)
-
-    def coarsen(self) -> None:
-        changed = True
-        while changed:
-            changed = self._sweep(downward=True)
-            changed = self._sweep(downward=False) or changed
-
-    def merged(self) -> list[_Group]:
-        """The groups that have several members."""
-        found: list[_Group] = []
-        for leader in self._after:
-            members = []
-            member = self._first[leader]
-            while member != _NONE:
-                members.append(self._nodes[member])
-                member = self._next[member]
-            if len(members) > 1:
-                found.append((self._nodes[leader], members))
-        return found
-
-    def _sweep(self, downward: bool) -> bool:
-        """Move each group down to its nearest user, or up to its nearest input, if it can join."""
-        edges, nearest = (self._after, min) if downward else (self._before, max)
-        conditions, leaders = self._conditions, self._leaders
-        changed = False
-        # Hosts have had their turn, so they stay leaders for the rest of the sweep.
-        for guest in reversed(edges) if downward else edges:
-            if edges[guest] and conditions[guest] is not None:
-                host = nearest([leaders[each] for each in edges[guest]])
-                if conditions[host] == conditions[guest]:
-                    self._join(host, guest)
-                    changed = True
-        if changed:
-            self._contract()
-        return changed
-
-    def _join(self, host: int, guest: int) -> None:
-        early, late = (host, guest) if host < guest else (guest, host)
-        self._next[self._last[early]] = self._first[late]
-        self._first[host], self._last[host] = self._first[early], self._last[late]
-        self._leaders[guest] = host
-
-    def _contract(self) -> None:
-        """Keep only the edges between groups."""
-        leaders = self._leaders
-        edges = {
-            (leaders[node], leaders[user])
-            for node, users in self._after.items()
-            for user in users
-            if leaders[node] != leaders[user]
-        }
-        self._after = {node: [] for node in self._after if leaders[node] == node}
-        self._before = {node: [] for node in self._after}
-        for node, user in edges:
-            self._after[node].append(user)
-            self._before[user].append(node)

@@ -14,6 +14,8 @@ from skerry.ir.core import Module, Operation
 from skerry.rewrite.islands import graphs_in, island_ops, merge_islands
 from skerry.rewrite.schedule import place_groups
 
+# TensorFlow places one cluster at a time, which is quadratic. The first few get the same places.
+_PLACED_SINGLY: Final = 4
 _NOT_REPLICATED: Final = "(not replicated)"
 _IDENTITY: Final = "tf.Identity"
 _INPUT_OPS: Final = frozenset(
@@ -95,16 +97,12 @@ class _Clusters:
         self._require_no_cycle()
 
     def merge(self) -> None:
-        # TensorFlow places one cluster at a time. Batches that double in size give the first few
-        # the same places, and keep the time near linear.
         leaders = [island for island in self._op_in if island in self._groups]
-        done = 0
-        while done < len(leaders):
-            batch = leaders[done : max(1, 2 * done)]
+        batches = [[leader] for leader in leaders[:_PLACED_SINGLY]] + [leaders[_PLACED_SINGLY:]]
+        for batch in filter(None, batches):
             self._bring_together(batch)
             for leader in batch:
                 _erase_plain_identities(merge_islands(self._groups[leader], leader))
-            done += len(batch)
 
     def _bring_together(self, leaders: list[Operation]) -> None:
         dependences = DependenceGraph(self._graph.body, None)
