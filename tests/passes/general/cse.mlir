@@ -36,6 +36,7 @@ func.func @dominance(%p: i1, %x: !t) -> !t {
   return %b : !t
 ^late:
   %c = "tf.Neg"(%x) : (!t) -> !t
+  "some.use"(%c) : (!t) -> ()
   cf.br ^early
 }
 
