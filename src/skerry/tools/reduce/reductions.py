@@ -47,6 +47,15 @@ def _plain_ops(module: Module) -> list[Operation]:
     ]
 
 
+def _delete_run(module: Module, ops: Sequence[Operation]) -> None:
+    """Spare the ops around the last one: they would take along much that is not in the run."""
+    spared, holder = set(), ops[-1].parent
+    while holder is not None:
+        spared.add(holder)
+        holder = holder.parent
+    delete(module, [op for op in ops if op not in spared])
+
+
 def _placeholders(module: Module) -> list[Operation]:
     return [op for op in module.descendants() if is_placeholder(op)]
 
@@ -117,7 +126,7 @@ def _drop_metadata(module: Module, sections: Sequence[str]) -> None:
 REDUCTIONS = (
     Reduction("constants", _large_constants, _zero_constants),
     Reduction("functions", _symbols, _delete_with_callers),
-    Reduction("ops", _plain_ops, delete),
+    Reduction("ops", _plain_ops, _delete_run),
     Reduction("branches", control_flow.branch_edges, control_flow.take_edges),
     Reduction("returns", control_flow.function_branches, control_flow.return_early),
     Reduction("blocks", control_flow.lone_jumps, control_flow.merge_blocks),
