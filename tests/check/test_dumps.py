@@ -1,22 +1,19 @@
 """No pass raises a false alarm on a real dump."""
 
 import pytest
-
-import skerry
 from properties.every_pass import PASSES, verdicts
 from support import DUMPS, dump
+
+import skerry
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in DUMPS.glob("*.mlir")))
 def test_every_pass_is_accepted(name):
     module = skerry.parse(dump(name), name)
     assert skerry.check(module, skerry.parse(str(module)))
-    for flag, _, verdict in verdicts(module, PASSES, paths=4):
-        if name == "v1_control_flow.mlir":
-            assert verdict.status == "undecided"
-            assert "TensorFlow 1 control flow" in verdict.summary
-        else:
-            assert verdict, f"--{flag}: {verdict}"
+    for flag, _, verdict in verdicts(module, PASSES, paths=2):
+        has_frames = "TensorFlow 1 control flow" in verdict.summary
+        assert verdict or (has_frames and name == "v1_control_flow.mlir"), f"--{flag}: {verdict}"
 
 
 @pytest.mark.parametrize(

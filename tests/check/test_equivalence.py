@@ -182,6 +182,13 @@ def test_an_edge_counts_even_between_unordered_effects():
     assert_differ(before, before.replace("island(%a)", "island"), "no longer waits for")
 
 
+def test_identical_unordered_effects_are_counted():
+    writes = [f"%a {WRITE_X}", f"%b {WRITE_X}", f"%c {WRITE_X}"]
+    before = graph(*writes, controls="%a %b %c")
+    assert verdict(before, function(WRITE_X, WRITE_X, WRITE_X))
+    assert_differ(before, function(WRITE_X, WRITE_X), "an effect is lost")
+
+
 def test_elided_constants_are_two_values():
     constant = "stablehlo.constant dense_resource<__elided__> : !f"
     before = function(f"%a = {constant}", f"%b = {constant}", "%z = stablehlo.subtract %a, %b : !f")

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
+from support import tensorflow_opt
 
 import skerry
-from support import tensorflow_opt
 
 CASES = Path(__file__).parent / "merge_cases"
 

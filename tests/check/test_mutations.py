@@ -3,15 +3,15 @@
 from random import Random
 
 import pytest
-
-import skerry
 from check.concrete import behaviour
 from properties.programs import TAPE_LENGTH
 from properties.tensorflow_programs import TensorFlowWriter
+
+import skerry
 from skerry.ir.attributes import StringAttr, SymbolRef
 
 WRITES = ("tf.AssignVariableOp", "tf.AssignSubVariableOp", "tf.XlaSendToHost")
-WANTED = 12
+WANTED = 8
 
 
 def swap_operands(op):

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from support import DUMPS, command, dump
 
 NEGATE = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {

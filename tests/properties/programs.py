@@ -3,7 +3,6 @@
 from functools import partial
 
 from hypothesis import strategies
-
 from properties.hlo_programs import HloWriter
 from properties.tensorflow_programs import TensorFlowWriter
 

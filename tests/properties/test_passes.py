@@ -7,10 +7,10 @@ import os
 
 import pytest
 from hypothesis import event, given, seed, settings, strategies
-
-import skerry
 from properties.every_pass import PASSES, verdicts
 from properties.programs import FAMILIES, programs
+
+import skerry
 
 PROGRAMS = int(os.environ.get("SKERRY_PROGRAMS", "100"))
 SEED = int(os.environ.get("SKERRY_SEED", "0"))
@@ -29,6 +29,7 @@ def check_passes(module, names):
     return outputs
 
 
+@pytest.mark.filterwarnings("ignore:The recursion limit will not be reset")
 @pytest.mark.parametrize("family", FAMILIES)
 def test_passes_keep_programs_valid_and_equivalent(family):
     @seed(SEED)

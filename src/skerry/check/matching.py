@@ -6,8 +6,9 @@ Events are paired by the way their values are used instead, and then their order
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import pairwise
-from typing import final
+from typing import Final, final
 
 from skerry.check.comparison import UNFETCHED
 from skerry.check.divergence import Explainer, lost_order
@@ -16,20 +17,34 @@ from skerry.check.terms import Terms
 from skerry.check.trace import KEPT, SHAREABLE, Event, Trace
 from skerry.check.verdict import Difference, Site
 
+_MOST_CANDIDATES: Final = 64
+
 
 def compare_events(terms: Terms, before: Trace, after: Trace) -> Difference | None:
     if len(before.events) > MOST_UNORDERED_EVENTS:
         raise UndecidedError(f"there are over {MOST_UNORDERED_EVENTS:,} effects to pair")
     matching = _Matching(terms, before, after)
-    difference = matching.pair_results() or matching.pair_effects()
-    if difference is not None:
-        return difference
-    difference = matching.check_sharing() or matching.check_order()
-    if difference is not None and matching.guess is not None:
+    difference = (
+        matching.pair_results()
+        or matching.pair_effects()
+        or matching.check_sharing()
+        or matching.check_order()
+    )
+    if difference is not None and matching.guess is not None and _may_pair(terms, before, after):
         raise UndecidedError(
             f"{Site(matching.guess.op)} cannot be told from an identical, unordered effect"
         )
     return difference
+
+
+def _may_pair(terms: Terms, before: Trace, after: Trace) -> bool:
+    """Whether each run has a twin for every effect of the other that needs one."""
+
+    def count(events: list[Event]) -> Counter[int]:
+        return Counter([terms.skeleton(event.outcome) for event in events])
+
+    needed = [event for event in before.kept() if before.is_needed(event)]
+    return count(needed) <= count(after.kept()) <= count(before.events)
 
 
 @final
@@ -77,9 +92,9 @@ class _Matching:
     def _choose(self, new: Event, twins: list[Event]) -> Event | None:
         while twins and twins[-1] in self._partners:
             twins.pop()
-        if not twins or (new.role != KEPT and len(twins) > 64):
+        if not twins or (new.role != KEPT and len(twins) > _MOST_CANDIDATES):
             return None
-        free = [old for old in twins[-64:] if old not in self._partners]
+        free = [old for old in twins[-_MOST_CANDIDATES:] if old not in self._partners]
         # A pass leaves ops their places in the input, which is the best hint that there is.
         at_same_place = [
             old for old in free if old.op.source is new.op.source and old.op.offset == new.op.offset

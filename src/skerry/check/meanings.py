@@ -9,7 +9,7 @@ from skerry.check.shapes import SHAPE_OPS, static_form
 from skerry.check.spelling import GENERATOR_FUNCTIONS, Speller, spell_leaf_types
 from skerry.check.terms import Terms
 from skerry.dialects.tf.types import is_ref, is_resource
-from skerry.ir.attributes import IntegerAttr, SymbolRef
+from skerry.ir.attributes import IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import VERIFIED_ALONE, Operation
 from skerry.ir.elements import DenseAttr
 from skerry.ir.records import COMMUTATIVE, CONSTANT, UNREGISTERED, Effect
@@ -78,6 +78,7 @@ _NAMES: Final = {
 }
 _KINDS: Final = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 
+_UNSET: Final = StringAttr("")
 _DERIVED_ATTRIBUTES: Final = frozenset(
     """
     T Tcond Tin Tout _else_func_name _mirrored_variable_indices _num_original_outputs
@@ -245,5 +246,6 @@ def _take_settings(name: str, kind: int, attributes: dict[str, object]) -> list[
         layout = attributes.pop("layout", None)
         return [("layout", layout)] if layout else []
     if kind in (IDENTITY, METADATA) or END < kind < OPAQUE:
-        return [(key, value) for key, value in attributes.items() if key not in _DERIVED_ATTRIBUTES]
+        stated = [(key, value) for key, value in attributes.items() if value != _UNSET]
+        return [(key, value) for key, value in stated if key not in _DERIVED_ATTRIBUTES]
     return []
