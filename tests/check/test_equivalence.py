@@ -256,25 +256,26 @@ def test_a_run_that_is_too_long_is_undecided():
     assert "too many steps" in str(found)
 
 
+RECURSE = "%r = func.call @f(%p, %q, %k, %n, %y, %v, %w) : (!b, !b, !i, !f, !f, !r, !r) -> !f"
+STEP = ('%n = "tf.Neg"(%x) : (!f) -> !f', '%c = "tf.Less"(%n, %y) : (!f, !f) -> !b', WRITE_X)
+
+
 def test_recursion_is_bounded():
-    before = function(
-        WRITE_X,
-        branch(
-            "%p",
-            "%r = func.call @f(%p, %q, %k, %y, %x, %v, %w) : (!b, !b, !i, !f, !f, !r, !r) -> !f",
-        ),
-    )
-    assert "recursion was followed to depth 5" in verdict(before, before).notes
-    assert_differ(before, before.replace("%y, %x, %v", "%x, %y, %v"), "an effect differs")
+    before = function(*STEP, branch("%c", RECURSE))
+    assert "over 3 times were skipped" in str(verdict(before, before))
+    assert_differ(before, before.replace("%y, %v, %w) : (", "%y, %w, %v) : ("), "an effect differs")
 
 
-def test_inlining_one_level_of_recursion_is_accepted():
-    again = '"tf.If"(%p, %p, {}) {{then_branch = @g, else_branch = @h, is_stateless = true}} : (!b, !b, !f) -> !f'
-    step = '%n = "tf.Neg"(%x) : (!f) -> !f\n%z = ' + again.format("%n")
-    callees = f"""func.func private @g(%p: !b, %x: !f) -> !f {{\n{step}\nreturn %z : !f\n}}
-    func.func private @h(%p: !b, %x: !f) -> !f {{\nreturn %x : !f\n}}"""
-    before = function("%z = call @g(%p, %x) : (!b, !f) -> !f", more=callees)
-    assert verdict(before, function(step, more=callees))
+def test_outlining_and_inlining_a_recursion_is_accepted():
+    text = function(*STEP, branch("%c", RECURSE))
+    skerry.run(module := skerry.parse(text), "tf-region-control-flow-to-functional,inline")
+    assert check(skerry.parse(text), module)
+
+
+def test_an_endless_recursion_is_followed_once():
+    before = function(*STEP, RECURSE)
+    assert verdict(before, before).notes == ["an endless recursion was followed once"]
+    assert verdict(before, before.replace(WRITE_X, "")).status == "undecided"
 
 
 def test_a_loop_of_blocks_is_followed():

@@ -15,7 +15,7 @@ import skerry
 PROGRAMS = int(os.environ.get("SKERRY_PROGRAMS", "100"))
 SEED = int(os.environ.get("SKERRY_SEED", "0"))
 
-BOUNDS = ("cannot be told from an identical", "recursion was cut", "too many steps")
+BOUNDS = ("cannot be told from an identical", "ends within the bounds", "too many steps")
 """The reasons for which a generated program may be beyond the checker."""
 
 

@@ -6,7 +6,7 @@ from typing import Final, final
 
 from skerry.check.comparison import compare_nodes, compare_settings, compare_terms
 from skerry.check.entries import Entry, Interface
-from skerry.check.interpreter import MOST_TRIPS, RECURSION_DEPTH, EndlessPathError, Interpreter
+from skerry.check.interpreter import MOST_TRIPS, EndlessPathError, Interpreter
 from skerry.check.machine import Machine, UndecidedError, World
 from skerry.check.matching import compare_events
 from skerry.check.paths import Decision, Explorer, Path
@@ -48,7 +48,7 @@ class _OpenChoiceError(Exception):
 
 
 class _CutError(Exception):
-    """The runs differ, but they did not stop following recursion at the same calls."""
+    """The runs differ, but they may have stopped following a recursion at different calls."""
 
 
 @final
@@ -115,10 +115,16 @@ class _Check:
             try:
                 difference = self._compare(entry, path, by_state)
             except EndlessPathError:
-                doubt = doubt if path.in_before else "a loop that ended no longer does"
-                self._notes[f"paths with over {MOST_TRIPS} trips of a loop were skipped"] = None
+                doubt = (
+                    doubt
+                    if path.in_before
+                    else "a loop or recursion goes on for longer than it did"
+                )
+                self._notes[
+                    f"paths that recurse or jump back over {MOST_TRIPS} times were skipped"
+                ] = None
             except _CutError:
-                doubt = f"the runs differ after recursion was cut at depth {RECURSION_DEPTH}"
+                doubt = "the runs differ after an endless recursion was cut"
             else:
                 compared += 1
                 if difference is not None:
@@ -133,7 +139,7 @@ class _Check:
             elif spent > allowance and tried >= _LEAST_PATHS:
                 break
         if doubt or not compared:
-            raise UndecidedError(doubt or "no path through it ends")
+            raise UndecidedError(doubt or "no path that was tried ends within the bounds")
         self._count(explorer, compared)
         return None
 
@@ -149,9 +155,9 @@ class _Check:
             raise _OpenChoiceError
         if difference is None and entry.is_open:
             difference = compare_nodes(terms, before, after)
-        if before.cuts or after.cuts:
-            self._notes[f"recursion was followed to depth {RECURSION_DEPTH}"] = None
-            if difference is not None and not before.is_cut_like(after):
+        if before.is_cut or after.is_cut:
+            self._notes["an endless recursion was followed once"] = None
+            if difference is not None:
                 raise _CutError
         return difference or compare_settings(before, after)
 

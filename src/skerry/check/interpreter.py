@@ -23,8 +23,6 @@ from skerry.ir.core import Block, Operation, Region
 from skerry.ir.types import I1, Type
 
 MOST_TRIPS: Final = 3
-RECURSION_DEPTH: Final = 5
-"""Counted in conditionals around the call where there are any, as inlining keeps their number."""
 
 _TRIPS_BY_NESTING: Final = (MOST_TRIPS, MOST_TRIPS, 2)  # and one trip in any deeper loop
 _CALLEE_ATTRIBUTES: Final = {
@@ -37,7 +35,7 @@ Task = Generator[Any, None, list[int]]
 
 
 class EndlessPathError(Exception):
-    """On this path a loop of `cf` branches does not end within the bound."""
+    """On this path a recursion or a loop of `cf` branches does not end within the bound."""
 
 
 @final
@@ -63,7 +61,8 @@ class Interpreter:
         self._entered = entered
         self._last_step = last_step
         self._runs_all_nodes = runs_all_nodes
-        self._active: dict[Operation, int] = {}
+        # For each unfinished call of a function, the number of branches and loops around it.
+        self._active: dict[Operation, list[int]] = {}
         self._graph_depth = 0
         self._loop_depth = 0
         self._branch_depth = 0
@@ -105,9 +104,12 @@ class Interpreter:
                 return [] if end is None else machine.operands(end)
             block, arguments = self._jump(end)
             visits[block] = visits.get(block, 0) + 1
-            # The second program gets more room, so that it is never the only one to be cut short.
-            if visits[block] > (MOST_TRIPS + 1 if self._path.in_before else 64):
-                raise EndlessPathError
+            self._require_within_bound(visits[block] - 1)
+
+    def _require_within_bound(self, trips: int) -> None:
+        # The second program gets more room, since inlining and outlining shift the count.
+        if trips > MOST_TRIPS * (1 if self._path.in_before else 4):
+            raise EndlessPathError
 
     def _until_end(self, op: Operation | None) -> Generator[Any, None, Operation | None]:
         machine = self._machine
@@ -188,11 +190,12 @@ class Interpreter:
         types = signature_of(function).results
         if not function.regions[0].blocks:
             return self._named_call(op, callee, arguments, types, KEPT)
-        active = self._active.get(function, 0)
-        if active and max(active, self._branch_depth) >= RECURSION_DEPTH:
-            is_guarded = self._branch_depth >= RECURSION_DEPTH
-            self._machine.trace.cuts.append((callee.name, self._branch_depth if is_guarded else 0))
+        active = self._active.get(function, [])
+        if active and active[-1] == self._branch_depth + self._loop_depth:
+            # No branch can end this recursion, and the body has been seen once.
+            self._machine.trace.is_cut = True
             return self._named_call(op, callee, arguments, types, SHAREABLE)
+        self._require_within_bound(len(active))
         results: list[int] = []
         machine = self._machine
         outer, machine.call_site = machine.call_site, hash((machine.call_site, op.offset))
@@ -205,12 +208,12 @@ class Interpreter:
     ) -> Generator[Any, None, None]:
         machine = self._machine
         self._entered.add(function)
-        self._active[function] = self._active.get(function, 0) + 1
+        self._active.setdefault(function, []).append(self._branch_depth + self._loop_depth)
         caller_values, machine.values = machine.values, {}
         returned = yield from self._region(function.regions[0], arguments)
         results.extend(returned)
         machine.values = caller_values
-        self._active[function] -= 1
+        self._active[function].pop()
 
     def _named_call(
         self, op: Operation, callee: SymbolRef, inputs: list[int], types: Sequence[Type], role: int

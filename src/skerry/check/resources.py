@@ -95,9 +95,8 @@ class Resources:
             return []
         if kind in ("Send", "Recv"):
             return [self._transfers]
-        whole = self._everything.child(kind)
         instance = None if effect.instance is None else op.attrs.get(effect.instance)
-        return [whole if instance is None else whole.child(instance)]
+        return [self._everything.child((kind, instance))]
 
     def _targets_of(self, handle: int) -> list[Resource]:
         targets = self._targets.get(handle)

@@ -62,8 +62,7 @@ class Trace:
     for: the others are graph nodes that need not run. `settings` has, for each subject, the values
     that it was given and where, and `enclosing_devices` are those of the ops that hold or call
     others. A run is `ambiguous` if an event's term may differ after a valid
-    rewrite. `cuts` has each recursive call that was not followed: its callee, and
-    the number of conditionals around it, or 0 if they are not what bounded it.
+    rewrite. It `is_cut` if a recursion without end was not followed.
     """
 
     def __init__(self) -> None:
@@ -75,7 +74,7 @@ class Trace:
         self.settings: dict[tuple[object, str], dict[object, Operation]] = {}
         self.enclosing_devices: set[object] = set()
         self.ambiguous = False
-        self.cuts: list[tuple[str, int]] = []
+        self.is_cut = False
 
     def note(self, subject: object, name: str, value: object, op: Operation) -> None:
         self.settings.setdefault((subject, name), {}).setdefault(value, op)
@@ -108,10 +107,6 @@ class Trace:
                 if unordered:
                     return self.events[unordered.bit_length() - 1], event
         return None
-
-    def is_cut_like(self, other: Trace) -> bool:
-        """Whether the two runs surely stopped following recursion at the same calls."""
-        return sorted(self.cuts) == sorted(other.cuts) and all(depth for _, depth in self.cuts)
 
     def is_determinate(self) -> bool:
         """Whether every valid rewrite gives the very terms of this run."""
