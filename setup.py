@@ -9,6 +9,7 @@ import shutil
 import sys
 import sysconfig
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from setuptools import setup
@@ -18,7 +19,11 @@ COMPILED = [
     "ir/*.py",
     "syntax/*.py",
     "dialects/function_syntax.py",
+    "dialects/implicit_terminator.py",
     "dialects/tf_executor/graph.py",
+    "analysis/*.py",
+    "rewrite/*.py",
+    "check/*.py",
 ]
 INTERPRETED = ["*/__init__.py", "ir/arrays.py", "ir/diagnostics.py", "ir/python_values.py"]
 
@@ -46,7 +51,7 @@ def extensions(scratch):
         from mypyc.build import mypycify
 
         options = {"opt_level": "2", "debug_level": "0", "group_name": "skerry"}
-        return mypycify([*checks, *paths], target_dir=f"{scratch}/c", **options)
+        return mypycify([*checks, *paths], target_dir=f"{scratch}/c", multi_file=True, **options)
     except (Exception, SystemExit) as error:
         warn_interpreted(f"mypyc failed: {error}")
         return []
@@ -63,6 +68,19 @@ class BuildAllOrNothing(build_ext):
             for extension in self.extensions:
                 Path(self.get_ext_fullpath(extension.name)).unlink(missing_ok=True)
             self.extensions.clear()
+
+    def build_extensions(self):
+        """Compile the C files side by side: setuptools would take them one after another."""
+        compile_files = self.compiler.compile
+
+        def compile_in_parallel(sources, **options):
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                batches = pool.map(lambda source: compile_files([source], **options), sources)
+                return [path for batch in batches for path in batch]
+
+        if self.compiler.compiler_type == "unix":
+            self.compiler.compile = compile_in_parallel
+        super().build_extensions()
 
 
 # Outside the checkout, so that nothing from an earlier build gets into this one.

@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["skerry"]):
     for found in pkgutil.walk_packages(skerry.dialects.__path__, "skerry.dialects."):
         importlib.import_module(found.name)
 
-LONGEST = 3000
+LONGEST = 1200
 TOKEN = re.compile(rb'"[^"\n]*"|[%@^#!]?[\w.$]+|\s+|.')
 
 

@@ -63,6 +63,7 @@ def partition(
     *,
     target: str = "npu",
     min_size: int = 1,
+    inline: bool = True,
 ) -> PartitionSummary:
     """Gather the ops that `callback` accepts into as few functions as dependences allow.
 
@@ -72,7 +73,7 @@ def partition(
     from skerry.passes.general.partition import partition_with
 
     with HeavyWork():
-        summary = partition_with(module, callback, target=target, min_size=min_size)
+        summary = partition_with(module, callback, target=target, min_size=min_size, inline=inline)
         verify(module)
     return summary
 

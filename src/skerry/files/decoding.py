@@ -113,7 +113,7 @@ def _read_text(file: BinaryIO, encoding: str, name: str) -> str:
     decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
     text = ""
     try:
-        while chunk := file.read(_CHUNK):
+        for chunk in iter(lambda: file.read(_CHUNK), b""):
             text += decoder.decode(chunk)
             if len(text) > MAX_INPUT_BYTES:
                 raise Error(f"'{name}' holds more than {MAX_INPUT_BYTES >> 30} GiB of text")

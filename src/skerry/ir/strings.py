@@ -38,7 +38,11 @@ def unescape(body: str) -> str:
 
 def bare_or_quoted(name: str) -> str:
     """An attribute or symbol name, in quotes only if it needs them."""
-    return name if _BARE_NAME.fullmatch(name) else quote(name)
+    return (
+        name
+        if name.isascii() and (name.isidentifier() or _BARE_NAME.fullmatch(name))
+        else quote(name)
+    )
 
 
 def _escaped_byte(escape: re.Match[bytes]) -> bytes:

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 _split_at_names: Final = re.compile(rf"(%{SUFFIX_NAME}(?:#[0-9]+)?)").split
 _LONGEST_LINE: Final = 2000
+# After this many misses in a row, only some lines are tried, until one of them hits.
+_PATIENCE: Final = 500
+_PROBE_INTERVAL: Final = 11
 _ALIAS_OPENING: Final = " loc(#"
 _NEXT_STATEMENT: Final = "\n%next"
 
@@ -46,9 +49,13 @@ class LineCache:
         self._parser = parser
         self._known: dict[str, _KnownLine] = {}
         self._sightings: dict[str, int] = {}
+        self._misses = 0
 
     def statement(self, block: Block) -> bool:
         """Read the op here into `block` if it fills a known line. If not, consume nothing."""
+        self._misses += 1
+        if self._misses > _PATIENCE and self._misses % _PROBE_INTERVAL:
+            return False
         parser = self._parser
         text, start, previous_end = parser.text, parser.position, parser.token_end
         end = text.find("\n", start, start + _LONGEST_LINE)
@@ -72,6 +79,7 @@ class LineCache:
         if not self._at_next_statement():
             parser.move_to(previous_end)
             return False
+        self._misses = 0
         op = known.recipe.make(operands, parser.source, start, alias)
         block.append(op)
         self._name_results(op, known, parts)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Final, final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, UNIT, ArrayAttr, Attribute, DictAttr
@@ -29,6 +29,8 @@ from skerry.syntax.aliases import LocationNames, with_attribute_aliases
 from skerry.syntax.naming import name_values, names_as_read
 from skerry.syntax.parser import WHOLE_PROPERTIES
 
+Sink = Callable[[str | HexDigits], object]
+
 _PIECES_PER_WRITE: Final = 8192
 _HOLE: Final = "\0"
 
@@ -53,19 +55,28 @@ class PrintOptions:
 def to_text(op: Operation, options: PrintOptions | None = None) -> str:
     """The text of `op`. If it is too broken for its custom forms, it comes out in generic form."""
     chosen = options or PrintOptions()
-    pieces: list[str] = []
+    pieces: list[str | HexDigits] = []
     try:
-        write_text(op, pieces.append, chosen)
+        _print(op, pieces.append, chosen)
     except (Error, LookupError, ValueError, AssertionError):
         if chosen.generic:
             raise
         generic = PrintOptions(True, chosen.debug_info, chosen.local_scope, chosen.elide_over)
         return to_text(op, generic)
-    return "".join(pieces)
+    return _joined(pieces)
 
 
 def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptions) -> None:
     """Hand the text of a valid `op` to `sink`, a piece at a time."""
+
+    def pass_on(piece: str | HexDigits) -> None:
+        for chunk in _chunks(piece):
+            sink(chunk)
+
+    _print(op, pass_on, options)
+
+
+def _print(op: Operation, sink: Sink, options: PrintOptions) -> None:
     with HeavyWork():
         stands_alone = op.record.has(ISOLATED) and not op.results and not op.operands
         names = name_values(op, options.generic) if stands_alone else names_as_read(op)
@@ -73,9 +84,22 @@ def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptio
         if not aliased or options.local_scope:
             Printer(sink, options, names).write_root(op)
             return
-        pieces: list[str] = []
+        pieces: list[str | HexDigits] = []
         Printer(pieces.append, options, names).write_root(op)
-        sink(with_attribute_aliases("".join(pieces), aliased))
+        sink(with_attribute_aliases(_joined(pieces), aliased))
+
+
+def _chunks(piece: str | HexDigits) -> Iterable[str]:
+    return (piece,) if isinstance(piece, str) else piece.chunks()
+
+
+def _joined(pieces: list[str | HexDigits]) -> str:
+    """CPython grows this string in place, so large constants are in memory once more, not twice."""
+    text = ""
+    for piece in pieces:
+        for chunk in _chunks(piece):
+            text += chunk
+    return text
 
 
 @final
@@ -92,9 +116,7 @@ class _Template:
 class Printer:
     """Writes ops. Custom forms are printed through its public methods."""
 
-    def __init__(
-        self, sink: Callable[[str], object], options: PrintOptions, names: dict[Value, str]
-    ) -> None:
+    def __init__(self, sink: Sink, options: PrintOptions, names: dict[Value, str]) -> None:
         self.options = options
         self._sink = sink
         self._pieces: list[str] = []
@@ -104,6 +126,7 @@ class Printer:
         self._default_dialect = "builtin"
         self._location_aliases: dict[Location, str] = {}
         self._blobs: dict[str, Blob] = {}
+        self._generic_openings: dict[str, str] = {}
         self._templates: dict[Form, _Template] = {}
         self._generic_templates: dict[Form, _Template] = {}
 
@@ -256,7 +279,12 @@ class Printer:
         syntax.print(self, op)
 
     def _write_generic(self, op: Operation) -> None:
-        self.write(f"{quote(op.name)}({self.names(op.operands)})")
+        opening = self._generic_openings.get(op.name)
+        if opening is None:
+            opening = self._generic_openings[op.name] = quote(op.name) + "("
+        self.write(opening)
+        self.write(self.names(op.operands))
+        self.write(")")
         if op.successors:
             self.write(f"[{', '.join([self.block_name(block) for block in op.successors])}]")
         attrs, inherent = op.attrs, op.record.inherent
@@ -380,8 +408,7 @@ class Printer:
     def _write_hex(self, digits: HexDigits) -> None:
         self.write('"0x')
         self._flush()
-        for chunk in digits.chunks():
-            self._sink(chunk)
+        self._sink(digits)
         self.write('"')
 
     def _write_metadata(self, module: Module) -> None:

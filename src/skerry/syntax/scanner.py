@@ -45,6 +45,7 @@ class Scanner:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.text = source.text
+        self.size = len(source.text)
         self.position = 0
         self.code = END
         self.token_end = 0
@@ -54,8 +55,7 @@ class Scanner:
 
     def move_to(self, position: int) -> None:
         """Go to the first token at or after `position`."""
-        text = self.text
-        size = len(text)
+        text, size = self.text, self.size
         self.token_end = position
         while position < size:
             code = ord(text[position])
@@ -73,16 +73,14 @@ class Scanner:
         self.code = END
 
     def code_at(self, position: int) -> int:
-        return ord(self.text[position]) if position < len(self.text) else END
+        return ord(self.text[position]) if position < self.size else END
 
     def at(self, token: str) -> bool:
         if self.code != ord(token[0]):
             return False
-        index = 1
-        while index < len(token):
+        for index in range(1, len(token)):
             if self.code_at(self.position + index) != ord(token[index]):
                 return False
-            index += 1
         return True
 
     def accept(self, punctuation: str) -> bool:
@@ -160,6 +158,12 @@ class Scanner:
         return self.text[start:end]
 
     def string(self) -> str:
+        end = self.text.find('"', self.position + 1) if self.at('"') else -1
+        if end >= 0:
+            plain = self.text[self.position + 1 : end]
+            if "\\" not in plain and "\n" not in plain:
+                self.move_to(end + 1)
+                return plain
         literal = self.accept_match(_STRING)
         if literal is not None:
             return unescape(literal[1:-1])

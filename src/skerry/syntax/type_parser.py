@@ -19,7 +19,7 @@ from skerry.ir.types import (
     TupleType,
     Type,
 )
-from skerry.syntax.scanner import END, Scanner, is_digit
+from skerry.syntax.scanner import Scanner, is_digit
 
 _INTEGER_TYPE: Final = re.compile(r"([su]?i)([0-9]{1,9})")
 _LONGEST_REMEMBERED: Final = 200
@@ -95,14 +95,14 @@ class TypeParser(Scanner):
 
     def _tensor_end(self) -> int:
         """Where the brackets of the tensor type here close, if that is soon."""
-        position, depth = self.position + len("tensor<"), 1
-        while depth and position - self.position < _LONGEST_REMEMBERED:
-            code = self.code_at(position)
-            if code == END:
-                break
-            depth += 1 if code == 60 else -1 if code == 62 else 0
-            position += 1
-        return self.position if depth else position
+        text, limit = self.text, self.position + _LONGEST_REMEMBERED
+        opening = closing = self.position + len("tensor<")
+        while opening >= 0:
+            closing = text.find(">", closing, limit) + 1
+            if not closing:
+                return self.position
+            opening = text.find("<", opening + 1, closing)
+        return closing
 
     def _unknown_type(self) -> Type:
         if self.at("("):
