@@ -90,11 +90,14 @@ def test_each_example_is_short(path):
     assert len(path.read_text().splitlines()) < 40
 
 
-@pytest.mark.parametrize("name", ["lstm_grad.executor.mlir", "lstm_grad.regions.mlir"])
-def test_drop_identities(name, clone):
+@pytest.mark.parametrize(
+    ("name", "kept"), [("lstm_grad.executor.mlir", 38), ("tpu_towers.cluster.mlir", 0)]
+)
+def test_drop_identities(name, kept, clone):
+    """Those that stay have a control edge, a device, or a result of another type."""
     line = ["skerry-opt", f"tests/dumps/{name}", "--check", "--load", "examples/drop_identities.py"]
     before, after = run(line, clone), run([*line, "--drop-identities"], clone)
-    assert after.count('"tf.Identity"') < before.count('"tf.Identity"') / 2
+    assert before.count('"tf.Identity"') > after.count('"tf.Identity"') == kept
     assert "warning" not in after
 
 
