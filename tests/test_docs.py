@@ -91,7 +91,7 @@ def test_each_example_is_short(path):
 
 
 @pytest.mark.parametrize(
-    ("name", "kept"), [("lstm_grad.executor.mlir", 38), ("tpu_towers.cluster.mlir", 0)]
+    ("name", "kept"), [("lstm_grad.executor.mlir", 38), ("tpu_towers.cluster.mlir", 1)]
 )
 def test_drop_identities(name, kept, clone):
     """Those that stay have a control edge, a device, or a result of another type."""

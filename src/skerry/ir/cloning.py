@@ -2,69 +2,89 @@
 
 from __future__ import annotations
 
-from skerry.ir.core import Block, Operation, Region, Value, create_op
+from typing import final
+
+from skerry.ir.core import Block, Module, Operation, Region, Value
+from skerry.ir.heavy_work import HeavyWork
 
 
 def clone_op(op: Operation, mapping: dict[Value, Value]) -> Operation:
     """A detached copy of `op`. `mapping` replaces operands, and gains the copy of each value."""
-    cloner = _Cloner(mapping)
-    copy = cloner.op(op)
-    cloner.connect()
+    with HeavyWork():
+        cloner = _Cloner(mapping)
+        copy = cloner.op(op)
+        cloner.connect()
     return copy
 
 
 def clone_region(region: Region, mapping: dict[Value, Value]) -> Region:
     """A copy of `region` that no op holds, with `mapping` as for `clone_op`."""
-    cloner = _Cloner(mapping)
-    copy = cloner.region(region)
-    cloner.connect()
+    with HeavyWork():
+        cloner = _Cloner(mapping)
+        copy = cloner.region(region)
+        cloner.connect()
     return copy
 
 
+@final
 class _Cloner:
-    """Copies definitions first and operands afterwards, because a use may come first."""
+    """A use may come before its definition, so what is unknown at first is looked up again."""
 
     def __init__(self, mapping: dict[Value, Value]) -> None:
-        self.values = mapping
-        self.blocks: dict[Block, Block] = {}
-        self.originals: list[Operation] = []
-        self.copies: list[Operation] = []
+        self._values = mapping
+        self._blocks: dict[Block, Block] = {}
+        self._unfinished: dict[Operation, Operation] = {}
 
     def op(self, op: Operation) -> Operation:
-        copy = create_op(op.record, (), op.result_types, op.attrs, (), op)
-        self._map(op.results, copy.results)
-        for region in op.regions:
+        is_finished, keeps_form = not op.successors, True
+        operands = []
+        for operand in op.operands:
+            twin = self._values.get(operand)
+            if twin is None:
+                twin, is_finished = operand, False
+            twin._require_alive()
+            keeps_form = keeps_form and twin._type is operand._type
+            operands.append(twin)
+        if isinstance(op, Module):
+            copy: Operation = Module(op._attrs)
+        else:
+            copy = Operation(op.record, tuple(operands), tuple(op.result_types), op._attrs)
+        copy.copy_location(op)
+        self._map(op._results, copy._results)
+        for region in op._regions:
             copy.add_region(self.region(region))
-        self.originals.append(op)
-        self.copies.append(copy)
+        copy.form = op.form if keeps_form else None
+        if not is_finished:
+            self._unfinished[op] = copy
         return copy
 
     def region(self, region: Region) -> Region:
         copy = Region()
         for block in region.blocks:
-            twin = copy.append(Block([argument.type for argument in block.arguments]))
-            self.blocks[block] = twin
-            self._map(block.arguments, twin.arguments)
+            twin = self._blocks[block] = Block()
+            if block.arguments:
+                twin.add_arguments([argument.type for argument in block.arguments])
+                self._map(block.arguments, twin.arguments)
             if block.argument_locations:
                 twin.argument_locations = {
-                    self.values[argument]: location
+                    self._values[argument]: location
                     for argument, location in block.argument_locations.items()
                     if argument.block is block
                 }
-            for op in block.ops:
+            op = block.first
+            while op is not None:
                 twin.append(self.op(op))
+                op = op.next
+            copy.append(twin)
         return copy
 
     def connect(self) -> None:
-        for index, op in enumerate(self.originals):
-            copy = self.copies[index]
-            copy.set_operands([self.values.get(operand, operand) for operand in op.operands])
-            if op.successors:
-                copy.successors = tuple([self.blocks.get(each, each) for each in op.successors])
-            if copy.operand_types == op.operand_types:
-                copy.form = op.form
+        for op, copy in self._unfinished.items():
+            for index, operand in enumerate(op.operands):
+                copy.set_operand(index, self._values.get(operand, operand))
+            copy.successors = tuple([self._blocks.get(each, each) for each in op.successors])
 
     def _map(self, originals: tuple[Value, ...], copies: tuple[Value, ...]) -> None:
         for index, original in enumerate(originals):
             copies[index].name = original.name
-            self.values[original] = copies[index]
+            self._values[original] = copies[index]
