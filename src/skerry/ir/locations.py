@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final, final
 
@@ -76,18 +77,14 @@ class Source:
         self.first_line = first_line
         self.aliased: dict[str, str] = {}
         self.resolve_alias: Callable[[str], Location] | None = None
-        self._counted_to = 0
-        self._counted_line = first_line
+        self._line_starts: list[int] | None = None
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of `offset`, both from 1."""
-        # Counting from the last answer keeps a pass over all ops linear.
-        if offset >= self._counted_to:
-            self._counted_line += self.text.count("\n", self._counted_to, offset)
-        else:
-            self._counted_line -= self.text.count("\n", offset, self._counted_to)
-        self._counted_to = offset
-        return self._counted_line, offset - self.text.rfind("\n", 0, offset)
+        if self._line_starts is None:
+            self._line_starts = [0, *[each.end() for each in re.finditer("\n", self.text)]]
+        index = bisect_right(self._line_starts, offset) - 1
+        return self.first_line + index, offset - self._line_starts[index] + 1
 
     def skip_result_names(self, offset: int) -> int:
         """The offset of the name of the op whose statement starts at `offset`."""
