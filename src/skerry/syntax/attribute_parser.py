@@ -140,13 +140,16 @@ class AttributeParser(TypeParser):
         awaited: list[str] = []
         for token in re.compile(_BODY_TOKEN).finditer(self.text, start):
             text = token[0]
+            # In parentheses, as in an affine set, these compare. Elsewhere they are brackets.
+            if text in ("<=", ">=") and awaited[-1:] != [")"]:
+                text = text[0]
             if text in _CLOSING:
                 awaited.append(_CLOSING[text])
             elif not awaited or text == '"':
                 break
-            elif text in (">", ")", "]", "}") or (text == ">=" and awaited[-1] == ">"):
-                if awaited.pop() != text[0]:
-                    raise self.error(f"unbalanced '{text[0]}'", token.start())
+            elif text in (">", ")", "]", "}"):
+                if awaited.pop() != text:
+                    raise self.error(f"unbalanced '{text}'", token.start())
                 if not awaited:
                     self.move_to(token.start() + 1)
                     return "".join(pieces) + self.text[copied : self.token_end]
