@@ -56,7 +56,7 @@ class CommandLine:
         self.passes: list[tuple[str, str]] = []
         self._switches = {"verify-each": True}
         self._values: dict[str, list[str]] = {}
-        paths = []
+        paths: list[str] = []
         pending = list(reversed(arguments))
         while pending:
             argument = pending.pop()

@@ -76,6 +76,13 @@ def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptio
     _print(op, pass_on, options)
 
 
+def text_with_names(op: Operation, options: PrintOptions, names: dict[Value, str]) -> str:
+    """The text of a valid `op`, whose values are called by `names`."""
+    pieces: list[str | HexDigits] = []
+    Printer(pieces.append, options, names).write_root(op)
+    return _joined(pieces)
+
+
 def _print(op: Operation, sink: Sink, options: PrintOptions) -> None:
     with HeavyWork():
         stands_alone = op.record.has(ISOLATED) and not op.results and not op.operands
@@ -83,10 +90,8 @@ def _print(op: Operation, sink: Sink, options: PrintOptions) -> None:
         aliased = op.source.aliased if op.source and _is_file(op) else None
         if not aliased or options.local_scope:
             Printer(sink, options, names).write_root(op)
-            return
-        pieces: list[str | HexDigits] = []
-        Printer(pieces.append, options, names).write_root(op)
-        sink(with_attribute_aliases(_joined(pieces), aliased))
+        else:
+            sink(with_attribute_aliases(text_with_names(op, options, names), aliased))
 
 
 def _chunks(piece: str | HexDigits) -> Iterable[str]:

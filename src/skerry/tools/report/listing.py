@@ -11,7 +11,7 @@ from skerry.ir.elements import MOST_LISTED_ELEMENTS
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.records import ISOLATED
 from skerry.syntax.naming import name_values
-from skerry.syntax.printer import Printer, PrintOptions
+from skerry.syntax.printer import PrintOptions, text_with_names
 
 
 class Lister:
@@ -22,7 +22,6 @@ class Lister:
         self._new_count = 0
 
     def lines(self, module: Module) -> list[str]:
-        pieces: list[str] = []
         with HeavyWork():
             earlier, self._names = self._names or _first_names(module), {}
             wrapped = _wrapped_results(module)
@@ -32,8 +31,8 @@ class Lister:
                 self._name_scope([each for each in groups if each[0] not in wrapped], earlier)
             self._names.update({inner: self._names[outer] for inner, outer in wrapped.items()})
             options = PrintOptions(elide_over=MOST_LISTED_ELEMENTS)
-            Printer(pieces.append, options, self._names).write_root(module)
-        return "".join(pieces).removesuffix("\n").split("\n")
+            text = text_with_names(module, options, self._names)
+        return text.removesuffix("\n").split("\n")
 
     def _name_scope(self, groups: list[tuple[Value, ...]], earlier: dict[Value, str]) -> None:
         """Values that had a name keep it. A copy takes that of its original, if it is free."""
