@@ -15,6 +15,7 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.symbols import SymbolTables, enclosing_table, symbol_references
 from skerry.ir.types import Type, spell_types
 from skerry.rewrite.casts import cast
+from skerry.rewrite.island_edges import keep_waiting_for
 from skerry.rewrite.placement import inherit_placement, placement_of
 from skerry.rewrite.symbol_closure import ops_in_scope
 
@@ -85,6 +86,7 @@ def inline_call(call: Operation, callee: Operation, *, consume: bool = False) ->
     inherit_placement(ops, placement_of(call))
 
     parameters = body.entry.arguments
+    ignored = [call.operands[each.index] for each in parameters if _is_at_most_returned(each)]
     operands = _cast_all(call, call.operands, [each.type for each in parameters])
     for index, parameter in enumerate(parameters):
         parameter.replace_uses_with(operands[index])
@@ -93,8 +95,15 @@ def inline_call(call: Operation, callee: Operation, *, consume: bool = False) ->
         returned = _splice_block(body.entry, call)
     else:
         returned = _splice_blocks(body, call, signature_of(callee).results)
+    holder = call.parent
     call.replace_with(_cast_all(call, returned, call.result_types))
+    if holder is not None:
+        keep_waiting_for(holder, ignored)
     return ops
+
+
+def _is_at_most_returned(parameter: Value) -> bool:
+    return all(user.name == "func.return" for user in parameter.users)
 
 
 def _splice_block(body: Block, call: Operation) -> Sequence[Value]:

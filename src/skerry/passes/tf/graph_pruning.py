@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from skerry.analysis.captures import captured_values
 from skerry.analysis.dependences import DependenceGraph
 from skerry.dialects.tf.effects import MUST_EXECUTE
 from skerry.dialects.tf_executor.control_flow import SOURCE, sink_of
 from skerry.ir.core import Module, Operation, erase_ops
 from skerry.ir.symbols import symbol_name
+from skerry.rewrite.island_edges import keep_waiting_for
 from skerry.rewrite.islands import graphs_in
 
 
@@ -43,7 +45,10 @@ def _prune(graph: Operation, preserved: Collection[str]) -> None:
             if needed not in live:
                 live.add(needed)
                 pending.append(needed)
-    erase_ops([node for node in dependences.ops if node not in live])
+    dead = [node for node in dependences.ops if node not in live]
+    outer = [value for value in captured_values(dead) if value.block is not graph.body]
+    erase_ops(dead)
+    keep_waiting_for(graph, outer)
 
 
 def _must_stay(node: Operation, preserved: Collection[str]) -> bool:
