@@ -57,7 +57,8 @@ def _storage(parser: AttributeParser) -> str:
     integer = re.fullmatch(r"(?:s?i|ui?)([1-9][0-9]?)", parser.peek_identifier())
     if integer is None:
         return parser.type().text + parser.optional_body()
-    text, count = parser.identifier(), 1 << int(integer[1])
+    text = ("u" if parser.identifier().startswith("u") else "i") + integer[1]
+    count = 1 << int(integer[1])
     if not parser.accept("<"):
         return text
     start = parser.position

@@ -6,7 +6,7 @@ module {
     return
   }
   func.func private @type0(!quant.uniform<i8:f32, 5.000000e-01>)
-  func.func private @type1(!quant.uniform<ui8:f32, 3.400000e+01:16>)
+  func.func private @type1(!quant.uniform<u8:f32, 3.400000e+01:16>)
   func.func private @type2(!quant.uniform<i8<-127:127>:f32, 0.0039215686274509803:-3>)
   func.func private @type3(!quant.uniform<u8:bf16, 1.000000e-03>)
   func.func private @type4(!quant.uniform<si4:f16:1, {2.000000e+00:1,2.500000e-01}>)
