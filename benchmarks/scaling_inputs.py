@@ -1,0 +1,219 @@
+"""Synthetic modules of any size. Each function gives the text of one with about `ops` ops."""
+
+T = "tensor<f32>"
+UNARY = f"({T}) -> {T}"
+BINARY = f"({T}, {T}) -> {T}"
+VARIABLE = f"tensor<!tf_type.resource<{T}>>"
+CLUSTER_STEPS = 25
+
+
+def _main(steps, arguments="", type=T):
+    """A function whose step n takes `%v{n}` to `%v{n + 1}`."""
+    return f"""func.func @main(%v0: {type}{arguments}) -> {type} {{
+{"".join(steps)}  return %v{len(steps)} : {type}
+}}
+"""
+
+
+def _graph(nodes):
+    """A graph whose node n takes `%v{n}` to `%v{n + 1}`."""
+    return f"""func.func @main(%v0: {T}, %var: {VARIABLE}) -> {T}
+    attributes {{tf.entry_function = {{}}}} {{
+  %out = tf_executor.graph {{
+{"".join(nodes)}    tf_executor.fetch %v{len(nodes)} : {T}
+  }}
+  return %out : {T}
+}}
+"""
+
+
+def _marks(cluster):
+    return f'_replication_info = "c{cluster}", _xla_compile_device_type = "TPU"'
+
+
+def _metadata(cluster):
+    return f'"tf.TPUReplicateMetadata"() {{{_marks(cluster)}, num_replicas = 1 : i64}} : () -> ()'
+
+
+def imported_graph(ops):
+    """One-op islands in a chain of TPU computations, with unfetched host ops beside it."""
+
+    def node(n):
+        cluster, step = divmod(n, CLUSTER_STEPS)
+        wraps = "tf_executor.island wraps"
+        metadata = f"    %m{n} = {wraps} {_metadata(cluster)}\n" if step == 0 else ""
+        return f"""{metadata}\
+    %v{n + 1}, %c{n} = {wraps} "tf.Neg"(%v{n}) {{{_marks(cluster)}}} : {UNARY}
+    %side{n}:2 = {wraps} "tf.Abs"(%v0) : {UNARY}
+"""
+
+    return _graph([node(n) for n in range(ops // 6)])
+
+
+def one_island(ops):
+    """A single island that reads and writes a variable in turn."""
+    count = ops // 3
+    steps = "".join(
+        f"""      %r{n} = "tf.ReadVariableOp"(%var) : ({VARIABLE}) -> {T}
+      %x{n + 1} = "tf.AddV2"({f"%x{n}" if n else "%v0"}, %r{n}) : {BINARY}
+      "tf.AssignVariableOp"(%var, %x{n + 1}) : ({VARIABLE}, {T}) -> ()
+"""
+        for n in range(count)
+    )
+    end = f"      tf_executor.yield %x{count} : {T}\n"
+    return _graph([f"    %v1, %c = tf_executor.island {{\n{steps}{end}    }}\n"])
+
+
+def tpu_islands(ops):
+    """A chain of islands, each a whole TPU computation."""
+
+    def island(n):
+        steps = "".join(
+            f'      %x{step + 1} = "tf.Neg"({f"%x{step}" if step else f"%v{n}"}) : {UNARY}\n'
+            for step in range(CLUSTER_STEPS)
+        )
+        return f"""    %v{n + 1}, %c{n} = tf_executor.island {{
+      {_metadata(n)}
+{steps}      tf_executor.yield %x{CLUSTER_STEPS} : {T}
+    }}
+"""
+
+    return _graph([island(n) for n in range(ops // (CLUSTER_STEPS + 3))])
+
+
+def straight_line(ops):
+    """One block of two dialects, with TPU computations, old marks, repeated ops and dead ones."""
+
+    def step(n):
+        cluster, place = divmod(n, CLUSTER_STEPS)
+        metadata = f"  {_metadata(cluster)}\n" if place == 0 else ""
+        return f"""{metadata}\
+  %a{n} = "tf.Neg"(%v{n}) {{{_marks(cluster)}}} : {UNARY}
+  %b{n} = "tf.Neg"(%v{n}) {{{_marks(cluster)}}} : {UNARY}
+  %v{n + 1} = "tf.AddV2"(%a{n}, %b{n}) {{{_marks(cluster)}}} : {BINARY}
+  %side{n} = stablehlo.abs %v{n} : {T}
+  %old{n} = "tf.Abs"(%v0) {{_XlaMustCompile = true, device = ""}} : {UNARY}
+"""
+
+    return _main([step(n) for n in range(ops // 5)])
+
+
+def conditionals(ops):
+    """Clusters that capture a constant. Half their conditionals test a copy of the predicate."""
+
+    def conditional(result, predicate, value):
+        return f"""    {result} = "tf.IfRegion"({predicate}) ({{
+      %t = "tf.Neg"({value}) : {UNARY}
+      "tf.Yield"(%t) : ({T}) -> ()
+    }}, {{
+      "tf.Yield"({value}) : ({T}) -> ()
+    }}) {{is_stateless = true}} : (tensor<i1>) -> {T}
+"""
+
+    def cluster(n):
+        chain = "".join(
+            conditional(f"%x{step + 1}", "%p" if step < 4 else "%q", f"%x{step}")
+            for step in range(8)
+        )
+        return f"""  %k{n} = "tf.Const"() {{value = dense<1.0> : {T}}} : () -> {T}
+  %v{n + 1} = "tf_device.cluster"() ({{
+    %q = "tf.Identity"(%p) : (tensor<i1>) -> tensor<i1>
+    %x0 = "tf.AddV2"(%v{n}, %k{n}) : {BINARY}
+{chain}    tf_device.return %x8 : {T}
+  }}) : () -> {T}
+"""
+
+    return _main([cluster(n) for n in range(ops // 37)], ", %p: tensor<i1>")
+
+
+def small_functions(ops):
+    """Many functions: some called, some the branches of a `tf.If`, and some unused."""
+
+    def step(n):
+        branches = f"then_branch = @branch{n}, else_branch = @branch{n}, is_stateless = true"
+        return f"""  %a{n} = func.call @called{n}(%v{n}) : {UNARY}
+  %v{n + 1} = "tf.If"(%p, %a{n}) {{{branches}}} : (tensor<i1>, {T}) -> {T}
+"""
+
+    def function(name):
+        return f"""func.func private @{name}(%x: {T}) -> {T} {{
+  %y = "tf.Neg"(%x) : {UNARY}
+  %z = "tf.Abs"(%y) : {UNARY}
+  return %z : {T}
+}}
+"""
+
+    steps = range(ops // 14)
+    functions = [function(f"{role}{n}") for n in steps for role in ("called", "branch", "unused")]
+    return _main([step(n) for n in steps], ", %p: tensor<i1>") + "".join(functions)
+
+
+def hlo_tuples(ops):
+    """MHLO custom calls on tuples, infeeds, and a function with a tuple that is called often."""
+    pair, token = f"tuple<{T}, {T}>", "!mhlo.token"
+
+    def step(n):
+        return f"""\
+  %in{n}:2 = "mhlo.infeed"(%token) {{infeed_config = ""}} : ({token}) -> ({T}, {token})
+  %t{n} = "mhlo.tuple"(%v{n}, %in{n}#0) : ({T}, {T}) -> {pair}
+  %u{n} = "mhlo.custom_call"(%t{n}) {{call_target_name = "f"}} : ({pair}) -> {pair}
+  %v{n + 1} = func.call @first(%u{n}) : ({pair}) -> {T}
+"""
+
+    first = f"""func.func private @first(%t: {pair}) -> {T} {{
+  %x = "mhlo.get_tuple_element"(%t) {{index = 0 : i32}} : ({pair}) -> {T}
+  return %x : {T}
+}}
+"""
+    return _main([step(n) for n in range(ops // 4)], f", %token: {token}") + first
+
+
+FAMILIES = {
+    imported_graph: [
+        "tf-executor-graph-pruning",
+        "tf-executor-island-coarsening",
+        "tf-executor-tpu-v1-island-coarsening",
+        "tf-executor-gather-clusters",
+        "tf-executor-to-functional-conversion",
+        "to-clusters",
+    ],
+    conditionals: [
+        "tf-merge-control-flow",
+        "merge-conditionals",
+        "tf-unify-predicates",
+        "tf-device-constant-sinking",
+        "tf-device-cluster-outlining",
+        "tf-dissolve-clusters",
+        "tf-region-control-flow-to-functional",
+        "to-executor",
+    ],
+    straight_line: [
+        "tf-group-by-dialect",
+        "tf-order-by-dialect",
+        "tf-canonicalize-compile-and-replicate-attributes",
+        "tf-tpu-cluster-formation",
+        "tf-functional-to-executor-conversion",
+        "partition",
+        "cse",
+        "dce",
+    ],
+    hlo_tuples: [
+        "xla-adjust-layout",
+        "mhlo-flatten-tuple",
+        "flatten-tuples",
+        "expand-hlo-tuples",
+        "upgrade-to-stablehlo",
+    ],
+    one_island: ["tf-executor-break-up-islands", "tf-executor-split-into-island-per-op"],
+    small_functions: ["tf-functional-control-flow-to-regions", "inline", "symbol-dce"],
+    tpu_islands: ["tf-executor-tpu-v1-island-outlining", "tf-executor-tpu-v1-island-inlining"],
+}
+"""The passes that each kind of input gives work in proportion to its size."""
+
+OPTIONS = {
+    "partition": "supported=tf.Neg,tf.AddV2",
+    "expand-hlo-tuples": "entry-function=first",
+}
+
+PREPARATIONS = {"tf-executor-tpu-v1-island-inlining": "tf-executor-tpu-v1-island-outlining"}
+"""Passes whose input another pass makes."""
