@@ -32,9 +32,9 @@ class DependenceGraph:
         self.uses_later_values = False
         ordered = {} if effects is None else effects.predecessors(self.ops)
         for position, op in enumerate(self.ops):
-            needed = {self.position[each] for each in ordered[op]} if op in ordered else set()
+            needed = [self.position[each] for each in ordered[op]] if op in ordered else []
             _add_definers(op, self.position, needed)
-            for other in sorted(needed):
+            for other in sorted(set(needed)) if len(needed) > 1 else needed:
                 self._link(other, position)
 
     def predecessors(self, op: Operation) -> list[Operation]:
@@ -76,12 +76,12 @@ class DependenceGraph:
         return f"<DependenceGraph of {len(self.ops)} ops and {edges} dependences>"
 
 
-def _add_definers(op: Operation, position: dict[Operation, int], found: set[int]) -> None:
+def _add_definers(op: Operation, position: dict[Operation, int], found: list[int]) -> None:
     """Add the positions of the ops whose results are used by `op` or inside it."""
     for value in op.operands:
         definer = value.op
         if definer is not None and definer in position:
-            found.add(position[definer])
+            found.append(position[definer])
     for region in op._regions:
         for block in region.blocks:
             inner = block.first

@@ -96,28 +96,33 @@ def move_contents(
 ) -> dict[Value, Value]:
     """Move the ops of `islands` to `block`, where they use each other's results directly.
 
-    Returns the value that each output of the islands stood for.
+    Returns the value that each output of the islands stood for. They are left fit only to erase.
     """
     inner: dict[Value, Value] = {}
     for island in islands:
         body = island._regions[0].blocks[0]
-        op = body.first
-        while op is not None:
+        end, op = body.terminator, body.first
+        while op is not None and op is not end:
             _redirect(op, inner)
-            if op.next is None:
-                inner.update(zip(island._results, op.operands, strict=False))
-                break
             block.insert(op, before)
             op = body.first
+        for index, value in enumerate(end.operands):
+            inner[island._results[index]] = inner.get(value, value)
+        # Letting go now spares most values a second use, which would need a container.
+        end.set_operands(())
     return inner
 
 
 def _redirect(op: Operation, replacements: dict[Value, Value]) -> None:
     """Replace the operands of `op`, and of all inside it."""
-    for user in [op, *op.descendants()] if op._regions else (op,):
-        for index, operand in enumerate(user.operands):
-            if operand in replacements:
-                user.set_operand(index, replacements[operand])
+    for index, operand in enumerate(op.operands):
+        replacement = replacements.get(operand)
+        if replacement is not None:
+            op.set_operand(index, replacement)
+    for region in op._regions:
+        for block in region.blocks:
+            for inner in block.ops:
+                _redirect(inner, replacements)
 
 
 def _hand_over_control(island: Operation, merged: Operation) -> None:
