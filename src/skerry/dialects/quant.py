@@ -57,8 +57,8 @@ def _storage(parser: AttributeParser) -> str:
     integer = re.fullmatch(r"(?:s?i|ui?)([1-9][0-9]?)", parser.peek_identifier())
     if integer is None:
         return parser.type().text + parser.optional_body()
-    text = ("u" if parser.identifier().startswith("u") else "i") + integer[1]
-    count = 1 << int(integer[1])
+    # `ui8` is `u8`, as the MLIR of MHLO's own tests prints it.
+    text, count = parser.identifier().replace("ui", "u"), 1 << int(integer[1])
     if not parser.accept("<"):
         return text
     start = parser.position
