@@ -38,13 +38,15 @@ def is_linked_through_others(inputs, group_of, first, second):
     return second in reached
 
 
+# Many attempts make the schedule choose hubs, which then join other groups themselves.
+@pytest.mark.parametrize("attempts", [45, 300])
 @pytest.mark.parametrize("seed", range(40))
-def test_joins_agree_with_a_plain_search_and_apply_keeps_dependences(seed):
+def test_joins_agree_with_a_plain_search_and_apply_keeps_dependences(seed, attempts):
     rng = random.Random(seed)
     inputs = random_inputs(rng, 40)
     graph = graph_of(inputs)
     schedule, group_of = Schedule(graph), list(range(40))
-    for _ in range(45):
+    for _ in range(attempts):
         a, b = rng.sample(range(40), 2)
         ends = group_of[a], group_of[b]
         expected = ends[0] == ends[1] or not any(

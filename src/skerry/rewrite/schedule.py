@@ -16,6 +16,7 @@ from skerry.ir.records import OpRecord
 _PLACE: Final = OpRecord("schedule.place")
 _FORWARD: Final = 1
 _BACKWARD: Final = -1
+_HUBS: Final = 1024
 
 
 @final
@@ -24,14 +25,19 @@ class _Group:
 
     `place` is a stand-in op. The stand-ins of all groups fill a scratch block in an order that
     respects dependences, because a block compares and moves its ops in constant time.
+
+    `above` and `below` have a bit for each hub known to come before and after the group. A hub
+    inside it is in both.
     """
 
-    __slots__ = ("landmarks", "members", "place")
+    __slots__ = ("above", "below", "landmarks", "members", "place")
 
     def __init__(self, position: int, order: Block) -> None:
         self.members = [position]
         self.place = Operation(_PLACE, (), (), NO_ATTRIBUTES)
         self.landmarks: dict[int, dict[int, int]] | None = None
+        self.above = 0
+        self.below = 0
         order.append(self.place)
 
     def __lt__(self, other: _Group) -> bool:
@@ -73,6 +79,8 @@ class Schedule:
 
     Only the groups between two can link them. These are searched from both ends in step, until one
     end runs dry or both touch the same long path; so the cost follows the smaller side.
+    Where that is still much, as in a dense graph, a bounded number of groups become hubs, and a hub
+    that lies between two groups spares their search.
     """
 
     def __init__(self, graph: DependenceGraph) -> None:
@@ -80,6 +88,8 @@ class Schedule:
         self._order = Block()
         self._group_at = [_Group(position, self._order) for position in range(len(graph.ops))]
         self._paths: list[int] = []
+        self._size = sum([1 + len(each) for each in graph.before])
+        self._steps = 0
 
     def join(self, first: Operation, second: Operation) -> bool:
         """Unite the groups of two ops if that is possible. Returns whether it was."""
@@ -141,22 +151,45 @@ class Schedule:
         small, large = (early, late) if len(early.members) < len(late.members) else (late, early)
         small.place.detach()
         large.members += small.members
+        large.above |= small.above
+        large.below |= small.below
         for position in small.members:
             self._group_at[position] = large
         return True
 
     def _search(self, early: _Group, late: _Group) -> _Search | None:
         """The end that ran dry, or None if a chain through other groups links the two."""
+        # Hubs are chosen only once searches have cost more than choosing them will.
+        if self._steps > self._size:
+            self._choose_hubs()
+        if early.below & late.above & ~(early.above | late.below):
+            return None
         self._paths = self._paths or _long_paths(self.graph)
         this = _Search(late, _BACKWARD, self.graph.before)
         other = _Search(early, _FORWARD, self.graph.after)
         while True:
+            self._steps += 1
             step = next(this.steps, None)
             if step is None:
                 return this
             if self._links_ends(step[0], step[1], this, other):
                 return None
             this, other = other, this
+
+    def _choose_hubs(self) -> None:
+        """Spread hubs evenly over the groups, and tell each group which it is linked to."""
+        by_place = {group.place: group for group in self._group_at}
+        groups = [by_place[place] for place in self._order.ops]
+        stride = len(groups) // _HUBS + 1
+        for index, group in enumerate(groups):
+            group.above = group.below = 0 if index % stride else 1 << (index // stride)
+        for group in groups:
+            for _, target in _edges_from([group], self.graph.before):
+                group.above |= self._group_at[target].above
+        for group in reversed(groups):
+            for _, target in _edges_from([group], self.graph.after):
+                group.below |= self._group_at[target].below
+        self._steps = 0
 
     def _links_ends(self, source: int, target: int, this: _Search, other: _Search) -> bool:
         """Follow one edge for `this` end, and tell whether that completes a chain."""
