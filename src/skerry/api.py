@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from skerry.files.loading import require_module
 from skerry.files.reproducers import ExplainCrashes
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
@@ -36,8 +38,7 @@ def run(
     changes what the program does raises `Error`. Each of the `options` goes to the passes that
     have it.
     """
-    if not isinstance(module, Module):
-        raise Error(f"run takes a Module, not {type(module).__name__}: use load or parse")
+    require_module(module, "run")
     steps = _steps(pipeline)
     _distribute(options, steps)
     hooks: list[Hook] = [ExplainCrashes()]
@@ -54,6 +55,8 @@ def check(before: Module, after: Module, *, seed: int = 0) -> Verdict:
     """Whether `after` does what `before` does, on the paths that a bounded check covers."""
     from skerry.check import equivalence
 
+    require_module(before, "check")
+    require_module(after, "check")
     return equivalence.check(before, after, seed=seed)
 
 
@@ -72,6 +75,7 @@ def partition(
     """
     from skerry.passes.general.partition import partition_with
 
+    require_module(module, "partition")
     with HeavyWork():
         summary = partition_with(module, callback, target=target, min_size=min_size, inline=inline)
         verify(module)
@@ -83,6 +87,8 @@ def _steps(pipeline: str | PassFunction | Sequence[str | PassFunction]) -> list[
         return parse_pipeline(pipeline)
     if callable(pipeline):
         return [Step(name_of(pipeline), pipeline)]
+    if isinstance(pipeline, bytes) or not isinstance(pipeline, Iterable):
+        raise TypeError(f"a pipeline is text, a function or a list, not {type(pipeline).__name__}")
     return [step for part in pipeline for step in _steps(part)]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import subprocess
 import sys
 from pathlib import Path
@@ -170,3 +171,45 @@ def test_the_command_imports_nothing_heavy():
         "dataclasses",
         "inspect",
     }
+
+
+def test_older_and_harmless_flags_of_tf_opt_are_accepted():
+    flags = "-print-ir-after-all", "-mlir-print-op-on-diagnostic=false", "-pass-timing", "-cse"
+    done = command(*flags, "--mlir-timing-display=list", stdin=SMALL)
+    assert "IR Dump After cse" in done.stderr
+    assert "Execution time report" in done.stderr
+
+
+@pytest.mark.parametrize("redirection", ["<&-", ">&-", "2>&-"])
+def test_a_closed_stream_is_the_null_device(redirection):
+    line = ["sh", "-c", f'"$0" {redirection}', OPT]
+    done = subprocess.run(line, input=SMALL, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("output", "message"), [("", "needs a value"), ("new/", "cannot write")])
+def test_an_output_must_name_a_file(output, message, tmp_path):
+    assert message in command("-o", output, stdin=SMALL, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_bar_appears_on_a_terminal_once_a_pass_lasts(tmp_path):
+    (tmp_path / "wait.py").write_text(
+        "import os, skerry, time\n"
+        "@skerry.register_pass('wait-for-bar')\n"
+        "def wait(module):\n"
+        "    while not os.path.exists('seen'): time.sleep(0.01)\n"
+    )
+    (tmp_path / "in.mlir").write_text(SMALL)
+    ours, theirs = pty.openpty()
+    line = [OPT, "in.mlir", "--load=wait.py", "--wait-for-bar", "-o=out.mlir"]
+    environment = {"TERM": "xterm"}
+    with subprocess.Popen(line, stderr=theirs, cwd=tmp_path, env=environment) as process:
+        shown = b""
+        while b"wait-for-bar" not in shown and select.select([ours], [], [], 30)[0]:
+            shown += os.read(ours, 4096)
+        (tmp_path / "seen").touch()
+    os.close(ours)
+    os.close(theirs)
+    assert b"wait-for-bar" in shown
+    assert process.returncode == 0

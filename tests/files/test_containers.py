@@ -17,6 +17,8 @@ import skerry
         (b"ML\xefR\x01", "jax"),
         (b'node {\n  name: "x"\n}', "tensorflow"),
         (b"\n\x08\n\x01x\x12\x03Neg", "tensorflow"),
+        (b"\x12\x02\n\x00", "tensorflow"),
+        pytest.param(b"# licence\n" * 999 + b"library {}", "tensorflow", id="comments"),
     ],
 )
 def test_a_missing_extra_gives_the_install_command(data, extra, monkeypatch):

@@ -1,6 +1,8 @@
 """Passes, options and op records that users write."""
 
+import functools
 import os
+import pickle
 import shlex
 import textwrap
 from collections.abc import Sequence
@@ -188,3 +190,85 @@ def test_patterns_that_never_settle_are_stopped():
         skerry.apply_patterns(
             skerry.parse(TEXT), {"tf.Neg": lambda op, builder: builder.insert(op.clone())}
         )
+
+
+def test_patterns_match_globs_and_may_replace_the_op_themselves():
+    def forward(op, builder):
+        op.replace_with(op.operands[0])
+
+    module = skerry.parse(TEXT)
+    assert (
+        skerry.apply_patterns(module, {"tf.Sub": lambda op, builder: None, "tf.S*": forward}) == 1
+    )
+    assert [op.name for op in module.walk("tf.*")] == ["tf.Neg"]
+
+
+def test_any_callable_has_options():
+    seen = []
+
+    def note(module, *, size: int = 1, label="a"):
+        seen.append(size)
+
+    class Noter:
+        def __call__(self, module, *, size: int = 1):
+            seen.append(size)
+
+    passes = [functools.partial(note, label="b"), Noter(), Noter().__call__, functools.cache(note)]
+    skerry.run(skerry.parse(TEXT), passes, size="3")
+    assert seen == [3, 3, 3, 3]
+    with pytest.raises(skerry.Error, match="option 'size' of 'note' needs an integer, not 'big'"):
+        skerry.run(skerry.parse(TEXT), passes, size="big")
+
+
+def test_the_items_of_a_list_option_have_their_declared_type():
+    seen = []
+
+    @skerry.register_pass("note-sizes")
+    def note(module, *, sizes: list[int] | None = None, rate: "None | float" = None):  # noqa: RUF036
+        seen.append((sizes, rate))
+
+    skerry.run(skerry.parse(TEXT), "note-sizes{sizes=1,2 rate=3}")
+    assert seen == [((1, 2), 3.0)]
+    with pytest.raises(skerry.Error, match="needs an integer for each item"):
+        skerry.run(skerry.parse(TEXT), "note-sizes{sizes=1,b}")
+
+
+def test_a_pass_whose_work_would_be_lost_is_an_error():
+    def generator(module):
+        yield module
+
+    skerry.run(skerry.parse(TEXT), lambda module: module)
+    with pytest.raises(skerry.Error, match="returned a new module"):
+        skerry.run(skerry.parse(TEXT), lambda module: module.clone())
+    with pytest.raises(skerry.Error, match="'generator' never ran"):
+        skerry.run(skerry.parse(TEXT), generator)
+
+
+def test_the_error_of_an_unregistered_pass_pickles_and_is_replayed_from_python():
+    def divide(module):
+        return 1 / 0
+
+    with pytest.raises(
+        skerry.PassError, match=r"skerry.run\(skerry.load\(.*\), divide\)"
+    ) as caught:
+        skerry.run(skerry.parse(TEXT), divide)
+    os.remove(caught.value.reproducer)
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (str(copy), copy.pass_name) == (str(caught.value), "divide")
+
+
+@pytest.mark.parametrize("name", ["run", "check", "partition", "save", "to_callable"])
+def test_a_path_in_place_of_a_module_gets_advice(name):
+    with pytest.raises(skerry.Error, match=f"{name} takes a Module, not str: use load"):
+        getattr(skerry, name)("a.mlir", "b.mlir")
+
+
+@pytest.mark.parametrize("words", [["stats"], ["view"], ["extract", "--function", "f"]])
+def test_every_command_loads_users_ops(plugin, words):
+    done = command(*words, "-", "--load", plugin, program="skerry", stdin=GELU)
+    assert "vendor.gelu" in done.stdout
+
+
+def test_a_pass_cannot_hide_behind_a_flag(plugin):
+    plugin.write_text("import skerry\nskerry.register_pass('check')(print)\n")
+    assert "--check is a flag" in command("--load", plugin, stdin=TEXT).stderr

@@ -227,3 +227,14 @@ def test_a_large_module_is_clipped_text_in_a_notebook():
 def test_a_notebook_without_graphviz_shows_text(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "tf.Tanh" in notebook_html(skerry.parse(ISLANDS)).partition("<pre>")[2]
+
+
+def test_a_partitioned_module_is_coloured_by_partition_and_so_are_its_calls():
+    module = skerry.load(DUMPS / "mixed_dialects.mlir")
+    assert "<td>partition</td>" not in to_dot(module)
+    skerry.partition(module, lambda op: op.dialect == "tf")
+    dot = to_dot(module)
+    assert '<td>partition</td></tr><tr><td bgcolor="#dbeafe">npu</td>' in dot
+    coloured = [line for line in dot.splitlines() if 'fillcolor="#dbeafe"' in line]
+    assert any("label=<func.call" in line for line in coloured)
+    assert not any("label=<mhlo." in line for line in coloured)

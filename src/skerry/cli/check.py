@@ -10,22 +10,24 @@ import json
 
 from skerry.check.equivalence import check
 from skerry.check.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Verdict
-from skerry.cli.terminal import guarded
-from skerry.files.loading import load
+from skerry.cli.arguments import count, positive_count
+from skerry.cli.terminal import is_long, load_input, progress
 from skerry.ir.diagnostics import Error
 
 _EXIT_STATUSES = {EQUIVALENT: 0, DIFFERENT: 1, UNDECIDED: 3}
-_BAD_INPUT = 2
+FAILURE = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="the original module")
     parser.add_argument("after", metavar="AFTER", help="the rewritten module")
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
-    parser.add_argument("--seed", type=int, default=0, help="chooses the sample of paths or inputs")
+    parser.add_argument(
+        "--seed", type=count, default=0, help="chooses the sample of paths or inputs"
+    )
     parser.add_argument(
         "--paths",
-        type=int,
+        type=positive_count,
         default=256,
         metavar="N",
         help="try all combinations of branches up to this many (default: %(default)s)",
@@ -38,10 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return guarded(lambda: _report(arguments), failure=_BAD_INPUT)
-
-
-def _report(arguments: argparse.Namespace) -> int:
     verdict = _verdict(arguments)
     print(json.dumps(verdict.to_json(), indent=2) if arguments.json else verdict)
     return _EXIT_STATUSES[verdict.status]
@@ -52,9 +50,12 @@ def _verdict(arguments: argparse.Namespace) -> Verdict:
     for name, value in options.items():
         if value is not None and not arguments.execute:
             raise Error(f"--{name} needs --execute")
-    before, after = load(arguments.before), load(arguments.after)
-    if not arguments.execute:
-        return check(before, after, seed=arguments.seed, paths=arguments.paths)
-    from skerry.tools.execute import compare_execution
+    if arguments.before == arguments.after == "-":
+        raise Error("only one of the two modules can come from standard input")
+    before, after = load_input(arguments.before), load_input(arguments.after)
+    with progress("checking", at_once=before.source is not None and is_long(before.source)):
+        if not arguments.execute:
+            return check(before, after, seed=arguments.seed, paths=arguments.paths)
+        from skerry.tools.execute import compare_execution
 
-    return compare_execution(before, after, seed=arguments.seed, **options)
+        return compare_execution(before, after, seed=arguments.seed, **options)

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import argparse
 
-from skerry.files.loading import load
+from skerry.cli.terminal import load_input
 from skerry.files.saving import save
 from skerry.tools.extract import extract
 
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     extracted = extract(
-        load(arguments.file),
+        load_input(arguments.file),
         function=arguments.function,
         inputs=arguments.inputs,
         outputs=arguments.outputs,

@@ -9,10 +9,11 @@ from __future__ import annotations
 import argparse
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from skerry.cli.terminal import guarded
 from skerry.cli.version import version_text
+from skerry.pipeline.plugins import load_file
 
 _COMMANDS = {
     "opt": "run passes on a module; the same as skerry-opt",
@@ -39,8 +40,21 @@ def _dispatch(given: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_arguments(parser)
+    parser.add_argument(
+        "--load",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="a Python file that registers passes or ops",
+    )
     parsed = parser.parse_args(rest)
-    return guarded(lambda: command.run(parsed), getattr(command, "FAILURE", 1))
+    return guarded(lambda: _run(command.run, parsed), getattr(command, "FAILURE", 1))
+
+
+def _run(run: Callable[[argparse.Namespace], int], arguments: argparse.Namespace) -> int:
+    for path in arguments.load:
+        load_file(path)
+    return run(arguments)
 
 
 def _main_parser() -> argparse.ArgumentParser:

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 from skerry.cli.opt_flags import FLAGS, CommandLine
 from skerry.cli.opt_hooks import PrintIR, Stopwatch
-from skerry.cli.terminal import guarded, passing_warnings_to, progress, show
+from skerry.cli.terminal import guarded, is_long, passing_warnings_to, progress, read_input, show
 from skerry.files import saving, splitting
-from skerry.files.decoding import read_source
 from skerry.files.loading import read_module
 from skerry.files.reproducers import ExplainCrashes, take_pipeline
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
 from skerry.ir.verifier import verify
-from skerry.pipeline.registry import is_known, unknown_pass
+from skerry.pipeline.registry import is_known, is_registered, unknown_pass
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline, steps_for
 from skerry.syntax.printer import PrintOptions
@@ -27,8 +26,6 @@ from skerry.syntax.printer import PrintOptions
 if TYPE_CHECKING:
     from skerry.pipeline.checking import CheckEach
     from skerry.tools.report import Report
-
-_LONG_INPUT = 20 << 20
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -48,6 +45,8 @@ def _run(line: CommandLine) -> int:
         from skerry.pipeline.plugins import load_file
 
         load_file(path)
+        for flag in filter(is_registered, FLAGS):
+            raise Error(f"'{path}' registers the pass '{flag}', but --{flag} is a flag: rename it")
     if line.is_on("help") or line.is_on("list-passes") or line.is_on("version"):
         print(_information(line))
         return 0
@@ -84,10 +83,9 @@ class _Run:
 
     def process(self) -> int:
         with self.stopwatch.stage("Parser"):
-            source = read_source(self.line.input)
+            source = read_input(self.line.input)
         parts = splitting.split(source) if self.line.is_on("split-input-file") else [source]
-        is_long = len(source.text) > _LONG_INPUT
-        with progress("Parser", wanted=is_long) as self.stopwatch.bar:
+        with progress("Parser", at_once=is_long(source)) as self.stopwatch.bar:
             modules = [self._transform(part) for part in parts]
         self._write_report()
         # Parts that succeeded are worth seeing, but only a whole result may replace a file.

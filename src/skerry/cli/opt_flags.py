@@ -38,13 +38,20 @@ FLAGS = {
     "allow-unregistered-dialect": ("", "accepted, and always on"),
     "mlir-disable-threading": ("", "accepted, and always on"),
     "mlir-print-ir-module-scope": ("", "accepted, and always on"),
+    "mlir-print-assume-verified": ("", "accepted, and always on"),
+    "mlir-print-op-on-diagnostic": ("", "accepted, and always off"),
+    "mlir-print-stacktrace-on-diagnostic": ("", "accepted, and always off"),
+    "mlir-timing-display": ("STYLE", "accepted; the display is always a list"),
     "list-passes": ("", "list the passes with their options"),
     "version": ("", "print the version, and whether the compiled build runs"),
     "help": ("", "print this; after a pass's flag, that pass's help"),
 }
 """Each flag, with the name of its value if it takes one, and its help."""
 
-_SHORT = {"h": "help", "p": "pass-pipeline", "output": "o"}
+_OTHER_SPELLINGS = {"h": "help", "help-hidden": "help", "p": "pass-pipeline", "output": "o"}
+_OTHER_SPELLINGS |= {"pass-timing": "mlir-timing"}
+# Before 2022, MLIR's flags for dumps and reproducers had no prefix.
+_OTHER_SPELLINGS |= {flag.removeprefix("mlir-"): flag for flag in FLAGS if flag.startswith("mlir-")}
 _IN_PASS_ORDER = ("pass-pipeline", "view-op-graph")
 _SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
 
@@ -83,12 +90,13 @@ class CommandLine:
 
     def _read_flag(self, argument: str, pending: list[str]) -> None:
         name, equals, value = argument.removeprefix("-").removeprefix("-").partition("=")
-        name = _SHORT.get(name, name)
+        name = _OTHER_SPELLINGS.get(name, name)
         takes_value = name in FLAGS and FLAGS[name][0]
-        if takes_value and not equals:
-            if not pending or pending[-1].startswith("--"):
-                raise Error(f"'{argument}' needs a value: {argument}={takes_value}")
-            value = pending.pop()
+        if takes_value and not equals and pending and not pending[-1].startswith("--"):
+            value, equals = pending.pop(), " "
+        if takes_value and not (equals if name == "pass-pipeline" else value):
+            flag = argument.removesuffix("=")
+            raise Error(f"'{flag}' needs a value: {flag}={takes_value}")
         if name not in FLAGS or name in _IN_PASS_ORDER:
             self.passes.append((name, value))
         elif takes_value:

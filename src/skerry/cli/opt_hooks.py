@@ -51,7 +51,7 @@ class Stopwatch(Hook):
     """Times each stage for `--mlir-timing`, and names it on the progress bar."""
 
     def __init__(self) -> None:
-        self.bar = Bar(None)
+        self.bar = Bar()
         self._start = time.perf_counter()
         self._seconds: dict[str, float] = {}
 

@@ -15,11 +15,9 @@ import sys
 import tempfile
 
 from skerry.cli.arguments import positive_count, seconds
-from skerry.cli.terminal import progress
+from skerry.cli.terminal import load_input, progress
 from skerry.files import saving
-from skerry.files.loading import load
 from skerry.ir.diagnostics import Error
-from skerry.pipeline.plugins import load_file
 from skerry.tools.reduce.interest import command_succeeds, pipeline_fails
 from skerry.tools.reduce.reductions import Reduction
 from skerry.tools.reduce.search import Candidate, Reducer
@@ -55,25 +53,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-j", "--jobs", type=positive_count, default=1, metavar="N", help="tries to run at once"
     )
-    parser.add_argument(
-        "--load",
-        action="append",
-        default=[],
-        metavar="FILE.py",
-        help="a Python file that registers passes or ops",
-    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    for path in arguments.load:
-        load_file(path)
     if arguments.test is not None:
         interest = command_succeeds(arguments.test)
     else:
         interest = pipeline_fails(arguments.failing_pass)
     if "-" not in (arguments.file, arguments.output) and _same(arguments.file, arguments.output):
         raise Error(f"the result would overwrite the input, '{arguments.file}'")
-    module = load(arguments.file)
+    module = load_input(arguments.file)
     # Tests run in process groups of their own, so it falls to us to end them.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
@@ -89,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _reduce(reducer: Reducer, output: str) -> None:
     """Run `reducer`. A regular file is kept up to date, and anything else is written at the end."""
     original, saved = reducer.best.op_count, None
-    is_file = output != "-" and (os.path.isfile(output) or not os.path.exists(output))
+    is_file = saving.is_regular(output)
 
     def on_try(reduction: Reduction) -> None:
         nonlocal saved
@@ -100,7 +89,7 @@ def _reduce(reducer: Reducer, output: str) -> None:
             saved = _save(reducer.best, output)
 
     try:
-        with progress("reducing", total=original) as bar:
+        with progress("reducing", total=original, at_once=True) as bar:
             reducer.run(on_try)
     finally:
         _save(reducer.best, output)

@@ -8,8 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from skerry.cli.arguments import positive_count
-from skerry.cli.terminal import uses_colour
-from skerry.files.loading import load
+from skerry.cli.terminal import load_input, uses_colour
 from skerry.ir.diagnostics import clip
 from skerry.tools.excerpts import counted, printable
 from skerry.tools.stats import Stats, module_stats
@@ -24,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    stats = module_stats(load(arguments.file))
+    stats = module_stats(load_input(arguments.file))
     if arguments.json:
         print(json.dumps(stats, indent=2))
         return 0

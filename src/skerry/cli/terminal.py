@@ -6,20 +6,27 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, TextIO
 
+from skerry.files.decoding import read_source
+from skerry.files.loading import read_module
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
+from skerry.ir.locations import Source
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 _COLOURS = {"error": "1;31", "warning": "1;35", "note": "1;36"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 0
+_LONG_INPUT = 5 << 20
+_SECONDS_WITHOUT_BAR = 1.0
 
 
 def guarded(action: Callable[[], int], failure: int = 1) -> int:
     """Run a command, and turn whatever stops it into a message and an exit status."""
+    _open_closed_streams()
     try:
         with passing_warnings_to(show):
             status = action()
@@ -36,7 +43,7 @@ def guarded(action: Callable[[], int], failure: int = 1) -> int:
     except MemoryError:
         show(Diagnostic("out of memory"))
     except OSError as error:
-        show(Diagnostic(str(error)))
+        show(Diagnostic(str(error) if error.filename else error.strerror or str(error)))
     except Exception as error:
         if os.environ.get("SKERRY_TRACEBACK"):
             raise
@@ -45,6 +52,35 @@ def guarded(action: Callable[[], int], failure: int = 1) -> int:
     else:
         return status
     return failure
+
+
+def _open_closed_streams() -> None:
+    """Python has None for a stream that the shell closed. Treat it as the null device."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def read_input(path: str) -> Source:
+    """As `read_source`, but a person who waits for it is told why."""
+    if path == "-" and sys.stdin.isatty():
+        show(
+            Diagnostic("reading from the terminal: end with Ctrl-D, or see --help", severity="note")
+        )
+    # A pipe may come from a command with a bar of its own.
+    with progress("reading") if path != "-" else nullcontext():
+        return read_source(path)
+
+
+def load_input(path: str) -> Module:
+    source = read_input(path)
+    with progress("parsing", at_once=is_long(source)):
+        return read_module(source)
+
+
+def is_long(source: Source) -> bool:
+    """Compiled code gives other threads no turn, so a bar for this input cannot come later."""
+    return len(source.text) > _LONG_INPUT
 
 
 def show(*diagnostics: Diagnostic) -> None:
@@ -78,33 +114,57 @@ def passing_warnings_to(receive: Callable[[Diagnostic], object]) -> Iterator[Non
 
 
 class Bar:
-    """One progress bar, or nothing if there is no terminal to draw it on."""
+    """The state of some work. It is drawn between `show` and `hide`."""
 
-    def __init__(self, display: Progress | None) -> None:
-        self._display = display
+    def __init__(self, description: str = "", total: float | None = None) -> None:
+        self._description = description
+        self._total = total
+        self._display: Progress | None = None
 
-    def update(
-        self,
-        completed: float | None = None,
-        description: str | None = None,
-        total: float | None = None,
-    ) -> None:
+    def update(self, description: str, completed: float | None = None) -> None:
+        self._description = description
         if self._display is not None:
             task = self._display.task_ids[0]
-            self._display.update(task, completed=completed, description=description, total=total)
+            self._display.update(task, completed=completed, description=description)
+
+    def show(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        # Messages go through the console while the bar is up, and must keep their lines.
+        console = Console(
+            stderr=True, soft_wrap=True, color_system="auto" if uses_colour(sys.stderr) else None
+        )
+        display = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+        display.add_task(self._description, total=self._total)
+        self._display = display
+        display.start()
+
+    def hide(self) -> None:
+        if self._display is not None:
+            self._display.stop()
+            self._display = None
 
 
 @contextmanager
-def progress(description: str, total: float | None = None, wanted: bool = True) -> Iterator[Bar]:
-    """A bar on standard error, if that is a terminal. It disappears when the work is done."""
-    if not wanted or not sys.stderr.isatty():
-        yield Bar(None)
+def progress(description: str, total: float | None = None, at_once: bool = False) -> Iterator[Bar]:
+    """A bar on standard error, if that is a terminal and the work lasts. It goes at the end."""
+    bar = Bar(description, total)
+    if not sys.stderr.isatty():
+        yield bar
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    from threading import Timer
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    console = Console(stderr=True, color_system="auto" if uses_colour(sys.stderr) else None)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
-        display.add_task(description, total=total)
-        yield Bar(display)
+    timer = Timer(_SECONDS_WITHOUT_BAR, bar.show)
+    try:
+        if at_once:
+            bar.show()
+        else:
+            timer.start()
+        yield bar
+    finally:
+        timer.cancel()
+        if timer.is_alive():
+            timer.join()
+        bar.hide()

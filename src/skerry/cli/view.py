@@ -13,8 +13,7 @@ import argparse
 import os
 
 from skerry.cli.arguments import count, positive_count, seconds
-from skerry.cli.terminal import progress
-from skerry.files.loading import load
+from skerry.cli.terminal import load_input, progress
 from skerry.files.saving import replacing
 from skerry.ir.diagnostics import Error
 from skerry.tools.view import graphviz
@@ -37,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--depth", type=count, metavar="N", help=f"edges that --around follows ({_DEFAULT_DEPTH})")
     add(
         "--color-by",
-        default="dialect",
-        metavar="ATTRIBUTE",
-        help="colour ops by an attribute, such as device (default: by dialect)",
+        metavar="WHAT",
+        help="dialect, partition, or an attribute such as device "
+        "(default: partition if there is one, else dialect)",
     )
     add("--all-nodes", action="store_true", help="give constants and variables their own nodes")
     add(
@@ -78,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _graph(arguments: argparse.Namespace, all_nodes: bool) -> Graph:
     if arguments.depth is not None and arguments.around is None:
         raise Error("--depth needs --around")
-    module = load(arguments.file)
+    module = load_input(arguments.file)
     root = module if arguments.function is None else find_function(module, arguments.function)
     if arguments.around is None:
         return Graph(root, all_nodes)

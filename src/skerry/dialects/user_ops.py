@@ -60,7 +60,7 @@ def register_op(
         operands=operands,
         results=results,
         regions=regions,
-        inherent=properties,
+        inherent=[properties] if isinstance(properties, str) else properties,
         effects=effects or (PURE if pure or terminator else None),
         syntax=None if syntax is None else format_syntax(syntax),
     )

@@ -19,7 +19,7 @@ _CHUNK = 1 << 22
 _GZIP = b"\x1f\x8b"
 _BYTECODE = b"ML\xefR"
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
-_TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions)\s*:?\s*[{<]"
+_TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -65,7 +65,7 @@ def _decode(file: BinaryIO, name: str) -> Source:
     if _is_binary_graph(head):
         return _decoded(name, extras.graph_to_text(file.read(), name, is_text=False))
     text = _read_text(file, _encoding(head), name)
-    if "{" in text[:_HEAD] and re.match(_TEXT_GRAPH, text[:_HEAD]):
+    if re.match(_TEXT_GRAPH, text):
         return _decoded(name, extras.graph_to_text(text.encode(errors="replace"), name, True))
     if "\0" in text[:_HEAD].partition('"')[0]:
         raise Error(f"'{name}' is binary data, but not MLIR bytecode, a GraphDef or gzip")
@@ -124,7 +124,10 @@ def _read_text(file: BinaryIO, encoding: str, name: str) -> str:
 
 
 def _is_binary_graph(head: bytes) -> bool:
-    """Whether this starts as a GraphDef does: a node, and in it a name and then an op."""
+    """Whether this starts as a GraphDef does: a library, or a node with a name and an op."""
+    if head.startswith(b"\x12"):
+        size, position = _varint(head, 1)
+        return head.startswith(b"\n", position) or (size == 0 and position < len(head))
     if not head.startswith(b"\n"):
         return False
     _, position = _varint(head, 1)

@@ -45,3 +45,9 @@ def read_module(source: Source) -> Module:
         module = parse_module(only_dump(source))
         verify(module)
     return module
+
+
+def require_module(value: object, caller: str) -> None:
+    """For public functions, which are easily given a path or text in place of a module."""
+    if not isinstance(value, Module):
+        raise Error(f"{caller} takes a Module, not {type(value).__name__}: use load or parse")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from skerry.files.saving import TEXT, opened_output, write_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
-from skerry.pipeline.registry import is_builtin
+from skerry.pipeline.registry import is_builtin, is_registered
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step, pipeline_text
 from skerry.syntax.printer import PrintOptions
@@ -27,6 +27,10 @@ class PassError(Error):
         super().__init__(diagnostics)
         self.pass_name = pass_name
         self.reproducer = reproducer
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can come back from a pool of processes."""
+        return PassError, (self.diagnostics, self.pass_name, self.reproducer)
 
 
 def take_pipeline(module: Module) -> str:
@@ -83,8 +87,6 @@ class ExplainCrashes(Hook):
         raise PassError([Diagnostic(problem), *notes], step.name, path) from error
 
     def _write_reproducer(self) -> tuple[str | None, list[Diagnostic]]:
-        import shlex
-
         module = self._reload() if self._reload else self._copy
         if module is None:
             return None, []
@@ -98,9 +100,17 @@ class ExplainCrashes(Hook):
                 write_module(module, file, TEXT, PrintOptions(generic=True, debug_info=True))
         except (Error, OSError) as error:
             return None, [Diagnostic(f"no reproducer was written: {error}", severity="note")]
+        note = f"wrote a reproducer; replay it with: {self._replay(path)}"
+        return path, [Diagnostic(note, severity="note")]
+
+    def _replay(self, path: str) -> str:
+        import shlex
+
+        name = self._steps[-1].name
+        if self._reload is None and not is_registered(name):
+            return f"skerry.run(skerry.load({path!r}), {name})"
         loads = [word for plugin in self._plugin_files() for word in ("--load", plugin)]
-        replay = shlex.join(["skerry-opt", *loads, "--run-reproducer", path])
-        return path, [Diagnostic(f"wrote a reproducer; replay it with: {replay}", severity="note")]
+        return shlex.join(["skerry-opt", *loads, "--run-reproducer", path])
 
     def _plugin_files(self) -> Sequence[str]:
         if self._reload is not None:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from skerry.files import extras
+from skerry.files.loading import require_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
@@ -32,6 +33,7 @@ def save(
     `format` is "text", "bytecode" or "portable-artifact". The default is bytecode for a `.mlirbc`
     file and otherwise text. A `.gz` file is gzipped, and "-" is standard output.
     """
+    require_module(module, "save")
     name = os.fspath(path)
     if format not in (None, TEXT, BYTECODE, ARTIFACT):
         raise Error(f"unknown format '{format}': use '{TEXT}', '{BYTECODE}' or '{ARTIFACT}'")
@@ -82,7 +84,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif os.path.exists(name) and not os.path.isfile(name):
+        elif not is_regular(name):
             with open(name, "wb") as device:
                 yield device
         else:
@@ -95,8 +97,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise Error(f"cannot write {shown}: {error.strerror or error}") from None
 
 
+def is_regular(path: str) -> bool:
+    """Whether writing to `path` makes or replaces a file, as opposed to a device or a folder."""
+    names_file = path != "-" and os.path.basename(path) != ""
+    return names_file and (os.path.isfile(path) or not os.path.exists(path))
+
+
 @contextmanager
 def _staged(target: str) -> Iterator[BinaryIO]:
+    # Renaming onto a write-protected file would succeed.
+    if os.path.exists(target) and not os.access(target, os.W_OK):
+        raise PermissionError("Permission denied")
     staging = os.path.join(os.path.dirname(target), f".skerry-{os.urandom(6).hex()}.tmp")
     try:
         with open(staging, "xb") as file:

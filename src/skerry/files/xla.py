@@ -8,6 +8,7 @@ from typing import Any
 
 from skerry.dialects.function_syntax import signature_of
 from skerry.files import extras
+from skerry.files.loading import require_module
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error, clip
@@ -23,6 +24,7 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
     The result takes an array for each argument of `function`, by default `main` or the only
     public function, and returns a tuple of NumPy arrays.
     """
+    require_module(module, "to_callable")
     extras.require("jax", "run a module on XLA")
     import jax
     import numpy as np

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from types import FunctionType
 
 from skerry.ir.diagnostics import Error, clip
 
 _OPTION = r"""\s*([\w-]+)(?:=((?:"[^"]*"|'[^']*'|\{[^{}]*\}|[^\s"'{}])*))?(?:\s+|$)"""
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+_WANTED = {bool: "true or false", int: "an integer", float: "a number"}
+_COLLECTIONS = ("list", "tuple", "set", "frozenset", "sequence", "collection", "iterable")
 
 
 class Option:
-    """One keyword parameter. `kind` is bool, int, float, str, list (of strings), or object.
+    """One keyword parameter. `kind` is bool, int, float, str, list or object.
 
-    An object has no text, so only Python can give one.
+    An object has no text, so only Python can give one. `item_kind` is for a list.
     """
 
-    def __init__(self, parameter: str, kind: type, default: object, is_required: bool) -> None:
+    def __init__(
+        self, parameter: str, annotation: object, default: object, is_required: bool
+    ) -> None:
         self.parameter = parameter
         self.flag = parameter.replace("_", "-")
-        self.kind = kind
+        self.kind, self.item_kind = _kinds(type(default) if annotation is None else annotation)
         self.default = default
         self.is_required = is_required
 
@@ -31,29 +36,43 @@ class Option:
         if text is None:
             raise ValueError(self.flag)
         if self.kind is list:
-            return tuple(_unquote(item.strip()) for item in text.split(",") if item.strip())
+            items = [item.strip() for item in text.split(",")]
+            return tuple(self.item_kind(_unquote(item)) for item in items if item)
         return self.kind(text)
 
 
 def declared_options(function: Callable[..., object]) -> list[Option]:
-    """The parameters after the module. Reading the code object spares us importing `inspect`."""
-    while hasattr(function, "__wrapped__"):
-        function = function.__wrapped__
-    code = getattr(function, "__code__", None)
-    if code is None:
-        return []
+    """The parameters after the module."""
+    if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__"):
+        return _inspected_options(function)
+    # Every built-in pass is a plain function, and importing `inspect` would slow each run.
+    code = function.__code__
     positional = code.co_varnames[: code.co_argcount]
     defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
     defaults |= function.__kwdefaults__ or {}
-    first = 2 if hasattr(function, "__self__") else 1
+    return [
+        Option(name, function.__annotations__.get(name), defaults.get(name), name not in defaults)
+        for name in code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+    ]
+
+
+def _inspected_options(function: Callable[..., object]) -> list[Option]:
+    """The options of a method, a partial, a decorated function or a callable object."""
+    import inspect
+
+    try:
+        parameters = list(inspect.signature(function).parameters.values())[1:]
+    except ValueError:
+        return []
     return [
         Option(
-            name,
-            _kind(function.__annotations__.get(name), defaults.get(name)),
-            defaults.get(name),
-            name not in defaults,
+            each.name,
+            None if each.annotation is each.empty else each.annotation,
+            None if each.default is each.empty else each.default,
+            each.default is each.empty,
         )
-        for name in code.co_varnames[first : code.co_argcount + code.co_kwonlyargcount]
+        for each in parameters
+        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
     ]
 
 
@@ -70,13 +89,20 @@ def parse_options(name: str, function: Callable[..., object], text: str) -> dict
         if option is None:
             known = f"its options are {', '.join(declared)}" if declared else "it takes none"
             raise Error(f"pass '{name}' has no option '{flag}': {known}")
-        try:
-            values[option.parameter] = option.convert(written)
-        except (KeyError, ValueError):
-            wanted = {bool: "true or false", int: "an integer", float: "a number"}.get(option.kind)
-            given = "" if written is None else f", not '{clip(written)}'"
-            raise Error(f"option '{flag}' of '{name}' needs {wanted or 'a value'}{given}") from None
+        values[option.parameter] = read_option(name, option, written)
     return values
+
+
+def read_option(name: str, option: Option, text: str | None) -> object:
+    """The value that `text` gives an option of the pass `name`."""
+    try:
+        return option.convert(text)
+    except (KeyError, ValueError):
+        wanted = _WANTED.get(option.kind, "a value")
+        if option.kind is list and option.item_kind is not str:
+            wanted = f"{_WANTED[option.item_kind]} for each item"
+        given = "" if text is None else f", not '{clip(text)}'"
+        raise Error(f"option '{option.flag}' of '{name}' needs {wanted}{given}") from None
 
 
 def spell_option(parameter: str, value: object) -> str:
@@ -106,14 +132,14 @@ def _unquote(text: str) -> str:
     return text[1:-1] if is_wrapped and text[-1] not in text[1:-1] else text
 
 
-def _kind(annotation: object, default: object) -> type:
-    if annotation is None:
-        annotation = type(default)
+def _kinds(annotation: object) -> tuple[type, type]:
+    """The kind that `annotation` stands for, and that of its items. It may be a string."""
     spelled = annotation.__name__ if type(annotation) is type else str(annotation)
-    first = re.split(r"[\[| ]", spelled.removeprefix("typing.").removeprefix("Optional["))[0]
-    name = first.rstrip("]").rpartition(".")[2].lower()
-    if name in ("list", "tuple", "set", "frozenset", "sequence", "collection", "iterable"):
-        return list
+    words = [word.rpartition(".")[2].lower() for word in re.findall(r"[\w.]+", spelled)]
+    name, item, *_ = *[word for word in words if word not in ("optional", "none")], "str", "str"
+    numbers: dict[str, type] = {"int": int, "float": float}
+    if name in _COLLECTIONS:
+        return list, numbers.get(item, str)
     if name in ("str", "path", "nonetype", "literal", "any"):
-        return str
-    return {"bool": bool, "int": int, "float": float}.get(name, object)
+        return str, str
+    return (numbers | {"bool": bool}).get(name, object), str

@@ -26,6 +26,8 @@ def register_pass(name: str) -> Callable[[_F], _F]:
         raise Error(f"'{name}' is the name of a built-in pass")
 
     def register(function: _F) -> _F:
+        if not callable(function):
+            raise TypeError(f"a pass is a function, not {type(function).__name__}")
         _registered[name] = function
         return function
 
@@ -34,6 +36,11 @@ def register_pass(name: str) -> Callable[[_F], _F]:
 
 def is_builtin(name: str) -> bool:
     return name in PASSES or name in ALIASES or name in PIPELINES
+
+
+def is_registered(name: str) -> bool:
+    """Whether a user has registered the pass `name` so far."""
+    return name in _registered
 
 
 def is_known(name: str) -> bool:
@@ -56,7 +63,8 @@ def name_of(function: PassFunction) -> str:
     for name, registered in _registered.items():
         if registered is function:
             return name
-    return getattr(function, "__name__", type(function).__name__)
+    inner = getattr(function, "func", function)  # of a partial
+    return getattr(inner, "__name__", type(inner).__name__)
 
 
 def pass_names() -> list[str]:

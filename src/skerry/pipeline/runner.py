@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
+from types import CoroutineType, GeneratorType
 
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
@@ -61,6 +62,12 @@ def _run_step(step: Step, module: Module) -> None:
     step.seconds = None
     start = time.perf_counter()
     with HeavyWork():
-        for target in targets:
-            step.function(target, **step.options)
+        returned = [step.function(target, **step.options) for target in targets]
     step.seconds = time.perf_counter() - start
+    for target, result in zip(targets, returned, strict=True):
+        # Ignoring these would report success for a pass whose work is lost or never ran.
+        if isinstance(result, Module) and result is not target:
+            raise Error(f"pass '{step.name}' returned a new module: change the given one in place")
+        if isinstance(result, (GeneratorType, CoroutineType)):
+            result.close()
+            raise Error(f"pass '{step.name}' never ran: a pass cannot yield or be async")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.builtin_passes import PIPELINES
-from skerry.pipeline.options import parse_options, spell_option
+from skerry.pipeline.options import parse_options, read_option, spell_option, text_options
 from skerry.pipeline.registry import PassFunction, find_pass, unknown_pass
 
 _QUOTED = r""""[^"]*"|'[^']*'"""
@@ -32,8 +32,15 @@ class Step:
         self.seconds: float | None = None  # set once the pass has returned
 
     def set_options(self, values: Mapping[str, object]) -> None:
-        """Add options given as Python values. Those that text can spell join the step's text."""
+        """Add options given from Python, where a string means what it does on the command line.
+
+        Those that text can spell join the step's text.
+        """
         self.options |= values
+        for option in text_options(self.function):
+            value = values.get(option.parameter)
+            if isinstance(value, str):
+                self.options[option.parameter] = read_option(self.name, option, value)
         spelled = [spell_option(name, value) for name, value in values.items()]
         self.options_text = " ".join(filter(None, [self.options_text, *spelled]))
 

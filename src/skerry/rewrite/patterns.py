@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
 
 from skerry.analysis.effects import Effects
 from skerry.ir.builder import Builder
@@ -18,19 +19,20 @@ _MOST_REWRITES_PER_OP = 20
 def apply_patterns(root: Operation, patterns: Pattern | Mapping[str, Pattern]) -> int:
     """Rewrite the ops in `root` until no pattern applies, and return the number of rewrites.
 
-    `patterns` is one function for all ops, or a function for each op name. It gets an op and a
-    builder that inserts before it. It returns None or False if it does not apply; the values, or
-    the op, that replace the op; or True if it changed or erased the op itself. New ops and the
-    neighbours of a change are tried again, and ops that a rewrite leaves unused are erased unless
-    they have effects.
+    `patterns` is one function for all ops, or a function for each op name or glob. It gets an op
+    and a builder that inserts before it. It returns None or False if it does not apply; the
+    values, or the op, that replace the op; or True if it changed the op in place. It may also
+    erase the op itself. New ops and the neighbours of a change are tried again, and ops that a
+    rewrite leaves unused are erased unless they have effects.
     """
-    return _Driver(root, patterns).run()
+    return _Driver(root, patterns if isinstance(patterns, Mapping) else {"*": patterns}).run()
 
 
 class _Driver:
-    def __init__(self, root: Operation, patterns: Pattern | Mapping[str, Pattern]) -> None:
+    def __init__(self, root: Operation, patterns: Mapping[str, Pattern]) -> None:
         self._root = root
         self._patterns = patterns
+        self._by_name: dict[str, list[Pattern]] = {}
         self._queue = deque(root.descendants())
         self._queued = set(self._queue)
         self._left_behind: list[Operation] = []
@@ -55,18 +57,23 @@ class _Driver:
         return rewrites
 
     def _try(self, op: Operation) -> bool:
-        patterns = self._patterns
-        pattern = patterns.get(op.name) if isinstance(patterns, Mapping) else patterns
-        if pattern is None:
-            return False
+        name = op.name
+        if name not in self._by_name:
+            self._by_name[name] = [
+                pattern for glob, pattern in self._patterns.items() if fnmatchcase(name, glob)
+            ]
+        return any(self._apply(pattern, op) for pattern in self._by_name[name])
+
+    def _apply(self, pattern: Pattern, op: Operation) -> bool:
         previous, following, block = op.previous, op.next, op.block
         producers = _producers(op)
         users = [user for result in op.results for user in result.users]
         replacement = pattern(op, Builder.before(op))
-        if replacement is None or replacement is False:
-            return False
-        if replacement is not True and replacement is not op:
-            op.replace_with(replacement)
+        if not op.is_erased:
+            if replacement is None or replacement is False:
+                return False
+            if replacement is not True and replacement is not op:
+                op.replace_with(replacement)
         assert block is not None
         is_anchored = previous is None or previous.block is block
         fresh = (previous.next if previous else block.first) if is_anchored else None

@@ -11,6 +11,7 @@ from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import bare_or_quoted
 from skerry.tools.excerpts import brief, markup_text, printable
 from skerry.tools.view import labels, layout
+from skerry.tools.view.colouring import DIALECT, Colouring
 from skerry.tools.view.graph import Box, Edge, Graph, Node
 
 _PALETTE = (
@@ -42,19 +43,20 @@ _MOST_IN_LEGEND = 16
 
 
 def to_dot(op: Operation) -> str:
-    """The picture of `op`, coloured by dialect."""
+    """The picture of `op`, coloured by partition if it has any, and else by dialect."""
     return graph_to_dot(Graph(op))
 
 
-def graph_to_dot(graph: Graph, colour_by: str = "dialect") -> str:
+def graph_to_dot(graph: Graph, colour_by: str | None = None) -> str:
     with HeavyWork():
         return _Writer(graph, colour_by).text()
 
 
 class _Writer:
-    def __init__(self, graph: Graph, colour_by: str) -> None:
+    def __init__(self, graph: Graph, colour_by: str | None) -> None:
         self._graph = graph
-        self._colour_by = colour_by
+        ops = [node.op for node in graph.nodes if node.op and not node.op.is_terminator]
+        self._colouring = Colouring(ops, colour_by)
         self._lines = (
             [_HEADER] if len(graph.nodes) <= _MOST_UNHURRIED_NODES else [_HEADER, _HURRIED]
         )
@@ -65,8 +67,7 @@ class _Writer:
         self._contents: dict[Box | None, list[Box | Node]] = {None: []}
         for node in graph.nodes:
             self._place(node, node.box)
-        ops = [node.op for node in graph.nodes if node.op and not node.op.is_terminator]
-        for category, _ in Counter(labels.category(op, colour_by) for op in ops).most_common():
+        for category, _ in Counter(map(self._colouring.category, ops)).most_common():
             self._colour(category)
 
     def text(self) -> str:
@@ -135,7 +136,7 @@ class _Writer:
         )
 
     def _colour_of(self, op: Operation) -> tuple[str, str]:
-        return self._colour(labels.category(op, self._colour_by))
+        return self._colour(self._colouring.category(op))
 
     def _colour(self, category: str | None) -> tuple[str, str]:
         """The fill and the outline. The commonest category asks first, and gets the first."""
@@ -145,12 +146,12 @@ class _Writer:
 
     def _write_legend(self) -> None:
         """Dialects need none, because each op's name shows its own."""
-        if self._colour_by != "dialect" and self._colours:
+        if self._colouring.name != DIALECT and self._colours:
             cells = "".join(
                 f'<tr><td bgcolor="{fill}">{_text(clip(name))}</td></tr>'
                 for name, (fill, _) in list(self._colours.items())[:_MOST_IN_LEGEND]
             )
-            heading = f"<tr><td>{_text(self._colour_by)}</td></tr>"
+            heading = f"<tr><td>{_text(self._colouring.name)}</td></tr>"
             self._lines.append(f'label=<<table border="0">{heading}{cells}</table>>;')
 
 

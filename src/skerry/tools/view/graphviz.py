@@ -19,7 +19,7 @@ def render(
     graph: Graph,
     format: str,
     timeout: float,
-    colour_by: str = "dialect",
+    colour_by: str | None = None,
     most_nodes: int = MOST_NODES,
 ) -> bytes:
     """The picture as "svg", "png" or "pdf". Raises `Error` rather than take too long."""

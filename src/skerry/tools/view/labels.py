@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from skerry.dialects.tf_executor.graph import is_control
-from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import clip
 from skerry.ir.elements import ElementsAttr
@@ -38,19 +37,6 @@ def details(node: Node) -> list[str]:
     if node.hidden_neighbours:
         lines.append(f"+ {node.hidden_neighbours} not shown")
     return [clip(line, _WIDTH) for line in lines]
-
-
-def category(op: Operation, colour_by: str) -> str | None:
-    """The dialect of `op`, or its attribute `colour_by`, which it may have from an op around it."""
-    if colour_by == "dialect":
-        return op.dialect
-    holder: Operation | None = op
-    while holder is not None:
-        value = holder.attrs.get(colour_by)
-        if value is not None and value != StringAttr(""):
-            return value.value if isinstance(value, StringAttr) else brief(value, 2 * _WIDTH)
-        holder = holder.parent
-    return None
 
 
 def _operand_text(operand: Operation | Value) -> str:
