@@ -127,3 +127,28 @@ def test_successor_operands():
     passed = [cf.successor_operands(switch, index) for index in range(3)]
     assert passed == [(), switch.operands[1:3], switch.operands[3:]]
     assert cf.case_values(switch) == [-1, 42]
+
+
+MIXED_SHAPES = """\
+module {
+  func.func @f(%arg0: tensor<2xf32>, %arg1: tensor<?xf32>) {
+    %0 = "arith.addf"(%arg0, %arg1) <{fastmath = #arith.fastmath<none>}> : (tensor<2xf32>, tensor<?xf32>) -> tensor<2xf32>
+    return
+  }
+}
+"""
+
+
+def test_compatible_shapes_keep_the_generic_form():
+    assert opt(MIXED_SHAPES) == MIXED_SHAPES
+
+
+@pytest.mark.tensorflow
+def test_tensorflow_accepts_compatible_shapes():
+    assert "arith.addf %arg0, %arg1" in tensorflow_opt(MIXED_SHAPES)
+
+
+@pytest.mark.parametrize("other", ["3xf32", "2x2xf32", "?xf64"])
+def test_incompatible_types_are_rejected(other):
+    with pytest.raises(skerry.Error, match="cannot have the type"):
+        opt(MIXED_SHAPES.replace("?xf32", other))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
 
+from skerry.dialects.assignments import parse_assignments, spell_assignments
 from skerry.dialects.func import RETURN_SYNTAX
 from skerry.dialects.implicit_terminator import parse_body, require_terminator
 from skerry.dialects.standard_forms import standard_op
@@ -23,23 +24,6 @@ _YIELD: Final = "scf.yield"
 
 def _optional_results(parser: Parser, state: OpState) -> None:
     state.result_types = parser.result_types() if parser.accept("->") else []
-
-
-def _parse_assignments(parser: Parser, state: OpState) -> list[Use]:
-    """`(%name = %operand, ...)`. Returns the names."""
-    names = []
-    more = parser.list_starts("(", ")")
-    while more:
-        names.append(parser.new_name())
-        parser.expect("=")
-        state.uses.append(parser.use())
-        more = parser.list_continues(")")
-    return names
-
-
-def _spell_assignments(printer: Printer, names: Sequence[Value], values: Sequence[Value]) -> str:
-    pairs = [f"{printer.name(name)} = {printer.name(values[at])}" for at, name in enumerate(names)]
-    return f"({', '.join(pairs)})"
 
 
 def _arguments(parser: Parser, names: list[Use], types: Sequence[Type]) -> list[Argument]:
@@ -98,7 +82,7 @@ def _parse_for(parser: Parser, state: OpState) -> None:
         parser.expect_keyword(keyword)
         state.uses.append(parser.use())
     if parser.accept_keyword("iter_args"):
-        names += _parse_assignments(parser, state)
+        names += parse_assignments(parser, state)
         _optional_results(parser, state)
     counter = parser.type() if parser.accept(":") else INDEX
     state.operand_types = [counter, counter, counter, *state.result_types]
@@ -112,7 +96,7 @@ def _print_for(printer: Printer, op: Operation) -> None:
     printer.write(" unsigned" if "unsignedCmp" in op.attrs else "")
     printer.write(f" {printer.name(counter)} = {start} to {stop} step {step} ")
     if carried:
-        printer.write(f"iter_args{_spell_assignments(printer, carried, op.operands[3:])}")
+        printer.write(f"iter_args{spell_assignments(printer, carried, op.operands[3:])}")
         printer.write(f" -> ({spell_types(op.result_types)}) ")
     if counter.type is not INDEX:
         printer.write(f" : {counter.type.text} ")
@@ -127,7 +111,7 @@ def _verify_for(op: Operation) -> None:
 
 
 def _parse_while(parser: Parser, state: OpState) -> None:
-    names = _parse_assignments(parser, state) if parser.at("(") else []
+    names = parse_assignments(parser, state) if parser.at("(") else []
     parser.expect(":")
     parser.signature(state)
     state.regions.append(parser.region(_arguments(parser, names, state.operand_types)))
@@ -138,7 +122,7 @@ def _parse_while(parser: Parser, state: OpState) -> None:
 
 def _print_while(printer: Printer, op: Operation) -> None:
     if op.operands:
-        printer.write(" " + _spell_assignments(printer, op.body.arguments, op.operands))
+        printer.write(" " + spell_assignments(printer, op.body.arguments, op.operands))
     printer.write(" : ")
     printer.write_signature(op)
     printer.write(" ")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import combinations
 from typing import TYPE_CHECKING, Final
 
+from skerry.dialects.compatibility import are_types_compatible
 from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
@@ -63,14 +65,19 @@ def standard_op(
         syntax=syntax,
         upgrade=partial(_default_flags, flags[0]) if flags else None,
         result_names=(lambda op: list(enumerate(names))) if names else None,
-        verify=partial(_require_fit, syntax),
+        verify=partial(_require_fit, syntax, "$same_type" in description),
     )
 
 
-def _require_fit(syntax: Syntax, op: Operation) -> None:
-    if syntax.applies is not None and not syntax.applies(op):
-        signature = spell_signature(op.operand_types, op.result_types)
-        raise op.error(f"lacks an attribute that it needs, or cannot have the type {signature}")
+def _require_fit(syntax: Syntax, has_one_type: bool, op: Operation) -> None:
+    if syntax.applies is None or syntax.applies(op):
+        return
+    # Where the custom form has one type, the generic form may have several compatible ones.
+    pairs = list(combinations({*op.operand_types, *op.result_types}, 2))
+    if has_one_type and pairs and all(are_types_compatible(*pair) for pair in pairs):
+        return
+    signature = spell_signature(op.operand_types, op.result_types)
+    raise op.error(f"lacks an attribute that it needs, or cannot have the type {signature}")
 
 
 # Implied types

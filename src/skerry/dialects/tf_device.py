@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Final
 
+from skerry.dialects.compatibility import are_types_compatible
 from skerry.dialects.func import RETURN_SYNTAX, require_function
 from skerry.dialects.implicit_terminator import parse_body, require_terminator
 from skerry.dialects.segments import (
@@ -13,13 +14,12 @@ from skerry.dialects.segments import (
     set_operand_segments,
     upgrade_segments,
 )
-from skerry.dialects.tf.types import are_shapes_compatible
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.limits import MAX_RESULTS
 from skerry.ir.records import PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, register
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import I32, Type, element_type
+from skerry.ir.types import I32, Type
 from skerry.syntax.custom import Argument, OpState, Syntax, Use
 from skerry.syntax.formats import format_syntax
 
@@ -150,7 +150,7 @@ def _verify_replicate_body(op: Operation) -> None:
 
 
 def _require_compatible(op: Operation, what: str, type: Type, given: Type) -> None:
-    if element_type(type) is not element_type(given) or not are_shapes_compatible(type, given):
+    if not are_types_compatible(type, given):
         raise op.error(f"{what} has type '{type}', and is given the incompatible '{given}'")
 
 

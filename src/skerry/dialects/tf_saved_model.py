@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from skerry.dialects.compatibility import are_shapes_compatible
 from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
-from skerry.dialects.tf.types import STRING, are_shapes_compatible, resource_type
+from skerry.dialects.tf.types import STRING, resource_type
 from skerry.ir.attributes import (
     ArrayAttr,
     Attribute,

@@ -18,6 +18,8 @@ def parsed(*texts):
         ("tensor<*x!tf.f32ref>", "tensor<*x!tf_type.f32ref>"),
         ("!tf.resource<tensor<2 x !tf.string>>", "!tf_type.resource<tensor<2x!tf_type.string>>"),
         ("!tf_type.variant<tensor<f32>,tensor<i1>>", "!tf_type.variant<tensor<f32>, tensor<i1>>"),
+        ("!tf_type<string>", "!tf_type.string"),
+        ("!tf_type<resource<tensor<f32>>>", "!tf_type.resource<tensor<f32>>"),
         ("#tf.shape<2 x ? x 0x4>", "#tf_type.shape<2x?x0x4>"),
         ("#tf.shape<-1x3>", "#tf_type.shape<-1x3>"),
         ("#tf_type.shape<*>", "#tf_type.shape<*>"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from skerry.dialects.assignments import parse_assignments, spell_assignments
 from skerry.dialects.hlo.attributes import list_attr
 from skerry.dialects.hlo.directives import listed, read_i64
 from skerry.ir.attributes import DenseArrayAttr, IntegerAttr
@@ -157,13 +158,7 @@ def _reduce_fits(op: Operation) -> bool:
 
 
 def _parse_while(parser: Parser, state: OpState) -> None:
-    names = []
-    more = parser.list_starts("(", ")")
-    while more:
-        names.append(parser.new_name())
-        parser.expect("=")
-        state.uses.append(parser.use())
-        more = parser.list_continues(")")
+    names = parse_assignments(parser, state)
     if names:
         parser.expect(":")
         start = parser.position
@@ -179,12 +174,8 @@ def _parse_while(parser: Parser, state: OpState) -> None:
 
 
 def _print_while(printer: Printer, op: Operation) -> None:
-    pairs = [
-        f"{printer.name(argument)} = {printer.name(operand)}"
-        for argument, operand in zip(op.body.arguments, op.operands, strict=True)
-    ]
-    printer.write(f"({', '.join(pairs)})")
-    if pairs:
+    printer.write(spell_assignments(printer, op.body.arguments, op.operands))
+    if op.operands:
         printer.write(f" : {spell_types(op.operand_types)}")
     printer.write_attrs(op, keyword=True)
     printer.newline()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from skerry.dialects.compatibility import are_shapes_compatible
 from skerry.dialects.func import require_function
 from skerry.dialects.function_syntax import signature_of
 from skerry.ir.attributes import IntegerAttr, SymbolRef
@@ -22,14 +23,7 @@ def _is_compatible(left: Type, right: Type) -> bool:
     if not isinstance(left, TensorType) or not isinstance(right, TensorType):
         return False
     is_quantized = isinstance(left.element, DialectType) or isinstance(right.element, DialectType)
-    if left.element is not right.element and not is_quantized:
-        return False
-    if left.shape is None or right.shape is None:
-        return True
-    return len(left.shape) == len(right.shape) and all(
-        size is None or other is None or size == other
-        for size, other in zip(left.shape, right.shape, strict=True)
-    )
+    return (left.element is right.element or is_quantized) and are_shapes_compatible(left, right)
 
 
 def _are_compatible(left: Sequence[Type], right: Sequence[Type]) -> bool:

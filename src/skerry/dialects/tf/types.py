@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from skerry.dialects.compatibility import are_shapes_compatible
 from skerry.ir.attributes import Attribute, OpaqueAttr, StringAttr
 from skerry.ir.types import (
     F32,
     F64,
     I1,
     DialectType,
-    ShapedType,
     TensorType,
     Type,
     complex_type,
@@ -86,18 +86,6 @@ def without_ref(type: Type) -> Type:
     return tensor_type(type.shape, referent) if isinstance(type, TensorType) else referent
 
 
-def are_shapes_compatible(first: Type, second: Type) -> bool:
-    """Whether one value could have the shapes of both types."""
-    if not isinstance(first, ShapedType) or not isinstance(second, ShapedType):
-        return isinstance(first, ShapedType) == isinstance(second, ShapedType)
-    if first.shape is None or second.shape is None:
-        return True
-    return len(first.shape) == len(second.shape) and all(
-        one is None or other is None or one == other
-        for one, other in zip(first.shape, second.shape, strict=True)
-    )
-
-
 def are_cast_compatible(first: Type, second: Type) -> bool:
     """Whether one value could have both types. A reference counts as what it refers to."""
     if first is second:
@@ -145,10 +133,12 @@ def _are_elements_compatible(first: TensorType, second: TensorType) -> bool:
     return one is other or (one.name == other.name and (is_resource(one) or is_variant(one)))
 
 
-def _read_type(parser: AttributeParser, name: str) -> Type | None:
+def _read_type(parser: AttributeParser, name: str) -> Type:
     kind = name.partition(".")[2]
-    if not kind:
-        return None
+    return _read_kind(parser, kind) if kind else _read_bracketed_type(parser)
+
+
+def _read_kind(parser: AttributeParser, kind: str) -> Type:
     if kind not in _WITH_SUBTYPES or not parser.at("<"):
         return dialect_type(f"tf_type.{kind}", parser.optional_body())
     start = parser.position
@@ -156,6 +146,14 @@ def _read_type(parser: AttributeParser, name: str) -> Type | None:
     if not subtypes or not all(isinstance(each, TensorType) for each in subtypes):
         raise parser.error(f"the subtypes of a {kind} must be tensor types", start)
     return dialect_type(f"tf_type.{kind}", "", subtypes)
+
+
+def _read_bracketed_type(parser: AttributeParser) -> Type:
+    """`!tf_type<resource>` is another spelling of `!tf_type.resource`."""
+    parser.expect("<")
+    type = _read_kind(parser, parser.identifier())
+    parser.expect(">")
+    return type
 
 
 def _read_attribute(parser: AttributeParser, name: str) -> Attribute | None:
