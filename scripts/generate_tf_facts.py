@@ -63,6 +63,14 @@ OTHER_EFFECTS = (
     (r"CheckNumerics|_?TPUCompil.*|_XlaCompileMlir.*|.*MustExecuteTrait_", "write MustExecute"),
 )
 
+# The registry calls these stateless, but they keep state, read files, talk to other devices or
+# services, or write in place.
+HIDDEN_STATE = (
+    r"TensorArray.*|Batch|Unbatch(Grad)?|CustomAggregator|DTensor(All|Reduce).*|RegisterDataset.*"
+    r"|Debug(NanCount|NumericSummary.*)|MatchingFiles|GenerateVocabRemapping|RiscRandomUniform"
+    r"|_ParallelConcatUpdate"
+)
+
 
 def registry() -> dict[str, OpDef]:
     """The registered ops, but for TensorFlow's test ops: `tf.A` should stay an unknown op."""
@@ -139,11 +147,11 @@ def dialect_effects(name: str, bases: str, definition: OpDef | None) -> str:
 
 
 def registry_effects(definition: OpDef) -> str:
-    """Ops on reference variables, queues and old tensor arrays have state without saying so."""
+    """Ops on reference variables and queues, among others, have state without saying so."""
     has_state = (
         definition.is_stateful
         or not definition.output_arg
-        or definition.name.startswith("TensorArray")
+        or re.fullmatch(HIDDEN_STATE, definition.name)
         or any(input.is_ref or input.type == DT_RESOURCE for input in definition.input_arg)
     )
     return "unknown" if has_state else "pure"

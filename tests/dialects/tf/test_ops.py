@@ -66,6 +66,14 @@ def test_ops_with_unknown_effects(name):
 
 
 @pytest.mark.parametrize(
+    "name",
+    ["TensorArrayWriteV2", "Unbatch", "DTensorAllReduce", "RegisterDataset", "MatchingFiles"],
+)
+def test_state_that_the_registry_does_not_declare(name):
+    assert record_for(f"tf.{name}").effects is None
+
+
+@pytest.mark.parametrize(
     ("name", "effect"),
     [
         ("ReadVariableOp", ("read", "Variable", slice(0, 1), None)),
