@@ -2,6 +2,7 @@
 
 import gc
 import random
+from copy import deepcopy
 
 import pytest
 
@@ -106,8 +107,16 @@ def test_an_op_cannot_move_into_itself(module):
         function.move_before(function.body.first)
 
 
-def test_a_clone_is_independent(module):
-    copy = module.clone()
+def test_a_dynamic_size_is_none():
+    f32 = skerry.parse_type("f32")
+    assert skerry.tensor_type([2, None], f32) is deepcopy(skerry.parse_type("tensor<2x?xf32>"))
+    with pytest.raises(skerry.Error, match="a dynamic size is None"):
+        skerry.tensor_type([2, -1], f32)
+
+
+@pytest.mark.parametrize("clone", [skerry.Module.clone, deepcopy])
+def test_a_clone_is_independent(module, clone):
+    copy = clone(module)
     next(copy.walk("t.add")).attributes["note"] = "changed"
     assert str(module) == str(skerry.parse(CHAIN))
     assert 'note = "changed"' in str(copy)

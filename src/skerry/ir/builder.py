@@ -56,6 +56,10 @@ class Builder:
             create_op(name, operands, result_types, attributes, regions, self.origin)
         )
 
+    def __repr__(self) -> str:
+        place = "at the end of a block" if self._before is None else f"before {self._before!r}"
+        return f"<Builder {place}>"
+
 
 def _attribute(value: object) -> Attribute:
     if isinstance(value, Attribute):

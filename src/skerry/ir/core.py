@@ -431,6 +431,12 @@ class Operation:
 
         return clone_op(self, {} if mapping is None else mapping)
 
+    def __copy__(self) -> Operation:
+        return self.clone()
+
+    def __deepcopy__(self, memo: object) -> Operation:
+        return self.clone()
+
     # Locations and messages
 
     @property

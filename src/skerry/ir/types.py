@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Final, TypeVar, cast, final
 
+from skerry.ir.diagnostics import Error
 from skerry.ir.floats import FLOAT_FORMATS
 
 
@@ -19,8 +20,14 @@ class Type:
     def __repr__(self) -> str:
         return self.text
 
+    def __copy__(self) -> Type:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Type:
+        return self
+
     def __reduce__(self) -> tuple[object, tuple[str]]:
-        raise TypeError("types cannot be copied or pickled: use clone(), or the module's text")
+        raise TypeError("the IR cannot be pickled: send the module's text")
 
 
 @final
@@ -91,6 +98,8 @@ class TensorType(ShapedType):
 
 @final
 class TupleType(Type):
+    """A tuple of values of the types `elements`."""
+
     __slots__ = ("elements",)
 
     def __init__(self, elements: tuple[Type, ...]) -> None:
@@ -148,7 +157,11 @@ def tensor_type(
     shape: Iterable[int | None] | None, element: Type, encoding: str = ""
 ) -> TensorType:
     """The tensor of `element`s with this shape: None for unranked, and for a dynamic size."""
-    return intern(TensorType(None if shape is None else tuple(shape), element, encoding))
+    sizes = None if shape is None else tuple(shape)
+    for size in sizes or ():
+        if size is not None and size < 0:
+            raise Error(f"a tensor cannot have the size {size}: a dynamic size is None")
+    return intern(TensorType(sizes, element, encoding))
 
 
 def tuple_type(elements: Iterable[Type]) -> TupleType:
