@@ -75,7 +75,13 @@ def test_both_loops_of_an_old_dump_lose_their_tuples():
         skerry.parse(dump("tf2_4.tuple_while.mlir")), "mhlo-flatten-tuple", check=True
     )
     assert [len(loop.results) for loop in module.walk("mhlo.while")] == [4, 5]
-    assert count(module, "mhlo.get_tuple_element") == 2  # those of the conditional
+    assert count(module, "mhlo.get_tuple_element") == 0
+
+
+@pytest.mark.jax
+def test_jaxlib_accepts_an_old_dump_once_its_loops_and_conditional_are_flat():
+    module = skerry.run(skerry.parse(dump("tf2_4.tuple_while.mlir")), "mhlo-flatten-tuple")
+    assert "tuple<" not in jaxlib_opt(str(module))
 
 
 def test_leaves_keep_the_location_of_their_argument():

@@ -14,8 +14,13 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.general.inline import inline_where
-from skerry.passes.general.partition_plan import TARGET, Plan, calls_worth_inlining, plan_partitions
 from skerry.passes.general.partition_summary import Partition, PartitionSummary
+from skerry.passes.general.support.partition_plan import (
+    TARGET,
+    Plan,
+    calls_worth_inlining,
+    plan_partitions,
+)
 from skerry.rewrite.outline import PRIVATE, outline_run
 from skerry.rewrite.schedule import reorder
 

@@ -4,15 +4,9 @@ from __future__ import annotations
 
 from skerry.ir.core import Module
 from skerry.ir.symbols import symbol_name
-from skerry.passes.hlo.flattening import (
-    Flattening,
-    capture_branch_operands,
-    hlo_names,
-    op_has_tuples,
-)
+from skerry.passes.hlo.support.flattening import CONDITIONALS, Flattening, hlo_names
 from skerry.rewrite.tuples import fold_tuples
 
-_CONDITIONALS = hlo_names("if", "case")
 _BOUNDARIES = hlo_names(
     "while",
     "custom_call",
@@ -42,14 +36,11 @@ def flatten_tuples(module: Module) -> None:
     call refers to keeps its signature, with a warning.
     """
     flattening = Flattening(module)
-    conditionals = [op for op in module.walk(*_CONDITIONALS) if op_has_tuples(op)]
-    for op in module.walk(*_BOUNDARIES, *_CONDITIONALS):
+    for op in module.walk(*_BOUNDARIES, *CONDITIONALS):
         flattening.add_op(op)
     for function in module.walk("func.func"):
         user = flattening.add_function(function)
         if user is not None:
             user.warn(f"refers to @{symbol_name(function)}, which therefore keeps its tuples")
-    for op in conditionals:
-        capture_branch_operands(op)
     flattening.apply()
     fold_tuples(module)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from skerry.analysis.structure import HLO_DIALECTS
 from skerry.dialects.hlo.conversion import stablehlo_attribute, stablehlo_form, stablehlo_type
 from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.builder import Builder
@@ -10,8 +11,8 @@ from skerry.ir.elements import dense_numbers
 from skerry.ir.records import record_for
 from skerry.ir.types import I1, TensorType, element_type, tensor_type
 from skerry.passes.hlo.flatten_tuples import flatten_tuples
-from skerry.passes.hlo.flattening import HLO_DIALECTS, capture_branch_operands, hlo_names
-from skerry.passes.hlo.static_shapes import remove_shape_arithmetic
+from skerry.passes.hlo.support.flattening import CONDITIONALS, capture_branch_operands
+from skerry.passes.hlo.support.static_shapes import remove_shape_arithmetic
 from skerry.rewrite.tuples import leaf_types
 
 
@@ -21,12 +22,13 @@ def upgrade_to_stablehlo(module: Module) -> None:
     Tuples are flattened as by `--flatten-tuples`, the branches of an old `if` or `case` capture
     their operands, and names, attributes and types are converted. Where all shapes are static, the
     `shape` ops that TensorFlow's lowering put around broadcasts go, so that XLA can run the result.
-    Ops of other dialects stay. An op that StableHLO has no form for is an error.
+    Ops of other dialects stay. An op that StableHLO has no form for is an error, even one
+    that CHLO has.
     """
     for op in module.walk("mhlo.*"):
         _require_stablehlo_form(op)
     flatten_tuples(module)
-    for op in module.walk(*hlo_names("if", "case")):
+    for op in module.walk(*CONDITIONALS):
         capture_branch_operands(op)
     unary_einsums = list(module.walk("mhlo.unary_einsum"))
     for op in module.descendants():

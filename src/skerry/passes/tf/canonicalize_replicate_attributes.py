@@ -6,7 +6,11 @@ import re
 
 from skerry.ir.attributes import Attribute, StringAttr
 from skerry.ir.core import Module, Operation
-from skerry.passes.tf.cluster_marks import COMPILE_DEVICE_TYPE, REPLICATION_INFO, TPU_REPLICATE
+from skerry.passes.tf.support.cluster_marks import (
+    COMPILE_DEVICE_TYPE,
+    REPLICATION_INFO,
+    TPU_REPLICATE,
+)
 
 _MUST_COMPILE = "_XlaMustCompile"
 _NUMBER = r"(?:\d+|\*)"

@@ -9,13 +9,17 @@ from skerry.ir.attributes import IntegerAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.records import CONSTANT
-from skerry.passes.tf.cluster_marks import (
+from skerry.passes.tf.support.cluster_marks import (
     COMPILE_DEVICE_TYPE,
     METADATA,
     REPLICATION_INFO,
     remove_marks,
 )
-from skerry.passes.tf.replication import remove_replication_ops, replicate, verify_replication
+from skerry.passes.tf.support.replication import (
+    remove_replication_ops,
+    replicate,
+    verify_replication,
+)
 from skerry.rewrite.schedule import Schedule
 
 _DEVICE_TYPES = ("", "CPU", "GPU", "TPU")

@@ -16,7 +16,7 @@ from skerry.ir.core import Module, Operation, Region, Value
 from skerry.ir.records import CONSTANT
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I32, TensorType, Type
-from skerry.passes.tf.control_flow_forms import FORMS, carried_attrs
+from skerry.passes.tf.support.control_flow_forms import FORMS, carried_attrs
 from skerry.rewrite.outline import PRIVATE, outline_region, require_tensors
 from skerry.rewrite.regions import innermost_first, sink_constants
 

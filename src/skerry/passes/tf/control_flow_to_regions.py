@@ -10,7 +10,7 @@ from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I1, tensor_type
-from skerry.passes.tf.control_flow_forms import FORMS, carried_attrs
+from skerry.passes.tf.support.control_flow_forms import FORMS, carried_attrs
 from skerry.rewrite.casts import cast
 from skerry.rewrite.placement import placement_of
 

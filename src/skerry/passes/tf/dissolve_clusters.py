@@ -8,7 +8,7 @@ from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.tf.cluster_marks import (
+from skerry.passes.tf.support.cluster_marks import (
     COMPILE_DEVICE_TYPE,
     METADATA,
     MIRRORED_INDICES,

@@ -10,9 +10,12 @@ from skerry.rewrite.islands import fill_empty, forward_outputs, island_ops, only
 def split_into_island_per_op(module: Module) -> None:
     """Give each op an island of its own, and leave no control edges at all.
 
-    Each function must be a tf_executor.graph of one island. The result no longer says in what
-    order effects happen, or that they must: it is for tools that add control edges of their own.
-    To keep the behaviour, use --tf-executor-break-up-islands.
+    Each function must be a tf_executor.graph of one island.
+
+    This pass can change what the program does. As in TensorFlow, effects lose their order, and one
+    whose result is not fetched may no longer happen, so `--check` rejects it on such a function.
+    It is for tools that add control edges of their own. To keep the behaviour, use
+    `--tf-executor-break-up-islands`.
     """
     functions = [each for each in module.walk("func.func") if each.regions[0].blocks]
     for graph in [_graph_of_one_island(function) for function in functions]:

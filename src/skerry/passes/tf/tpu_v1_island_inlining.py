@@ -13,8 +13,8 @@ from skerry.ir.symbols import (
     symbol_name,
     symbol_references,
 )
-from skerry.passes.tf.outlined_calls import release_relays
-from skerry.passes.tf.outlined_module import (
+from skerry.passes.tf.support.outlined_calls import release_relays
+from skerry.passes.tf.support.outlined_module import (
     ENTRY_MARKS,
     OUTLINED_MODULE,
     as_seen_inside,

@@ -12,13 +12,13 @@ from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.records import SYMBOL_TABLE
 from skerry.ir.symbols import SymbolTables, enclosing_table, replace_symbol_references, symbol_name
-from skerry.passes.tf.outlined_calls import (
+from skerry.passes.tf.support.outlined_calls import (
     PURE_CALL,
     STATEFUL_CALL,
     call_outlined,
     call_through_relay,
 )
-from skerry.passes.tf.outlined_module import (
+from skerry.passes.tf.support.outlined_module import (
     ENTRY_MARKS,
     OUTLINED_MODULE,
     as_seen_inside,
@@ -184,6 +184,9 @@ def _is_marked_to_skip(op: Operation) -> bool:
 
 
 def _is_entry_point(symbol: Operation) -> bool:
+    """Whether `symbol` is one, or is a module that holds one."""
+    if isinstance(symbol, Module) and any(map(_is_entry_point, symbol.body.ops)):
+        return True
     return symbol_name(symbol) == "main" or any(mark in symbol.attrs for mark in ENTRY_MARKS)
 
 

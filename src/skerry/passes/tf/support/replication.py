@@ -10,7 +10,7 @@ from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.records import CONSTANT
 from skerry.ir.types import I32
-from skerry.passes.tf.cluster_marks import (
+from skerry.passes.tf.support.cluster_marks import (
     MIRRORED_INDICES,
     PARTITIONED_INPUTS,
     PARTITIONED_OUTPUTS,

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from skerry.analysis.structure import HLO_DIALECTS
 from skerry.dialects.function_syntax import signature_of
 from skerry.ir.attributes import DictAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.symbols import SymbolTables, symbol_references
-from skerry.passes.hlo.leaf_attributes import flat_function_attrs, flat_op_attrs
+from skerry.passes.hlo.support.leaf_attributes import flat_function_attrs, flat_op_attrs
 from skerry.rewrite.tuples import flatten_arguments, flatten_op, flatten_operands, has_tuples
-
-HLO_DIALECTS = ("mhlo", "stablehlo")
 
 
 def hlo_names(*names: str) -> list[str]:
-    return [f"{dialect}.{name}" for dialect in HLO_DIALECTS for name in names]
+    return [f"{dialect}.{name}" for dialect in sorted(HLO_DIALECTS) for name in names]
 
 
+CONDITIONALS = hlo_names("if", "case")
 _CALLEE_ATTRIBUTES = {
     "func.call": "callee",
     **dict.fromkeys(hlo_names("composite"), "decomposition"),
@@ -33,7 +33,7 @@ class Flattening:
         self._users: dict[Operation, list[Operation]] | None = None
 
     def add_op(self, op: Operation) -> None:
-        if op_has_tuples(op):
+        if _has_tuples(op):
             self._ops[op] = flat_op_attrs(op)
 
     def add_function(self, function: Operation) -> Operation | None:
@@ -58,6 +58,9 @@ class Flattening:
             function.attrs = attrs
             if function.regions[0].blocks:
                 flatten_arguments(function.body, dialect)
+        for op in self._ops:
+            if op.name in CONDITIONALS:
+                capture_branch_operands(op)
         for op, attrs in self._ops.items():
             flatten_op(op, attrs, op.dialect if op.dialect in HLO_DIALECTS else dialect)
         for function in self._functions:
@@ -80,7 +83,7 @@ class Flattening:
         return self._users.get(function, [])
 
 
-def op_has_tuples(op: Operation) -> bool:
+def _has_tuples(op: Operation) -> bool:
     """Whether a tuple goes into or comes out of `op` or one of its regions."""
     values = [*op.operands, *op.results]
     for region in op.regions:

@@ -15,8 +15,8 @@ from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, Op
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.types import TupleType, Type, function_type
-from skerry.passes.hlo.infeed_layouts import INFEEDS, written_layouts
-from skerry.passes.hlo.shardings import SHARDING, leaf_shardings
+from skerry.passes.hlo.support.infeed_layouts import INFEEDS, written_layouts
+from skerry.passes.hlo.support.shardings import SHARDING, leaf_shardings
 from skerry.rewrite.tuples import leaf_positions, leaf_types
 
 _ALIASES = "output_operand_aliases"

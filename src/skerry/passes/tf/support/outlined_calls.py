@@ -18,7 +18,7 @@ from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.elements import dense_numbers
 from skerry.ir.symbols import SymbolTable
 from skerry.ir.types import I1, Type, function_type, tensor_type
-from skerry.passes.tf.outlined_module import OUTLINED_MODULE
+from skerry.passes.tf.support.outlined_module import OUTLINED_MODULE
 from skerry.rewrite.outline import PRIVATE
 
 PURE_CALL: Final = "tf.PartitionedCall"

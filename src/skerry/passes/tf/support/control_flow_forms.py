@@ -40,8 +40,10 @@ FORMS: Final = {
 
 def carried_attrs(op: Operation, form: ControlFlowForm) -> dict[str, Attribute]:
     """The attributes that pass to the other form. The rest, such as `Tin`, describe this one."""
+    # TensorFlow imports the attributes of a function reference as in `body._tf_data_function`.
+    prefixes = ("_", *[f"{name}." for name in form.function_attributes])
     return {
         name: value
         for name, value in op.attrs.entries.items()
-        if name.startswith("_") or name == "device" or name in form.own_attributes
+        if name.startswith(prefixes) or name == "device" or name in form.own_attributes
     }

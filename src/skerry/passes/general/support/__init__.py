@@ -1,0 +1,1 @@
+"""Parts of the general passes that are no pass themselves."""

@@ -1,0 +1,1 @@
+"""Parts of the HLO passes that are no pass themselves."""

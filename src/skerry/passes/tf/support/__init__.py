@@ -1,0 +1,1 @@
+"""Parts of the TensorFlow passes that are no pass themselves."""
