@@ -32,7 +32,6 @@ Shape = tuple[int | None, ...]
 
 STRING: Final = dialect_type("tf_type.string")
 RESOURCE: Final = dialect_type("tf_type.resource")
-VARIANT: Final = dialect_type("tf_type.variant")
 
 _OWN_TYPES: Final = ("qint8", "qint16", "qint32", "quint8", "quint16", "string")
 _WITH_SUBTYPES: Final = ("resource", "variant")
