@@ -95,6 +95,15 @@ def test_sparse_string_and_packed_constants():
     assert op.attributes["c"].tolist() == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("digits", "printed"), [("0100" * 64, '"0x0100'), ("55" * 16, "[true, false, true")]
+)
+def test_only_packed_booleans_are_respelled(digits, printed):
+    op = op_with(f'a = dense<"0x{digits}"> : tensor<128xi1>')
+    assert op.attributes["a"].tolist() == [True, False] * 64
+    assert f"dense<{printed}" in str(op)
+
+
 def test_a_resource_constant_has_values():
     module = skerry.parse(
         '"t.op"() {value = dense_resource<w> : tensor<2xi8>} : () -> ()\n'

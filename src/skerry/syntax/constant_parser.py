@@ -212,7 +212,8 @@ def _from_hex(parser: Scanner, digits: HexDigits, type: ShapedType) -> DenseAttr
     if type.element is I1:
         data = digits.decode()
         flags = _unpack_bits(data, count) if is_packed else bytes([min(each, 1) for each in data])
-        return dense_attr(type, flags)
+        if flags != data:
+            return dense_attr(type, flags)
     if count > MOST_LISTED_ELEMENTS and not _repeats(digits, size):
         return DenseAttr(type, digits)
     return dense_attr(type, digits.decode())
