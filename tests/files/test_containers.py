@@ -87,3 +87,11 @@ def test_tensorflow_containers_are_told_apart_by_content(tmp_path):
     subprocess.run([sys.executable, script, tmp_path], check=True, capture_output=True)
     for name in ("saved_model", "binary_graph", "text_graph", "concrete_function"):
         assert count(skerry.load(tmp_path / name), "tf.Tanh") == 1, name
+
+
+@pytest.mark.jax
+def test_a_module_of_jaxlibs_bindings_loads():
+    import jax
+
+    lowered = jax.jit(lambda x: -x).lower(np.float32(1))
+    assert count(skerry.load(lowered.compiler_ir()), "stablehlo.negate") == 1

@@ -272,3 +272,11 @@ def test_every_command_loads_users_ops(plugin, words):
 def test_a_pass_cannot_hide_behind_a_flag(plugin):
     plugin.write_text("import skerry\nskerry.register_pass('check')(print)\n")
     assert "--check is a flag" in command("--load", plugin, stdin=TEXT).stderr
+
+
+def test_an_exception_in_a_verifier_points_at_the_op_and_at_the_users_line(plugin):
+    plugin.write_text("import skerry\nskerry.register_op('v.x')(lambda op: 1 / 0)\n")
+    message = command("--load", plugin, stdin='"v.x"() : () -> ()').stderr
+    assert message.startswith("<stdin>:1:1: error: 'v.x' op made its verifier raise")
+    assert message.count('File "') == 1
+    assert 'my_pass.py", line 2' in message

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error
@@ -68,7 +69,23 @@ def register_op(
     _registered_here.add(name)
 
     def set_verifier(verify: Verifier) -> Verifier:
-        record.verify_structure = verify
+        record.verify_structure = partial(_run_verifier, verify)
         return verify
 
     return set_verifier
+
+
+def _run_verifier(verify: Verifier, op: Operation) -> None:
+    """A mistake in a user's verifier is reported as theirs, at the op that showed it."""
+    try:
+        verify(op)
+    except Error:
+        raise
+    except Exception as error:
+        import traceback
+
+        lines = traceback.format_exception(error)
+        del lines[1]  # this frame
+        raise op.error(
+            f"made its verifier raise an exception\n{''.join(lines).rstrip()}"
+        ) from error

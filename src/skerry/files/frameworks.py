@@ -14,6 +14,9 @@ def source_of(program: Any) -> Source:
         return Source("<jax Exported>", str(program.mlir_module()))
     if hasattr(program, "as_text") and hasattr(program, "compiler_ir"):
         return Source("<jax Lowered>", program.as_text(debug_info=True))
+    if hasattr(program, "operation") and hasattr(program.operation, "get_asm"):
+        text = program.operation.get_asm(print_generic_op_form=True, enable_debug_info=True)
+        return Source("<MLIR Module>", text)
     if hasattr(program, "function_def") and hasattr(program, "graph"):
         import tensorflow as tf
 
