@@ -1,10 +1,24 @@
-"""Kinds of command-line value that several subcommands take."""
+"""Arguments, and kinds of value, that several subcommands take."""
 
 from __future__ import annotations
 
 import argparse
 
 _LONGEST_WAIT = 1e6
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the module, or - for standard input")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        dest="output",
+        metavar="OUT",
+        default="-",
+        help="the result (default: standard output)",
+    )
 
 
 def count(text: str) -> int:

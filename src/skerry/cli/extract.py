@@ -12,13 +12,14 @@ from __future__ import annotations
 
 import argparse
 
+from skerry.cli.arguments import add_input, add_output
 from skerry.cli.terminal import load_input
 from skerry.files.saving import save
 from skerry.tools.extract import extract
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the module, or - for standard input")
+    add_input(parser)
     parser.add_argument(
         "--function", metavar="NAME", help="the function to extract, or to find the values in"
     )
@@ -38,13 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="VALUES",
         help="values to return (default: what the function or region returns)",
     )
-    parser.add_argument(
-        "-o",
-        dest="output",
-        metavar="OUT",
-        default="-",
-        help="the result (default: standard output)",
-    )
+    add_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -14,7 +14,7 @@ import signal
 import sys
 import tempfile
 
-from skerry.cli.arguments import positive_count, seconds
+from skerry.cli.arguments import add_input, add_output, positive_count, seconds
 from skerry.cli.terminal import load_input, progress
 from skerry.files import saving
 from skerry.ir.diagnostics import Error
@@ -24,7 +24,7 @@ from skerry.tools.reduce.search import Candidate, Reducer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the module, or - for standard input")
+    add_input(parser)
     fault = parser.add_mutually_exclusive_group(required=True)
     fault.add_argument(
         "--test",
@@ -36,13 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PIPELINE",
         help="passes that fail, crash, hang or miscompile on FILE, and must keep doing so",
     )
-    parser.add_argument(
-        "-o",
-        dest="output",
-        metavar="OUT",
-        default="-",
-        help="the result (default: standard output)",
-    )
+    add_output(parser)
     parser.add_argument(
         "--timeout",
         type=seconds,

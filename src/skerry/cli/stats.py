@@ -7,7 +7,7 @@ import json
 import sys
 from collections.abc import Sequence
 
-from skerry.cli.arguments import positive_count
+from skerry.cli.arguments import add_input, positive_count
 from skerry.cli.terminal import load_input, uses_colour
 from skerry.ir.diagnostics import clip
 from skerry.tools.excerpts import counted, printable
@@ -15,7 +15,7 @@ from skerry.tools.stats import Stats, module_stats
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the module, or - for standard input")
+    add_input(parser)
     parser.add_argument("--json", action="store_true", help="print all counts as JSON")
     parser.add_argument(
         "--top", type=positive_count, metavar="N", help="show only N rows of each table"

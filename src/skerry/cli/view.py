@@ -12,7 +12,7 @@ from __future__ import annotations
 import argparse
 import os
 
-from skerry.cli.arguments import count, positive_count, seconds
+from skerry.cli.arguments import add_input, count, positive_count, seconds
 from skerry.cli.terminal import load_input, progress
 from skerry.files.saving import replacing
 from skerry.ir.diagnostics import Error
@@ -27,8 +27,8 @@ _DEFAULT_DEPTH = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input(parser)
     add = parser.add_argument
-    add("file", metavar="FILE", help="the module, or - for standard input")
     add("-o", dest="output", metavar="OUT", default="-", help="(default: DOT on standard output)")
     add("--format", choices=_FORMATS, help="(default: by the name of OUT)")
     add("--function", metavar="NAME", help="draw only this function")
