@@ -67,6 +67,8 @@ class Value:
 
     @type.setter
     def type(self, type: Type) -> None:
+        if not isinstance(type, Type):
+            raise TypeError(f"expected a Type, not {type!r}: use parse_type")
         self._type = type
         for op in self.users:
             op.form = None
