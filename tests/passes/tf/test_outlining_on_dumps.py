@@ -74,6 +74,28 @@ def test_tensorflow_cannot_delete_a_relayed_write():
     assert "tf.AssignVariableOp" in tensorflow_opt(simplified, f"{INLINE},canonicalize,symbol-dce")
 
 
+def relayed_callee(name):
+    """An island calls `@name`, which has a stateful island too. `@main` is copied, others move."""
+    case = Path(__file__).parent / "tpu_v1_island_outlining" / "callee_has_tpu_island.mlir"
+    text = case.read_text().replace("@main", "@caller").replace("@helper", f"@{name}")
+    module = skerry.parse(text.replace('"tf.Neg"', '"tf.Unknown"').replace("private ", ""))
+    return skerry.run(module, OUTLINE, relay=True, check=True)
+
+
+@pytest.mark.parametrize(("name", "relays_inside"), [("helper", 0), ("main", 1)])
+def test_a_callee_takes_its_relay_into_the_outlined_module(name, relays_inside):
+    module = relayed_callee(name)
+    nested = next(module.walk("builtin.module"))
+    assert sum("_tpu_v1_compat_relay" in each.attrs for each in nested.functions) == relays_inside
+    assert "_tpu_v1_compat_relay" not in str(skerry.run(module, INLINE, check=True))
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("name", ["helper", "main"])
+def test_tensorflow_reads_a_relayed_callee(name):
+    assert "tf.Unknown" in tensorflow_opt(str(relayed_callee(name)))
+
+
 def test_two_clusters_are_outlined_and_come_back():
     module = skerry.parse(dump("tpu_v1.coarsened.mlir"))
     original = str(module)

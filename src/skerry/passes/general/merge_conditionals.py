@@ -44,23 +44,34 @@ class _Predicates:
         self._effects = effects
         self._numbers: dict[Hashable, int] = {}
         self._known: dict[tuple[Value, int], int] = {}
+        self._originals: dict[Value, Value] = {}
 
     def of(self, op: Operation) -> int | None:
         is_conditional = op.name in _CONDITIONALS and op.operands
         return self._number(op.operands[0], _DEPTH) if is_conditional else None
 
     def _number(self, value: Value, depth: int) -> int:
+        value = self._original(value)
         if (value, depth) not in self._known:
             self._known[value, depth] = self._compute(value, depth)
         return self._known[value, depth]
 
+    def _original(self, value: Value) -> Value:
+        """What `value` is a copy of. Copies use up no depth, or the two would be cut unalike."""
+        copies = []
+        while value not in self._originals:
+            self._originals[value] = value
+            op = value.op
+            if op is not None and op.name == "tf.Identity" and self._effects.is_pure(op):
+                copies.append(value)
+                value = op.operands[0] if op.operands[0].type is value.type else value
+        self._originals.update(dict.fromkeys(copies, self._originals[value]))
+        return self._originals[value]
+
     def _compute(self, value: Value, depth: int) -> int:
         op = value.op
         key: Hashable = value
-        if depth and op is not None and not op.regions and is_repeatable(op, self._effects):
-            if op.name == "tf.Identity" and op.operands[0].type is value.type:
-                return self._number(op.operands[0], depth - 1)
-            if len(op.results) == 1:
-                inputs = [self._number(each, depth - 1) for each in op.operands]
-                key = computation_key(op, inputs)
+        is_simple = op is not None and not op.regions and len(op.results) == 1
+        if depth and op is not None and is_simple and is_repeatable(op, self._effects):
+            key = computation_key(op, [self._number(each, depth - 1) for each in op.operands])
         return self._numbers.setdefault(key, len(self._numbers))

@@ -18,6 +18,7 @@ from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I32, TensorType, Type
 from skerry.passes.tf.support.control_flow_forms import FORMS, carried_attrs
 from skerry.rewrite.outline import PRIVATE, outline_region, require_tensors
+from skerry.rewrite.placement import placement_of
 from skerry.rewrite.regions import innermost_first, sink_constants
 
 _FORMS_BY_REGION_NAME: Final = {form.region_name: form for form in FORMS.values()}
@@ -157,6 +158,8 @@ def _replace(
     if form.name != "tf.GeneratorDataset":
         # Values that the regions captured may be ones that XLA must know when it compiles.
         attrs["_xla_propagate_compile_time_consts"] = TRUE
+    if further_results:
+        attrs.pop("_output_shapes", None)  # TensorFlow wants an entry for every result.
     types = [*op.result_types, *further_results]
     functional = Builder.before(op).create(form.name, operands, types, attrs)
     op.replace_with(functional.results[: len(op.results)])
@@ -191,6 +194,8 @@ def _lone_call(region: Region, *, as_boolean: bool = False) -> _LoneCall | None:
     if not ops or ops[-1].name != "func.call" or ops[-1].results != end.operands:
         return None
     *casts, call = ops
+    if placement_of(call):
+        return None
     sources: dict[Value, Value] = {}
     for op in casts:
         if op.name != "tf.Cast":

@@ -9,7 +9,7 @@ from skerry.rewrite.islands import graphs_in, move_contents
 
 
 def executor_to_functional(module: Module) -> None:
-    """Replace each tf_executor.graph with the ops of its islands, in the order that they stand in.
+    """Replace each `tf_executor.graph` with the ops of its islands, in the order they stand in.
 
     That order takes over from the control edges. Every island will run, fetched or not, so prune
     the graph first if that matters. TensorFlow 1 control flow (Switch, Merge, Enter and the like)

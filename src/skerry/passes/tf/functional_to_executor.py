@@ -8,10 +8,10 @@ from skerry.rewrite.islands import only_graph
 
 
 def functional_to_executor(module: Module) -> None:
-    """Put the body of each function into a tf_executor.graph, as one island.
+    """Put the body of each function into a `tf_executor.graph`, as one island.
 
     Functions that already are a graph, or that have several blocks, stay as they are. Follow it
-    with --tf-executor-break-up-islands to get an island for each op.
+    with `--tf-executor-break-up-islands` to get an island for each op.
     """
     for function in module.walk("func.func"):
         if _fits_in_an_island(function) and only_graph(function) is None:

@@ -15,13 +15,13 @@ from skerry.rewrite.islands import graphs_in
 
 
 def graph_pruning(module: Module, *, ops_to_preserve: Sequence[str] = ()) -> None:
-    """Delete the nodes of each tf_executor.graph that its fetch does not depend on.
+    """Delete the nodes of each `tf_executor.graph` that its fetch does not depend on.
 
     As when TensorFlow runs a graph, an op with effects goes too if no edge leads from it to the
     fetch, unless it is of a kind that must always execute. A `@main` without `tf.entry_function`
     is left alone: it was imported without saying what to fetch.
 
-    ops-to-preserve: names of ops that stay, with all that they depend on.
+    `ops-to-preserve` names ops that stay, with all that they depend on.
     """
     preserved = frozenset(ops_to_preserve)
     for graph in graphs_in(module):

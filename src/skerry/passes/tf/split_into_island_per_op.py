@@ -10,7 +10,7 @@ from skerry.rewrite.islands import fill_empty, forward_outputs, island_ops, only
 def split_into_island_per_op(module: Module) -> None:
     """Give each op an island of its own, and leave no control edges at all.
 
-    Each function must be a tf_executor.graph of one island.
+    Each function must be a `tf_executor.graph` of one island.
 
     This pass can change what the program does. As in TensorFlow, effects lose their order, and one
     whose result is not fetched may no longer happen, so `--check` rejects it on such a function.

@@ -34,7 +34,7 @@ def tpu_v1_island_coarsening(module: Module) -> None:
     The ops that replicate and partition a cluster's inputs and outputs join it. It is an error if
     two clusters share one of those, or if a cluster depends on itself through an op outside it.
 
-    Functions that a tf.TPUPartitionedCall reaches are only marked `_skip_island_outlining`.
+    Functions that a `tf.TPUPartitionedCall` reaches are only marked `_skip_island_outlining`.
     """
     calls = CallGraph(module)
     called = [each for op in module.walk("tf.TPUPartitionedCall") for each in calls.callees(op)]

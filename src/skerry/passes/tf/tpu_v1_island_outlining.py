@@ -17,6 +17,7 @@ from skerry.passes.tf.support.outlined_calls import (
     STATEFUL_CALL,
     call_outlined,
     call_through_relay,
+    is_relay,
 )
 from skerry.passes.tf.support.outlined_module import (
     ENTRY_MARKS,
@@ -29,6 +30,7 @@ from skerry.rewrite.symbol_closure import (
     modules_in,
     ops_in_scope,
     reachable_symbols,
+    referenced_symbols,
     symbols_named_by,
 )
 
@@ -126,14 +128,24 @@ class _Plan:
         body = nested.add_region(Region(Block())).entry
         names = (f"{OUTLINED_MODULE}_func{number}" for number in count())
         free_names = (name for name in names if name not in self.table)
+        moved = set(self.reached) - self.shared
         for island in self.calls:
-            body.append(self._lift(island, next(free_names), relay))
-        for symbol in self.reached:
-            available = symbol.clone() if symbol in self.shared else symbol
+            # A caller that moves to the outlined module makes no call across modules.
+            is_outside = island.ancestor_in(self.module.body) not in moved
+            body.append(self._lift(island, next(free_names), relay and is_outside))
+        for symbol in [*self.reached, *self._relays_of_copies()]:
+            available = symbol if symbol in moved else symbol.clone()
             body.append(available)
             for op in ops_in_scope(available):
                 replace_symbol_references(op, as_seen_inside)
         self.module.body.append(nested)
+
+    def _relays_of_copies(self) -> list[Operation]:
+        """The new relays that the functions to be copied have come to need."""
+        copied, tables = self.shared.intersection(self.reached), SymbolTables()
+        callers = [op for op in self.calls if op.ancestor_in(self.module.body) in copied]
+        named = [symbol for op in callers for symbol in referenced_symbols(op, tables)]
+        return [symbol for symbol in named if is_relay(symbol)]
 
     def _lift(self, island: Operation, name: str, relay: bool) -> Operation:
         """Leave a call in `island`. Returns the function that has its body."""

@@ -54,9 +54,13 @@ def call_through_relay(
     return _call(builder, STATEFUL_CALL, SymbolRef(name), inputs, signature.results)
 
 
+def is_relay(function: Operation) -> bool:
+    return _RELAY_MARK in function.attrs
+
+
 def release_relays(functions: Sequence[Operation]) -> set[str]:
     """Make the relays among `functions` plain functions that may be inlined. Gives their names."""
-    relays = [function for function in functions if _RELAY_MARK in function.attrs]
+    relays = list(filter(is_relay, functions))
     for relay in relays:
         relay.attrs = relay.attrs.updated({_RELAY_MARK: None, _NO_INLINE: None})
     return {relay.attr("sym_name", StringAttr).value for relay in relays}
