@@ -23,7 +23,7 @@ COMPILED = [
     "dialects/tf_executor/graph.py",
     "analysis/*.py",
     "rewrite/*.py",
-    "check/*.py",
+    "checker/*.py",
 ]
 INTERPRETED = ["*/__init__.py", "ir/arrays.py", "ir/diagnostics.py", "ir/python_values.py"]
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from skerry import check as _check_package  # noqa: F401
 from skerry import dialects as _dialects  # noqa: F401 (registers the dialects' loaders)
 from skerry.api import check, partition, run
 from skerry.files.loading import load, parse
@@ -67,7 +66,7 @@ __all__ = [
 _LAZY = {
     "DependenceGraph": "analysis.dependences",
     "Effects": "analysis.effects",
-    "Verdict": "check.equivalence",
+    "Verdict": "checker.equivalence",
     "apply_patterns": "rewrite.patterns",
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
@@ -78,7 +77,7 @@ _LAZY = {
 if TYPE_CHECKING:
     from skerry.analysis.dependences import DependenceGraph
     from skerry.analysis.effects import Effects
-    from skerry.check.equivalence import Verdict
+    from skerry.checker.equivalence import Verdict
     from skerry.dialects.user_ops import register_op
     from skerry.files.xla import to_callable
     from skerry.rewrite.inline import inline

@@ -19,7 +19,7 @@ from skerry.pipeline.steps import Step, parse_pipeline
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from skerry.check.equivalence import Verdict
+    from skerry.checker.equivalence import Verdict
     from skerry.passes.general.partition_summary import PartitionSummary
     from skerry.pipeline.registry import PassFunction
 
@@ -53,7 +53,7 @@ def run(
 
 def check(before: Module, after: Module, *, seed: int = 0) -> Verdict:
     """Whether `after` does what `before` does, on the paths that a bounded check covers."""
-    from skerry.check import equivalence
+    from skerry.checker import equivalence
 
     require_module(before, "check")
     require_module(after, "check")

@@ -6,7 +6,7 @@ import io
 import warnings
 
 import skerry
-from skerry.check.equivalence import check
+from skerry.checker.equivalence import check
 from skerry.pipeline.registry import is_builtin, pass_names
 from skerry.pipeline.runner import run_steps
 from skerry.pipeline.steps import parse_pipeline

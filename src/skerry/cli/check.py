@@ -8,8 +8,8 @@ from __future__ import annotations
 import argparse
 import json
 
-from skerry.check.equivalence import check
-from skerry.check.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Verdict
+from skerry.checker.equivalence import check
+from skerry.checker.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Verdict
 from skerry.cli.arguments import count, positive_count
 from skerry.cli.terminal import is_long, load_input, progress
 from skerry.ir.diagnostics import Error

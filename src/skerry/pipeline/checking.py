@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 
-from skerry.check.equivalence import Verdict, check
+from skerry.checker.equivalence import Verdict, check
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
 from skerry.pipeline.runner import Hook

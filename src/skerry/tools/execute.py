@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.check.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Difference, Verdict, counted
+from skerry.checker.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Difference, Verdict, counted
 from skerry.dialects.function_syntax import signature_of
 from skerry.files.xla import entry_function, to_callable
 from skerry.ir.arrays import dtype_of

@@ -18,7 +18,7 @@ from skerry.tools.report.listing import Lister
 from skerry.tools.report.page import PassRecord, page
 
 if TYPE_CHECKING:
-    from skerry.check.equivalence import Verdict
+    from skerry.checker.equivalence import Verdict
 
 _ROOM_FOR_DIFFS = 6_000_000
 _MOST_FOR_ONE_DIFF = 600_000

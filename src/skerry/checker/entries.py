@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.check.divergence import changed_attribute
-from skerry.check.machine import World
-from skerry.check.meanings import is_declaration
-from skerry.check.spelling import spell_leaf_types
-from skerry.check.terms import leaf_types
-from skerry.check.verdict import Difference
+from skerry.checker.divergence import changed_attribute
+from skerry.checker.machine import World
+from skerry.checker.meanings import is_declaration
+from skerry.checker.spelling import spell_leaf_types
+from skerry.checker.terms import leaf_types
+from skerry.checker.verdict import Difference
 from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
 from skerry.dialects.tf.types import is_resource
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, SymbolRef

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from random import Random
 from typing import Final, final
 
-from skerry.check import meanings as kinds
-from skerry.check.meanings import END, PLAIN, Meaning, Meanings
-from skerry.check.placement import Placement
-from skerry.check.resources import Access, Resources, allocated_kind, must_execute, shared_name
-from skerry.check.shapes import Shapes
-from skerry.check.spelling import Speller
-from skerry.check.terms import PER_REPLICA, TUPLE, Terms, leaf_types
-from skerry.check.trace import ALL, KEPT, SHAREABLE, UNIQUE, Event, Ledger, Trace
+from skerry.checker import meanings as kinds
+from skerry.checker.meanings import END, PLAIN, Meaning, Meanings
+from skerry.checker.placement import Placement
+from skerry.checker.resources import Access, Resources, allocated_kind, must_execute, shared_name
+from skerry.checker.shapes import Shapes
+from skerry.checker.spelling import Speller
+from skerry.checker.terms import PER_REPLICA, TUPLE, Terms, leaf_types
+from skerry.checker.trace import ALL, KEPT, SHAREABLE, UNIQUE, Event, Ledger, Trace
 from skerry.dialects.tf.types import is_resource
 from skerry.ir.attributes import IntegerAttr, SymbolRef
 from skerry.ir.core import Module, Operation, Value

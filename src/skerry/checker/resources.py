@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final, final
 
-from skerry.check.meanings import Meaning
-from skerry.check.terms import PER_REPLICA, Terms
+from skerry.checker.meanings import Meaning
+from skerry.checker.terms import PER_REPLICA, Terms
 from skerry.dialects.tf.effects import MUST_EXECUTE
 from skerry.ir.core import Operation
 from skerry.ir.records import Effect

@@ -10,12 +10,12 @@ from collections import Counter
 from itertools import pairwise
 from typing import Final, final
 
-from skerry.check.comparison import UNFETCHED
-from skerry.check.divergence import Explainer, lost_order
-from skerry.check.machine import MOST_UNORDERED_EVENTS, UndecidedError
-from skerry.check.terms import Terms
-from skerry.check.trace import KEPT, SHAREABLE, Event, Trace
-from skerry.check.verdict import Difference, Site
+from skerry.checker.comparison import UNFETCHED
+from skerry.checker.divergence import Explainer, lost_order
+from skerry.checker.machine import MOST_UNORDERED_EVENTS, UndecidedError
+from skerry.checker.terms import Terms
+from skerry.checker.trace import KEPT, SHAREABLE, Event, Trace
+from skerry.checker.verdict import Difference, Site
 
 _MOST_CANDIDATES: Final = 64
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.check.comparison import compare_nodes, compare_settings, compare_terms
-from skerry.check.entries import Entry, Interface
-from skerry.check.interpreter import MOST_TRIPS, EndlessPathError, Interpreter
-from skerry.check.machine import Machine, UndecidedError, World
-from skerry.check.matching import compare_events
-from skerry.check.paths import Decision, Explorer, Path
-from skerry.check.trace import Trace
-from skerry.check.verdict import (
+from skerry.checker.comparison import compare_nodes, compare_settings, compare_terms
+from skerry.checker.entries import Entry, Interface
+from skerry.checker.interpreter import MOST_TRIPS, EndlessPathError, Interpreter
+from skerry.checker.machine import Machine, UndecidedError, World
+from skerry.checker.matching import compare_events
+from skerry.checker.paths import Decision, Explorer, Path
+from skerry.checker.trace import Trace
+from skerry.checker.verdict import (
     DIFFERENT,
     EQUIVALENT,
     UNDECIDED,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, cast, final
 
-from skerry.check.placement import Placement
-from skerry.check.terms import Terms
-from skerry.check.trace import KEPT, Event, Trace
-from skerry.check.verdict import Difference, Site
+from skerry.checker.placement import Placement
+from skerry.checker.terms import Terms
+from skerry.checker.trace import KEPT, Event, Trace
+from skerry.checker.verdict import Difference, Site
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.types import spell_types

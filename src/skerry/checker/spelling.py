@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final, final
 
-from skerry.check.placement import PLACEMENT_ATTRIBUTES
-from skerry.check.terms import Terms, leaf_types
+from skerry.checker.placement import PLACEMENT_ATTRIBUTES
+from skerry.checker.terms import Terms, leaf_types
 from skerry.ir.attributes import (
     UNIT,
     ArrayAttr,

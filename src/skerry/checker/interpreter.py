@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any, Final, final
 
-from skerry.check import meanings as kinds
-from skerry.check.machine import Machine, UndecidedError
-from skerry.check.meanings import Meaning
-from skerry.check.paths import Path
-from skerry.check.spelling import spell_leaf_types
-from skerry.check.trace import ALL, KEPT, SHAREABLE, Trace
+from skerry.checker import meanings as kinds
+from skerry.checker.machine import Machine, UndecidedError
+from skerry.checker.meanings import Meaning
+from skerry.checker.paths import Path
+from skerry.checker.spelling import spell_leaf_types
+from skerry.checker.trace import ALL, KEPT, SHAREABLE, Trace
 from skerry.dialects.cf import successor_operands
 from skerry.dialects.function_syntax import signature_of
 from skerry.dialects.tf.calls import callee_references

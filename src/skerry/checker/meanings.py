@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.check.placement import Placement, own_placement
-from skerry.check.shapes import SHAPE_OPS, static_form
-from skerry.check.spelling import GENERATOR_FUNCTIONS, Speller, spell_leaf_types
-from skerry.check.terms import Terms
+from skerry.checker.placement import Placement, own_placement
+from skerry.checker.shapes import SHAPE_OPS, static_form
+from skerry.checker.spelling import GENERATOR_FUNCTIONS, Speller, spell_leaf_types
+from skerry.checker.terms import Terms
 from skerry.dialects.tf.types import is_ref, is_resource
 from skerry.ir.attributes import IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import VERIFIED_ALONE, Operation

@@ -3,7 +3,7 @@
 import pytest
 
 import skerry
-from skerry.check.equivalence import check
+from skerry.checker.equivalence import check
 
 TYPES = """
 !f = tensor<f32>

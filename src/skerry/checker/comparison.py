@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from skerry.check.divergence import Explainer, changed_attribute, lost_order
-from skerry.check.terms import Terms
-from skerry.check.trace import Trace
-from skerry.check.verdict import Difference
+from skerry.checker.divergence import Explainer, changed_attribute, lost_order
+from skerry.checker.terms import Terms
+from skerry.checker.trace import Trace
+from skerry.checker.verdict import Difference
 
 UNFETCHED = "an effect may no longer happen, as no fetch waits for it"
 

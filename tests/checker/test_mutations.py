@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from check.concrete import behaviour
+from checker.concrete import behaviour
 from properties.programs import TAPE_LENGTH
 from properties.tensorflow_programs import TensorFlowWriter
 
