@@ -86,7 +86,9 @@ class Interface:
             name = SymbolRef(*path).text
             if path in news:
                 self._pair(name, old, news[path])
-            elif _is_exposed(old) and not _has_moved(path, old, news):
+            elif _is_exposed(old) and not (
+                _is_in_hidden_module(old) or _has_moved(path, old, news)
+            ):
                 self._differ(f"{name} is gone", old, None)
 
     def _pair(self, name: str, old: Operation, new: Operation) -> None:
@@ -146,7 +148,15 @@ def _has_moved(
     if isinstance(symbol, Module) or _OUTLINED in path:
         return True
     is_entry = path[-1] == "main" or any(mark in symbol.attrs for mark in _ENTRY_MARKS)
-    return not is_entry and (*path[:-1], _OUTLINED, path[-1]) in news
+    moved = [(*path[:depth], _OUTLINED, *path[depth:]) for depth in range(len(path))]
+    return not is_entry and any(each in news for each in moved)
+
+
+def _is_in_hidden_module(symbol: Operation) -> bool:
+    module = symbol.parent
+    if module is None or module.parent is None:
+        return False
+    return not _is_exposed(module) or _is_in_hidden_module(module)
 
 
 def _by_leaves(signature: FunctionType) -> object:

@@ -190,6 +190,8 @@ def _kind(op: Operation, references: list[SymbolRef]) -> int:
     if op.is_terminator:
         return END
     kind = NOTHING if is_declaration(op) else _KINDS.get(op.name, LEAF)
+    if kind == WIDEN and _has_usual_shape(op, CAST):
+        return CAST
     if kind != LEAF and _has_usual_shape(op, kind):
         return kind
     if op.regions or references:

@@ -45,7 +45,8 @@ class Speller:
 
             name, attrs = stablehlo_form(op) or (name, attrs)
         elif name in ("tf.GeneratorDataset", "tf.GeneratorDatasetRegion"):
-            name, attrs = "tf.GeneratorDataset", attrs.updated(dict.fromkeys(GENERATOR_FUNCTIONS))
+            restated = [*GENERATOR_FUNCTIONS, *[f"T{each}_args" for each in GENERATOR_FUNCTIONS]]
+            name, attrs = "tf.GeneratorDataset", attrs.updated(dict.fromkeys(restated))
         if name.endswith("hlo.unary_einsum"):
             config = StringAttr("," + (op.string_attr("einsum_config") or ""))
             name, attrs = "stablehlo.einsum", attrs.updated({"einsum_config": config})
