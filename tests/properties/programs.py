@@ -18,6 +18,6 @@ FAMILIES = {
 
 
 def programs(family):
-    """The text of a program. Hypothesis shrinks it by lowering the choices on its tape."""
+    """The text of a program. Each choice in it is read off a tape of random bytes."""
     tapes = strategies.binary(min_size=TAPE_LENGTH, max_size=TAPE_LENGTH)
     return tapes.map(lambda tape: FAMILIES[family](tape).module())

@@ -1,12 +1,13 @@
 """Every pass, on generated programs.
 
 `SKERRY_PROGRAMS=20000` is the long mode. Runs with different `SKERRY_SEED`s see different programs.
+A failing program is printed whole: `skerry reduce --failing-pass` is the way to shrink it.
 """
 
 import os
 
 import pytest
-from hypothesis import event, given, seed, settings, strategies
+from hypothesis import Phase, event, given, seed, settings, strategies
 from properties.every_pass import PASSES, verdicts
 from properties.programs import FAMILIES, programs
 
@@ -33,7 +34,7 @@ def check_passes(module, names):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_passes_keep_programs_valid_and_equivalent(family):
     @seed(SEED)
-    @settings(max_examples=max(1, PROGRAMS // len(FAMILIES)))
+    @settings(max_examples=max(1, PROGRAMS // len(FAMILIES)), phases=[Phase.generate])
     @given(programs(family), strategies.integers(0, 255), strategies.permutations(PASSES))
     def holds(text, choice, shuffled):
         outputs = check_passes(skerry.parse(text), PASSES)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from skerry.analysis.calls import CALLS
 from skerry.analysis.captures import escaping_values
 from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
@@ -12,6 +13,7 @@ from skerry.ir.records import CONSTANT
 from skerry.passes.tf.support.cluster_marks import (
     COMPILE_DEVICE_TYPE,
     METADATA,
+    REPLICATED_OUTPUT,
     REPLICATION_INFO,
     remove_marks,
 )
@@ -45,11 +47,13 @@ def cluster_formation(module: Module) -> None:
     replicas it is wrapped in a `tf_device.replicate`, which replaces `tf.TPUReplicatedInput` and
     `tf.TPUReplicatedOutput`.
 
-    It is an error if a value leaves a computation and comes back. If only side effects tie an
-    outside op between two of its ops, the computation stays as it is, with a warning.
+    It is an error if a value leaves a computation and comes back, or if its replicated output is in
+    another island or function. If only side effects tie an outside op between two of its ops, the
+    computation stays as it is, with a warning.
     """
     functions = list(module.walk("func.func"))
     planned = {block: each for function in functions for block, each in _plan(function).items()}
+    _verify_outputs_in_reach(module, [each for block in planned for each in planned[block]])
     # The metadata is about to go, so it must not hold other ops apart.
     for computations in planned.values():
         for computation in computations:
@@ -140,6 +144,25 @@ def _verify(block: Block, computations: list[_Computation]) -> None:
                 f"cannot join the cluster '{computation.name}': it needs a value that is "
                 "computed outside the cluster from one of its results"
             )
+
+
+def _verify_outputs_in_reach(module: Module, computations: list[_Computation]) -> None:
+    """Only one replica's value can leave a block, so no replicated output may lie outside."""
+    replicated = [op for each in computations if each.replicas > 1 for op in each.members]
+    users = (user for op in replicated for result in op.results for user in result.users)
+    if not any(_is_boundary(user) and REPLICATION_INFO not in user.attrs for user in users):
+        return
+    for output in module.walk(REPLICATED_OUTPUT):
+        for source in [value.op for value in output.operands if len(output.results) > 1]:
+            if source is None or (_is_boundary(source) and REPLICATION_INFO not in source.attrs):
+                raise output.error(
+                    "is in another island or function than the computation that it takes its "
+                    "value from: run --tf-executor-gather-clusters or --inline first"
+                )
+
+
+def _is_boundary(op: Operation) -> bool:
+    return op.is_terminator or op.name in CALLS or op.dialect == "tf_executor"
 
 
 def _gather(block: Block, computations: list[_Computation], effects: Effects) -> list[_Computation]:
