@@ -152,9 +152,13 @@ def _verify_outputs_in_reach(module: Module, computations: list[_Computation]) -
     users = (user for op in replicated for result in op.results for user in result.users)
     if not any(_is_boundary(user) and REPLICATION_INFO not in user.attrs for user in users):
         return
+    members = {op for each in computations for op in (*each.members, *each.constants)}
     for output in module.walk(REPLICATED_OUTPUT):
         for source in [value.op for value in output.operands if len(output.results) > 1]:
-            if source is None or (_is_boundary(source) and REPLICATION_INFO not in source.attrs):
+            is_elsewhere = (
+                source is None or _is_boundary(source) or REPLICATION_INFO in source.attrs
+            )
+            if is_elsewhere and source not in members:
                 raise output.error(
                     "is in another island or function than the computation that it takes its "
                     "value from: run --tf-executor-gather-clusters or --inline first"
