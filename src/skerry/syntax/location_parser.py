@@ -14,12 +14,12 @@ from skerry.syntax.scanner import STRING, is_digit
 if TYPE_CHECKING:
     from skerry.syntax.attribute_parser import AttributeParser
 
-_ALIAS: Final = r"(#loc[0-9]*)"
+_ALIAS: Final = r"(#loc[0-9]*+)"
 _USUAL_DEFINITION: Final = (
     rf"{_ALIAS} = loc\((?:"
     rf"{STRING}(?:\({_ALIAS}\)|:[0-9]{{1,9}}:[0-9]{{1,9}}(?: to [0-9]{{0,9}}:[0-9]{{1,9}})?)?"
     rf"|fused\[{_ALIAS}, {_ALIAS}\]|callsite\({_ALIAS} at {_ALIAS}\)"
-    r")\)\s*"
+    r")\)\s*+"
 )
 
 
@@ -40,13 +40,11 @@ class LocationAliases:
     def skip_usual_definitions(self, parser: AttributeParser) -> bool:
         """Note the valid definitions here that are spelled as MLIR prints. Were there any?"""
         match = re.compile(_USUAL_DEFINITION).match
-        names = self._names
         position = parser.position
         while True:
             found = match(parser.text, position)
-            if found is None or not self._is_new_and_sound(found.groups()):
+            if found is None or not self._admit(found.groups()):
                 break
-            names.add(found[1])
             self._unbuilt.append(position)
             position = found.end()
         if position == parser.position:
@@ -90,12 +88,14 @@ class LocationAliases:
             raise parser.error(f"this location is nested more than {MAX_NESTING} deep", start)
         return self._interned.setdefault(location, location)
 
-    def _is_new_and_sound(self, aliases: tuple[str | None, ...]) -> bool:
-        is_definition = True
+    def _admit(self, aliases: tuple[str | None, ...]) -> bool:
+        """Define the first of `aliases`, if it is new and the others are not."""
+        defined = None
         for alias in aliases:
-            if alias is not None and (alias in self._names) == is_definition:
+            if alias is not None and (alias in self._names) == (defined is None):
                 return False
-            is_definition = False
+            defined = defined or alias
+        self._names.add(defined or "")
         return True
 
     def _location(self, parser: AttributeParser) -> Location:

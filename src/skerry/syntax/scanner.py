@@ -14,7 +14,7 @@ END: Final = -1
 
 SUFFIX_NAME: Final = r"(?:[0-9]+|[A-Za-z$._-][A-Za-z0-9$._-]*)"
 """What may follow `%` or `^`."""
-STRING: Final = r'"[^"\\\n]*(?:\\(?:[0-9A-Fa-f]{2}|[nt"\\])[^"\\\n]*)*"'
+STRING: Final = r'"[^"\\\n]*+(?:\\(?:[0-9A-Fa-f]{2}|[nt"\\])[^"\\\n]*+)*"'
 
 _STRING: Final = re.compile(STRING)
 _INTEGER: Final = re.compile(r"0x[0-9A-Fa-f]+|[0-9]+")

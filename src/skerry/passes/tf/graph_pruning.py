@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from skerry.analysis.captures import captured_values
-from skerry.analysis.dependences import DependenceGraph
 from skerry.dialects.tf.effects import MUST_EXECUTE
 from skerry.dialects.tf_executor.control_flow import SOURCE, sink_of
 from skerry.ir.core import Module, Operation, erase_ops
@@ -36,19 +35,27 @@ def _has_fetches(function: Operation | None) -> bool:
 
 
 def _prune(graph: Operation, preserved: Collection[str]) -> None:
-    dependences = DependenceGraph(graph.body, None)
-    pending = [node for node in dependences.ops if _must_stay(node, preserved)]
-    live = set(pending)
-    while pending:
-        node = pending.pop()
-        for needed in [sink_of(node)] if node.name == SOURCE else dependences.predecessors(node):
-            if needed not in live:
-                live.add(needed)
-                pending.append(needed)
-    dead = [node for node in dependences.ops if node not in live]
+    nodes = graph.body.ops
+    live: set[Operation] = set()
+    for node in reversed(nodes):
+        if node not in live and _must_stay(node, preserved):
+            _mark_live(node, live)
+    dead = [node for node in nodes if node not in live]
     outer = [value for value in captured_values(dead) if value.block is not graph.body]
     erase_ops(dead)
     keep_waiting_for(graph, outer)
+
+
+def _mark_live(root: Operation, live: set[Operation]) -> None:
+    live.add(root)
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        inputs = [value.op for value in captured_values([node])]
+        for needed in [sink_of(node)] if node.name == SOURCE else inputs:
+            if needed is not None and needed.block is root.block and needed not in live:
+                live.add(needed)
+                pending.append(needed)
 
 
 def _must_stay(node: Operation, preserved: Collection[str]) -> bool:
