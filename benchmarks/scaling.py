@@ -59,6 +59,8 @@ def require_work(family, name):
 def time_pass(module, name, answers):
     prepare(module, name)
     steps = steps_of(name)
+    # This writes to every page, so that the fork copies them now and not while the pass is timed.
+    gc.collect()
     start = time.process_time()
     run(module, steps)
     seconds = time.process_time() - start

@@ -19,7 +19,8 @@ import atheris
 
 with atheris.instrument_imports(include=["skerry"]):
     import skerry
-    from skerry.syntax.printer import PrintOptions, write_text
+    from skerry.syntax.attribute_printer import PrintOptions
+    from skerry.syntax.printer import write_text
 
     for found in pkgutil.walk_packages(skerry.dialects.__path__, "skerry.dialects."):
         importlib.import_module(found.name)

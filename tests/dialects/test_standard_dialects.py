@@ -8,7 +8,8 @@ from support import jaxlib_opt, opt, tensorflow_opt
 
 import skerry
 from skerry.dialects import cf
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 FOLDER = Path(__file__).parent / "standard"
 IN_TENSORFLOW = ["arith", "cf", "ml_program", "quant", "shape"]

@@ -9,7 +9,8 @@ from support import dump, jaxlib_opt
 
 import skerry
 from skerry.ir.floats import FLOAT_FORMATS
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 pytestmark = pytest.mark.jax
 

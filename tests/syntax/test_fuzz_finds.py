@@ -3,7 +3,8 @@
 import pytest
 
 import skerry
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 READ_BACK = {
     "bracket before an equals sign": "sdy.mesh @m = < =, device_ids=[3]>",

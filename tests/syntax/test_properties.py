@@ -8,8 +8,9 @@ from support import DUMPS, dump
 import skerry
 from skerry.ir.locations import Source
 from skerry.ir.strings import from_bytes, quote
+from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_module
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.printer import to_text
 
 EVERYTHING = PrintOptions(generic=True, debug_info=True, local_scope=True)
 DUMP_NAMES = sorted(path.name for path in DUMPS.glob("*.mlir"))

@@ -21,7 +21,7 @@ from skerry.ir.verifier import verify
 from skerry.pipeline.registry import is_known, is_registered, unknown_pass
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline, steps_for
-from skerry.syntax.printer import PrintOptions
+from skerry.syntax.attribute_printer import PrintOptions
 
 if TYPE_CHECKING:
     from skerry.pipeline.checking import CheckEach

@@ -13,7 +13,8 @@ from skerry.ir.core import Module
 from skerry.pipeline.builtin_passes import ALIASES
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step, steps_for
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 
 class PrintIR(Hook):

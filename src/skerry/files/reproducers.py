@@ -12,7 +12,7 @@ from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.pipeline.registry import is_builtin, is_registered
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step, pipeline_text
-from skerry.syntax.printer import PrintOptions
+from skerry.syntax.attribute_printer import PrintOptions
 
 _SECTION, _GROUP = "external_resources", "mlir_reproducer"
 _OLD_HEADER = r"""(?m)^// configuration:.*?-pass-pipeline=(['"])(.*?)\1"""

@@ -15,7 +15,8 @@ from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
 from skerry.ir.verifier import verify
-from skerry.syntax.printer import PrintOptions, to_text, write_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text, write_text
 
 TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
 

@@ -15,7 +15,8 @@ from skerry.ir.diagnostics import Error, clip
 from skerry.ir.symbols import SymbolTable, replace_symbol_references, symbol_name, visibility
 from skerry.ir.types import TensorType, Type
 from skerry.ir.verifier import verify
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 
 def to_callable(module: Module, function: str | None = None) -> Callable[..., tuple[Any, ...]]:

@@ -55,14 +55,6 @@ class Location:
 UNKNOWN_LOCATION: Final = Location(("unknown",))
 
 
-def fuse(locations: list[Location]) -> Location:
-    """One location that stands for all of `locations`."""
-    distinct = tuple(dict.fromkeys(each for each in locations if each != UNKNOWN_LOCATION))
-    if len(distinct) <= 1:
-        return distinct[0] if distinct else UNKNOWN_LOCATION
-    return Location(("fused[", *[", "] * (len(distinct) - 1), "]"), distinct)
-
-
 @final
 class Source:
     """A parsed text. Ops keep an offset into it, and lines are counted only when asked for.

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-CORE_PASSES = {
+PASSES = {
     "tf-executor-tpu-v1-island-outlining": "tf.tpu_v1_island_outlining",
     "xla-adjust-layout": "hlo.adjust_layout",
     "tf-group-by-dialect": "tf.group_by_dialect",
     "tf-merge-control-flow": "tf.merge_control_flow",
     "mhlo-flatten-tuple": "hlo.flatten_tuple",
-}
-
-PASSES = {
-    **CORE_PASSES,
     "tf-executor-graph-pruning": "tf.graph_pruning",
     "tf-executor-island-coarsening": "tf.island_coarsening",
     "tf-executor-tpu-v1-island-coarsening": "tf.tpu_v1_island_coarsening",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Final, final
 
-from skerry.ir.attributes import NO_ATTRIBUTES, UNIT, ArrayAttr, Attribute, DictAttr
+from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
 from skerry.ir.core import (
     VERIFIED_ALONE,
     Block,
@@ -18,38 +18,20 @@ from skerry.ir.core import (
 )
 from skerry.ir.diagnostics import Error
 from skerry.ir.dominance import successors
-from skerry.ir.elements import ELIDED, Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr
+from skerry.ir.elements import HexDigits
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import UNKNOWN_LOCATION, Location
 from skerry.ir.records import ISOLATED
-from skerry.ir.strings import bare_or_quoted, quote
+from skerry.ir.strings import quote
 from skerry.ir.types import spell_signature
 from skerry.ir.verifier import check_form
 from skerry.syntax.aliases import LocationNames, with_attribute_aliases
+from skerry.syntax.attribute_printer import AttributePrinter, PrintOptions, Sink
 from skerry.syntax.naming import name_values, names_as_read
 from skerry.syntax.parser import WHOLE_PROPERTIES
 
-Sink = Callable[[str | HexDigits], object]
-
 _PIECES_PER_WRITE: Final = 8192
 _HOLE: Final = "\0"
-
-
-@final
-class PrintOptions:
-    """The `--mlir-print-...` flags. `elide_over` is the most elements that a constant may show."""
-
-    def __init__(
-        self,
-        generic: bool = False,
-        debug_info: bool = False,
-        local_scope: bool = False,
-        elide_over: int | None = None,
-    ) -> None:
-        self.generic = generic
-        self.debug_info = debug_info
-        self.local_scope = local_scope
-        self.elide_over = elide_over
 
 
 def to_text(op: Operation, options: PrintOptions | None = None) -> str:
@@ -118,27 +100,21 @@ class _Template:
 
 
 @final
-class Printer:
+class Printer(AttributePrinter):
     """Writes ops. Custom forms are printed through its public methods."""
 
     def __init__(self, sink: Sink, options: PrintOptions, names: dict[Value, str]) -> None:
-        self.options = options
-        self._sink = sink
-        self._pieces: list[str] = []
+        super().__init__(sink, options)
         self._names = names
         self._block_names: dict[Block, str] = {}
         self._line_break = "\n"
         self._default_dialect = "builtin"
         self._location_aliases: dict[Location, str] = {}
-        self._blobs: dict[str, Blob] = {}
         self._generic_openings: dict[str, str] = {}
         self._templates: dict[Form, _Template] = {}
         self._generic_templates: dict[Form, _Template] = {}
 
     # The parts of custom forms
-
-    def write(self, text: str) -> None:
-        self._pieces.append(text)
 
     def newline(self) -> None:
         self.write(self._line_break)
@@ -154,18 +130,6 @@ class Printer:
 
     def write_signature(self, op: Operation) -> None:
         self.write(spell_signature(op.operand_types, op.result_types))
-
-    def write_attribute(self, attribute: Attribute) -> None:
-        if not attribute.bulky and self.options.elide_over is None:
-            self.write(attribute.text)
-        elif isinstance(attribute, ElementsAttr):
-            self._write_constant(attribute)
-        elif isinstance(attribute, DictAttr):
-            self._write_entries(attribute, list(attribute.entries))
-        elif isinstance(attribute, ArrayAttr):
-            self._write_elements(attribute)
-        else:
-            self.write(attribute.text)
 
     def write_attrs(
         self, op: Operation, elided: Collection[str] = (), keyword: bool = False
@@ -235,10 +199,6 @@ class Printer:
             self._pieces += locations.definitions() if locations else []
             self._write_metadata(op)
         self._flush()
-
-    def _flush(self) -> None:
-        self._sink("".join(self._pieces))
-        self._pieces = []
 
     def _write_statement(self, op: Operation) -> None:
         if op._results:
@@ -370,77 +330,6 @@ class Printer:
             self.write(f"  // {count}: {', '.join(predecessors)}")
         elif predecessors is not None:
             self.write("  // no predecessors")
-
-    # Attributes
-
-    def _write_entries(self, attrs: DictAttr, names: list[str]) -> None:
-        if len(names) == len(attrs.entries) and not attrs.bulky and self.options.elide_over is None:
-            self.write(attrs.text)
-            return
-        self.write("{")
-        for index, name in enumerate(names):
-            self.write(", " + bare_or_quoted(name) if index else bare_or_quoted(name))
-            if attrs.entries[name] is not UNIT:
-                self.write(" = ")
-                self.write_attribute(attrs.entries[name])
-        self.write("}")
-
-    def _write_elements(self, array: ArrayAttr) -> None:
-        self.write("[")
-        for index, element in enumerate(array.elements):
-            self.write(", " if index else "")
-            if isinstance(element, (ElementsAttr, DictAttr, ArrayAttr)):
-                self.write_attribute(element)
-            else:
-                self.write(element.short_text)
-        self.write("]")
-
-    def _write_constant(self, constant: ElementsAttr) -> None:
-        most = self.options.elide_over
-        if most is not None and constant.count > most and not constant.is_splat:
-            self.write(f"dense_resource<{ELIDED}> : {constant.type.text}")
-            return
-        if isinstance(constant, ResourceAttr) and not constant.is_elided:
-            self._blobs[constant.blob.name] = constant.blob
-        digits = constant.hex_digits() if isinstance(constant, DenseAttr) else None
-        if digits is None:
-            self.write(constant.text)
-        else:
-            self.write("dense<")
-            self._write_hex(digits)
-            self.write(f"> : {constant.type.text}")
-
-    def _write_hex(self, digits: HexDigits) -> None:
-        self.write('"0x')
-        self._flush()
-        self._sink(digits)
-        self.write('"')
-
-    def _write_metadata(self, module: Module) -> None:
-        sections: dict[str, dict[str, object]] = {"dialect_resources": {}}
-        if self._blobs:
-            blobs = {name: blob.digits for name, blob in self._blobs.items()}
-            sections["dialect_resources"]["builtin"] = blobs
-        for name, groups in module.metadata.items():
-            sections.setdefault(name, {}).update(groups)
-        filled: dict[str, object] = {name: groups for name, groups in sections.items() if groups}
-        if filled:
-            self.write("\n{-#")
-            self._write_settings(filled, "\n")
-            self.write("#-}\n")
-
-    def _write_settings(self, settings: dict[str, object], line_break: str) -> None:
-        for index, (name, value) in enumerate(settings.items()):
-            self.write(f"{',' if index else ''}{line_break}  {bare_or_quoted(name)}: ")
-            if isinstance(value, dict):
-                self.write("{")
-                self._write_settings(value, line_break + "  ")
-                self.write("}")
-            elif isinstance(value, HexDigits):
-                self._write_hex(value)
-            else:
-                self.write(quote(value) if isinstance(value, str) else str(value).lower())
-        self.write(line_break)
 
 
 def argument_location(argument: Value) -> Location:

@@ -11,7 +11,8 @@ from support import jaxlib_opt
 
 import skerry
 from skerry.ir.records import UNREGISTERED, record_for
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 pytestmark = pytest.mark.jax
 

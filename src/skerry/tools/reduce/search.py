@@ -12,7 +12,8 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import to_bytes
 from skerry.ir.verifier import verify
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 from skerry.tools.reduce.interest import Interest
 from skerry.tools.reduce.reductions import REDUCTIONS, Reduction
 from skerry.tools.reduce.stand_ins import is_placeholder

@@ -10,8 +10,9 @@ from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import MOST_LISTED_ELEMENTS
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.records import ISOLATED
+from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.naming import name_values
-from skerry.syntax.printer import PrintOptions, text_with_names
+from skerry.syntax.printer import text_with_names
 
 
 class Lister:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import MOST_LISTED_ELEMENTS
-from skerry.syntax.printer import PrintOptions, to_text
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 from skerry.tools.excerpts import counted, markup_text
 from skerry.tools.view.graph import Graph
 from skerry.tools.view.graphviz import render

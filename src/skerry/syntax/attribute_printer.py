@@ -1,0 +1,130 @@
+"""Printing attributes, with large constants streamed, and the `{-# #-}` block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import final
+
+from skerry.ir.attributes import UNIT, ArrayAttr, Attribute, DictAttr
+from skerry.ir.core import (
+    Module,
+)
+from skerry.ir.elements import ELIDED, Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr
+from skerry.ir.strings import bare_or_quoted, quote
+
+Sink = Callable[[str | HexDigits], object]
+
+
+@final
+class PrintOptions:
+    """The `--mlir-print-...` flags. `elide_over` is the most elements that a constant may show."""
+
+    def __init__(
+        self,
+        generic: bool = False,
+        debug_info: bool = False,
+        local_scope: bool = False,
+        elide_over: int | None = None,
+    ) -> None:
+        self.generic = generic
+        self.debug_info = debug_info
+        self.local_scope = local_scope
+        self.elide_over = elide_over
+
+
+class AttributePrinter:
+    """Gathers small pieces of text for the `sink`, and hands it large constants where they lie."""
+
+    def __init__(self, sink: Sink, options: PrintOptions) -> None:
+        self.options = options
+        self._sink = sink
+        self._pieces: list[str] = []
+        self._blobs: dict[str, Blob] = {}
+
+    def write(self, text: str) -> None:
+        self._pieces.append(text)
+
+    def write_attribute(self, attribute: Attribute) -> None:
+        if not attribute.bulky and self.options.elide_over is None:
+            self.write(attribute.text)
+        elif isinstance(attribute, ElementsAttr):
+            self._write_constant(attribute)
+        elif isinstance(attribute, DictAttr):
+            self._write_entries(attribute, list(attribute.entries))
+        elif isinstance(attribute, ArrayAttr):
+            self._write_elements(attribute)
+        else:
+            self.write(attribute.text)
+
+    def _flush(self) -> None:
+        self._sink("".join(self._pieces))
+        self._pieces = []
+
+    def _write_entries(self, attrs: DictAttr, names: list[str]) -> None:
+        if len(names) == len(attrs.entries) and not attrs.bulky and self.options.elide_over is None:
+            self.write(attrs.text)
+            return
+        self.write("{")
+        for index, name in enumerate(names):
+            self.write(", " + bare_or_quoted(name) if index else bare_or_quoted(name))
+            if attrs.entries[name] is not UNIT:
+                self.write(" = ")
+                self.write_attribute(attrs.entries[name])
+        self.write("}")
+
+    def _write_elements(self, array: ArrayAttr) -> None:
+        self.write("[")
+        for index, element in enumerate(array.elements):
+            self.write(", " if index else "")
+            if isinstance(element, (ElementsAttr, DictAttr, ArrayAttr)):
+                self.write_attribute(element)
+            else:
+                self.write(element.short_text)
+        self.write("]")
+
+    def _write_constant(self, constant: ElementsAttr) -> None:
+        most = self.options.elide_over
+        if most is not None and constant.count > most and not constant.is_splat:
+            self.write(f"dense_resource<{ELIDED}> : {constant.type.text}")
+            return
+        if isinstance(constant, ResourceAttr) and not constant.is_elided:
+            self._blobs[constant.blob.name] = constant.blob
+        digits = constant.hex_digits() if isinstance(constant, DenseAttr) else None
+        if digits is None:
+            self.write(constant.text)
+        else:
+            self.write("dense<")
+            self._write_hex(digits)
+            self.write(f"> : {constant.type.text}")
+
+    def _write_hex(self, digits: HexDigits) -> None:
+        self.write('"0x')
+        self._flush()
+        self._sink(digits)
+        self.write('"')
+
+    def _write_metadata(self, module: Module) -> None:
+        sections: dict[str, dict[str, object]] = {"dialect_resources": {}}
+        if self._blobs:
+            blobs = {name: blob.digits for name, blob in self._blobs.items()}
+            sections["dialect_resources"]["builtin"] = blobs
+        for name, groups in module.metadata.items():
+            sections.setdefault(name, {}).update(groups)
+        filled: dict[str, object] = {name: groups for name, groups in sections.items() if groups}
+        if filled:
+            self.write("\n{-#")
+            self._write_settings(filled, "\n")
+            self.write("#-}\n")
+
+    def _write_settings(self, settings: dict[str, object], line_break: str) -> None:
+        for index, (name, value) in enumerate(settings.items()):
+            self.write(f"{',' if index else ''}{line_break}  {bare_or_quoted(name)}: ")
+            if isinstance(value, dict):
+                self.write("{")
+                self._write_settings(value, line_break + "  ")
+                self.write("}")
+            elif isinstance(value, HexDigits):
+                self._write_hex(value)
+            else:
+                self.write(quote(value) if isinstance(value, str) else str(value).lower())
+        self.write(line_break)
