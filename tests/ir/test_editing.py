@@ -88,6 +88,15 @@ def test_a_walk_skips_erased_ops_and_does_not_visit_new_ones(module):
     assert seen == ["t.neg", "t.add"]
 
 
+def test_a_block_skips_ops_that_left_it(module):
+    block, seen = module.functions[0].body, []
+    for op in block:
+        seen.append(op.name)
+        if op.next and op.next.name == "t.add":
+            op.next.detach()
+    assert seen == ["t.neg", "t.neg", "func.return"]
+
+
 def test_order_queries_hold_under_random_insertion(module):
     block = module.functions[0].body
     chooser = random.Random(0)

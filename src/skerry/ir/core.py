@@ -371,7 +371,7 @@ class Operation:
         ops = self.descendants()
         if names:
             ops = _named(ops, names)
-        return (op for op in ops if not op.is_erased)
+        return _still_there(ops, None)
 
     def descendants(self) -> list[Operation]:
         """The ops inside this one, each before those that it holds."""
@@ -586,7 +586,7 @@ class Block:
         return self.last
 
     def __iter__(self) -> Iterator[Operation]:
-        return (op for op in self.ops if op._block is self and not op.is_erased)
+        return _still_there(self.ops, self)
 
     def add_arguments(self, types: Iterable[Type]) -> list[Value]:
         added = [Value(each, None, at) for at, each in enumerate(types, len(self.arguments))]
@@ -746,6 +746,13 @@ def _give_order(op: Operation, following: Operation) -> None:
         floor += step
         current._order = floor
         current = current.next
+
+
+def _still_there(ops: list[Operation], block: Block | None) -> Iterator[Operation]:
+    # Not a generator expression, which mypyc would evaluate all at once.
+    for op in ops:
+        if not op.is_erased and (block is None or op._block is block):
+            yield op
 
 
 def _named(ops: list[Operation], names: Sequence[str]) -> list[Operation]:
