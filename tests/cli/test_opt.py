@@ -137,6 +137,17 @@ def test_information():
     assert "digraph" in command("--view-op-graph", stdin=SMALL).stderr
 
 
+@pytest.mark.parametrize(("text", "status"), [(SMALL, 0), (BROKEN, 1)])
+def test_nobody_reading_the_messages_changes_no_outcome(text, status, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = [OPT, "--tf-group-by-dialect", "--mlir-print-ir-before-all", "-o", tmp_path / "out"]
+    done = subprocess.run(line, input=text, text=True, stderr=writer, check=False)
+    os.close(writer)
+    assert done.returncode == status
+    assert [path.read_text() for path in tmp_path.iterdir()] == ([] if status else [GROUPED])
+
+
 def test_a_closed_pipe_is_quiet():
     pipe = subprocess.PIPE
     with subprocess.Popen(

@@ -6,8 +6,8 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from typing import TYPE_CHECKING, TextIO
+from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
+from typing import TYPE_CHECKING, TextIO, cast
 
 from skerry.files.decoding import read_source
 from skerry.files.loading import read_module
@@ -27,6 +27,35 @@ _SECONDS_WITHOUT_BAR = 1.0
 def guarded(action: Callable[[], int], failure: int = 1) -> int:
     """Run a command, and turn whatever stops it into a message and an exit status."""
     _open_closed_streams()
+    with redirect_stderr(cast("TextIO", _Messages(sys.stderr))):
+        return _exit_status(action, failure)
+
+
+class _Messages:
+    """Standard error, whose reader may leave: the work goes on, and its output is not lost."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            _silence(self._stream)
+        return len(text)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+
+def _silence(stream: TextIO) -> None:
+    """Point a broken pipe at the null device, or Python would complain as it flushes at exit."""
+    with suppress(OSError, ValueError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _exit_status(action: Callable[[], int], failure: int) -> int:
     try:
         with passing_warnings_to(show):
             status = action()
@@ -34,9 +63,7 @@ def guarded(action: Callable[[], int], failure: int = 1) -> int:
     except Error as error:
         show(*error.diagnostics)
     except BrokenPipeError:
-        # Python would otherwise complain again when it flushes at exit.
-        with suppress(OSError, ValueError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _silence(sys.stdout)
         return _PIPE_CLOSED
     except KeyboardInterrupt:
         return _INTERRUPTED
