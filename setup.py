@@ -18,14 +18,23 @@ from setuptools.command.build_ext import build_ext
 COMPILED = [
     "ir/*.py",
     "syntax/*.py",
-    "dialects/function_syntax.py",
-    "dialects/implicit_terminator.py",
     "dialects/tf_executor/graph.py",
     "analysis/*.py",
     "rewrite/*.py",
     "checker/*.py",
+    "passes/general/support/branch_merging.py",
+    "passes/tf/executor/deadness.py",
+    "passes/tf/executor/islands.py",
+    "passes/tf/executor/nearest_merging.py",
 ]
-INTERPRETED = ["*/__init__.py", "ir/arrays.py", "ir/diagnostics.py", "ir/python_values.py"]
+INTERPRETED = [
+    "*/__init__.py",
+    "ir/arrays.py",
+    "ir/diagnostics.py",
+    "ir/python_values.py",
+    "ir/read_only.py",
+    "syntax/standard_forms.py",
+]
 
 
 def warn_interpreted(reason):

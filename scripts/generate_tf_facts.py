@@ -4,24 +4,33 @@
     python scripts/generate_tf_facts.py > src/skerry/dialects/tf/facts.tsv
 
 The wheel's MLIR headers give each op of the dialect its counts, traits, properties and result
-names, and say whether it declares effects. Its op registry says which inputs are handles, and which
-ops outside the dialect are stateful. Neither says what a declared effect is: the two tables below
+names, and say whether it declares effects. Its op registry gives arguments and attributes, and
+says which ops are stateful. Neither says what a declared effect is: the two tables below
 do, and an op that they do not match has unknown effects.
 """
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.framework.op_def_pb2 import OpDef, OpList
 from tensorflow.core.framework.types_pb2 import DT_RESOURCE
 from tensorflow.python.client import pywrap_tf_session
 
+from skerry.ir.attributes import IntegerAttr, StringAttr, float_attr
+from skerry.ir.strings import from_bytes
+from skerry.ir.types import F32
+
 PACKAGE = Path(tf.__file__).parent
 HEADERS = PACKAGE / "include/tensorflow/compiler/mlir/tensorflow/ir"
-COLUMNS = ("name", "effects", "operands", "results", "traits", "properties", "result names")
+COLUMNS = (
+    *("name", "effects", "state", "inputs", "outputs", "attributes"),
+    *("operands", "results", "traits", "properties", "result names"),
+)
+KINDS = {"func": "symbol"}
 TRAITS = {"IsCommutative": "commutative", "ConstantLike": "constant", "IsTerminator": "terminator"}
 
 # Their effects are those of their bodies and callees.
@@ -60,8 +69,20 @@ OTHER_EFFECTS = (
     (r"XlaLaunch|_XlaRun", "write XlaLaunch,write Variable 0:"),
     (r"WriteTrainingPredictions", "write WriteTrainingPredictions"),
     (r"RecordEventMetricForTensor", "write RecordEventMetricForTensor"),
-    (r"CheckNumerics|_?TPUCompil.*|_XlaCompileMlir.*|.*MustExecuteTrait_", "write MustExecute"),
+    (r"CheckNumerics|TPUCompileSucceededAssert", "read Anything,write MustExecute"),
+    (r"_?TPUCompil.*|_XlaCompileMlir.*|.*MustExecuteTrait_", "write MustExecute"),
 )
+
+# The dialect or the registry calls these pure.
+NOT_PURE = (
+    (r"AllToAll|CrossReplicaSum|XlaAllReduce|XlaReduceScatter", "write Collective"),
+    (r"ReadFile|ImmutableConst", "read File"),
+    (r"Fractional(Avg|Max)Pool", "write RandomGenerator"),
+    (r"EnsureShape", "read Anything"),
+)
+
+# Ops whose kernel keeps something from one run to the next, besides a generator or a resource.
+OWN_STATE = r"Placeholder(V2|WithDefault)?|RecordInput|TemporaryVariable|DummySeedGenerator"
 
 # The registry calls these stateless, but they keep state, read files, talk to other devices or
 # services, or write in place.
@@ -157,18 +178,121 @@ def registry_effects(definition: OpDef) -> str:
     return "unknown" if has_state else "pure"
 
 
+def corrected(name: str, effects: str, definition: OpDef | None) -> str:
+    """`effects`, unless they call an op pure that is not."""
+    if effects != "pure" or re.fullmatch(STRUCTURAL, name):
+        return effects
+    is_stateful = definition is not None and definition.is_stateful
+    fallback = f"write {name}" if is_stateful else "pure"
+    return next((stated for ops, stated in NOT_PURE if re.fullmatch(ops, name)), fallback)
+
+
+def owned_state(name: str, effects: str, definition: OpDef | None) -> str:
+    """When the op owns state: "always", if "seeded", if its resource is "unnamed", or never."""
+    attributes = {attribute.name for attribute in definition.attr} if definition else set()
+    if re.fullmatch(OWN_STATE, name):
+        return "always"
+    if effects != "pure" and "shared_name" in attributes:
+        return "unnamed"
+    return "seeded" if effects != "pure" and "seed" in attributes else ""
+
+
+def arguments(definitions: Iterable[OpDef.ArgDef]) -> str:
+    """Each as `name:TYPE`, with `COUNT*` before the type of a run and `&` before a reference."""
+    spelled = []
+    for argument in definitions:
+        type = argument.type_attr or argument.type_list_attr or tf.as_dtype(argument.type).name
+        count = f"{argument.number_attr}*" if argument.number_attr else ""
+        spelled.append(f"{argument.name}:{count}{'&' * argument.is_ref}{type}")
+    return ",".join(spelled)
+
+
+def element_type(dtype: int) -> str:
+    name = tf.as_dtype(dtype).name
+    if name.startswith("complex"):
+        return f"complex<f{int(name[7:]) // 2}>"
+    found = re.fullmatch(r"(u?i|b?f)(?:nt|loat)(\d+)", name)
+    return found[1] + found[2] if found else "i1" if name == "bool" else f"!tf_type.{name}"
+
+
+def shape(proto: Any) -> str:
+    sizes = "*" if proto.unknown_rank else "x".join(str(size.size) for size in proto.dim)
+    return f"#tf_type.shape<{sizes.replace('-1', '?')}>"
+
+
+DEFAULT_SPELLINGS = {
+    "b": lambda value: str(value).lower(),
+    "i": lambda value: IntegerAttr(value).text,
+    "f": lambda value: float_attr(value, F32).text,
+    "s": lambda value: StringAttr(from_bytes(value)).text.replace(";", "\\3B"),
+    "type": element_type,
+    "shape": shape,
+}
+
+
+def default_text(value: Any) -> str | None:
+    """The default of an attribute as MLIR prints it. Functions and tensors have none there."""
+    field = value.WhichOneof("value")
+    if field != "list":
+        spell = DEFAULT_SPELLINGS.get(field)
+        return spell(getattr(value, field)) if spell else None
+    fields = [(DEFAULT_SPELLINGS[field.name], items) for field, items in value.list.ListFields()]
+    texts = [spell(item).removesuffix(" : i64") for spell, items in fields for item in items]
+    return f"[{', '.join(texts)}]"
+
+
+def attributes(definition: OpDef, computed: set[str]) -> str:
+    """Each as `name:kind`, then `~` if derived, `?` if optional, or `=` and its default.
+
+    `computed` are the names, without underscores, that the dialect works out from types.
+    """
+    values = [*definition.input_arg, *definition.output_arg]
+    derived = {
+        n for each in values for n in (each.type_attr, each.type_list_attr, each.number_attr)
+    }
+    spelled = []
+    for attribute in definition.attr:
+        base = attribute.type.removeprefix("list(").removesuffix(")")
+        kind = KINDS.get(base, base) + "s" * (base != attribute.type)
+        suffix = ""
+        if attribute.name in derived or attribute.name.replace("_", "").lower() in computed:
+            suffix = "~"
+        elif attribute.HasField("default_value"):
+            default = default_text(attribute.default_value)
+            suffix = "?" if default is None else f"={default}"
+        spelled.append(f"{attribute.name}:{kind}{suffix}")
+    return ";".join(spelled)
+
+
+def shared_columns(
+    name: str, effects: str, definition: OpDef | None, computed: set[str]
+) -> tuple[str, ...]:
+    effects = corrected(name, effects, definition)
+    described = definition or OpDef()
+    return (
+        *(name, effects, owned_state(name, effects, definition)),
+        *(arguments(described.input_arg), arguments(described.output_arg)),
+        attributes(described, computed),
+    )
+
+
 def rows() -> list[tuple[str, ...]]:
     definitions = registry()
-    table = {name: (name, registry_effects(op)) for name, op in definitions.items()}
+    table = {
+        name: shared_columns(name, registry_effects(op), op, set())
+        for name, op in definitions.items()
+    }
     for name, bases, body, adaptor in dialect_ops():
         definition = definitions.get(name)
+        properties = re.findall(r"using (\w+)Ty = ", adaptor)
+        getters = {getter.lower() for getter in re.findall(r" get(\w+)\(\);", body)}
+        computed = getters - {stored.replace("_", "").lower() for stored in properties}
         table[name] = (
-            name,
-            dialect_effects(name, bases, definition),
+            *shared_columns(name, dialect_effects(name, bases, definition), definition, computed),
             count(bases, "Operand") or "*",
             count(bases, "Result") or "*",
             ",".join(trait for marker, trait in TRAITS.items() if f"::{marker}" in bases),
-            ",".join(re.findall(r"using (\w+)Ty = ", adaptor)),
+            ",".join(properties),
             "cst" if name == "Const" else ",".join(result_names(body, definition)),
         )
     return sorted(table.values())

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING
 
 from skerry import dialects as _dialects  # noqa: F401 (registers the dialects' loaders)
 from skerry.api import check, partition, run
-from skerry.files.loading import load, parse
-from skerry.files.reproducers import PassError
-from skerry.files.saving import save
+from skerry.formats.loading import load, parse
+from skerry.formats.saving import save
 from skerry.ir.attributes import Attribute, SymbolRef
 from skerry.ir.builder import Builder
+from skerry.ir.control import Branch, Call, CountedLoop, Loop, Once
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, PassWarning
 from skerry.ir.symbols import SymbolTable
 from skerry.ir.types import TensorType, TupleType, Type, tensor_type
 from skerry.ir.verifier import verify
 from skerry.pipeline.registry import register_pass
+from skerry.pipeline.reproducers import PassError
 from skerry.syntax.file_parser import parse_attribute, parse_type
 
 __version__ = "0.1.0"
@@ -28,11 +29,16 @@ __version__ = "0.1.0"
 __all__ = [
     "Attribute",
     "Block",
+    "Branch",
     "Builder",
+    "Call",
+    "CountedLoop",
     "DependenceGraph",
     "Effects",
     "Error",
+    "Loop",
     "Module",
+    "Once",
     "Operation",
     "PassError",
     "PassWarning",
@@ -71,7 +77,7 @@ _LAZY = {
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
     "register_op": "dialects.user_ops",
-    "to_callable": "files.xla",
+    "to_callable": "frameworks.xla",
 }
 
 if TYPE_CHECKING:
@@ -79,7 +85,7 @@ if TYPE_CHECKING:
     from skerry.analysis.effects import Effects
     from skerry.checker.equivalence import Verdict
     from skerry.dialects.user_ops import register_op
-    from skerry.files.xla import to_callable
+    from skerry.frameworks.xla import to_callable
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from skerry.files.loading import require_module
-from skerry.files.reproducers import ExplainCrashes
-from skerry.ir.core import Module, Operation
+from skerry.ir.core import DISPLAYS, Module, Operation, Value, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.read_only import forbid_deletion
 from skerry.ir.verifier import verify
 from skerry.pipeline.options import declared_options
 from skerry.pipeline.registry import name_of
+from skerry.pipeline.reproducers import ExplainCrashes
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from skerry.checker.equivalence import Verdict
-    from skerry.passes.general.partition_summary import PartitionSummary
+    from skerry.passes.general.support.partition_summary import PartitionSummary
     from skerry.pipeline.registry import PassFunction
 
 
@@ -82,6 +82,18 @@ def partition(
     return summary
 
 
+def _as_text(op: Operation) -> str:
+    from skerry.syntax.printer import to_text
+
+    return to_text(op)
+
+
+def _as_html(op: Operation) -> str:
+    from skerry.tools.view import notebook_html
+
+    return notebook_html(op)
+
+
 def _steps(pipeline: str | PassFunction | Sequence[str | PassFunction]) -> list[Step]:
     if isinstance(pipeline, str):
         return parse_pipeline(pipeline)
@@ -100,3 +112,8 @@ def _distribute(options: dict[str, object], steps: list[Step]) -> None:
         unused.difference_update(taken)
     if unused:
         raise Error(f"no pass of this pipeline has the option '{min(unused)}'")
+
+
+DISPLAYS.update(text=_as_text, html=_as_html)
+forbid_deletion(Value, "type")
+forbid_deletion(Operation, "attrs", "location")

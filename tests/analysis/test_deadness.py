@@ -1,7 +1,7 @@
 from support import dump
 
 import skerry
-from skerry.analysis.deadness import ALWAYS, Deadness
+from skerry.passes.tf.executor.deadness import ALWAYS, Deadness
 
 T = "tensor<f32>"
 

@@ -14,6 +14,8 @@ from support import ROOT, command
     ],
 )
 def test_the_check_agrees(path, flag):
-    done = command(ROOT / "tests" / path, flag, "--split-input-file", "--check")
+    done = command(
+        ROOT / "tests" / path, flag, "--split-input-file", "--verify-diagnostics", "--check"
+    )
+    assert (done.returncode, done.stderr) == (0, "")
     assert "func.func" in done.stdout
-    assert "changed what the program does" not in done.stderr

@@ -85,7 +85,7 @@ def test_an_error_shows_its_line_and_leaves_the_output_file(tmp_path):
 def test_a_file_can_be_rewritten_in_place(tmp_path):
     path = tmp_path / "in.mlir"
     path.write_text(SMALL)
-    command(path, "--tf-group-by-dialect", "-o", path)
+    assert command(path, "--tf-group-by-dialect", "-o", path).returncode == 0
     assert path.read_text() == GROUPED
 
 

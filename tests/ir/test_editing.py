@@ -168,3 +168,43 @@ def test_dropped_modules_are_freed():
         skerry.parse(text)
     assert gc.isenabled()
     assert sum(isinstance(each, Operation) for each in gc.get_objects()) < 20 * 20_000
+
+
+def test_python_cannot_corrupt_the_compiled_ir():
+    module = skerry.parse("func.func @f(%a: i32) -> i32 { return %a : i32 }")
+    function, text = module.functions[0], str(module)
+    for owner, name in (
+        (function.body.arguments[0], "type"),
+        (function, "attrs"),
+        (function, "location"),
+    ):
+        with pytest.raises(AttributeError):
+            delattr(owner, name)
+    with pytest.raises(TypeError, match="read-only"):
+        function.regions[0].blocks.append(module.body)
+    with pytest.raises(skerry.Error, match="cannot hold a block that it lies in"):
+        function.regions[0].append(module.body)
+    assert function.regions[0].blocks == [function.body]
+    assert str(module) == text
+
+
+def test_nesting_that_cannot_be_read_back_does_not_verify():
+    module = skerry.parse("")
+    block = module.body
+    for _ in range(600):
+        block = (
+            skerry.Builder.at_end(block)
+            .create("a.op", regions=[skerry.Region(skerry.Block())])
+            .body
+        )
+    with pytest.raises(skerry.Error, match="cannot be read back"):
+        skerry.verify(module)
+
+
+def test_an_extra_property_stays_one_and_the_record_is_shared():
+    module = skerry.parse('"tf.NoOp"() <{note = 1}> : () -> ()\n"tf.NoOp"() {note = 1} : () -> ()')
+    first, second = module.body.ops
+    first.attributes["other"] = 2
+    assert first.record is second.record
+    assert "<{note = 1 : i64}> {other = 2 : i64}" in str(module.clone())
+    assert "<{" not in str(second)

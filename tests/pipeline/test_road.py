@@ -4,7 +4,7 @@ import pytest
 from support import count, dump, tensorflow_opt
 
 import skerry
-from skerry.dialects.tf_executor.graph import wrapped_op
+from skerry.ir.nodes import wrapped_op
 
 TOWERS = "tf2_9.tpu_towers.imported.mlir"
 REPLICAS = "tpu_replicas.imported.mlir"

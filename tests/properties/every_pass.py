@@ -41,11 +41,14 @@ def _accepts(name, module):
 def _snapshot(module):
     """Changes when the module does, and is far cheaper than its text."""
     ops = [module, *module.descendants()]
-    return [(op, op.block, op.form, op.attrs, op.operands, op.successors) for op in ops]
+    return [
+        (op, op.record, op.block, op.attrs, op.operands, op.result_types, op.successors)
+        for op in ops
+    ]
 
 
 def verdicts(module, names, paths):
-    """For each pass that changes `module`: its name, its verified output and the verdict on it."""
+    """For each pass that changes `module`: its name, its verified output and the verdict, if it has one."""
     copy = module.clone()
     unchanged = _snapshot(copy)
     for name in names:
@@ -53,7 +56,7 @@ def verdicts(module, names, paths):
         if _snapshot(copy) != unchanged:
             if accepted:
                 skerry.verify(copy)
-            if accepted and name != DROPS_CONTROL_EDGES:
-                yield name, copy, check(module, copy, paths=paths)
+                is_checked = name != DROPS_CONTROL_EDGES
+                yield name, copy, check(module, copy, paths=paths) if is_checked else None
             copy = module.clone()
             unchanged = _snapshot(copy)

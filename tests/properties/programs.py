@@ -1,8 +1,8 @@
-"""The Hypothesis strategy for valid programs."""
+"""Valid programs, made at random."""
 
+import random
 from functools import partial
 
-from hypothesis import strategies
 from properties.hlo_programs import HloWriter
 from properties.tensorflow_programs import TensorFlowWriter
 
@@ -17,7 +17,7 @@ FAMILIES = {
 }
 
 
-def programs(family):
-    """The text of a program. Each choice in it is read off a tape of random bytes."""
-    tapes = strategies.binary(min_size=TAPE_LENGTH, max_size=TAPE_LENGTH)
-    return tapes.map(lambda tape: FAMILIES[family](tape).module())
+def programs(family, count, seed=0):
+    """The texts of programs. Each choice in one is read off a tape of random bytes."""
+    tapes = random.Random(f"{family} {seed}")
+    return [FAMILIES[family](tapes.randbytes(TAPE_LENGTH)).module() for _ in range(count)]

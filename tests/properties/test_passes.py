@@ -5,41 +5,136 @@ A failing program is printed whole: `skerry reduce --failing-pass` is the way to
 """
 
 import os
+import random
+from collections import Counter
 
 import pytest
-from hypothesis import Phase, event, given, seed, settings, strategies
 from properties.every_pass import PASSES, verdicts
 from properties.programs import FAMILIES, programs
+from support import RejectedError, jaxlib_opt, tensorflow_opt
 
 import skerry
 
-PROGRAMS = int(os.environ.get("SKERRY_PROGRAMS", "100"))
+PROGRAMS = max(20, int(os.environ.get("SKERRY_PROGRAMS", "100")) // len(FAMILIES))
 SEED = int(os.environ.get("SKERRY_SEED", "0"))
 
 BOUNDS = ("cannot be told from an identical", "ends within the bounds", "too many steps")
-"""The reasons for which a generated program may be beyond the checker."""
+"""Why a verdict may be undecided: generated programs repeat and recurse more than real ones."""
+
+FOLLOWERS = {
+    "tf-executor-tpu-v1-island-outlining": ["tf-executor-tpu-v1-island-inlining"],
+    "tf-functional-to-executor-conversion": ["tf-executor-split-into-island-per-op"],
+    "to-clusters": ["tf-device-constant-sinking", "tf-merge-control-flow", "tf-dissolve-clusters"],
+}
+"""Passes that have work only after another."""
+
+LEAST_CHANGED = {
+    "functions": {
+        "cse": 12,
+        "dce": 12,
+        "inline": 4,
+        "partition": 15,
+        "merge-conditionals": 2,
+        "tf-merge-control-flow": 3,
+        "tf-unify-predicates": 1,
+        "tf-group-by-dialect": 15,
+        "tf-order-by-dialect": 2,
+        "tf-device-cluster-outlining": 10,
+        "tf-functional-control-flow-to-regions": 4,
+        "tf-region-control-flow-to-functional": 12,
+        "tf-functional-to-executor-conversion": 15,
+        "tf-executor-split-into-island-per-op": 6,
+        "to-executor": 15,
+    },
+    "graphs": {
+        "tf-executor-break-up-islands": 10,
+        "tf-executor-graph-pruning": 2,
+        "tf-executor-island-coarsening": 15,
+        "tf-executor-to-functional-conversion": 15,
+        "to-clusters": 15,
+    },
+    "tpu functions": {
+        "symbol-dce": 3,
+        "tf-canonicalize-compile-and-replicate-attributes": 5,
+        "tf-tpu-cluster-formation": 5,
+        "tf-dissolve-clusters": 15,
+        "tf-device-constant-sinking": 1,
+    },
+    "tpu graphs": {
+        "tf-executor-gather-clusters": 15,
+        "tf-executor-tpu-v1-island-coarsening": 15,
+        "tf-executor-tpu-v1-island-outlining": 15,
+        "tf-executor-tpu-v1-island-inlining": 15,
+    },
+    "hlo": {
+        "xla-adjust-layout": 8,
+        "mhlo-flatten-tuple": 12,
+        "flatten-tuples": 15,
+        "expand-hlo-tuples": 8,
+        "upgrade-to-stablehlo": 6,
+        "merge-conditionals": 1,
+        "inline": 4,
+    },
+}
+"""Of each 20 programs of a family, how many a pass must change. One that only fails changes none."""
 
 
-def check_passes(module, names):
-    outputs = []
+def outputs(module, names):
+    """What each pass that changes `module` makes of it, once the checker has accepted that."""
     for name, output, verdict in verdicts(module, names, paths=1):
-        is_beyond = verdict.status == "undecided" and any(why in verdict.summary for why in BOUNDS)
-        event(f"a verdict is {verdict.status}")
-        assert verdict or is_beyond, f"--{name}: {verdict}\non\n{module}"
-        outputs.append(output)
-    return outputs
+        if verdict is not None and not verdict:
+            is_beyond = verdict.status == "undecided" and any(
+                why in verdict.summary for why in BOUNDS
+            )
+            assert is_beyond, f"--{name}: {verdict}\non\n{module}"
+        yield name, output
 
 
-@pytest.mark.filterwarnings("ignore:The recursion limit will not be reset")
 @pytest.mark.parametrize("family", FAMILIES)
 def test_passes_keep_programs_valid_and_equivalent(family):
-    @seed(SEED)
-    @settings(max_examples=max(1, PROGRAMS // len(FAMILIES)), phases=[Phase.generate])
-    @given(programs(family), strategies.integers(0, 255), strategies.permutations(PASSES))
-    def holds(text, choice, shuffled):
-        outputs = check_passes(skerry.parse(text), PASSES)
+    changed, rng = Counter(), random.Random(SEED)
+    for text in programs(family, PROGRAMS, SEED):
+        first = dict(outputs(skerry.parse(text), PASSES))
+        later = {
+            name
+            for leader in first
+            for name, _ in outputs(first[leader], FOLLOWERS.get(leader, []))
+        }
+        changed.update({*first, *later})
         # What one pass makes is an input that the generators would not write for the next.
-        if outputs:
-            check_passes(outputs[choice % len(outputs)], shuffled[:3])
+        dict(outputs(rng.choice(list(first.values())), rng.sample(PASSES, 3)))
+    # Other seeds see other programs, so they are held to half.
+    scale = 1 if (PROGRAMS, SEED) == (20, 0) else PROGRAMS / 40
+    least = {name: int(count * scale) for name, count in LEAST_CHANGED[family].items()}
+    assert {name: changed[name] for name in least if changed[name] < least[name]} == {}
 
-    holds()
+
+def test_every_pass_must_change_some_programs():
+    required = {name for least in LEAST_CHANGED.values() for name, count in least.items() if count}
+    assert sorted(set(PASSES) - required) == []
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "hlo"])
+def test_tensorflow_accepts_what_the_passes_make(family):
+    for text in programs(family, 5, SEED):
+        tensorflow_opt(text)
+        for name, output in outputs(skerry.parse(text), PASSES):
+            accepts(tensorflow_opt, name, output)
+
+
+@pytest.mark.jax
+def test_jaxlib_accepts_what_the_passes_make():
+    """Most of these programs are old MHLO, so the other passes start from the upgraded ones."""
+    names = [name for name in PASSES if "executor" not in name]
+    for text in programs("hlo", 10, SEED):
+        upgraded = skerry.run(skerry.parse(text), "upgrade-to-stablehlo")
+        for name, output in [("upgrade-to-stablehlo", upgraded), *outputs(upgraded, names)]:
+            accepts(jaxlib_opt, name, output)
+
+
+def accepts(reference, name, module):
+    try:
+        reference(str(module))
+    except RejectedError as error:
+        pytest.fail(f"--{name}: {error}\non\n{module}")

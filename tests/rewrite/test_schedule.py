@@ -5,7 +5,7 @@ import pytest
 
 import skerry
 from skerry.analysis.dependences import DependenceGraph
-from skerry.rewrite.schedule import Schedule, gather, place_groups, runs_by_kind
+from skerry.rewrite.schedule import Schedule, gathered_order, runs_by_kind
 
 
 def graph_of(inputs, dialects=None):
@@ -77,18 +77,19 @@ def test_join_all_puts_each_op_in_the_earliest_group_that_can_take_it():
     assert [[graph.position[op] for op in group] for group in groups] == [[0, 5], [2, 7], [4, 9]]
 
 
-def test_gather_names_the_ops_in_the_way():
+def gathered(graph, groups):
+    by_op = {graph.ops[key]: [graph.ops[at] for at in group] for key, group in groups.items()}
+    return [[graph.position[op] for op in ops] for ops in gathered_order(graph, by_op)]
+
+
+def test_gathering_names_the_ops_in_the_way():
     graph = graph_of([[], [0], [], [1]])
-    assert gather(graph, [graph.ops[0], graph.ops[3]]) == [graph.ops[1]]
-    assert order(graph) == [0, 1, 2, 3]
-    assert gather(graph, [graph.ops[0], graph.ops[2]]) == []
-    assert order(graph) == [0, 2, 1, 3]
+    assert gathered(graph, {3: [0, 3]}) == [[], [1, 3]]
+    assert gathered(graph, {2: [0, 2]}) == [[0, 2, 1, 3, 4], []]
 
 
-def test_groups_that_form_a_cycle_are_not_placed():
-    graph = graph_of([[], [], [1], [0]])
-    assert not place_groups(graph, {2: [0, 2], 3: [1, 3]})
-    assert order(graph) == [0, 1, 2, 3]
+def test_groups_that_form_a_cycle_get_no_order():
+    assert gathered(graph_of([[], [], [1], [0]]), {2: [0, 2], 3: [1, 3]}) == [[], [2, 3]]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -8,7 +8,7 @@ import skerry
 from skerry.cli.main import main
 from skerry.tools.view import labels, notebook_html, to_dot
 from skerry.tools.view.focus import neighbourhood
-from skerry.tools.view.graph import Graph
+from skerry.tools.view.picture import Graph
 
 needs_dot = pytest.mark.program("dot")
 

@@ -13,6 +13,8 @@ MUST_EXECUTE: Final = 2
 """May not be deleted, though it orders nothing."""
 UNFAMILIAR: Final = 4
 """Runs an op on which there are no facts."""
+OWNS_STATE: Final = 8
+"""Runs an op that stands for something of its own, such as an input. That is no effect."""
 
 # A read of an unknown resource follows and precedes every write, which can take quadratically many
 # edges. Past this many it is ordered like a write, which takes few and is as safe.
@@ -39,6 +41,10 @@ class Accesses:
     def unknown(self) -> bool:
         """Whether the op may do anything."""
         return UNKNOWN in self.writes
+
+    @property
+    def is_pure(self) -> bool:
+        return not self.reads and not self.writes and not self.marks & ~OWNS_STATE
 
     def conflicts_with(self, other: Accesses) -> bool:
         return (

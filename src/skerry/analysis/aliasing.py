@@ -3,19 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final, final
 
-from skerry.analysis.calls import (
-    BRANCHES,
-    CALLS,
-    LOOPS,
-    CallGraph,
-    enclosing_function,
-    has_body,
-    is_function,
-    passed_value,
-)
+from skerry.analysis.calls import CallGraph
 from skerry.analysis.components import components
 from skerry.analysis.resources import (
     ANY_RESOURCE,
@@ -24,23 +15,13 @@ from skerry.analysis.resources import (
     NamedVariables,
     Resource,
 )
-from skerry.dialects.function_syntax import argument_attrs
-from skerry.dialects.tf.types import is_resource
-from skerry.dialects.tf_device import replicate_inputs
+from skerry.analysis.structure import users_at
 from skerry.ir.attributes import Attribute
+from skerry.ir.control import OPERANDS, Branch, Port
 from skerry.ir.core import Operation, Value
-
-_FORWARDERS: Final = frozenset({"tf.Identity", "tf.IdentityN", "tf.Cast"})
-_YIELDERS: Final = frozenset(
-    {
-        "tf.IfRegion",
-        "tf.CaseRegion",
-        "tf_device.cluster",
-        "tf_device.launch",
-        "tf_executor.graph",
-        "tf_executor.island",
-    }
-)
+from skerry.ir.functions import argument_attrs, enclosing_function, has_body, is_function
+from skerry.ir.records import SELECTS
+from skerry.ir.roles import is_resource
 
 
 @final
@@ -77,6 +58,10 @@ class Aliasing:
             self._trace(handle)
         return self._origins[handle]
 
+    def traced(self, handle: Value) -> frozenset[Resource] | None:
+        """The origins of `handle`, if any answer so far has relied on them."""
+        return self._origins.get(handle)
+
     def in_context(self, origins: frozenset[Resource]) -> frozenset[Resource]:
         if not any(argument_index(each) is not None for each in origins):
             return origins
@@ -112,33 +97,35 @@ class Aliasing:
         op, index = value.op, value.index
         if op is None:
             return _flow_into_argument(value)
-        name = op.record.name
-        if name in _FORWARDERS:
-            return _pick([op.operands], index)
-        if name == "tf.TPUReplicatedInput":
+        record = op.record
+        if record.forwards is not None:
+            source = record.forwards(op, index)
+            return _FROM_ANYWHERE if source is None else _Flow([source])
+        if record.has(SELECTS):
             return _Flow(op.operands)
-        if name in _YIELDERS:
-            return _pick(_yielded(op), index)
-        if name == "tf_device.parallel_execute":
-            return _pick([[each for values in _yielded(op) for each in values]], index)
-        if name == "tf.WhileRegion":
-            return _flow_around_loop(op, index)
-        if name in CALLS or name in BRANCHES or name in LOOPS:
-            return self._flow_through_call(op, index)
-        if name == "tf.VarHandleOp":
+        if record.control is not None:
+            ports = record.control.result_sources(op, index)
+            is_call = bool(record.control.callees)
+            return self._flow_through_callees(op, ports) if is_call else _flow_from(op, ports)
+        if record.opens is not None:
             self._variables = self._variables or NamedVariables(self._calls.module)
             return _Flow((), self._variables.opened_by(op))
-        kinds = [each.resource for each in op.record.effects or () if each.action == "allocate"]
+        kinds = [effect.resource for effect in record.effects or () if effect.action == "allocate"]
         return _Flow((), frozenset([f"any {kind}" for kind in kinds])) if kinds else _FROM_ANYWHERE
 
-    def _flow_through_call(self, call: Operation, index: int) -> _Flow:
-        is_loop = call.record.name in LOOPS
-        callees = [self._calls.callee(call, "body")] if is_loop else self._calls.callees(call)
-        returned = _union([self._returned_by(each, index) for each in callees]) or ANY_RESOURCE
-        flow = _flow_from_callee(call, returned)
-        if call.record.name in BRANCHES:
+    def _flow_through_callees(self, call: Operation, ports: list[Port]) -> _Flow:
+        bodies = self._calls.bodies(call)
+        returned = [
+            self._returned_by(bodies[port.body] if port.body < len(bodies) else None, port.index)
+            for port in ports
+            if port.body != OPERANDS
+        ]
+        flow = _flow_from_callee(call, _union(returned) or ANY_RESOURCE)
+        if isinstance(call.record.control, Branch):
             return flow
-        handles = [*flow.handles, *(call.operands[index : index + 1] if is_loop else ())]
+        # As in TensorFlow, a handle that a call or loop makes itself may be anything.
+        given = [port.index for port in ports if port.body == OPERANDS]
+        handles = [*flow.handles, *[call.operands[at] for at in given if at < len(call.operands)]]
         return _Flow(handles, ANY_RESOURCE if flow.resources else NO_RESOURCES)
 
     def _returned_by(self, function: Operation | None, index: int) -> frozenset[Resource]:
@@ -189,7 +176,7 @@ class Aliasing:
         for argument in _handle_arguments(callee):
             known = aliases.setdefault(argument, set())
             size = len(known)
-            passed = passed_value(call, argument.index)
+            passed = _passed_value(call, argument.index)
             for resource in ANY_RESOURCE if passed is None else self._passed(passed):
                 if isinstance(resource, str):
                     known.add(resource)
@@ -212,38 +199,34 @@ def _union(parts: list[frozenset[Resource]]) -> frozenset[Resource]:
     return filled[0] if len(filled) == 1 else NO_RESOURCES.union(*filled)
 
 
-def _pick(lists: Iterable[Sequence[Value]], index: int) -> _Flow:
-    """The flow from the value at `index` in each of the lists."""
-    picked = [values[index] if index < len(values) else None for values in lists]
-    handles = [each for each in picked if each is not None]
-    return _Flow(handles) if handles and len(handles) == len(picked) else _FROM_ANYWHERE
-
-
-def _yielded(op: Operation) -> list[tuple[Value, ...]]:
-    ends = [block.last for region in op.regions for block in region.blocks]
-    return [end.operands for end in ends if end is not None]
+def _flow_from(op: Operation, ports: list[Port]) -> _Flow:
+    """The flow from `ports` of an op whose bodies are regions."""
+    handles: list[Value] = []
+    for port in ports:
+        for user in users_at(op, port):
+            if port.index >= len(user.operands):
+                return _FROM_ANYWHERE
+            handles.append(user.operands[port.index])
+    return _Flow(handles) if handles else _FROM_ANYWHERE
 
 
 def _flow_into_argument(argument: Value) -> _Flow:
     block = argument.block
-    holder = None if block is None else block.parent
-    if block is None or holder is None or block.region is None or block is not block.region.entry:
+    parent = None if block is None else block.parent
+    if block is None or parent is None or block.region is None or block is not block.region.entry:
         return _FROM_ANYWHERE
-    if is_function(holder):
+    if is_function(parent):
         return _Flow((), frozenset({argument}))
-    if holder.record.name == "tf.WhileRegion":
-        return _flow_around_loop(holder, argument.index)
-    if holder.record.name == "tf_device.replicate":
-        return _Flow(replicate_inputs(holder)[argument.index])
-    return _FROM_ANYWHERE
+    control = parent.record.control
+    if control is None or control.callees:
+        return _FROM_ANYWHERE
+    body = parent.regions.index(block.region)
+    return _flow_from(parent, control.argument_sources(parent, body, argument.index))
 
 
-def _flow_around_loop(loop: Operation, index: int) -> _Flow:
-    condition, body = _yielded(loop)
-    # A condition may hand on values of its own, after its verdict.
-    handed_on = _pick([condition], index + 1).handles
-    carried = _pick([loop.operands, body], index)
-    return _Flow([*carried.handles, *handed_on], carried.resources)
+def _passed_value(call: Operation, index: int) -> Value | None:
+    control = call.record.control
+    return control.passed_value(call, index) if control is not None and control.callees else None
 
 
 def _flow_from_callee(call: Operation, resources: frozenset[Resource]) -> _Flow:
@@ -251,7 +234,7 @@ def _flow_from_callee(call: Operation, resources: frozenset[Resource]) -> _Flow:
     others: list[Resource] = []
     for resource in resources:
         index = argument_index(resource)
-        passed = None if index is None else passed_value(call, index)
+        passed = None if index is None else _passed_value(call, index)
         if passed is not None:
             handles.append(passed)
         else:

@@ -1,30 +1,15 @@
-"""Which ops run which functions, and what they pass to them."""
+"""Which ops run which functions."""
 
 from __future__ import annotations
 
 from collections.abc import Container
-from typing import Final, final
+from typing import final
 
 from skerry.analysis.components import components
 from skerry.ir.attributes import ArrayAttr, DictAttr, OpaqueAttr, SymbolRef
-from skerry.ir.core import Operation, Value
-from skerry.ir.symbols import SymbolTables, symbol_references
-
-CALLS: Final = frozenset(
-    {
-        "func.call",
-        "tf.LegacyCall",
-        "tf.PartitionedCall",
-        "tf.StatefulPartitionedCall",
-        "tf_device.cluster_func",
-        "tf_device.launch_func",
-    }
-)
-"""Ops that run one function on their operands."""
-BRANCHES: Final = frozenset({"tf.If", "tf.Case", "tf.StatelessIf", "tf.StatelessCase", "tf.XlaIf"})
-"""Ops whose first operand chooses a function to run on the others."""
-LOOPS: Final = frozenset({"tf.While", "tf.StatelessWhile", "tf.XlaWhile"})
-"""Ops that run the functions `cond` and `body` on values that start as their operands."""
+from skerry.ir.core import Operation
+from skerry.ir.functions import enclosing_function, is_function
+from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references
 
 
 @final
@@ -42,27 +27,36 @@ class CallGraph:
         self._called: dict[Operation, list[Operation]] = {}
         self._callers: dict[Operation, list[Operation]] | None = None
         self._is_recursive: dict[Operation, bool] = {}
+        self._homes: dict[Operation, Operation | None] = {}
 
     def callees(self, op: Operation) -> list[Operation]:
         """The functions that the attributes of `op` itself name."""
         references = self._references_in(op.attrs)
         if not references:
             return []
+        self._homes[op] = enclosing_function(op)
         symbols = [self._tables.resolve(op, reference) for reference in references]
         return list({each: None for each in symbols if each is not None and is_function(each)})
 
-    def callee(self, op: Operation, attribute: str) -> Operation | None:
-        """The function that one attribute of `op` names."""
-        reference = op.attrs.get(attribute)
-        symbol = self._tables.resolve(op, reference) if isinstance(reference, SymbolRef) else None
-        return symbol if symbol is not None and is_function(symbol) else None
+    def bodies(self, op: Operation) -> list[Operation | None]:
+        """For each function that the control flow of `op` names: it, or None if it is missing."""
+        control = op.record.control
+        named = [] if control is None else control.references(op)
+        symbols = [self._tables.resolve(op, reference) for reference in named]
+        return [
+            symbol if symbol is not None and is_function(symbol) else None for symbol in symbols
+        ]
+
+    def is_outdated_by(self, op: Operation, is_changed: bool) -> bool:
+        """Whether `op`, which is new, moved or changed, calls or defines what was not seen."""
+        if symbol_name(op) is not None:
+            return True
+        if op in self._homes:
+            return is_changed or self._homes[op] is not enclosing_function(op)
+        return self.names_symbol(op)
 
     def names_symbol(self, op: Operation) -> bool:
         return bool(self._references_in(op.attrs))
-
-    def names_missing_symbol(self, op: Operation) -> bool:
-        references = self._references_in(op.attrs)
-        return any(self._tables.resolve(op, each) is None for each in references)
 
     def callers(self, function: Operation) -> list[Operation]:
         """The ops that name `function`, in program order."""
@@ -114,34 +108,3 @@ class CallGraph:
 
     def __repr__(self) -> str:
         return f"<CallGraph of {self.module!r}>"
-
-
-def is_function(op: Operation) -> bool:
-    return len(op.regions) == 1 and "function_type" in op.attrs and "sym_name" in op.attrs
-
-
-def has_body(function: Operation) -> bool:
-    return bool(function.regions[0].blocks)
-
-
-def enclosing_function(op: Operation) -> Operation | None:
-    holder = op.parent
-    while holder is not None and not is_function(holder):
-        holder = holder.parent
-    return holder
-
-
-def passed_value(call: Operation, index: int) -> Value | None:
-    """What the callees of `call` get as their argument `index`, if that is known.
-
-    For a loop it is the result, which stands for the value in every round.
-    """
-    name = call.record.name
-    values: tuple[Value, ...] = ()
-    if name in CALLS:
-        values = call.operands
-    elif name in LOOPS:
-        values = call.results
-    elif name in BRANCHES:
-        values, index = call.operands, index + 1
-    return values[index] if index < len(values) else None

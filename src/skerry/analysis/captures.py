@@ -12,8 +12,8 @@ def with_descendants(ops: Iterable[Operation]) -> list[Operation]:
     found: list[Operation] = []
     for op in ops:
         found.append(op)
-        if op._regions:
-            op._collect_descendants(found)
+        if op.regions:
+            op.collect_descendants(found)
     return found
 
 
@@ -29,7 +29,7 @@ def captured_values(ops: Sequence[Operation]) -> list[Value]:
     found: dict[Value, None] = {}
     for user in users:
         for operand in user.operands:
-            if (operand.op or _holder_of(operand)) not in inside:
+            if (operand.op or _owner_of(operand)) not in inside:
                 found[operand] = None
     return list(found)
 
@@ -45,15 +45,16 @@ def region_captures(regions: Iterable[Region]) -> list[Value]:
 def escaping_values(ops: Sequence[Operation]) -> list[Value]:
     """The results of `ops` that are used outside them, in order of definition."""
     inside = set(with_descendants(ops))
-    return [result for op in ops for result in op._results if _escapes(result, inside)]
+    return [result for op in ops for result in op.results if _escapes(result, inside)]
 
 
 def _escapes(value: Value, inside: set[Operation]) -> bool:
-    if value._other_uses is None:
-        return value._first_user is not None and value._first_user not in inside
-    return any(user not in inside for user, _ in value.uses)
+    for user, _ in value.uses:
+        if user not in inside:
+            return True
+    return False
 
 
-def _holder_of(argument: Value) -> Operation | None:
+def _owner_of(argument: Value) -> Operation | None:
     block = argument.block
     return None if block is None else block.parent

@@ -82,7 +82,7 @@ def _add_definers(op: Operation, position: dict[Operation, int], found: list[int
         definer = value.op
         if definer is not None and definer in position:
             found.append(position[definer])
-    for region in op._regions:
+    for region in op.regions:
         for block in region.blocks:
             inner = block.first
             while inner is not None:

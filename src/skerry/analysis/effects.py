@@ -10,6 +10,7 @@ from skerry.analysis.accesses import (
     ALLOCATES,
     MUST_EXECUTE,
     NO_ACCESSES,
+    OWNS_STATE,
     UNFAMILIAR,
     UNKNOWN_ACCESSES,
     Accesses,
@@ -17,15 +18,19 @@ from skerry.analysis.accesses import (
     combine,
 )
 from skerry.analysis.aliasing import Aliasing
-from skerry.analysis.calls import BRANCHES, CALLS, LOOPS, CallGraph, has_body
+from skerry.analysis.calls import CallGraph
 from skerry.analysis.resources import ANY_RESOURCE, UNKNOWN, Resource
-from skerry.analysis.structure import may_be_terminator
-from skerry.dialects.tf.types import is_ref, is_resource
+from skerry.analysis.structure import is_wrapper, may_be_terminator
+from skerry.ir import records
 from skerry.ir.core import VERIFIED_ALONE, Block, Form, Operation, Value
+from skerry.ir.dialect import dialect_of
+from skerry.ir.functions import has_body, is_function
 from skerry.ir.records import CONSTANT, UNREGISTERED, Effect
+from skerry.ir.roles import is_ref, is_resource
+from skerry.ir.schema import is_set
 
-_CALLERS: Final = CALLS | BRANCHES | LOOPS
 _UNFAMILIAR_ACCESSES: Final = Accesses(marks=UNFAMILIAR)
+_OWN_STATE: Final = Accesses(marks=OWNS_STATE)
 _READS_ANYTHING: Final = Accesses(reads=ANY_RESOURCE)
 # The other side may answer one transfer with another, so all of them keep their order.
 _TRANSFER_KINDS: Final = frozenset({"Send", "Recv", "XlaHostCompute"})
@@ -40,28 +45,52 @@ class Effects:
     names. Ops on which there are no facts may do anything, except inside an op that is marked
     `is_stateless = true`.
 
-    The answers stay true while ops are moved, added or erased within their function. Call `forget`
-    for an op whose regions gain ops, and start afresh once functions or calls have been added.
+    The answers describe the module as it was when they were worked out, unless this is the
+    `effects` of a `Rewriter`, which keeps them current.
     """
 
     def __init__(self, module: Operation) -> None:
         self.module = module
-        self._calls = CallGraph(module)
-        self._aliasing = Aliasing(self._calls)
+        self._pure_forms: set[Form] = set()
+        self.calls = CallGraph(module)
+        self._aliasing = Aliasing(self.calls)
         self._of_op: dict[Operation, Accesses] = {}
         self._of_function: dict[Operation, Accesses] = {}
-        self._pure_forms: set[Form] = set()
+        self._calls_relying_on: dict[Operation, list[Operation]] = {}
+        self._exposes_all: dict[Operation, bool] = {}
+        self._replaced_handles: list[tuple[Operation, int, frozenset[Resource]]] = []
 
     def is_pure(self, op: Operation) -> bool:
         """Whether `op` has no effect at all, so that its results depend on its inputs alone."""
+        return self._settled(op).is_pure
+
+    def is_pure_as_far_as_known(self, op: Operation) -> bool:
+        """Whether `op` is pure, if the ops on which there are no facts are."""
+        self._review_handles()
+        return _without_unfamiliar(self._summary(op, self._of_op)).is_pure
+
+    def is_repeatable(self, op: Operation) -> bool:
+        """Whether `op` is pure, and another like it would give the same results."""
         return self._settled(op) is NO_ACCESSES
+
+    def is_exposed(self, op: Operation) -> bool:
+        """Whether callers may ask for the results of `op`, as for any node of a GraphDef."""
+        exposes_all = dialect_of(op).exposes_all
+        function = op.parent
+        while exposes_all is not None and function is not None and is_wrapper(function):
+            function = function.parent
+        if exposes_all is None or function is None or not is_function(function):
+            return False
+        if function not in self._exposes_all:
+            self._exposes_all[function] = exposes_all(function)
+        return self._exposes_all[function]
 
     def is_removable(self, op: Operation) -> bool:
         """Whether `op` may be erased if nothing uses it: at most, it reads and allocates."""
         if may_be_terminator(op) or "sym_name" in op.attrs:
             return False
         accesses = self._settled(op)
-        return not accesses.writes and not accesses.marks & MUST_EXECUTE
+        return not (accesses.writes or accesses.marks & MUST_EXECUTE or self.is_exposed(op))
 
     def is_ordered(self, op: Operation) -> bool:
         """Whether `op` reads or writes anything, and so may conflict with another op."""
@@ -94,12 +123,45 @@ class Effects:
                 found[op] = [sequence[each] for each in history.add(number, accesses)]
         return found
 
+    # What a rewriter tells
+
     def forget(self, op: Operation) -> None:
-        """Drop what is known about `op` and the ops around it, as its contents have changed."""
-        holder: Operation | None = op
-        while holder is not None:
-            self._of_op.pop(holder, None)
-            holder = holder.parent
+        """Drop what is known of `op`, of the ops around it, and of the calls that run those."""
+        pending = [op]
+        while pending:
+            outer: Operation | None = pending.pop()
+            while outer is not None:
+                self._of_op.pop(outer, None)
+                if self._of_function.pop(outer, None) is not None:
+                    pending += self._calls_relying_on.pop(outer, ())
+                outer = outer.parent
+
+    def forget_all(self) -> None:
+        self.calls = CallGraph(self.module)
+        self._aliasing = Aliasing(self.calls)
+        self._of_op, self._of_function, self._calls_relying_on = {}, {}, {}
+        self._exposes_all, self._replaced_handles = {}, []
+
+    def is_outdated_by(self, op: Operation, is_changed: bool) -> bool:
+        """Whether `op`, which is new, moved or changed, bears on answers about other ops."""
+        if self.calls.is_outdated_by(op, is_changed):
+            return True
+        is_opener = op.record.opens is not None and bool(op.results)
+        return is_opener and (is_changed or self._aliasing.traced(op.results[0]) is None)
+
+    def note_replaced_handle(self, user: Operation, index: int, old: Value) -> None:
+        origins = self._aliasing.traced(old)
+        if origins is not None:
+            self._replaced_handles.append((user, index, origins))
+
+    def _review_handles(self) -> None:
+        """Nearly always, a handle gives way to one that stands for the same resources."""
+        replaced, self._replaced_handles = self._replaced_handles, []
+        for user, index, origins in replaced:
+            new = () if user.is_erased else user.operands[index : index + 1]
+            if not user.is_erased and (not new or self._aliasing.origins(new[0]) != origins):
+                self.forget_all()
+                return
 
     def __repr__(self) -> str:
         return f"<Effects of {self.module!r}>"
@@ -108,14 +170,16 @@ class Effects:
 
     def _settled(self, op: Operation) -> Accesses:
         """The summary of `op`, with unfamiliar ops taken for what they are where `op` stands."""
+        if self._replaced_handles:
+            self._review_handles()
         summary = self._summary(op, self._of_op)
         if not summary.marks & UNFAMILIAR:
             return summary
-        holder = op.parent
-        while holder is not None and not holder.int_attr("is_stateless"):
-            holder = holder.parent
+        parent = op.parent
+        while parent is not None and not parent.int_attr("is_stateless"):
+            parent = parent.parent
         familiar = _without_unfamiliar(summary)
-        return familiar if holder is not None else combine([familiar, UNKNOWN_ACCESSES])
+        return familiar if parent is not None else combine([familiar, UNKNOWN_ACCESSES])
 
     def _summary(self, op: Operation, known: dict[Operation, Accesses]) -> Accesses:
         """The accesses of `op` in terms of the arguments of its function."""
@@ -131,7 +195,9 @@ class Effects:
         own = self._own(op)
         if own is not NO_ACCESSES:
             parts.append(own)
-        if self._calls.names_symbol(op):
+        elif op.record.owns_state is not None and op.record.owns_state(op):
+            parts.append(_OWN_STATE)
+        if self.calls.names_symbol(op):
             parts += self._in_callees(op)
         elif not parts and not op.regions and op.form is not None and op.form is not VERIFIED_ALONE:
             self._pure_forms.add(op.form)
@@ -154,7 +220,7 @@ class Effects:
 
     def _own(self, op: Operation) -> Accesses:
         effects = op.record.effects
-        if "has_side_effect" in op.attrs.entries and op.int_attr("has_side_effect"):
+        if is_set(op, "has_side_effect"):
             return UNKNOWN_ACCESSES
         if effects is None:
             return _UNFAMILIAR_ACCESSES if op.record.has(UNREGISTERED) else UNKNOWN_ACCESSES
@@ -176,8 +242,10 @@ class Effects:
             if effect.action == "allocate":
                 marks |= ALLOCATES
                 undeclared.difference_update(op.results)
-            elif effect.resource == "MustExecute":
+            elif effect.resource == records.MUST_EXECUTE:
                 marks |= MUST_EXECUTE
+            elif effect.resource == records.ANYTHING:
+                touched.add(UNKNOWN)
             elif effect.operands is not None:
                 touched.update(self._behind(op.operands[effect.operands]))
                 undeclared.difference_update(op.operands[effect.operands])
@@ -204,13 +272,14 @@ class Effects:
         if op.record.has(CONSTANT):
             return []
         parts = []
-        if op.record.name in _CALLERS and self._calls.names_missing_symbol(op):
+        if None in self.calls.bodies(op):
             parts.append(UNKNOWN_ACCESSES)
-        for callee in self._calls.callees(op):
+        for callee in self.calls.callees(op):
             # Callees come first, so that this never recurses along a chain of calls.
-            for cycle in self._calls.bottom_up(callee, self._of_function):
+            for cycle in self.calls.bottom_up(callee, self._of_function):
                 self._summarize_functions(cycle)
             inner = self._of_function[callee]
+            self._calls_relying_on.setdefault(callee, []).append(op)
             if inner is not NO_ACCESSES:
                 at_call = self._aliasing.at_call
                 parts.append(
@@ -223,7 +292,7 @@ class Effects:
         callers: dict[Operation, list[Operation]] = {function: [] for function in cycle}
         for function in cycle:
             self._of_function[function] = NO_ACCESSES if has_body(function) else UNKNOWN_ACCESSES
-            for callee in self._calls.called_by(function):
+            for callee in self.calls.called_by(function):
                 if callee in callers:
                     callers[callee].append(function)
         queue, queued = deque(cycle), set(cycle)

@@ -14,14 +14,12 @@ UNKNOWN: Final = "unknown"
 NO_RESOURCES: Final[frozenset[Resource]] = frozenset()
 ANY_RESOURCE: Final[frozenset[Resource]] = frozenset({UNKNOWN})
 
-_ANONYMOUS_NAME: Final = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-_DEFAULT_CONTAINER: Final = "localhost"
 _DEVICE_FIELDS: Final = ("job", "replica", "task", "device", "index")
 
 
 @final
 class NamedVariables:
-    """The variables that the `tf.VarHandleOp`s of a module open.
+    """The variables that the ops of a module open by name.
 
     A handle whose device is open, wholly or in part, stands for the variable of its name on each
     device that it could share with another handle. So two may alias just if their sets meet.
@@ -30,13 +28,15 @@ class NamedVariables:
     def __init__(self, module: Operation) -> None:
         self._devices: dict[str, set[tuple[str, ...]]] = {}
         self._opened: dict[tuple[str, tuple[str, ...]], frozenset[Resource]] = {}
-        for op in module.walk("tf.VarHandleOp"):
-            self._devices.setdefault(_variable_name(op), set()).add(_device_fields(op))
+        for op in module.descendants():
+            name = _variable_name(op)
+            if name is not None:
+                self._devices.setdefault(name, set()).add(_device_fields(op))
 
     def opened_by(self, op: Operation) -> frozenset[Resource]:
-        if op.string_attr("shared_name") == _ANONYMOUS_NAME:
-            return frozenset(op.results)
         name, device = _variable_name(op), _device_fields(op)
+        if name is None:
+            return frozenset(op.results)
         opened = self._opened.get((name, device))
         if opened is None:
             places = [_common_device(device, each) for each in self._devices.get(name, {device})]
@@ -45,9 +45,9 @@ class NamedVariables:
         return opened
 
 
-def _variable_name(op: Operation) -> str:
-    container = op.string_attr("container") or _DEFAULT_CONTAINER
-    return f"variable {container}/{op.string_attr('shared_name') or ''}"
+def _variable_name(op: Operation) -> str | None:
+    opens = op.record.opens
+    return None if opens is None else opens(op)
 
 
 def _device_fields(op: Operation) -> tuple[str, ...]:

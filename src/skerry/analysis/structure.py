@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
-from skerry.ir.core import Block, Operation
-from skerry.ir.records import ISOLATED, UNREGISTERED
-
-HLO_DIALECTS: Final = frozenset({"mhlo", "stablehlo"})
-_HLO_CONTROL_FLOW: Final = (".if", ".case", ".while")
+from skerry.ir.control import OPERANDS, Once, Port
+from skerry.ir.core import Block, Operation, Region
+from skerry.ir.records import FUSED_REGIONS, ISOLATED, UNREGISTERED
 
 
 def may_be_terminator(op: Operation) -> bool:
@@ -17,14 +13,60 @@ def may_be_terminator(op: Operation) -> bool:
 
 
 def has_open_regions(op: Operation) -> bool:
-    """Whether the regions of `op` are plain code, which may use any value around it.
+    """Whether the regions of `op` are plain code, which may use any value around it."""
+    return not op.record.has(ISOLATED | UNREGISTERED | FUSED_REGIONS)
 
-    The body of an HLO reduction, sort or scatter is not: XLA compiles it as part of the op.
-    """
-    if op.record.has(ISOLATED | UNREGISTERED):
+
+def is_wrapper(op: Operation) -> bool:
+    """Whether `op` only runs one block where it stands, as an island or a cluster does."""
+    if not isinstance(op.record.control, Once) or not has_open_regions(op):
         return False
-    return op.dialect not in HLO_DIALECTS or op.name.endswith(_HLO_CONTROL_FLOW)
+    return len(op.regions[0].blocks) == 1 and not op.body.arguments
 
 
 def blocks_of(op: Operation) -> list[Block]:
     return [block for region in op.regions for block in region.blocks]
+
+
+def exits(region: Region) -> list[Operation]:
+    """The ops that leave `region`."""
+    ends = [block.last for block in region.blocks]
+    return [end for end in ends if end is not None and not end.successors and not end.results]
+
+
+def users_at(op: Operation, port: Port) -> list[Operation]:
+    """The ops whose operand `port` is: `op` itself, or those that leave one of its regions."""
+    if port.body == OPERANDS:
+        return [op]
+    return exits(op.regions[port.body]) if port.body < len(op.regions) else []
+
+
+def depth_of(op: Operation) -> int:
+    """How many ops hold `op`."""
+    depth, parent = 0, op.parent
+    while parent is not None:
+        depth, parent = depth + 1, parent.parent
+    return depth
+
+
+def height_of(op: Operation) -> int:
+    """How deep the regions in `op` nest."""
+    inner = [height_of(child) for block in blocks_of(op) for child in block.ops if child.regions]
+    return 1 + max(inner, default=0) if op.regions else 0
+
+
+def innermost_first(root: Operation, *names: str) -> list[Operation]:
+    """The ops with regions and one of `names` in `root`, each after those that it holds."""
+    found: list[Operation] = []
+    _collect_innermost(root, names, found)
+    return found
+
+
+def _collect_innermost(outer: Operation, names: tuple[str, ...], found: list[Operation]) -> None:
+    for region in outer.regions:
+        for block in region.blocks:
+            for op in block.ops:
+                if op.regions:
+                    _collect_innermost(op, names, found)
+                    if op.name in names:
+                        found.append(op)

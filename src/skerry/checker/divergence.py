@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, cast, final
 
-from skerry.checker.placement import Placement
+from skerry.checker.devices import Placement
 from skerry.checker.terms import Terms
 from skerry.checker.trace import KEPT, Event, Trace
 from skerry.checker.verdict import Difference, Site

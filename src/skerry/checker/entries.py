@@ -7,14 +7,14 @@ from typing import Final, final
 from skerry.checker.divergence import changed_attribute
 from skerry.checker.machine import World
 from skerry.checker.meanings import is_declaration
-from skerry.checker.spelling import spell_leaf_types
+from skerry.checker.normal_form import spell_leaf_types
 from skerry.checker.terms import leaf_types
 from skerry.checker.verdict import Difference
-from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
-from skerry.dialects.tf.types import is_resource
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
+from skerry.ir.functions import argument_attrs, result_attrs, signature_of
+from skerry.ir.roles import is_resource
 from skerry.ir.symbols import symbol_name, visibility
 from skerry.ir.types import FunctionType, TupleType
 

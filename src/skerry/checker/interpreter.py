@@ -11,25 +11,19 @@ from typing import Any, Final, final
 from skerry.checker import meanings as kinds
 from skerry.checker.machine import Machine, UndecidedError
 from skerry.checker.meanings import Meaning
+from skerry.checker.normal_form import spell_leaf_types
 from skerry.checker.paths import Path
-from skerry.checker.spelling import spell_leaf_types
 from skerry.checker.trace import ALL, KEPT, SHAREABLE, Trace
 from skerry.dialects.cf import successor_operands
-from skerry.dialects.function_syntax import signature_of
-from skerry.dialects.tf.calls import callee_references
-from skerry.dialects.tf.types import is_resource
-from skerry.ir.attributes import SymbolRef
-from skerry.ir.core import Block, Operation, Region
+from skerry.ir.attributes import FALSE, SymbolRef
+from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.functions import is_function, signature_of
+from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.types import I1, Type
 
 MOST_TRIPS: Final = 3
 
 _TRIPS_BY_NESTING: Final = (MOST_TRIPS, MOST_TRIPS, 2)  # and one trip in any deeper loop
-_CALLEE_ATTRIBUTES: Final = {
-    "func.call": "callee",
-    "tf_device.cluster_func": "func",
-    "tf_device.launch_func": "func",
-}
 
 Task = Generator[Any, None, list[int]]
 
@@ -158,8 +152,8 @@ class Interpreter:
         else:
             machine.note_settings(op, meaning, kind)
         if kind == kinds.CALL:
-            callee = op.attr(_CALLEE_ATTRIBUTES.get(op.name, "f"), SymbolRef)
-            return self._call(op, callee, operands, meaning.result_types)
+            callee = _callees(op)[0]
+            return self._call(op, callee, self._read(op, callee, operands), meaning.result_types)
         if kind == kinds.INDIRECT_CALL:
             return self._indirect_call(op, meaning, operands)
         if kind in (kinds.IF, kinds.CASE):
@@ -170,7 +164,7 @@ class Interpreter:
             return self._replicate(op)
         if kind == kinds.PARALLEL:
             return self._parallel(op)
-        return self._graph(op) if kind == kinds.GRAPH else self._region(op.regions[0], [])
+        return self._graph(op) if kind == kinds.GRAPH else self._region(op.regions[0], operands)
 
     def _enter(self, meaning: Meaning) -> None:
         machine = self._machine
@@ -202,6 +196,22 @@ class Interpreter:
         yield self._activate(function, arguments, results)
         machine.call_site = outer
         return results
+
+    def _read(self, op: Operation, callee: SymbolRef, operands: list[int]) -> list[int]:
+        """A call reads each reference that its callee takes as a value, as a `tf.Cast` does."""
+        function, machine = self._world.symbols.resolve(op, callee), self._machine
+        is_known = function is not None and is_function(function)
+        for index, type in enumerate(
+            signature_of(function).inputs if function and is_known else ()
+        ):
+            given = op.operands[index].type if index < len(operands) else type
+            if is_ref(given) and not is_ref(type):
+                attrs = {"Truncate": FALSE}
+                read = create_op("tf.Cast", [Value(given, None, 0)], [type], attrs, (), op)
+                meaning = self._world.meanings.of(read)
+                term = machine.apply(read, meaning, [operands[index]])
+                operands[index] = machine.results(meaning, term)[0]
+        return operands
 
     def _activate(
         self, function: Operation, arguments: list[int], results: list[int]
@@ -250,7 +260,7 @@ class Interpreter:
         return self._path.decide(op, key, term, count, is_boolean)
 
     def _conditional(self, op: Operation, meaning: Meaning, operands: list[int]) -> Task:
-        callees = [] if op.regions else callee_references(op)
+        callees = _callees(op)
         if meaning.kind == kinds.IF:
             way = 1 - self._decide(op, operands[0], 2, True)
         else:
@@ -265,7 +275,7 @@ class Interpreter:
         return results
 
     def _loop(self, op: Operation, meaning: Meaning, state: list[int]) -> Task:
-        callees = [] if op.regions else callee_references(op)
+        callees = _callees(op)
         depth = self._loop_depth
         most_trips = _TRIPS_BY_NESTING[depth] if depth < len(_TRIPS_BY_NESTING) else 1
         self._loop_depth += 1
@@ -392,6 +402,10 @@ class Interpreter:
         if end is None or end.name == "tf.Yield":
             return "body"
         return self._world.meanings.of(end).content
+
+
+def _callees(op: Operation) -> list[SymbolRef]:
+    return [] if op.record.control is None else op.record.control.references(op)
 
 
 def _after_inputs(node: Operation, finished: dict[Operation | None, int], start: int) -> int:

@@ -7,16 +7,16 @@ from random import Random
 from typing import Final, final
 
 from skerry.checker import meanings as kinds
+from skerry.checker.devices import Placement
 from skerry.checker.meanings import END, PLAIN, Meaning, Meanings
-from skerry.checker.placement import Placement
-from skerry.checker.resources import Access, Resources, allocated_kind, must_execute, shared_name
-from skerry.checker.shapes import Shapes
-from skerry.checker.spelling import Speller
+from skerry.checker.normal_form import Speller
+from skerry.checker.shape_ops import Shapes
+from skerry.checker.state import Access, Resources, allocated_kind, must_execute, shared_name
 from skerry.checker.terms import PER_REPLICA, TUPLE, Terms, leaf_types
 from skerry.checker.trace import ALL, KEPT, SHAREABLE, UNIQUE, Event, Ledger, Trace
-from skerry.dialects.tf.types import is_resource
 from skerry.ir.attributes import IntegerAttr, SymbolRef
 from skerry.ir.core import Module, Operation, Value
+from skerry.ir.roles import is_resource
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I1, TupleType, Type, tensor_type
 

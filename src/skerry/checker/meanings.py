@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.checker.placement import Placement, own_placement
-from skerry.checker.shapes import SHAPE_OPS, static_form
-from skerry.checker.spelling import GENERATOR_FUNCTIONS, Speller, spell_leaf_types
+from skerry.checker.devices import Placement, own_placement
+from skerry.checker.normal_form import GENERATOR_FUNCTIONS, Speller, spell_leaf_types
+from skerry.checker.shape_ops import SHAPE_OPS, static_form
 from skerry.checker.terms import Terms
-from skerry.dialects.tf.types import is_ref, is_resource
 from skerry.ir.attributes import IntegerAttr, StringAttr, SymbolRef
+from skerry.ir.control import Branch, Call, Loop, Selector
 from skerry.ir.core import VERIFIED_ALONE, Operation
 from skerry.ir.elements import DenseAttr
 from skerry.ir.records import COMMUTATIVE, CONSTANT, UNREGISTERED, Effect
+from skerry.ir.roles import is_ref, is_resource
+from skerry.ir.schema import is_set
 from skerry.ir.symbols import symbol_references
 from skerry.ir.types import I1, IntegerType, TupleType, element_type, storage_size, tensor_type
 
@@ -50,7 +52,7 @@ GRAPH: Final = 29
 OPAQUE: Final = 30
 
 _NAMES: Final = {
-    IDENTITY: "tf.Identity tf.IdentityN",
+    IDENTITY: "tf.Identity tf.IdentityN mhlo.copy",
     CAST: "tf.Cast tensor.cast stablehlo.reshape mhlo.reshape",
     TO_BOOL: "tf.ToBool",
     WIDEN: "stablehlo.convert mhlo.convert",
@@ -65,13 +67,9 @@ _NAMES: Final = {
     SHAPE: SHAPE_OPS,
     EINSUM: "stablehlo.einsum mhlo.einsum",
     FED: "tf.Placeholder tf.PlaceholderV2 tf.PlaceholderWithDefault",
-    CALL: "func.call tf.PartitionedCall tf.StatefulPartitionedCall tf.LegacyCall "
-    "tf_device.cluster_func tf_device.launch_func",
+    CALL: "tf_device.cluster_func tf_device.launch_func",
     INDIRECT_CALL: "func.call_indirect",
-    IF: "tf.If tf.IfRegion stablehlo.if mhlo.if",
-    CASE: "tf.Case tf.CaseRegion stablehlo.case mhlo.case",
-    WHILE: "tf.While tf.WhileRegion stablehlo.while mhlo.while",
-    WRAPPER: "tf_device.cluster tf_device.launch",
+    WRAPPER: "tf_device.cluster tf_device.launch mhlo.fusion",
     REPLICATE: "tf_device.replicate",
     PARALLEL: "tf_device.parallel_execute",
     GRAPH: "tf_executor.graph",
@@ -114,7 +112,7 @@ class Meaning:
         self.has_tuples = any(
             isinstance(type, TupleType) for type in op.operand_types + self.result_types
         )
-        self.effects = _effects(op)
+        self.effects = _effects(op, attributes)
         self.is_unknown = op.record.has(UNREGISTERED)
         self.is_stateless = op.int_attr("is_stateless") == 1
         self.commutes = _commutes(op)
@@ -189,7 +187,7 @@ def _references(op: Operation) -> list[SymbolRef]:
 def _kind(op: Operation, references: list[SymbolRef]) -> int:
     if op.is_terminator:
         return END
-    kind = NOTHING if is_declaration(op) else _KINDS.get(op.name, LEAF)
+    kind = NOTHING if is_declaration(op) else _KINDS.get(op.name) or _control_kind(op)
     if kind == WIDEN and _has_usual_shape(op, CAST):
         return CAST
     if kind != LEAF and _has_usual_shape(op, kind):
@@ -197,6 +195,15 @@ def _kind(op: Operation, references: list[SymbolRef]) -> int:
     if op.regions or references:
         return OPAQUE
     return LITERAL if op.record.has(CONSTANT) and len(op.results) == 1 else LEAF
+
+
+def _control_kind(op: Operation) -> int:
+    control = op.record.control
+    if isinstance(control, Branch):
+        return {Selector.BOOLEAN: IF, Selector.INDEX: CASE}.get(control.selector, LEAF)
+    if isinstance(control, Call):
+        return CALL if control.inlinable else LEAF
+    return WHILE if isinstance(control, Loop) else LEAF
 
 
 def _has_usual_shape(op: Operation, kind: int) -> bool:
@@ -222,8 +229,8 @@ def _has_usual_shape(op: Operation, kind: int) -> bool:
     return len(inputs) == 1 if kind in (REPLICATED_OUTPUT, PARTITIONED_OUTPUT) else True
 
 
-def _effects(op: Operation) -> tuple[Effect, ...] | None:
-    if op.int_attr("has_side_effect"):
+def _effects(op: Operation, attributes: dict[str, object]) -> tuple[Effect, ...] | None:
+    if "has_side_effect" in attributes and is_set(op, "has_side_effect"):
         return None
     return op.record.effects
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final, final
 
-from skerry.checker.resources import Access, Resource
+from skerry.checker.state import Access, Resource
 from skerry.ir.core import Operation
 
 ALL: Final = -1

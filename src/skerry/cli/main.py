@@ -1,4 +1,4 @@
-"""`skerry`. Each subcommand is the module of its name in this package, imported when chosen.
+"""`skerry`. Each subcommand is the module `NAME_command` of this package, imported when chosen.
 
 Such a module has `add_arguments(parser)` and `run(arguments)`, and its docstring is its help. It
 may set `FAILURE`, the exit status for bad input.
@@ -31,7 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(given: list[str]) -> int:
     name, rest = _main_parser().parse_args(given[:1]).command, given[1:]
-    command = importlib.import_module(f"skerry.cli.{name}")
+    command = importlib.import_module(
+        "skerry.cli.opt" if name == "opt" else f"skerry.cli.{name}_command"
+    )
     if name == "opt":
         return int(command.main(rest))
     parser = argparse.ArgumentParser(

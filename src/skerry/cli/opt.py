@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn
 from skerry.cli.opt_flags import FLAGS, CommandLine
 from skerry.cli.opt_hooks import PrintIR, Stopwatch
 from skerry.cli.terminal import guarded, is_long, passing_warnings_to, progress, read_input, show
-from skerry.files import saving, splitting
-from skerry.files.loading import read_module
-from skerry.files.reproducers import ExplainCrashes, take_pipeline
+from skerry.formats import saving, splitting
+from skerry.formats.loading import read_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
 from skerry.ir.verifier import verify
 from skerry.pipeline.registry import is_known, is_registered, unknown_pass
+from skerry.pipeline.reproducers import ExplainCrashes, take_pipeline
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline, steps_for
 from skerry.syntax.attribute_printer import PrintOptions

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
 from typing import TYPE_CHECKING, TextIO, cast
 
-from skerry.files.decoding import read_source
-from skerry.files.loading import read_module
+from skerry.formats.decoding import read_source
+from skerry.formats.loading import read_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
 from skerry.ir.locations import Source

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.standard_forms import keyword_directive, read_flags_attribute, standard_op
 from skerry.ir.attributes import UNIT, Attribute, FloatAttr, IntegerAttr, OpaqueAttr, StringAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import ElementsAttr
@@ -14,6 +13,7 @@ from skerry.ir.types import I1, INDEX, NONE, Type
 from skerry.syntax.custom import OpState, Syntax
 from skerry.syntax.directives import Directive
 from skerry.syntax.spellings import register_attribute_reader, register_op_names
+from skerry.syntax.standard_forms import keyword_directive, read_flags_attribute, standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
@@ -126,7 +126,7 @@ register(
         traits=CONSTANT,
         operands=0,
         results=1,
-        inherent=("value",),
+        attributes=("value",),
         effects=PURE,
         syntax=Syntax(_parse_constant, _print_constant),
         result_names=_name_constant,

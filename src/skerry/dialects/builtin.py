@@ -88,7 +88,7 @@ register(
         operands=0,
         results=0,
         regions=1,
-        inherent=_SYMBOL_ATTRIBUTES,
+        attributes=_SYMBOL_ATTRIBUTES,
         syntax=Syntax(_parse_module, _print_module, _has_plain_body),
         default_dialect="builtin",
         verify=_verify_module,

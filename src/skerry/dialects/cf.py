@@ -4,15 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.segments import (
-    OPERAND_SEGMENTS,
-    operand_groups,
-    set_operand_segments,
-    split,
-    upgrade_segments,
-    upgrade_sizes,
-)
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.attributes import DenseArrayAttr
 from skerry.ir.core import Operation, Value
 from skerry.ir.elements import DenseAttr, dense_numbers, scalar_type
@@ -20,6 +11,15 @@ from skerry.ir.records import PURE, TERMINATOR, OpRecord, register
 from skerry.ir.types import I1, I32, IntegerType, ShapedType, intern, spell_types
 from skerry.syntax.constant_parser import number_value
 from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.segments import (
+    OPERAND_SEGMENTS,
+    operand_groups,
+    set_operand_segments,
+    split,
+    upgrade_segments,
+    upgrade_sizes,
+)
+from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
@@ -193,7 +193,7 @@ register(
             name,
             traits=TERMINATOR,
             results=0,
-            inherent=inherent,
+            attributes=inherent,
             effects=PURE,
             syntax=Syntax(parse, print, _has_its_successors),
             upgrade=_upgrade,

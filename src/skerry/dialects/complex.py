@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.records import CONSTANT, register
+from skerry.syntax.standard_forms import standard_op
 
 _WITH_FLAGS: Final = " $operands$flags(fastmath)$attrs : "
 _FAMILIES: Final = (

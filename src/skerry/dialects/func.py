@@ -2,62 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from skerry.dialects.builtin import verify_visibility
-from skerry.dialects.function_syntax import (
+from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr, SymbolRef, TypeAttr
+from skerry.ir.control import Call
+from skerry.ir.core import Operation
+from skerry.ir.functions import (
     FUNCTION_ATTRIBUTES,
-    FUNCTION_SYNTAX,
     argument_attrs,
-    body_matches_signature,
     dictionary_array,
     result_attrs,
     signature_of,
 )
-from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, StringAttr, SymbolRef, TypeAttr
-from skerry.ir.core import Operation, Region, create_op
 from skerry.ir.records import CONSTANT, ISOLATED, PURE, TERMINATOR, OpRecord, record_for, register
 from skerry.ir.symbols import SymbolTables, symbol_name, visibility
 from skerry.ir.types import FunctionType, Type, function_type
 from skerry.syntax.custom import OpState, Syntax
-from skerry.syntax.formats import format_syntax
+from skerry.syntax.formats import RETURN_SYNTAX, format_syntax
+from skerry.syntax.function_syntax import FUNCTION_SYNTAX, body_matches_signature
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
     from skerry.syntax.printer import Printer
-
-RETURN_SYNTAX = format_syntax("$attrs(? $operands : $operand_types?)")
-"""The form that most terminators share."""
-
-
-def create_function(
-    name: str,
-    type: FunctionType,
-    body: Region,
-    attrs: Mapping[str, Attribute] | None = None,
-    origin: Operation | None = None,
-) -> Operation:
-    """A detached `func.func`."""
-    own = {"sym_name": StringAttr(name), "function_type": TypeAttr(type)}
-    return create_op("func.func", (), (), {**(attrs or {}), **own}, [body], origin)
-
-
-def set_signature(
-    function: Operation,
-    inputs: Iterable[Type],
-    results: Iterable[Type],
-    input_attrs: Sequence[DictAttr],
-    output_attrs: Sequence[DictAttr],
-) -> None:
-    """Change the stated type of `function`, and not its body."""
-    function.attrs = function.attrs.updated(
-        {
-            "function_type": TypeAttr(function_type(inputs, results)),
-            "arg_attrs": dictionary_array(input_attrs),
-            "res_attrs": dictionary_array(output_attrs),
-        }
-    )
 
 
 def require_function(user: Operation, reference: SymbolRef, tables: SymbolTables) -> Operation:
@@ -203,7 +171,7 @@ register(
         operands=0,
         results=0,
         regions=1,
-        inherent=(*FUNCTION_ATTRIBUTES, "no_inline"),
+        attributes=(*FUNCTION_ATTRIBUTES, "no_inline"),
         syntax=FUNCTION_SYNTAX,
         upgrade=_upgrade_function,
         default_dialect="func",
@@ -221,7 +189,8 @@ register(
     ),
     OpRecord(
         "func.call",
-        inherent=("arg_attrs", "callee", "no_inline", "res_attrs"),
+        control=Call("callee"),
+        attributes=("arg_attrs", "callee", "no_inline", "res_attrs"),
         effects=PURE,
         syntax=format_syntax(" $symbol(callee)($operands)$attrs : $signature"),
         verify=_verify_call,
@@ -229,7 +198,7 @@ register(
     ),
     OpRecord(
         "func.call_indirect",
-        inherent=("arg_attrs", "res_attrs"),
+        attributes=("arg_attrs", "res_attrs"),
         syntax=Syntax(_parse_indirect_call, _print_indirect_call),
         verify=_verify_indirect_call,
     ),
@@ -238,7 +207,7 @@ register(
         traits=CONSTANT,
         operands=0,
         results=1,
-        inherent=("value",),
+        attributes=("value",),
         effects=PURE,
         syntax=Syntax(_parse_constant, _CONSTANT_SYNTAX.print, _CONSTANT_SYNTAX.applies),
         upgrade=_upgrade_constant,

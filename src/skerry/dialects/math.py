@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.records import register
 from skerry.syntax.spellings import register_op_names
+from skerry.syntax.standard_forms import standard_op
 
 _ON_FLOATS: Final = " $operands$flags(fastmath)$attrs : "
 _ON_INTEGERS: Final = " $operands$attrs : $same_type"

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from skerry.dialects.segments import OPERAND_SEGMENTS, operand_groups, set_operand_segments
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.core import Operation
 from skerry.ir.records import OpRecord, record_for, register
 from skerry.ir.types import ShapedType, TensorType, tensor_type
 from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive
+from skerry.syntax.segments import OPERAND_SEGMENTS, operand_groups, set_operand_segments
 from skerry.syntax.spellings import register_op_names
+from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser

@@ -6,16 +6,10 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from skerry.dialects.builtin import verify_visibility
-from skerry.dialects.func import (
-    RETURN_SYNTAX,
-    verify_function,
-    verify_function_body,
-    verify_return,
-)
-from skerry.dialects.function_syntax import FUNCTION_ATTRIBUTES, FUNCTION_SYNTAX
-from skerry.dialects.standard_forms import standard_op
+from skerry.dialects.func import verify_function, verify_function_body, verify_return
 from skerry.ir.attributes import UNIT, StringAttr, SymbolRef, TypeAttr
 from skerry.ir.core import Operation
+from skerry.ir.functions import FUNCTION_ATTRIBUTES
 from skerry.ir.records import (
     GRAPH_REGIONS,
     ISOLATED,
@@ -30,6 +24,9 @@ from skerry.ir.symbols import SymbolTables, visibility
 from skerry.ir.types import dialect_type
 from skerry.syntax.custom import OpState, Syntax
 from skerry.syntax.directives import Directive
+from skerry.syntax.formats import RETURN_SYNTAX
+from skerry.syntax.function_syntax import FUNCTION_SYNTAX
+from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
@@ -155,7 +152,7 @@ def _function(name: str, terminator: str, traits: int) -> tuple[OpRecord, OpReco
             operands=0,
             results=0,
             regions=1,
-            inherent=FUNCTION_ATTRIBUTES,
+            attributes=FUNCTION_ATTRIBUTES,
             syntax=FUNCTION_SYNTAX,
             verify=verify_function,
             verify_structure=verify_function_body,
@@ -177,7 +174,7 @@ register(
         "ml_program.global",
         operands=0,
         results=0,
-        inherent=_GLOBAL_ATTRIBUTES,
+        attributes=_GLOBAL_ATTRIBUTES,
         syntax=Syntax(_parse_global, _print_global),
         verify=_verify_global,
     ),

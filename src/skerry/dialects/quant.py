@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.records import register
 from skerry.ir.types import F64, FloatType, Type, dialect_type
 from skerry.syntax.constant_parser import number_value
 from skerry.syntax.spellings import register_type_reader
+from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.attribute_parser import AttributeParser

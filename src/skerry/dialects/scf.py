@@ -5,21 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.assignments import parse_assignments, spell_assignments
-from skerry.dialects.func import RETURN_SYNTAX
-from skerry.dialects.implicit_terminator import parse_body, require_terminator
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.attributes import UNIT, DenseArrayAttr
+from skerry.ir.control import ONCE, Branch, CountedLoop, Loop
 from skerry.ir.core import Operation, Region, Value
 from skerry.ir.records import PURE, TERMINATOR, OpRecord, register
 from skerry.ir.types import I1, INDEX, Type, spell_results, spell_types
+from skerry.syntax.assignments import parse_assignments, spell_assignments
 from skerry.syntax.custom import Argument, OpState, Syntax, Use
+from skerry.syntax.formats import RETURN_SYNTAX
+from skerry.syntax.implicit_terminator import parse_body, require_terminator
+from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
     from skerry.syntax.printer import Printer
 
 _YIELD: Final = "scf.yield"
+_CONTROL: Final = {
+    "if": Branch(),
+    "index_switch": Branch(selector="cases"),
+    "for": CountedLoop(),
+    "while": Loop(),
+    "execute_region": ONCE,
+}
 
 
 def _optional_results(parser: Parser, state: OpState) -> None:
@@ -203,7 +211,8 @@ register(
         OpRecord(
             f"scf.{name}",
             regions=regions,
-            inherent=inherent.split(),
+            attributes=inherent.split(),
+            control=_CONTROL[name],
             effects=PURE,
             syntax=Syntax(parse, print),
             verify_structure=verify,

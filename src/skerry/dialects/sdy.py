@@ -9,16 +9,25 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.func import RETURN_SYNTAX
 from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
 from skerry.dialects.hlo.kinds import MUST_EXECUTE, Kind
 from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
+from skerry.ir.control import ONCE, Control, Sharded
 from skerry.ir.core import Operation
-from skerry.ir.records import ISOLATED, PURE, SINGLE_BLOCK, TERMINATOR, Effect, OpRecord, register
+from skerry.ir.records import (
+    ISOLATED,
+    PURE,
+    SINGLE_BLOCK,
+    TERMINATOR,
+    Effect,
+    OpRecord,
+    register,
+    same_position,
+)
 from skerry.ir.types import I32
 from skerry.syntax.attribute_parser import AttributeParser
 from skerry.syntax.directives import Directive, attribute_directive
-from skerry.syntax.formats import format_syntax
+from skerry.syntax.formats import RETURN_SYNTAX, format_syntax
 from skerry.syntax.scanner import STRING
 from skerry.syntax.spellings import register_attribute_reader
 
@@ -134,7 +143,7 @@ def _plain(
         f"sdy.{name}",
         operands=counts[0],
         results=counts[1],
-        inherent=inherent.split(),
+        attributes=inherent.split(),
         effects=effects,
         syntax=format_syntax(form, _DIRECTIVES),
     )
@@ -142,7 +151,9 @@ def _plain(
 
 def _identity(name: str, inherent: str, form: str, effects: Sequence[Effect] = PURE) -> OpRecord:
     """An op that gives the value of its operand."""
-    return _plain(name, (1, 1), inherent, f" $operand(0){form}$attrs : $same_type", effects)
+    record = _plain(name, (1, 1), inherent, f" $operand(0){form}$attrs : $same_type", effects)
+    record.forwards = same_position
+    return record
 
 
 def _collective(name: str, kind: str = "", attribute: str = "", reduces: bool = False) -> OpRecord:
@@ -161,12 +172,13 @@ def _verify_computation(op: Operation) -> None:
         raise op.error("expects its body to return a value for each result")
 
 
-def _computation(name: str, inherent: str, form: str) -> OpRecord:
+def _computation(name: str, control: Control, inherent: str, form: str) -> OpRecord:
     return OpRecord(
         f"sdy.{name}",
         traits=ISOLATED | SINGLE_BLOCK,
+        control=control,
         regions=1,
-        inherent=("in_shardings", "out_shardings", inherent),
+        attributes=("in_shardings", "out_shardings", inherent),
         effects=PURE,
         syntax=format_syntax(f"{form} $body$attrs : $signature", _DIRECTIVES),
         verify_structure=_verify_computation,
@@ -189,12 +201,15 @@ register(
     _collective("sharded_to_unreduced", "axis_lists", "axes"),
     _computation(
         "manual_computation",
+        Sharded(),
         "manual_axes",
         f"($operands){_IN}{_OUT} manual_axes=$stripped(manual_axes, manual_axes)",
     ),
-    _computation("named_computation", "name", f"<$string(name)>($operands)(?{_IN}?)(?{_OUT}?)"),
-    _identity("data_flow_edge", "sharding", f"(? sharding={_SHARDING}?)"),
-    _identity("func_data_flow_edge", "", ""),
+    _computation(
+        "named_computation", ONCE, "name", f"<$string(name)>($operands)(?{_IN}?)(?{_OUT}?)"
+    ),
+    _identity("data_flow_edge", "sharding", f"(? sharding={_SHARDING}?)", MUST_EXECUTE),
+    _identity("func_data_flow_edge", "", "", MUST_EXECUTE),
     _identity("propagation_barrier", "allowed_direction", " allowed_direction=$direction"),
     _identity("reshard", "sharding", f" {_SHARDING}"),
     _identity("sharding_constraint", "sharding", f" {_SHARDING}", MUST_EXECUTE),

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.func import RETURN_SYNTAX
-from skerry.dialects.implicit_terminator import parse_body, require_terminator
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.attributes import Attribute, IntegerAttr
+from skerry.ir.control import ONCE
 from skerry.ir.core import Operation
 from skerry.ir.elements import DenseAttr, dense_numbers
 from skerry.ir.records import COMMUTATIVE, CONSTANT, PURE, TERMINATOR, OpRecord, register
@@ -15,7 +13,10 @@ from skerry.ir.types import INDEX, dialect_type, spell_results, spell_types, ten
 from skerry.syntax.constant_parser import number_value
 from skerry.syntax.custom import OpState, Syntax
 from skerry.syntax.directives import Directive, attribute_directive
+from skerry.syntax.formats import RETURN_SYNTAX
+from skerry.syntax.implicit_terminator import parse_body, require_terminator
 from skerry.syntax.spellings import register_op_names
+from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
@@ -218,6 +219,7 @@ register(
     ),
     OpRecord(
         "shape.assuming",
+        control=ONCE,
         operands=1,
         regions=1,
         effects=PURE,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.segments import OPERAND_SEGMENTS, set_operand_segments, upgrade_segments
-from skerry.dialects.standard_forms import standard_op
 from skerry.ir.attributes import DenseArrayAttr
 from skerry.ir.core import Operation
-from skerry.ir.records import TERMINATOR, OpRecord, register
+from skerry.ir.records import TERMINATOR, OpRecord, register, same_position
 from skerry.ir.types import ShapedType
 from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive
+from skerry.syntax.segments import OPERAND_SEGMENTS, set_operand_segments, upgrade_segments
+from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
@@ -182,6 +182,8 @@ def _record(short_name: str) -> OpRecord:
         names=(result_name,),
         directives={"mixed": _mixed, "elements": _elements},
     )
+    if short_name == "cast":
+        record.forwards = same_position
     if name in _INDEX_LISTS:
         record.upgrade = _complete_lists
     return record

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.compatibility import are_types_compatible
-from skerry.dialects.func import RETURN_SYNTAX, require_function
-from skerry.dialects.implicit_terminator import parse_body, require_terminator
-from skerry.dialects.segments import (
+from skerry.dialects.func import require_function
+from skerry.dialects.tf import interfaces as _interfaces  # noqa: F401 (describes this dialect)
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
+from skerry.ir.compatibility import are_types_compatible
+from skerry.ir.control import ONCE, Call, Parallel, Replicate
+from skerry.ir.core import Operation, Value
+from skerry.ir.limits import MAX_RESULTS
+from skerry.ir.records import PLACES, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, register
+from skerry.ir.schema import AttributeKind, AttributeSpec, required, verify_attributes
+from skerry.ir.symbols import SymbolTables
+from skerry.ir.types import I32, Type
+from skerry.syntax.custom import Argument, OpState, Syntax, Use
+from skerry.syntax.formats import RETURN_SYNTAX, format_syntax
+from skerry.syntax.implicit_terminator import parse_body, require_terminator
+from skerry.syntax.segments import (
     OPERAND_SEGMENTS,
     operand_groups,
     set_operand_segments,
     upgrade_segments,
 )
-from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
-from skerry.ir.core import Operation, Value
-from skerry.ir.limits import MAX_RESULTS
-from skerry.ir.records import PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, register
-from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import I32, Type
-from skerry.syntax.custom import Argument, OpState, Syntax, Use
-from skerry.syntax.formats import format_syntax
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
     from skerry.syntax.printer import Printer
 
 _RETURN: Final = "tf_device.return"
+_REPLICATE: Final = Replicate()
 
 
 def replicate_inputs(op: Operation) -> list[tuple[Value, ...]]:
@@ -166,48 +170,38 @@ def _verify_parallel_execute(op: Operation) -> None:
         raise op.error("output types must be a concatenated list of output types for each region")
 
 
-def _verify_cluster(op: Operation) -> None:
-    if "policy" in op.attrs:
-        op.attr("policy", StringAttr)
-
-
 def _verify_cluster_function(op: Operation, tables: SymbolTables) -> None:
     require_function(op, op.attr("func", SymbolRef), tables)
-
-
-def _requiring(kinds: Mapping[str, type[Attribute]]) -> Callable[[Operation], None]:
-    def verify(op: Operation) -> None:
-        for name, kind in kinds.items():
-            op.attr(name, kind)
-
-    return verify
 
 
 register(
     OpRecord(_RETURN, traits=TERMINATOR, results=0, effects=PURE, syntax=RETURN_SYNTAX),
     OpRecord(
         "tf_device.cluster",
-        traits=SINGLE_BLOCK,
+        traits=SINGLE_BLOCK | PLACES,
+        control=ONCE,
         operands=0,
         regions=1,
-        inherent=("policy",),
+        attributes=[AttributeSpec("policy", AttributeKind.STRING)],
         effects=PURE,
-        verify=_verify_cluster,
+        verify=verify_attributes,
         verify_structure=_verify_body,
     ),
     OpRecord(
         "tf_device.launch",
-        traits=SINGLE_BLOCK,
+        traits=SINGLE_BLOCK | PLACES,
+        control=ONCE,
         operands=0,
         regions=1,
-        inherent=("device",),
+        attributes=[required("device", "string")],
         effects=PURE,
-        verify=_requiring({"device": StringAttr}),
+        verify=verify_attributes,
         verify_structure=_verify_body,
     ),
     OpRecord(
         "tf_device.parallel_execute",
-        traits=SINGLE_BLOCK,
+        traits=SINGLE_BLOCK | PLACES,
+        control=Parallel(),
         operands=0,
         regions=None,
         effects=PURE,
@@ -215,9 +209,10 @@ register(
     ),
     OpRecord(
         "tf_device.replicate",
-        traits=SINGLE_BLOCK,
+        traits=SINGLE_BLOCK | PLACES,
+        control=_REPLICATE,
         regions=1,
-        inherent=("devices", "n", OPERAND_SEGMENTS),
+        attributes=("devices", "n", OPERAND_SEGMENTS),
         effects=PURE,
         syntax=Syntax(_parse_replicate, _print_replicate, _replicate_types_are_implied),
         upgrade=upgrade_segments,
@@ -226,37 +221,43 @@ register(
     ),
     OpRecord(
         "tf_device.cluster_func",
-        inherent=("func",),
+        traits=PLACES,
+        control=Call("func", inlinable=False),
+        attributes=[required("func", "symbol")],
         effects=PURE,
-        verify=_requiring({"func": SymbolRef}),
+        verify=verify_attributes,
         verify_symbols=_verify_cluster_function,
     ),
     OpRecord(
         "tf_device.launch_func",
-        inherent=("device", "func"),
+        traits=PLACES,
+        control=Call("func", inlinable=False),
+        attributes=[required("device", "string"), required("func", "symbol")],
         effects=PURE,
-        verify=_requiring({"device": StringAttr, "func": SymbolRef}),
+        verify=verify_attributes,
     ),
     OpRecord(
         "tf_device.remote_run",
-        inherent=("callee", "host"),
+        traits=PLACES,
+        control=Call("callee", inlinable=False),
+        attributes=[required("callee", "symbol"), required("host", "string")],
         syntax=format_syntax(" $string(host) $symbol(callee)($operands)$attrs : $signature"),
-        verify=_requiring({"callee": SymbolRef, "host": StringAttr}),
+        verify=verify_attributes,
     ),
     OpRecord(
         "tf_device.send",
         operands=1,
         results=0,
-        inherent=("dst_host", "key"),
+        attributes=[required("dst_host", "string"), required("key", "string")],
         syntax=format_syntax(" $operand $string(key) $string(dst_host)$attrs : $operand_type"),
-        verify=_requiring({"dst_host": StringAttr, "key": StringAttr}),
+        verify=verify_attributes,
     ),
     OpRecord(
         "tf_device.receive",
         operands=0,
         results=1,
-        inherent=("key", "src_host"),
+        attributes=[required("key", "string"), required("src_host", "string")],
         syntax=format_syntax(" $string(key) $string(src_host)$attrs : $result_types"),
-        verify=_requiring({"key": StringAttr, "src_host": StringAttr}),
+        verify=verify_attributes,
     ),
 )

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from skerry.dialects.compatibility import are_shapes_compatible
-from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
-from skerry.dialects.tf.types import STRING, resource_type
+from skerry.dialects.tf.tf_type import STRING, resource_type
 from skerry.ir.attributes import (
     ArrayAttr,
     Attribute,
@@ -16,8 +14,10 @@ from skerry.ir.attributes import (
     SymbolRef,
     TypeAttr,
 )
+from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.core import Operation
 from skerry.ir.elements import ElementsAttr
+from skerry.ir.functions import argument_attrs, result_attrs, signature_of
 from skerry.ir.records import OpRecord, register
 from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references, visibility
 from skerry.ir.types import TensorType, Type, tensor_type
@@ -192,21 +192,21 @@ register(
         "tf_saved_model.global_tensor",
         operands=0,
         results=0,
-        inherent=("is_mutable", "sym_name", "sym_visibility", "type", "value"),
+        attributes=("is_mutable", "sym_name", "sym_visibility", "type", "value"),
         verify=_verify_global_tensor,
     ),
     OpRecord(
         "tf_saved_model.asset",
         operands=0,
         results=0,
-        inherent=("filename", "sym_name", "sym_visibility"),
+        attributes=("filename", "sym_name", "sym_visibility"),
         verify=_verify_asset,
     ),
     OpRecord(
         _INITIALIZER,
         operands=0,
         results=0,
-        inherent=("initializers",),
+        attributes=("initializers",),
         upgrade=_upgrade_initializer,
         verify_symbols=_verify_initializers,
     ),

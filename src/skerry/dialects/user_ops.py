@@ -5,17 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from skerry.dialects.func import require_function
+from skerry.ir.control import OPERANDS, Branch, Control, Loop
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error
+from skerry.ir.functions import signature_of
 from skerry.ir.records import (
     PURE,
     TERMINATOR,
     UNREGISTERED,
     Effect,
     OpRecord,
+    always,
     record_for,
     register,
+    same_position,
 )
+from skerry.ir.symbols import SymbolTables
 from skerry.syntax.formats import check_description, format_syntax
 
 Verifier = Callable[[Operation], None]
@@ -35,6 +41,9 @@ def register_op(
     reads: Iterable[int] = (),
     writes: Iterable[int] = (),
     terminator: bool = False,
+    control: Control | None = None,
+    forwards: bool = False,
+    owns_state: bool = False,
 ) -> Callable[[Verifier], Verifier]:
     """Tell Skerry about the op `name`, before loading a module that has it.
 
@@ -42,6 +51,10 @@ def register_op(
     exact counts. The op is `pure`, or `reads` and `writes` the resources at these operand
     positions, or else may do anything. Used as a decorator, this makes the function the op's
     verifier, which raises `op.error(...)`.
+
+    With `control`, a `Call`, `Once`, `Branch`, `Loop` or `CountedLoop`, it has the effects of what
+    it runs. If it `forwards`, each result is the operand at its place. If it `owns_state`, it is
+    never copied or merged.
     """
     if not isinstance(name, str) or "." not in name:
         raise Error('register_op needs a name with a dialect, as in register_op("vendor.gelu")')
@@ -50,6 +63,8 @@ def register_op(
     if syntax is not None:
         check_description(syntax)
         syntax = " " + syntax.lstrip() if not syntax.startswith(("(", "$attrs")) else syntax
+    if control is not None and not isinstance(control, Control):
+        raise Error("the control of an op is a Call, Once, Branch, Loop or CountedLoop")
     effects = [
         Effect(action, "Variable", slice(index, index + 1))
         for action, indices in (("read", reads), ("write", writes))
@@ -60,9 +75,13 @@ def register_op(
         traits=TERMINATOR if terminator else 0,
         operands=operands,
         results=results,
-        regions=regions,
-        inherent=[properties] if isinstance(properties, str) else properties,
-        effects=effects or (PURE if pure or terminator else None),
+        regions=regions or _region_count(control),
+        attributes=[properties] if isinstance(properties, str) else properties,
+        control=control,
+        forwards=same_position if forwards else None,
+        owns_state=always if owns_state else None,
+        effects=effects or (PURE if pure or terminator or control or forwards else None),
+        verify_symbols=None if control is None else partial(_verify_flow, control),
         syntax=None if syntax is None else format_syntax(syntax),
     )
     register(record)
@@ -73,6 +92,40 @@ def register_op(
         return verify
 
     return set_verifier
+
+
+def _region_count(control: Control | None) -> int | None:
+    if control is None or control.callees:
+        return 0
+    return None if isinstance(control, Branch) else 2 if isinstance(control, Loop) else 1
+
+
+def _verify_flow(control: Control, op: Operation, tables: SymbolTables) -> None:
+    """Passes rely on `control`, so each value that it speaks of must be there, with one type."""
+    references = control.references(op)
+    if len(references) < len(control.callees):
+        raise op.error(f"must name functions in {', '.join(control.callees)}")
+    given, taken = {OPERANDS: op.operand_types}, []
+    for body, reference in enumerate(references):
+        signature = signature_of(require_function(op, reference, tables))
+        given[body] = list(signature.results)
+        taken.append(list(signature.inputs))
+    for body, region in enumerate(() if references else op.regions):
+        given[body] = region.entry.terminator.operand_types
+        taken.append([argument.type for argument in region.entry.arguments])
+    flows = [
+        (f"argument {index} of body {body}", type, control.argument_sources(op, body, index))
+        for body, types in enumerate(taken)
+        for index, type in enumerate(types)
+    ]
+    flows += [
+        (f"result {index}", type, control.result_sources(op, index))
+        for index, type in enumerate(op.result_types)
+    ]
+    for what, type, ports in flows:
+        for port in ports:
+            if given.get(port.body, [])[port.index : port.index + 1] != [type]:
+                raise op.error(f"gives {what} no value of its type '{type.text}'")
 
 
 def _run_verifier(verify: Verifier, op: Operation) -> None:

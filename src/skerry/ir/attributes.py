@@ -154,12 +154,17 @@ class ArrayAttr(Attribute):
 
 @final
 class DictAttr(Attribute):
-    """Named attributes. `entries` is sorted by name, and must not be changed."""
+    """Named attributes. `entries` is sorted by name, and must not be changed.
 
-    __slots__ = ("entries",)
+    `properties` are the names that were written as an op's properties, though its record does not
+    list them. They change only how the op is printed.
+    """
 
-    def __init__(self, entries: Mapping[str, Attribute]) -> None:
+    __slots__ = ("entries", "properties")
+
+    def __init__(self, entries: Mapping[str, Attribute], properties: tuple[str, ...] = ()) -> None:
         super().__init__()
+        self.properties = properties
         self.entries: dict[str, Attribute] = {}
         for name in sorted(entries):
             value = entries[name]
@@ -175,7 +180,8 @@ class DictAttr(Attribute):
     def updated(self, changes: Mapping[str, Attribute | None]) -> DictAttr:
         """A copy with `changes` made; None removes a name."""
         merged = {**self.entries, **changes}
-        return DictAttr({name: value for name, value in merged.items() if value is not None})
+        kept = {name: value for name, value in merged.items() if value is not None}
+        return DictAttr(kept, self.properties)
 
     def _spell(self) -> str:
         return "{" + ", ".join([spell_entry(*entry) for entry in self.entries.items()]) + "}"

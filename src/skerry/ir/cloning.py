@@ -42,16 +42,16 @@ class _Cloner:
             twin = self._values.get(operand)
             if twin is None:
                 twin, is_finished = operand, False
-            twin._require_alive()
-            keeps_form = keeps_form and twin._type is operand._type
+            twin.require_alive()
+            keeps_form = keeps_form and twin.type is operand.type
             operands.append(twin)
         if isinstance(op, Module):
-            copy: Operation = Module(op._attrs)
+            copy: Operation = Module(op.attrs)
         else:
-            copy = Operation(op.record, tuple(operands), tuple(op.result_types), op._attrs)
+            copy = Operation(op.record, tuple(operands), tuple(op.result_types), op.attrs)
         copy.copy_location(op)
-        self._map(op._results, copy._results)
-        for region in op._regions:
+        self._map(op.results, copy.results)
+        for region in op.regions:
             copy.add_region(self.region(region))
         copy.form = op.form if keeps_form else None
         if not is_finished:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, Final, TypeVar, final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
+from skerry.ir.read_only import BlockList
 from skerry.ir.records import TERMINATOR, OpRecord, record_for
 from skerry.ir.strings import quote
 from skerry.ir.types import Type, spell_types
 
 _A = TypeVar("_A", bound=Attribute)
 _ORDER_STRIDE: Final = 1 << 20
+
+DISPLAYS: Final[dict[str, Callable[[Operation], str]]] = {}
+"""How an op shows itself as "text" and as "html". The layers that can do that fill it in."""
 
 
 @final
@@ -29,6 +33,25 @@ class Form:
 
 VERIFIED_ALONE: Final = Form(verified=True)
 """Stands for the form of a verified op that shares it with no other."""
+
+
+class Listener:
+    """Hears of each change to the ops in a region, at any depth, whoever makes it.
+
+    The IR may be half rewritten at the time, so a listener should take notes and act later.
+    """
+
+    def removing(self, op: Operation) -> None:
+        """`op` is about to leave its block, with all inside it: erased, detached or moved."""
+
+    def placed(self, op: Operation) -> None:
+        """`op` has come into a block, with all inside it."""
+
+    def operand_changed(self, op: Operation, index: int, old: Value | None) -> None:
+        """The operand of `op` at `index`, which may have come or gone, is no longer `old`."""
+
+    def changed(self, op: Operation) -> None:
+        """The attributes, types or regions of `op` are not as they were."""
 
 
 @final
@@ -71,9 +94,11 @@ class Value:
             raise TypeError(f"expected a Type, not {type!r}: use parse_type")
         self._type = type
         for op in self.users:
-            op.form = None
+            op._note_change()
         if self.op is not None:
-            self.op.form = None
+            self.op._note_change()
+        elif self._block is not None:
+            self._block._note_change()
 
     @property
     def block(self) -> Block | None:
@@ -109,7 +134,7 @@ class Value:
             if op is not except_in:
                 op.set_operand(index, replacement)
 
-    def _require_alive(self) -> None:
+    def require_alive(self) -> None:
         if self.op is not None and self.op.is_erased:
             raise self.op.error("was erased, so its results cannot be used")
 
@@ -139,7 +164,8 @@ class Operation:
     """An op. Make one with a `Builder`, or detached with `create_op`.
 
     `attrs` holds all attributes, properties too, as immutable objects; `attributes` is a mutable
-    view of them as plain Python values. `previous` and `next` are its neighbours in its block.
+    view of them as plain Python values. `previous` and `next` are its neighbours in its block,
+    and `order` grows along it.
     """
 
     __match_args__: Final = ("name", "operands")
@@ -148,13 +174,13 @@ class Operation:
         "_block",
         "_edited_operands",
         "_operands",
-        "_order",
         "_regions",
         "_results",
         "form",
         "is_erased",
         "next",
         "offset",
+        "order",
         "previous",
         "record",
         "source",
@@ -179,7 +205,7 @@ class Operation:
         self._block: Block | None = None
         self.previous: Operation | None = None
         self.next: Operation | None = None
-        self._order = 0
+        self.order = 0
         self.form: Form | None = None
         self.is_erased = False
         self.source: Source | None = None
@@ -209,7 +235,7 @@ class Operation:
 
     @property
     def operands(self) -> tuple[Value, ...]:
-        self._require_alive()
+        self.require_alive()
         if self._edited_operands is not None:
             self._operands = tuple(self._edited_operands)
             self._edited_operands = None
@@ -217,7 +243,7 @@ class Operation:
 
     @property
     def results(self) -> tuple[Value, ...]:
-        self._require_alive()
+        self.require_alive()
         return self._results
 
     @property
@@ -237,7 +263,7 @@ class Operation:
 
     @property
     def regions(self) -> tuple[Region, ...]:
-        self._require_alive()
+        self.require_alive()
         return self._regions
 
     @property
@@ -248,7 +274,7 @@ class Operation:
         return self._regions[0].blocks[0]
 
     def set_operand(self, index: int, value: Value) -> None:
-        self._require_alive()
+        self.require_alive()
         # Edits gather in a list, so that replacing each operand of a wide op stays linear.
         if self._edited_operands is None:
             self._edited_operands = list(self._operands)
@@ -256,28 +282,37 @@ class Operation:
         if old is value:
             return
         index %= len(self._edited_operands)
-        value._require_alive()
+        value.require_alive()
         value._add_use(self, index)
         old._remove_use(self, index)
         self._edited_operands[index] = value
         if old._type is not value._type:
             self.form = None
+        for listener in _listeners_of(self._block):
+            listener.operand_changed(self, index, old)
 
     def set_operands(self, values: Iterable[Value]) -> None:
-        operands = _living(values)
+        old, new = self.operands, _living(values)
         self._drop_operands()
-        self._operands = operands
-        for slot, operand in enumerate(operands):
+        self._operands = new
+        for slot, operand in enumerate(new):
             operand._add_use(self, slot)
+        for listener in _listeners_of(self._block):
+            for slot in range(max(len(old), len(new))):
+                if old[slot : slot + 1] != new[slot : slot + 1]:
+                    listener.operand_changed(self, slot, old[slot] if slot < len(old) else None)
 
     def add_region(self, region: Region | None = None) -> Region:
         """Append a new region, or one that no op holds."""
         region = Region() if region is None else region
         if region.parent is not None:
             raise region.parent.error("still holds this region: use its take_regions()")
+        if self._block is not None:
+            for block in region.blocks:
+                _require_outside(block, self)
         region.parent = self
         self._regions = (*self.regions, region)
-        self.form = None
+        self._note_change()
         return region
 
     def take_regions(self) -> tuple[Region, ...]:
@@ -285,27 +320,27 @@ class Operation:
         regions, self._regions = self.regions, ()
         for region in regions:
             region.parent = None
-        self.form = None
+        self._note_change()
         return regions
 
     # Attributes
 
     @property
     def attrs(self) -> DictAttr:
-        self._require_alive()
+        self.require_alive()
         return self._attrs
 
     @attrs.setter
     def attrs(self, attrs: DictAttr) -> None:
-        self._require_alive()
+        self.require_alive()
         self._attrs = attrs
-        self.form = None
+        self._note_change()
 
     @property
     def attributes(self) -> MutableMapping[str, Any]:
         from skerry.ir.python_values import AttributeView
 
-        self._require_alive()
+        self.require_alive()
         return AttributeView(self)
 
     def set_attr(self, name: str, value: Attribute | None) -> None:
@@ -360,7 +395,7 @@ class Operation:
         """Whether this op precedes `other`, which must be in the same block."""
         if self._block is None or self._block is not other._block:
             raise self.error(f"is not in the same block as '{other.name}'")
-        return self._order < other._order
+        return self.order < other.order
 
     def walk(self, *names: str) -> Iterator[Operation]:
         """The ops inside this one, each before those that it holds: all, or those with `names`.
@@ -376,28 +411,33 @@ class Operation:
     def descendants(self) -> list[Operation]:
         """The ops inside this one, each before those that it holds."""
         found: list[Operation] = []
-        self._require_alive()
-        self._collect_descendants(found)
+        self.require_alive()
+        self.collect_descendants(found)
         return found
 
-    def _collect_descendants(self, found: list[Operation]) -> None:
+    def collect_descendants(self, found: list[Operation]) -> None:
         for region in self._regions:
             for block in region.blocks:
                 op = block.first
                 while op is not None:
                     found.append(op)
                     if op._regions:
-                        op._collect_descendants(found)
+                        op.collect_descendants(found)
                     op = op.next
 
     def move_before(self, other: Operation) -> None:
-        other._require_block().insert(self, other)
+        other.require_block().insert(self, other)
 
     def move_after(self, other: Operation) -> None:
-        other._require_block().insert(self, other.next)
+        other.require_block().insert(self, other.next)
 
     def detach(self) -> None:
         """Take this op out of its block. It keeps its operands, and can be inserted elsewhere."""
+        for listener in _listeners_of(self._block):
+            listener.removing(self)
+        self._unlink()
+
+    def _unlink(self) -> None:
         block = self._block
         if block is None:
             return
@@ -492,9 +532,7 @@ class Operation:
         warnings.warn(PassWarning(diagnostic), stacklevel=2)
 
     def __str__(self) -> str:
-        from skerry.syntax.printer import to_text
-
-        return repr(self) if self.is_erased else to_text(self)
+        return repr(self) if self.is_erased else DISPLAYS["text"](self)
 
     def __repr__(self) -> str:
         if self.is_erased:
@@ -505,18 +543,23 @@ class Operation:
             detail += f" -> {clip(spell_types(self.result_types), 60)}"
         return f"<{self.name}{detail}{f', line {self.line}' if self.source else ''}>"
 
+    def _note_change(self) -> None:
+        self.form = None
+        for listener in _listeners_of(self._block):
+            listener.changed(self)
+
     def _drop_operands(self) -> None:
         for slot, operand in enumerate(self.operands):
             operand._remove_use(self, slot)
         self._operands = ()
         self.form = None
 
-    def _require_alive(self) -> None:
+    def require_alive(self) -> None:
         if self.is_erased:
             raise self.error("was erased, and cannot be used")
 
-    def _require_block(self) -> Block:
-        self._require_alive()
+    def require_block(self) -> Block:
+        self.require_alive()
         if self._block is None:
             raise self.error("is in no block")
         return self._block
@@ -544,9 +587,7 @@ class Module(Operation):
         return copy
 
     def _repr_html_(self) -> str:
-        from skerry.tools.view import notebook_html
-
-        return notebook_html(self)
+        return DISPLAYS["html"](self)
 
 
 @final
@@ -593,6 +634,7 @@ class Block:
         for argument in added:
             argument._block = self
         self.arguments += tuple(added)
+        self._note_change()
         return added
 
     def erase_arguments(self, arguments: Iterable[Value]) -> None:
@@ -606,21 +648,25 @@ class Block:
         self.arguments = tuple([each for each in self.arguments if each not in doomed])
         for index, argument in enumerate(self.arguments):
             argument.index = index
+        self._note_change()
 
     def append(self, op: Operation) -> None:
         self.insert(op, None)
 
     def insert(self, op: Operation, before: Operation | None) -> None:
         """Put `op` before the op `before`, or at the end, taking it from wherever it was."""
-        op._require_alive()
+        op.require_alive()
         if before is not None and before._block is not self:
             raise before.error("is not in the block to insert into")
         if op is before:
             return
         if op._regions and self.region is not None:
-            self._require_outside(op)
-        if op._block is not None:
+            self._require_not_within(op)
+        is_new = op._block is not self
+        if is_new:
             op.detach()
+        else:
+            op._unlink()
         previous = self.last if before is None else before.previous
         op._block, op.previous, op.next = self, previous, before
         if previous is None:
@@ -629,17 +675,25 @@ class Block:
             previous.next = op
         if before is None:
             self.last = op
-            op._order = 0 if previous is None else previous._order + _ORDER_STRIDE
+            op.order = 0 if previous is None else previous.order + _ORDER_STRIDE
         else:
             before.previous = op
             _give_order(op, before)
+        if is_new:
+            for listener in _listeners_of(self):
+                listener.placed(op)
 
-    def _require_outside(self, op: Operation) -> None:
-        holder = self.parent
-        while holder is not None:
-            if holder is op:
+    def _require_not_within(self, op: Operation) -> None:
+        parent = self.parent
+        while parent is not None:
+            if parent is op:
                 raise op.error("cannot be put inside itself")
-            holder = holder.parent
+            parent = parent.parent
+
+    def _note_change(self) -> None:
+        parent = self.parent
+        if parent is not None:
+            parent._note_change()
 
     def __repr__(self) -> str:
         return f"<Block of {len(self.ops)} ops, {len(self.arguments)} arguments>"
@@ -649,13 +703,14 @@ class Block:
 class Region:
     """A list of blocks, held by the op `parent`."""
 
-    __slots__ = ("blocks", "parent")
+    __slots__ = ("blocks", "listeners", "parent")
 
     def __init__(self, block: Block | None = None) -> None:
         self.parent: Operation | None = None
-        self.blocks: list[Block] = []
+        self.listeners: tuple[Listener, ...] = ()
+        self.blocks: Final[list[Block]] = BlockList(() if block is None else (block,))
         if block is not None:
-            self.append(block)
+            self._adopt(block)
 
     @property
     def entry(self) -> Block:
@@ -666,11 +721,29 @@ class Region:
 
     def append(self, block: Block) -> Block:
         """Put `block` last, taking it from wherever it was."""
-        if block.region is not None:
-            block.region.blocks.remove(block)
-        block.region = self
-        self.blocks.append(block)
+        self.insert(len(self.blocks), [block])
         return block
+
+    def insert(self, index: int, blocks: Sequence[Block]) -> None:
+        """Put `blocks` at `index`, taking them from wherever they were."""
+        for block in blocks:
+            _require_outside(block, self.parent)
+        for offset, block in enumerate(blocks):
+            self._adopt(block)
+            list.insert(self.blocks, index + offset, block)
+            for listener in _listeners_of(block):
+                for op in block.ops:
+                    listener.placed(op)
+
+    def remove(self, block: Block) -> None:
+        list.remove(self.blocks, block)
+        block._note_change()
+        block.region = None
+
+    def _adopt(self, block: Block) -> None:
+        if block.region is not None:
+            block.region.remove(block)
+        block.region = self
 
     def __repr__(self) -> str:
         return f"<Region of {len(self.blocks)} blocks>"
@@ -703,9 +776,9 @@ def erase_ops(ops: Sequence[Operation]) -> None:
     """Delete `ops` and all inside them. They may use each other, but nothing else may use them."""
     doomed: list[Operation] = []
     for op in ops:
-        op._require_alive()
+        op.require_alive()
         doomed.append(op)
-        op._collect_descendants(doomed)
+        op.collect_descendants(doomed)
     _require_no_outside_users(doomed)
     for op in ops:
         op.detach()
@@ -721,30 +794,47 @@ def resolve_location(written: Location | str | None, source: Source | None) -> L
     return source.resolve_alias(written) if source and source.resolve_alias else None
 
 
+def _listeners_of(block: Block | None) -> tuple[Listener, ...]:
+    found: tuple[Listener, ...] = ()
+    region = None if block is None else block.region
+    while region is not None:
+        if region.listeners:
+            found += region.listeners
+        parent = region.parent
+        region = None if parent is None or parent._block is None else parent._block.region
+    return found
+
+
+def _require_outside(block: Block, op: Operation | None) -> None:
+    """Check that `op` does not lie in `block`, which is about to go into one of its regions."""
+    if op is not None and op.ancestor_in(block) is not None:
+        raise op.error("cannot hold a block that it lies in")
+
+
 def _living(values: Iterable[Value]) -> tuple[Value, ...]:
     operands = tuple(values)
     for operand in operands:
-        operand._require_alive()
+        operand.require_alive()
     return operands
 
 
 def _give_order(op: Operation, following: Operation) -> None:
     """Number an op put before `following`, spreading out later ops if there is no gap."""
     if op.previous is None:
-        op._order = following._order - _ORDER_STRIDE
+        op.order = following.order - _ORDER_STRIDE
         return
-    floor = op.previous._order
+    floor = op.previous.order
     # Dietz and Sleator's rule: renumber up to the first op that leaves a gap of count squared.
     count = 1
     bound: Operation | None = following
-    while bound is not None and bound._order - floor <= count * count:
+    while bound is not None and bound.order - floor <= count * count:
         bound = bound.next
         count += 1
-    step = _ORDER_STRIDE if bound is None else (bound._order - floor) // (count + 1)
+    step = _ORDER_STRIDE if bound is None else (bound.order - floor) // (count + 1)
     current: Operation | None = op
     while current is not None and current is not bound:
         floor += step
-        current._order = floor
+        current.order = floor
         current = current.next
 
 
@@ -776,3 +866,9 @@ def _require_no_outside_users(doomed: list[Operation]) -> None:
             named = ", ".join([repr(user) for user in list(users)[:5]])
             more = f" and {len(users) - 5} more" if len(users) > 5 else ""
             raise doomed[0].error(f"cannot be erased: it is still used by {named}{more}")
+
+
+def require_module(value: object, caller: str) -> None:
+    """For public functions, which are easily given a path or text in place of a module."""
+    if not isinstance(value, Module):
+        raise Error(f"{caller} takes a Module, not {type(value).__name__}: use load or parse")

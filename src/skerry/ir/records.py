@@ -5,6 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Final, final
 
+from skerry.ir.control import Call, Control
+from skerry.ir.roles import is_resource
+from skerry.ir.schema import AttributeSpec, ValueSpec
+from skerry.ir.types import element_type
+
 if TYPE_CHECKING:
     from skerry.ir.core import Operation, Value
     from skerry.ir.symbols import SymbolTables
@@ -28,6 +33,22 @@ COMMUTATIVE: Final = 128
 """The order of its operands does not matter."""
 UNREGISTERED: Final = 256
 """Nothing is known: it may be a terminator, and its regions may be graphs."""
+DATAFLOW: Final = 512
+"""Its region is a graph of nodes, which only their edges order."""
+NODE: Final = 1024
+"""Stands in such a graph. Its last result is a control edge."""
+FUSED_REGIONS: Final = 2048
+"""Its regions are compiled as a part of it, like the body of a reduction."""
+PLACES: Final = 4096
+"""What it holds or calls runs on a device of its choice."""
+SELECTS: Final = 8192
+"""Its result is one of its operands."""
+
+MUST_EXECUTE: Final = "MustExecute"
+"""The resource of an effect that keeps an op from being deleted, and orders nothing."""
+ANYTHING: Final = "Anything"
+"""The resource that overlaps every other. An op that may fail reads it, to stay before writes."""
+RANDOM_GENERATOR: Final = "RandomGenerator"
 
 
 @final
@@ -60,7 +81,12 @@ class OpRecord:
     """The facts on one kind of op.
 
     - `operands`, `results`, `regions`: the exact count, or None for any.
-    - `inherent`: the attributes that the generic form prints as properties.
+    - `attributes`: its schema. A bare name is an optional inherent attribute of any kind.
+    - `inputs`, `outputs`: the names and types of its operands and results, where they are known.
+    - `control`: the bodies that it runs. `call` is the same, if it is a `Call`.
+    - `forwards`: the operand that one of its results is equal to, if any.
+    - `owns_state`: whether two copies of it would act differently from one that runs twice.
+    - `opens`: the name of the state that its handle stands for, or None if that is new each time.
     - `effects`: its own, apart from those of its regions and callees. None means unknown.
     - `parents`: the ops that may hold it, if not any.
     - `syntax`: its custom form. `upgrade` turns an old spelling, in either form, into today's.
@@ -82,7 +108,10 @@ class OpRecord:
         operands: int | None = None,
         results: int | None = None,
         regions: int | None = 0,
-        inherent: Iterable[str] = (),
+        attributes: Iterable[AttributeSpec | str] = (),
+        control: Control | None = None,
+        forwards: Callable[[Operation, int], Value | None] | None = None,
+        owns_state: Callable[[Operation], bool] | None = None,
         effects: Sequence[Effect] | None = None,
         parents: Iterable[str] = (),
         syntax: Syntax | None = None,
@@ -100,7 +129,15 @@ class OpRecord:
         self.operands = operands
         self.results = results
         self.regions = regions
-        self.inherent = frozenset(inherent)
+        specs = [AttributeSpec(spec) if isinstance(spec, str) else spec for spec in attributes]
+        self.attributes = {spec.name: spec for spec in specs}
+        self.inherent = frozenset([spec.name for spec in specs if spec.inherent])
+        self.inputs: tuple[ValueSpec, ...] = ()
+        self.outputs: tuple[ValueSpec, ...] = ()
+        self.control = control
+        self.forwards = forwards
+        self.owns_state = owns_state
+        self.opens: Callable[[Operation], str | None] | None = None
         self.effects = None if effects is None else tuple(effects)
         self.parents = tuple(parents)
         self.syntax = syntax
@@ -115,29 +152,26 @@ class OpRecord:
     def has(self, trait: int) -> bool:
         return self.traits & trait != 0
 
-    def with_inherent(self, names: Iterable[str]) -> OpRecord:
-        """This record, for an op that was written with more properties than it lists."""
-        return OpRecord(
-            self.name,
-            traits=self.traits,
-            operands=self.operands,
-            results=self.results,
-            regions=self.regions,
-            inherent=self.inherent.union(names),
-            effects=self.effects,
-            parents=self.parents,
-            syntax=self.syntax,
-            upgrade=self.upgrade,
-            result_names=self.result_names,
-            argument_name=self.argument_name,
-            default_dialect=self.default_dialect,
-            verify=self.verify,
-            verify_structure=self.verify_structure,
-            verify_symbols=self.verify_symbols,
-        )
+    @property
+    def call(self) -> Call | None:
+        return self.control if isinstance(self.control, Call) else None
 
     def __repr__(self) -> str:
         return f"<OpRecord {self.name}>"
+
+
+def same_position(op: Operation, index: int) -> Value | None:
+    """For `forwards`: each result is the operand at its place, unless that is read or converted."""
+    if index >= len(op.operands):
+        return None
+    operand, result = op.operands[index], op.results[index]
+    source, target = element_type(operand.type), element_type(result.type)
+    return operand if source is target or (is_resource(source) and is_resource(target)) else None
+
+
+def always(op: Operation) -> bool:
+    """For `owns_state`."""
+    return True
 
 
 ANY_OTHER_DIALECT: Final = "*"

@@ -106,10 +106,10 @@ def visibility(symbol: Operation) -> str:
 
 
 def enclosing_table(op: Operation) -> Operation | None:
-    holder = op.parent
-    while holder is not None and not holder.record.has(SYMBOL_TABLE):
-        holder = holder.parent
-    return holder
+    parent = op.parent
+    while parent is not None and not parent.record.has(SYMBOL_TABLE):
+        parent = parent.parent
+    return parent
 
 
 def symbol_references(attribute: Attribute) -> list[SymbolRef]:
@@ -147,7 +147,8 @@ def map_symbol_references(
         mapped = ArrayAttr([map_symbol_references(each, change) for each in attribute.elements])
     elif isinstance(attribute, DictAttr):
         entries = attribute.entries.items()
-        mapped = DictAttr({name: map_symbol_references(each, change) for name, each in entries})
+        changed = {name: map_symbol_references(each, change) for name, each in entries}
+        mapped = DictAttr(changed, attribute.properties)
     elif isinstance(attribute, OpaqueAttr) and attribute.text.startswith("#"):
         mapped = OpaqueAttr(attribute.name, _map_in_text(attribute.body, change), attribute.type)
     return attribute if mapped == attribute else mapped

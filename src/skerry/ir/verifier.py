@@ -6,7 +6,8 @@
 4. A terminator is last in its block, and a block ends in one unless its op needs none.
 5. Successors are in the same region, and the entry block is nobody's successor.
 6. The symbols of a table have distinct names.
-7. The record's own checks hold: `verify`, `verify_structure`, then `verify_symbols`.
+7. Regions nest no deeper than the parser reads.
+8. The record's own checks hold: `verify`, `verify_structure`, then `verify_symbols`.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.dominance import Dominance
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.limits import MAX_NESTING
 from skerry.ir.records import (
     GRAPH_REGIONS,
     ISOLATED,
@@ -65,11 +67,14 @@ class _Verifier:
         self.faults: list[Diagnostic] = []
         self._symbol_users: list[Operation] = []
         self._dominance: dict[Region, Dominance] = {}
+        self._depth = 0
 
     def visit(self, op: Operation) -> None:
+        depth = self._depth
         try:
             self._check(op)
         except Error as error:
+            self._depth = depth
             self._report(op, error)
 
     def check_symbol_uses(self) -> None:
@@ -93,16 +98,20 @@ class _Verifier:
             _check_parent(op)
         if op.successors or record.traits & TERMINATOR:
             _check_terminator(op)
-        block = op._block
+        block = op.block
         for operand in op.operands:
             definer = operand.op
             # Nearly always the definition is earlier in the same block.
-            if definer is None or definer._block is not block or definer._order >= op._order:
+            if definer is None or definer.block is not block or definer.order >= op.order:
                 self._check_use(op, operand)
-        if op._regions:
+        if op.regions:
+            if self._depth > MAX_NESTING:
+                raise op.error(f"is nested more than {MAX_NESTING} deep, which cannot be read back")
             known_faults = len(self.faults)
-            for region in op._regions:
+            self._depth += 1
+            for region in op.regions:
                 self._check_region(op, region)
+            self._depth -= 1
             if len(self.faults) > known_faults:
                 return
             if record.traits & SYMBOL_TABLE:
@@ -131,7 +140,7 @@ class _Verifier:
         home = value.block
         ancestor = user
         while home is not None:
-            block = ancestor._block
+            block = ancestor.block
             region = None if block is None else block.region
             if block is home or (region is not None and region is home.region):
                 if self._dominates(value, home, ancestor):
@@ -148,8 +157,8 @@ class _Verifier:
 
     def _dominates(self, value: Value, home: Block, user: Operation) -> bool:
         """Whether `value`, defined in `home`, reaches `user`, an op of the same region."""
-        block, region, definer = user._block, home.region, value.op
-        if block is home and (definer is None or definer._order < user._order):
+        block, region, definer = user.block, home.region, value.op
+        if block is home and (definer is None or definer.order < user.order):
             return True
         if block is None or region is None:
             return False

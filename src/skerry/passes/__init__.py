@@ -1,5 +1,5 @@
 """One module for each pass. `skerry.pipeline.builtin_passes` gives them their flags.
 
-What only the passes of one group need is in its `support` package. Mechanisms that any pass may
-use are in `skerry.rewrite`.
+What only the passes of one group need lies beside them. Mechanisms for any dialect are in
+`skerry.rewrite`.
 """

@@ -5,46 +5,46 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from skerry.dialects.function_syntax import signature_of
-from skerry.dialects.tf.types import are_cast_compatible
+from skerry.analysis.annotations import placement_of
+from skerry.analysis.boundaries import lost_by_inlining
+from skerry.analysis.calls import CallGraph
+from skerry.analysis.structure import depth_of, height_of
 from skerry.ir.attributes import SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.cloning import clone_region
-from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
+from skerry.ir.dialect import dialect_of
+from skerry.ir.functions import create_jump, is_plain_function, is_return, signature_of
+from skerry.ir.limits import MAX_NESTING
 from skerry.ir.symbols import SymbolTables, enclosing_table, symbol_references
 from skerry.ir.types import Type, spell_types
-from skerry.rewrite.casts import cast
-from skerry.rewrite.island_edges import keep_waiting_for
-from skerry.rewrite.placement import inherit_placement, placement_of
-from skerry.rewrite.symbol_closure import ops_in_scope
+from skerry.rewrite.dataflow import keep_waiting_for
+from skerry.rewrite.edits import cast, inherit_placement, move_body
+from skerry.rewrite.symbol_closure import is_hidden, ops_in_scope
 
-# tf.TPUPartitionedCall, tf.RemoteCall and tf_device.cluster_func do more than run their callee.
-_CALLEE_ATTRIBUTES: Final = {
-    "func.call": "callee",
-    "tf.LegacyCall": "f",
-    "tf.PartitionedCall": "f",
-    "tf.StatefulPartitionedCall": "f",
-}
+# Types, attributes and locations count towards the parser's limit too.
+_DEEPEST_REGION: Final = MAX_NESTING - 50
 
 
 def inline(call: Operation) -> None:
     """Replace `call` by a copy of the body of its callee, which stays as it is.
 
-    `call` is a `func.call`, `tf.PartitionedCall`, `tf.StatefulPartitionedCall` or `tf.LegacyCall`.
-    Tensors are cast where its types differ from the callee's, and the copies get its device and
+    Values are cast where its types differ from the callee's, and the copies get its device and
     cluster unless they have their own. Marks such as `no_inline` do not stop it. If the call
-    cannot be inlined, `Error` is raised and nothing changes.
+    cannot be inlined, or something would be lost, `Error` is raised and nothing changes.
     """
     if not isinstance(call, Operation):
         raise Error(f"inline takes a call op, not {type(call).__name__}")
-    call._require_block()
-    if call.name not in _CALLEE_ATTRIBUTES:
-        raise call.error(f"cannot be inlined: it is none of {', '.join(_CALLEE_ATTRIBUTES)}")
+    call.require_block()
+    if call.record.call is None or not call.record.call.inlinable:
+        raise call.error("cannot be inlined: it is none of func.call and the other plain calls")
     callee = callee_of(call, SymbolTables())
     if callee is None:
         raise call.error("cannot be inlined: it names no function of its module")
-    reason = obstacle_to_inlining(call, callee)
+    reason = obstacle_to_inlining(call, callee) or _shared_state(call, callee)
+    if reason is None and nests_too_deep(call, height_of(callee)):
+        reason = "its regions would nest too deep to be read back"
     if reason is not None:
         raise call.error(f"cannot be inlined: {reason}")
     inline_call(call, callee)
@@ -52,27 +52,40 @@ def inline(call: Operation) -> None:
 
 def callee_of(op: Operation, tables: SymbolTables) -> Operation | None:
     """The function that `op` calls, if it is a call that means no more than the callee's body."""
-    attribute = _CALLEE_ATTRIBUTES.get(op.record.name)
-    reference = None if attribute is None else op.attrs.get(attribute)
+    call = op.record.call
+    reference = op.attrs.get(call.callee) if call is not None and call.inlinable else None
     callee = tables.resolve(op, reference) if isinstance(reference, SymbolRef) else None
-    return callee if callee is not None and callee.name == "func.func" else None
+    return callee if callee is not None and is_plain_function(callee) else None
+
+
+def owns_state(op: Operation) -> bool:
+    """Whether two copies of `op` would act differently from one that runs twice."""
+    return op.record.owns_state is not None and op.record.owns_state(op)
+
+
+def nests_too_deep(call: Operation, callee_height: int) -> bool:
+    """Whether a body of this height would nest deeper at `call` than both it and the limit."""
+    depth = depth_of(call)
+    return callee_height > 1 and depth > 2 and depth + callee_height > _DEEPEST_REGION
 
 
 def obstacle_to_inlining(call: Operation, callee: Operation) -> str | None:
     """Why the body of `callee` cannot stand in place of `call`, or None if it can."""
-    blocks, holder, signature = callee.regions[0].blocks, call.parent, signature_of(callee)
+    blocks, parent, signature = callee.regions[0].blocks, call.parent, signature_of(callee)
     if not blocks:
         return "the callee has no body"
-    if len(blocks) > 1 and (holder is None or holder.name != "func.func"):
+    if len(blocks) > 1 and (parent is None or not is_plain_function(parent)):
         return "the callee has several blocks, and the call is not directly in a function"
     for block in blocks:
         end = block.terminator
-        if end.name != "func.return" and not end.successors:
+        if not is_return(end) and not end.successors:
             return f"the callee ends in '{end.name}'"
     if enclosing_table(call) is not callee.parent and _names_symbols(callee):
         return "the callee names symbols of another module"
-    return _mismatch(call.operand_types, signature.inputs) or _mismatch(
-        call.result_types, signature.results
+    return (
+        _mismatch(call, call.operand_types, signature.inputs)
+        or _mismatch(call, call.result_types, signature.results)
+        or lost_by_inlining(call, callee)
     )
 
 
@@ -82,7 +95,7 @@ def inline_call(call: Operation, callee: Operation, *, consume: bool = False) ->
     With `consume` the ops move instead of being copied, and `callee` is left to be erased.
     """
     body = callee.take_regions()[0] if consume else clone_region(callee.regions[0], {})
-    ops = [op for block in body.blocks for op in block.ops if op.name != "func.return"]
+    ops = [op for block in body.blocks for op in block.ops if not is_return(op)]
     inherit_placement(ops, placement_of(call))
 
     parameters = body.entry.arguments
@@ -92,33 +105,24 @@ def inline_call(call: Operation, callee: Operation, *, consume: bool = False) ->
         parameter.replace_uses_with(operands[index])
 
     if len(body.blocks) == 1:
-        returned = _splice_block(body.entry, call)
+        returned: Sequence[Value] = move_body(body.entry, call)
+        body.entry.terminator.erase()
     else:
         returned = _splice_blocks(body, call, signature_of(callee).results)
-    holder = call.parent
+    parent = call.parent
     call.replace_with(_cast_all(call, returned, call.result_types))
-    if holder is not None:
-        keep_waiting_for(holder, ignored)
+    if parent is not None:
+        keep_waiting_for(parent, ignored)
     return ops
 
 
 def _is_at_most_returned(parameter: Value) -> bool:
-    return all(user.name == "func.return" for user in parameter.users)
-
-
-def _splice_block(body: Block, call: Operation) -> Sequence[Value]:
-    """Move the ops of `body` before `call`. Returns the values that it returned."""
-    end = body.terminator
-    returned = end.operands
-    end.erase()
-    for op in body.ops:
-        op.move_before(call)
-    return returned
+    return all(is_return(user) for user in parameter.users)
 
 
 def _splice_blocks(body: Region, call: Operation, results: Sequence[Type]) -> Sequence[Value]:
     """Split the block of `call` before it, and let control pass through `body` in between."""
-    head, rest = call._require_block(), Block(results)
+    head, rest = call.require_block(), Block(results)
     following: Operation | None = call
     while following is not None:
         op, following = following, following.next
@@ -126,9 +130,8 @@ def _splice_blocks(body: Region, call: Operation, results: Sequence[Type]) -> Se
 
     for block in body.blocks:
         end = block.terminator
-        if end.name == "func.return":
-            branch = create_op("cf.br", end.operands, origin=end)
-            branch.successors = (rest,)
+        if is_return(end):
+            branch = create_jump(rest, end.operands, end)
             end.erase()
             block.append(branch)
     # Nothing branches to an entry block, so its ops can continue the first half.
@@ -137,27 +140,36 @@ def _splice_blocks(body: Region, call: Operation, results: Sequence[Type]) -> Se
 
     region, added = head.region, [*body.blocks[1:], rest]
     assert region is not None
-    position = region.blocks.index(head) + 1
-    region.blocks[position:position] = added
-    for block in added:
-        block.region = region
+    region.insert(region.blocks.index(head) + 1, added)
     return rest.arguments
 
 
 def _cast_all(call: Operation, values: Sequence[Value], types: Sequence[Type]) -> list[Value]:
     """`values` with `types`. Any casts stand before `call`, and are placed as it is."""
-    builder = Builder.before(call)
-    converted = [cast(builder, value, types[index]) for index, value in enumerate(values)]
+    builder, dialect = Builder.before(call), dialect_of(call)
+    converted = [cast(builder, value, types[index], dialect) for index, value in enumerate(values)]
     casts = [new.op for new, old in zip(converted, values, strict=True) if new is not old]
     inherit_placement([op for op in casts if op is not None], placement_of(call))
     return converted
 
 
-def _mismatch(given: Sequence[Type], stated: Sequence[Type]) -> str | None:
-    if len(given) == len(stated) and all(map(are_cast_compatible, given, stated)):
+def _mismatch(call: Operation, given: Sequence[Type], stated: Sequence[Type]) -> str | None:
+    if len(given) == len(stated) and all(map(dialect_of(call).compatible, given, stated)):
         return None
     return f"it has types ({spell_types(given)}) where the callee has ({spell_types(stated)})"
 
 
 def _names_symbols(function: Operation) -> bool:
     return any(symbol_references(op.attrs) for op in ops_in_scope(function)[1:])
+
+
+def _shared_state(call: Operation, callee: Operation) -> str | None:
+    owner = next(filter(owns_state, callee.descendants()), None)
+    if owner is None:
+        return None
+    root = call
+    while root.parent is not None:
+        root = root.parent
+    if is_hidden(callee, root) and CallGraph(root).callers(callee) == [call]:
+        return None
+    return f"others may run the callee too, and its '{owner.name}' has state of its own"

@@ -6,21 +6,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Final
 
 from skerry.analysis.captures import captured_values, escaping_values, with_descendants
-from skerry.dialects.func import create_function
-from skerry.ir.attributes import Attribute, StringAttr, SymbolRef
-from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_attrs
+from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, StringAttr, SymbolRef
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
+from skerry.ir.dialect import STANDARD, OpTemplate, dialect_of
+from skerry.ir.functions import create_function, create_return, dictionary_array
+from skerry.ir.nodes import enclosing_island
 from skerry.ir.records import GRAPH_REGIONS, NO_TERMINATOR, UNREGISTERED
 from skerry.ir.symbols import SymbolTable, SymbolTables
 from skerry.ir.types import TensorType, function_type
-from skerry.rewrite.regions import replace_operands
+from skerry.rewrite.edits import create_call, replace_operands, replace_outside
 
 PRIVATE: Final[Mapping[str, Attribute]] = {"sym_visibility": StringAttr("private")}
 """The attributes of a function that only its own module may call."""
 
 
 def outline(ops: Iterable[Operation], name: str) -> Operation:
-    """Move `ops`, all of one block, into a new private function. Returns the `func.call` of it.
+    """Move `ops`, all of one block, into a new private function. Returns the call of it.
 
     The function is called `name`, with a number added if that is taken, and is appended to the
     nearest module. Its arguments are the values that the ops use at any depth, in order of first
@@ -47,33 +51,44 @@ def outline(ops: Iterable[Operation], name: str) -> Operation:
 
 
 def outline_run(
-    ops: Sequence[Operation], name: str, table: SymbolTable, attrs: Mapping[str, Attribute]
+    ops: Sequence[Operation],
+    name: str,
+    table: SymbolTable,
+    attrs: Mapping[str, Attribute],
+    kind: OpTemplate | None = None,
 ) -> tuple[Operation, Operation]:
     """`outline` without its checks, in time linear in `ops`. Returns the function and the call.
 
-    `ops` are in block order, and nothing in between them depends on them.
+    `ops` are in block order, and nothing in between them depends on them. The call is of this
+    `kind`, or else of the one that suits its place.
     """
-    first, block, following = ops[0], ops[-1]._require_block(), ops[-1].next
+    first = ops[0]
     inputs, outputs = captured_values(ops), escaping_values(ops)
     name = table.unique_name(name)
-    result_types = [value.type for value in outputs]
-    call = create_op("func.call", inputs, result_types, {"callee": SymbolRef(name)}, (), first)
-    block.insert(call, following)
-
-    inside = set(with_descendants(ops))
+    builder = Builder(first.require_block(), ops[-1].next, first)
+    kind = kind or _call_kind(first, [*inputs, *outputs])
+    call = create_call(builder, kind, SymbolRef(name), inputs, [value.type for value in outputs])
+    # Shardy checks a collective against the sharding that is written on its operand.
+    call.set_attr(SHARDY, joined_shardings(outputs))
     for index, value in enumerate(outputs):
         call.results[index].name = value.name
-        for user, slot in value.uses:
-            if user not in inside:
-                user.set_operand(slot, call.results[index])
+    replace_outside(ops, outputs, call.results)
 
     body = Block()
     for op in ops:
         body.append(op)
-    body.append(create_op("func.return", outputs, origin=first))
+    body.append(create_return(outputs, first))
     function = _enclose(body, inputs, name, attrs, first)
     table.insert(function)
     return function, call
+
+
+def _call_kind(op: Operation, passed: Sequence[Value]) -> OpTemplate:
+    """A graph runs only its own dialect's calls, which pass only tensors."""
+    island = enclosing_island(op)
+    if island is None or not all(isinstance(value.type, TensorType) for value in passed):
+        return STANDARD.call
+    return dialect_of(island).call
 
 
 def outline_region(
@@ -85,7 +100,7 @@ def outline_region(
     """
     body = region.entry
     end = body.terminator
-    body.append(create_op("func.return", end.operands, origin=end))
+    body.append(create_return(end.operands, end))
     end.erase()
     return _enclose(body, captures, name, attrs, region.parent)
 
@@ -101,10 +116,10 @@ def forward_referring_ops(block: Block) -> set[Operation]:
     Only graph regions and unreachable blocks have any. A function may not hold such a use, and a
     call in place of the ops in between could close a cycle.
     """
-    region, holder = block.region, block.parent
-    if region is None or holder is None:
+    region, parent = block.region, block.parent
+    if region is None or parent is None:
         return set()
-    if block is region.entry and not holder.record.has(GRAPH_REGIONS | UNREGISTERED):
+    if block is region.entry and not parent.record.has(GRAPH_REGIONS | UNREGISTERED):
         return set()
     found: set[Operation] = set()
     awaited: set[Operation] = set()
@@ -116,16 +131,6 @@ def forward_referring_ops(block: Block) -> set[Operation]:
             found.add(op)
             awaited.discard(op)
     return found
-
-
-def require_tensors(op: Operation, values: Iterable[Value], carrier: str) -> None:
-    """Raise an error at `op` unless the TensorFlow op called `carrier` can pass all `values`."""
-    for value in values:
-        if not isinstance(value.type, TensorType):
-            raise op.error(
-                f"cannot be outlined: '{carrier}' passes only tensors, "
-                f"and would have to pass a value of type '{value.type.text}'"
-            )
 
 
 def _used_from_block(op: Operation, block: Block) -> list[Value]:
@@ -141,10 +146,13 @@ def _enclose(
     origin: Operation | None,
 ) -> Operation:
     """Make `body` a function, with a further argument in place of each of `captures`."""
+    described = [NO_ATTRIBUTES] * len(body.arguments) + [sharding_attrs(v) for v in captures]
     added = body.add_arguments([value.type for value in captures])
     replace_operands(with_descendants(body.ops), dict(zip(captures, added, strict=True)))
     type = function_type([each.type for each in body.arguments], body.terminator.operand_types)
-    return create_function(name, type, Region(body), attrs, origin)
+    function = create_function(name, type, Region(body), attrs, origin)
+    function.set_attr("arg_attrs", dictionary_array(described))
+    return function
 
 
 def _reason_to_stay(op: Operation) -> str | None:
@@ -152,21 +160,21 @@ def _reason_to_stay(op: Operation) -> str | None:
         return "ends its block"
     if op.record.parents:
         return f"must be directly inside '{op.record.parents[0]}'"
-    if "sym_name" in op._attrs.entries:
+    if "sym_name" in op.attrs.entries:
         return "defines a symbol"
     return None
 
 
 def _may_end_its_block(last: Operation) -> bool:
     """Whether an unknown op that comes last in its block is best taken for a terminator."""
-    region, holder = last._require_block().region, last.parent
-    if not last.record.has(UNREGISTERED) or region is None or holder is None:
+    region, parent = last.require_block().region, last.parent
+    if not last.record.has(UNREGISTERED) or region is None or parent is None:
         return False
     if len(region.blocks) > 1:
         return True
-    if holder.record.has(UNREGISTERED):
+    if parent.record.has(UNREGISTERED):
         return not last.results
-    return not holder.record.has(NO_TERMINATOR)
+    return not parent.record.has(NO_TERMINATOR)
 
 
 def _in_block_order(ops: Iterable[object] | Operation) -> tuple[Block, list[Operation]]:
@@ -176,21 +184,22 @@ def _in_block_order(ops: Iterable[object] | Operation) -> tuple[Block, list[Oper
         if not isinstance(op, Operation):
             raise Error(f"outline takes ops, not {type(op).__name__}")
         given.append(op)
-        if op._require_block() is not given[0].block:
+        if op.require_block() is not given[0].block:
             raise op.error(f"cannot be outlined with '{given[0].name}', which is in another block")
     if not given:
         raise Error("outline needs at least one op")
-    return given[0]._require_block(), sorted(set(given), key=lambda op: op._order)
+    return given[0].require_block(), sorted(set(given), key=lambda op: op.order)
 
 
 def _bring_together(run: list[Operation], block: Block, module: Operation) -> None:
     from skerry.analysis.dependences import DependenceGraph
     from skerry.analysis.effects import Effects
-    from skerry.rewrite.schedule import gather
+    from skerry.rewrite.schedule import gathered_order, reorder
 
-    between = gather(DependenceGraph(block, Effects(module)), run)
-    if between:
-        raise between[0].error(
+    order, cycle = gathered_order(DependenceGraph(block, Effects(module)), {run[-1]: run})
+    if cycle:
+        raise next(op for op in cycle if op is not run[-1]).error(
             "must run after one of the ops to outline and before another: outline it with them"
         )
-    run.sort(key=lambda op: op._order)
+    reorder(block, order)
+    run.sort(key=lambda op: op.order)

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from skerry.analysis.effects import Effects
 from skerry.ir.builder import Builder
-from skerry.ir.core import Operation, Value
+from skerry.ir.core import Listener, Operation, Value
+from skerry.rewrite.rewriter import Rewriter, definers_for
 
 Replacement = Operation | Value | Iterable[Value] | bool | None
 Pattern = Callable[[Operation, Builder], Replacement]
@@ -25,23 +25,38 @@ def apply_patterns(root: Operation, patterns: Pattern | Mapping[str, Pattern]) -
     erase the op itself. New ops and the neighbours of a change are tried again, and ops that a
     rewrite leaves unused are erased unless they have effects.
     """
-    return _Driver(root, patterns if isinstance(patterns, Mapping) else {"*": patterns}).run()
+    driver = _Driver(root, patterns if isinstance(patterns, Mapping) else {"*": patterns})
+    with Rewriter(root, driver) as rewriter:
+        return driver.run(rewriter)
 
 
-class _Driver:
+class _Driver(Listener):
+    """Tries each op, and again those that it hears a rewrite touch."""
+
     def __init__(self, root: Operation, patterns: Mapping[str, Pattern]) -> None:
         self._root = root
         self._patterns = patterns
         self._by_name: dict[str, list[Pattern]] = {}
         self._queue = deque(root.descendants())
         self._queued = set(self._queue)
+        self._touched: list[Operation] = []
         self._left_behind: list[Operation] = []
-        top = root
-        while top.parent is not None:
-            top = top.parent
-        self._effects = Effects(top)
 
-    def run(self) -> int:
+    def removing(self, op: Operation) -> None:
+        self._left_behind += definers_for(op)
+
+    def placed(self, op: Operation) -> None:
+        self._touched += [op, *op.descendants()]
+
+    def operand_changed(self, op: Operation, index: int, old: Value | None) -> None:
+        self._touched.append(op)
+        if old is not None and old.op is not None:
+            self._left_behind.append(old.op)
+
+    def changed(self, op: Operation) -> None:
+        self._touched += [op, *[user for result in op.results for user in result.users]]
+
+    def run(self, rewriter: Rewriter) -> int:
         limit = _MOST_REWRITES_PER_OP * len(self._queue) + 1000
         rewrites = 0
         while self._queue:
@@ -53,7 +68,7 @@ class _Driver:
                 if rewrites > limit:
                     problem = f"the patterns do not settle: '{name}' was rewritten last, of {limit}"
                     raise self._root.error(problem)
-                self._erase_unused()
+                self._clean_up(rewriter)
         return rewrites
 
     def _try(self, op: Operation) -> bool:
@@ -62,51 +77,41 @@ class _Driver:
             self._by_name[name] = [
                 pattern for glob, pattern in self._patterns.items() if fnmatchcase(name, glob)
             ]
-        return any(self._apply(pattern, op) for pattern in self._by_name[name])
+        for pattern in self._by_name[name]:
+            if self._apply(pattern, op):
+                return True
+            # What a pattern tried before it gave up must not feed the worklist for ever.
+            self._touched.clear()
+        return False
 
     def _apply(self, pattern: Pattern, op: Operation) -> bool:
-        previous, following, block = op.previous, op.next, op.block
-        producers = _producers(op)
-        users = [user for result in op.results for user in result.users]
         replacement = pattern(op, Builder.before(op))
-        if not op.is_erased:
-            if replacement is None or replacement is False:
-                return False
-            if replacement is not True and replacement is not op:
-                op.replace_with(replacement)
-        assert block is not None
-        is_anchored = previous is None or previous.block is block
-        fresh = (previous.next if previous else block.first) if is_anchored else None
-        while fresh is not None and fresh is not following:
-            self._enqueue([fresh, *fresh.descendants()])
-            self._effects.forget(fresh)
-            fresh = fresh.next
-        self._enqueue([*users, *producers])
-        self._left_behind += producers
+        if op.is_erased:
+            return True
+        if replacement is None or replacement is False:
+            return False
+        if replacement is True or replacement is op:
+            self.changed(op)
+            self._touched += definers_for(op)
+        else:
+            op.replace_with(replacement)
         return True
 
-    def _erase_unused(self) -> None:
+    def _clean_up(self, rewriter: Rewriter) -> None:
         while self._left_behind:
             op = self._left_behind.pop()
-            is_unused = not op.is_erased and not any(result.is_used for result in op.results)
-            if is_unused and self._is_inside(op) and self._effects.is_removable(op):
-                producers = _producers(op)
+            if self._is_inside(op) and rewriter.is_dead(op):
                 op.erase()
-                self._left_behind += producers
-                self._enqueue(producers)
-
-    def _enqueue(self, ops: list[Operation]) -> None:
-        for op in ops:
+            else:
+                self._touched.append(op)
+        for op in self._touched:
             if op not in self._queued and self._is_inside(op):
                 self._queued.add(op)
                 self._queue.append(op)
+        self._touched.clear()
 
     def _is_inside(self, op: Operation) -> bool:
-        holder = op.parent
-        while holder is not None and holder is not self._root:
-            holder = holder.parent
-        return holder is not None
-
-
-def _producers(op: Operation) -> list[Operation]:
-    return [operand.op for operand in op.operands if operand.op is not None]
+        parent = None if op.is_erased else op.parent
+        while parent is not None and parent is not self._root:
+            parent = parent.parent
+        return parent is not None

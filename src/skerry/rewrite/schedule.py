@@ -1,9 +1,13 @@
-"""Reordering the ops of a block, within their dependences, to bring some of them together."""
+"""Reordering the ops of a block, within their dependences, to bring some of them together.
+
+`gathered_order` does so for groups that are known. A `Schedule` finds out which ops can form
+groups, and then uses it. `runs_by_kind` makes the fewest runs when every op has a kind.
+"""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush
 from typing import Final, final
 
@@ -108,9 +112,10 @@ class Schedule:
     def apply(self) -> None:
         """Reorder the block. Each group stands where its last member stood, and the ops between
         its members that depend on it move below it, in their original order."""
-        groups = [each.members for each in dict.fromkeys(self._group_at) if len(each.members) > 1]
-        if groups:
-            place_groups(self.graph, {max(members): sorted(members) for members in groups})
+        joined = [group for group in dict.fromkeys(self._group_at) if len(group.members) > 1]
+        if joined:
+            groups = {ops[-1]: ops for ops in map(self._ops_in, joined)}
+            reorder(self.graph.block, gathered_order(self.graph, groups)[0])
 
     def _group_of(self, op: Operation) -> _Group:
         return self._group_at[self.graph.position[op]]
@@ -238,56 +243,51 @@ def _long_paths(graph: DependenceGraph) -> list[int]:
     return ends
 
 
-def gather(graph: DependenceGraph, ops: Iterable[Operation]) -> list[Operation]:
-    """Bring `ops` side by side where the last one stands, as `Schedule.apply` would.
+def gathered_order(
+    graph: DependenceGraph, groups: Mapping[Operation, Sequence[Operation]]
+) -> tuple[list[Operation], list[Operation]]:
+    """An order in which the members of each group stand side by side, or else a cycle.
 
-    If other ops lie on a chain between two of them, nothing moves and those are returned.
-    """
-    members = {graph.position[op] for op in ops}
-    between = _reach(members, graph.after) & _reach(members, graph.before)
-    if members and not between:
-        place_groups(graph, {max(members): sorted(members)})
-    return [graph.ops[position] for position in sorted(between)]
-
-
-def _reach(starts: set[int], edges: list[list[int]]) -> set[int]:
-    seen = set(starts)
-    pending = list(starts)
-    while pending:
-        fresh = [each for each in edges[pending.pop()] if each not in seen]
-        seen.update(fresh)
-        pending += fresh
-    return seen - starts
-
-
-def place_groups(graph: DependenceGraph, members_of: dict[int, list[int]]) -> bool:
-    """Bring each group of ops side by side, unless the groups form a cycle. Returns whether not.
-
-    Ops are given by position. A group stands at its key, which is one of its members, or as soon
-    after that as its dependences allow. So does every other op at its own position.
+    A group stands where its key does, which is one of its members, or as soon after that as its
+    dependences allow. So does every other op. In a cycle, a group goes by its key.
     """
     key_of = list(range(len(graph.ops)))
-    for key, members in members_of.items():
-        for position in members:
+    members_of: dict[int, list[int]] = {}
+    for leader, members in groups.items():
+        key = graph.position[leader]
+        members_of[key] = [graph.position[op] for op in members]
+        for position in members_of[key]:
             key_of[position] = key
     waiting = [0] * len(key_of)
     for position, before in enumerate(graph.before):
-        for each in before:
-            waiting[key_of[position]] += key_of[each] != key_of[position]
+        for earlier in before:
+            waiting[key_of[position]] += key_of[earlier] != key_of[position]
     ready = [key for key, count in enumerate(waiting) if not count and key_of[key] == key]
     order: list[Operation] = []
     while ready:
         key = heappop(ready)
         for position in members_of.get(key, [key]):
             order.append(graph.ops[position])
-            for each in graph.after[position]:
-                if key_of[each] != key:
-                    waiting[key_of[each]] -= 1
-                    if not waiting[key_of[each]]:
-                        heappush(ready, key_of[each])
+            for later in graph.after[position]:
+                if key_of[later] != key:
+                    waiting[key_of[later]] -= 1
+                    if not waiting[key_of[later]]:
+                        heappush(ready, key_of[later])
     if len(order) == len(graph.ops):
-        reorder(graph.block, order)
-    return len(order) == len(graph.ops)
+        return order, []
+
+    # Each group that still waits does so for another, so going back must come round.
+    path: list[int] = []
+    seen: set[int] = set()
+    key = next(key for key, count in enumerate(waiting) if count)
+    while key not in seen:
+        path.append(key)
+        seen.add(key)
+        inputs = [
+            key_of[at] for member in members_of.get(key, [key]) for at in graph.before[member]
+        ]
+        key = min([other for other in inputs if other != key and waiting[other]])
+    return [], [graph.ops[key] for key in sorted(path[path.index(key) :])]
 
 
 def reorder(block: Block, ops: Sequence[Operation]) -> None:

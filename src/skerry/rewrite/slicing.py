@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Final
 
 from skerry.analysis.captures import captured_values
 from skerry.analysis.effects import Effects
 from skerry.analysis.resources import UNKNOWN, Resource
-from skerry.dialects.func import create_function
-from skerry.dialects.tf_executor.control_flow import SOURCE, sink_of
-from skerry.dialects.tf_executor.graph import is_control
+from skerry.analysis.structure import is_wrapper
+from skerry.analysis.value_shardings import sharding_attrs
 from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.functions import create_function, create_return, dictionary_array
+from skerry.ir.nodes import is_control
+from skerry.ir.records import DATAFLOW
+from skerry.ir.roles import Role, role_of
 from skerry.ir.types import function_type
-
-_GRAPH: Final = "tf_executor.graph"
-WRAPPERS: Final = (_GRAPH, "tf_executor.island", "tf_device.cluster", "tf_device.launch")
-"""Ops that run their body once and return what it yields, so that a slice can pass through."""
 
 
 def slice_function(
@@ -39,7 +37,9 @@ def slice_function(
     part = _Slice(function, inputs, outputs, effects)
     body = _Copier(part).body()
     type = function_type([each.type for each in body.arguments], body.terminator.operand_types)
-    return create_function(name, type, Region(body), None, function)
+    sliced = create_function(name, type, Region(body), None, function)
+    sliced.set_attr("arg_attrs", dictionary_array([sharding_attrs(v) for v in part.arguments()]))
+    return sliced
 
 
 class _Slice:
@@ -62,7 +62,7 @@ class _Slice:
         self._effects = effects
         self._start = max([self.position[origin_of(value)] for value in inputs], default=0)
         self._named_inside = {
-            holder: value for value in (*inputs, *outputs) for holder in self._around(value.block)
+            parent: value for value in (*inputs, *outputs) for parent in self._around(value.block)
         }
         self._writers: dict[Block, dict[Resource, deque[Operation]]] = {}
         self._pending: list[Value | Operation] = [*outputs]
@@ -84,7 +84,7 @@ class _Slice:
         op = value.op
         if op is None or value in self.inputs or (is_control(value) and self._is_past(op)):
             return
-        if op.name == _GRAPH or (op.name in WRAPPERS and op in self._named_inside):
+        if op.record.has(DATAFLOW) or (is_wrapper(op) and op in self._named_inside):
             self._enter(op.body)
             if not is_control(value):
                 self._pending.append(op.body.terminator.operands[value.index])
@@ -97,8 +97,9 @@ class _Slice:
     def _need_op(self, op: Operation) -> None:
         self.whole.add(op)
         self._pending += captured_values([op])
-        if op.name == SOURCE:
-            self._pending.append(sink_of(op))
+        for result in op.results:
+            if role_of(result.type) is Role.BACK_EDGE:
+                self._pending += result.users
         accesses = self._effects.accesses(op)
         resources = (accesses.reads | accesses.writes) - {UNKNOWN}
         for each in (op, *self._around(op.block)):
@@ -106,15 +107,15 @@ class _Slice:
         self._enter(op.block)
 
     def _enter(self, block: Block | None) -> None:
-        for holder in self._around(block):
-            if holder not in self.entered and holder.name in WRAPPERS:
-                self._pending += holder.operands
-            self.entered.add(holder)
+        for parent in self._around(block):
+            if parent not in self.entered and is_wrapper(parent):
+                self._pending += parent.operands
+            self.entered.add(parent)
 
     def _need_writers(self, op: Operation, resources: Iterable[Resource]) -> None:
         """Need the ops before `op` in its block that write `resources`."""
         for resource in resources:
-            writers = self._writers_in(op._require_block()).get(resource)
+            writers = self._writers_in(op.require_block()).get(resource)
             while writers and writers[0].is_before(op):
                 self._pending.append(writers.popleft())
 
@@ -122,7 +123,7 @@ class _Slice:
         if block not in self._writers:
             found = self._writers[block] = {}
             # In a graph only edges order the nodes.
-            is_graph = block.parent is not None and block.parent.name == _GRAPH
+            is_graph = block.parent is not None and block.parent.record.has(DATAFLOW)
             for op in [] if is_graph else block.ops:
                 if not self._is_past(op) and op not in self._named_inside:
                     for resource in self._effects.accesses(op).writes:
@@ -135,10 +136,10 @@ class _Slice:
 
     def _around(self, block: Block | None) -> Iterator[Operation]:
         """The ops of the function that hold `block`, innermost first."""
-        holder = None if block is None else block.parent
-        while holder is not None and holder is not self.function:
-            yield holder
-            holder = holder.parent
+        parent = None if block is None else block.parent
+        while parent is not None and parent is not self.function:
+            yield parent
+            parent = parent.parent
 
     def _argument_order(self, argument: Value) -> tuple[int, int]:
         assert argument.block is not None
@@ -156,15 +157,15 @@ class _Copier:
         self._copies.update(zip(arguments, body.arguments, strict=True))
         self._copy_inside(self._slice.function, body)
         returned = [self._copies[value] for value in self._slice.outputs]
-        body.append(create_op("func.return", returned, origin=self._slice.function))
+        body.append(create_return(returned, self._slice.function))
         return body
 
-    def _copy_inside(self, holder: Operation, target: Block) -> None:
-        for region in holder.regions:
+    def _copy_inside(self, parent: Operation, target: Block) -> None:
+        for region in parent.regions:
             for op in [op for block in _definitions_first(region) for op in block.ops]:
                 if op in self._slice.whole:
                     self._copy_whole(op, target)
-                elif op in self._slice.entered and op.name in WRAPPERS:
+                elif op in self._slice.entered and is_wrapper(op):
                     self._copy_wrapper(op, target)
                 elif op in self._slice.entered:
                     self._copy_inside(op, target)

@@ -29,20 +29,20 @@ def ops_in_scope(op: Operation) -> list[Operation]:
 
 def symbols_named_by(op: Operation, tables: SymbolTables) -> list[Operation]:
     """The symbol of each reference in the attributes of `op`, after the modules on its path."""
-    references = symbol_references(op._attrs)
+    references = symbol_references(op.attrs)
     if not references:
         return []
     # The outermost module has only itself to refer to.
     scope = enclosing_table(op) or op
     found: list[Operation] = []
     for reference in references:
-        holder = scope
+        parent = scope
         for name in reference.path:
-            symbol = tables.of(holder).get(name) if holder.record.has(SYMBOL_TABLE) else None
+            symbol = tables.of(parent).get(name) if parent.record.has(SYMBOL_TABLE) else None
             if symbol is None:
                 break
             found.append(symbol)
-            holder = symbol
+            parent = symbol
     return found
 
 
@@ -95,8 +95,8 @@ def erase_unreachable(root: Module, may_erase: Callable[[Operation], bool]) -> N
 
 def _collect_scope(op: Operation, found: list[Operation]) -> None:
     found.append(op)
-    if op._regions and not op.record.has(SYMBOL_TABLE):
-        for region in op._regions:
+    if op.regions and not op.record.has(SYMBOL_TABLE):
+        for region in op.regions:
             for block in region.blocks:
                 for inner in block.ops:
                     _collect_scope(inner, found)

@@ -1,21 +1,19 @@
 """Flatten and regroup: between nested tuples and their leaves, for types, values and whole ops.
 
 A rewrite takes tuples apart and puts them together again at each boundary, which keeps every step
-valid. `fold_tuples` then removes the pairs that cancel. `dialect` is "mhlo" or "stablehlo".
+valid. `fold_tuples` then removes the pairs that cancel.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Final
 
 from skerry.ir.attributes import DictAttr, IntegerAttr
 from skerry.ir.builder import Builder
-from skerry.ir.core import Block, Operation, Value, create_op
+from skerry.ir.core import Block, Operation, Value
+from skerry.ir.dialect import Dialect, dialect_of
 from skerry.ir.types import I32, TupleType, Type
-
-_TUPLE: Final = ("mhlo.tuple", "stablehlo.tuple")
-_GET_ELEMENT: Final = ("mhlo.get_tuple_element", "stablehlo.get_tuple_element")
+from skerry.rewrite.rewriter import Rewriter, definers_for
 
 
 def has_tuples(types: Iterable[Type]) -> bool:
@@ -60,7 +58,7 @@ def _place_leaves(
     return end
 
 
-def flatten(builder: Builder, values: Iterable[Value], dialect: str) -> list[Value]:
+def flatten(builder: Builder, values: Iterable[Value], dialect: Dialect) -> list[Value]:
     """The leaves of `values`."""
     leaves: list[Value] = []
     for value in values:
@@ -72,11 +70,11 @@ def flatten(builder: Builder, values: Iterable[Value], dialect: str) -> list[Val
     return leaves
 
 
-def _elements(builder: Builder, value: Value, type: TupleType, dialect: str) -> list[Value]:
-    maker = value.op
-    if maker is not None and maker.name in _TUPLE and tuple(maker.operand_types) == type.elements:
-        return list(maker.operands)
-    name = f"{dialect}.get_tuple_element"
+def _elements(builder: Builder, value: Value, type: TupleType, dialect: Dialect) -> list[Value]:
+    definer = value.op
+    if definer is not None and _packs(definer) and tuple(definer.operand_types) == type.elements:
+        return list(definer.operands)
+    name = dialect.get_element
     return [
         builder.create(name, [value], [element], {"index": IntegerAttr(index, I32)}).result
         for index, element in enumerate(type.elements)
@@ -84,25 +82,25 @@ def _elements(builder: Builder, value: Value, type: TupleType, dialect: str) -> 
 
 
 def regroup(
-    builder: Builder, leaves: Iterator[Value], types: Iterable[Type], dialect: str
+    builder: Builder, leaves: Iterator[Value], types: Iterable[Type], dialect: Dialect
 ) -> list[Value]:
     """Values of `types`, made of as many of `leaves` as that takes: the inverse of `flatten`."""
     values: list[Value] = []
     for type in types:
         if isinstance(type, TupleType):
             elements = regroup(builder, leaves, type.elements, dialect)
-            values.append(builder.create(f"{dialect}.tuple", elements, [type]).result)
+            values.append(builder.create(dialect.make_tuple, elements, [type]).result)
         else:
             values.append(next(leaves))
     return values
 
 
-def flatten_operands(op: Operation, dialect: str) -> None:
+def flatten_operands(op: Operation, dialect: Dialect) -> None:
     if has_tuples(op.operand_types):
         op.set_operands(flatten(Builder.before(op), op.operands, dialect))
 
 
-def flatten_arguments(block: Block, dialect: str) -> None:
+def flatten_arguments(block: Block, dialect: Dialect) -> None:
     """Give `block` the leaves of its arguments. Each has the location of its tuple."""
     old = block.arguments
     types = [argument.type for argument in old]
@@ -121,7 +119,7 @@ def flatten_arguments(block: Block, dialect: str) -> None:
     block.erase_arguments(old)
 
 
-def flatten_op(op: Operation, attrs: DictAttr, dialect: str) -> None:
+def flatten_op(op: Operation, attrs: DictAttr, dialect: Dialect) -> None:
     """Replace `op` by one with `attrs` that takes and gives leaves, as its regions do."""
     for region in op.regions:
         for block in region.blocks:
@@ -130,30 +128,34 @@ def flatten_op(op: Operation, attrs: DictAttr, dialect: str) -> None:
                 flatten_operands(block.last, dialect)
     builder, types = Builder.before(op), op.result_types
     operands = flatten(builder, op.operands, dialect)
-    flat = create_op(op.record, operands, leaf_types(types), attrs, op.take_regions(), op)
-    builder.insert(flat)
+    flat = builder.create(op.name, operands, leaf_types(types), attrs, op.take_regions())
     op.replace_with(regroup(builder, iter(flat.results), types, dialect))
 
 
 def fold_tuples(root: Operation) -> None:
     """Remove each `tuple` and `get_tuple_element` in `root` that cancels another or is unused."""
-    ops = list(root.walk(*_TUPLE, *_GET_ELEMENT))
+    ops = _tuple_ops(root.descendants())
     pending = ops[::-1]
     while pending:
         op = pending.pop()
-        same = _element_given(op) if op.name in _GET_ELEMENT else _tuple_taken_apart(op)
+        same = _element_given(op) if _unpacks(op) else _tuple_taken_apart(op)
         if same is not None and same.type is op.result.type and same is not op.result:
             if isinstance(same.type, TupleType):
                 pending += _tuple_ops(op.result.users)
             op.result.replace_uses_with(same)
-    _erase_unused(ops)
+    with Rewriter(root) as rewriter:
+        while ops:
+            op = ops.pop()
+            if not op.is_erased and rewriter.is_dead(op):
+                ops += _tuple_ops(definers_for(op))
+                op.erase()
 
 
 def _element_given(op: Operation) -> Value | None:
-    maker = op.operands[0].op
-    if maker is None or maker.name not in _TUPLE:
+    definer = op.operands[0].op
+    if definer is None or not _packs(definer):
         return None
-    return maker.operands[op.attr("index", IntegerAttr).value]
+    return definer.operands[op.attr("index", IntegerAttr).value]
 
 
 def _tuple_taken_apart(op: Operation) -> Value | None:
@@ -161,7 +163,7 @@ def _tuple_taken_apart(op: Operation) -> Value | None:
     whole = None
     for index, operand in enumerate(op.operands):
         getter = operand.op
-        if getter is None or getter.name not in _GET_ELEMENT or getter.int_attr("index") != index:
+        if getter is None or not _unpacks(getter) or getter.int_attr("index") != index:
             return None
         if whole is not None and getter.operands[0] is not whole:
             return None
@@ -169,13 +171,13 @@ def _tuple_taken_apart(op: Operation) -> Value | None:
     return whole
 
 
-def _erase_unused(pending: list[Operation]) -> None:
-    while pending:
-        op = pending.pop()
-        if not op.is_erased and not op.result.is_used:
-            pending += _tuple_ops([operand.op for operand in op.operands])
-            op.erase()
+def _packs(op: Operation) -> bool:
+    return op.name == dialect_of(op).make_tuple
 
 
-def _tuple_ops(ops: Sequence[Operation | None]) -> list[Operation]:
-    return [op for op in ops if op is not None and (op.name in _TUPLE or op.name in _GET_ELEMENT)]
+def _unpacks(op: Operation) -> bool:
+    return op.name == dialect_of(op).get_element
+
+
+def _tuple_ops(ops: Iterable[Operation]) -> list[Operation]:
+    return [op for op in ops if _packs(op) or _unpacks(op)]

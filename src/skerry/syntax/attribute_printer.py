@@ -37,7 +37,7 @@ class AttributePrinter:
 
     def __init__(self, sink: Sink, options: PrintOptions) -> None:
         self.options = options
-        self._sink = sink
+        self.sink = sink
         self._pieces: list[str] = []
         self._blobs: dict[str, Blob] = {}
 
@@ -50,17 +50,17 @@ class AttributePrinter:
         elif isinstance(attribute, ElementsAttr):
             self._write_constant(attribute)
         elif isinstance(attribute, DictAttr):
-            self._write_entries(attribute, list(attribute.entries))
+            self.write_entries(attribute, list(attribute.entries))
         elif isinstance(attribute, ArrayAttr):
             self._write_elements(attribute)
         else:
             self.write(attribute.text)
 
-    def _flush(self) -> None:
-        self._sink("".join(self._pieces))
+    def flush(self) -> None:
+        self.sink("".join(self._pieces))
         self._pieces = []
 
-    def _write_entries(self, attrs: DictAttr, names: list[str]) -> None:
+    def write_entries(self, attrs: DictAttr, names: list[str]) -> None:
         if len(names) == len(attrs.entries) and not attrs.bulky and self.options.elide_over is None:
             self.write(attrs.text)
             return
@@ -99,11 +99,11 @@ class AttributePrinter:
 
     def _write_hex(self, digits: HexDigits) -> None:
         self.write('"0x')
-        self._flush()
-        self._sink(digits)
+        self.flush()
+        self.sink(digits)
         self.write('"')
 
-    def _write_metadata(self, module: Module) -> None:
+    def write_metadata(self, module: Module) -> None:
         sections: dict[str, dict[str, object]] = {"dialect_resources": {}}
         if self._blobs:
             blobs = {name: blob.digits for name, blob in self._blobs.items()}

@@ -156,3 +156,7 @@ def _comes_next(parser: Parser, elements: list[Directive]) -> bool:
             break
     parser.move_to(resume)
     return found
+
+
+RETURN_SYNTAX: Final = format_syntax("$attrs(? $operands : $operand_types?)")
+"""The form that most terminators share."""

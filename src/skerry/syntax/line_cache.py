@@ -107,7 +107,7 @@ class LineCache:
         operands = []
         for type in known.operand_types:
             value = visible.get(parts[at]) or visible.get(parts[at].removesuffix("#0"))
-            if value is None or value._type is not type:
+            if value is None or value.type is not type:
                 return None
             operands.append(value)
             at += 2
@@ -122,7 +122,7 @@ class LineCache:
         return "." in word or word == "return"
 
     def _name_results(self, op: Operation, known: _KnownLine, parts: list[str]) -> None:
-        names, results = self._parser.values, op._results
+        names, results = self._parser.values, op.results
         first, at = 0, 1
         for size in known.group_sizes:
             if size == 1:

@@ -47,10 +47,10 @@ class _Namer:
         taken = len(self._taken)
         while holders:
             holder = holders.pop()
-            index = len(holder._regions)
+            index = len(holder.regions)
             while index:
                 index -= 1
-                self._name_region(holder, holder._regions[index])
+                self._name_region(holder, holder.regions[index])
                 if not self._generic:
                     self._next_value, self._next_argument = value, argument
                     self._next_conflict = conflict
@@ -64,9 +64,9 @@ class _Namer:
                 self._name_arguments(holder, block.arguments, block is region.blocks[0])
             op = block.first
             while op is not None:
-                if op._results:
+                if op.results:
                     self._name_results(op)
-                if op._regions:
+                if op.regions:
                     if holders is None:
                         holders = []
                     holders.append(op)
@@ -87,7 +87,7 @@ class _Namer:
                 self.names[argument] = self._new_name(hint)
 
     def _name_results(self, op: Operation) -> None:
-        results = op._results
+        results = op.results
         if self._generic or op.record.result_names is None:
             self._name_group(results, 0, len(results), self._new_name(""))
             return
@@ -123,7 +123,7 @@ def _result_groups(op: Operation) -> list[tuple[int, str]]:
     suggest = op.record.result_names
     # Of groups that start together the last is kept: the others are empty.
     hints = dict([(0, ""), *(suggest(op) if suggest is not None else ())])
-    groups = [(start, hint) for start, hint in hints.items() if 0 <= start < len(op._results)]
+    groups = [(start, hint) for start, hint in hints.items() if 0 <= start < len(op.results)]
     if form is not None and form is not VERIFIED_ALONE:
         form.result_names = groups
     return groups

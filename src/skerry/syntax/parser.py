@@ -281,9 +281,9 @@ class Parser(AttributeParser):
             more = self.list_continues(")")
         self.optional_attrs(state)
         if isinstance(properties, DictAttr) and _can_join(properties, state):
-            if not state.record.inherent.issuperset(properties.entries):
-                state.record = state.record.with_inherent(properties.entries)
             state.add_attrs(properties)
+            if not state.record.inherent.issuperset(properties.entries):
+                state.attrs = DictAttr(state.attrs.entries, tuple(properties.entries))
         elif properties is not None:
             state.set_attr(WHOLE_PROPERTIES, properties)
         self.expect(":")

@@ -140,7 +140,7 @@ class Printer(AttributePrinter):
             names = [name for name in attrs.entries if name not in elided]
             if names:
                 self.write(" attributes " if keyword else " ")
-                self._write_entries(attrs, names)
+                self.write_entries(attrs, names)
 
     def write_argument(self, argument: Value, attrs: DictAttr = NO_ATTRIBUTES) -> None:
         """`%name: type`, with its attributes, and its location if those are printed."""
@@ -197,12 +197,12 @@ class Printer(AttributePrinter):
         if isinstance(op, Module) and is_file:
             self.write("\n")
             self._pieces += locations.definitions() if locations else []
-            self._write_metadata(op)
-        self._flush()
+            self.write_metadata(op)
+        self.flush()
 
     def _write_statement(self, op: Operation) -> None:
-        if op._results:
-            self._write_result_names(op._results)
+        if op.results:
+            self._write_result_names(op.results)
         if self.options.generic:
             self.write_generic(op)
         elif op.record.dialect == self._default_dialect or not self._write_from_template(op, False):
@@ -211,7 +211,7 @@ class Printer(AttributePrinter):
             location = op.location
             self.write(f" loc({self._location_aliases.get(location) or location.text})")
         if len(self._pieces) > _PIECES_PER_WRITE:
-            self._flush()
+            self.flush()
 
     def _write_result_names(self, results: tuple[Value, ...]) -> None:
         index = 0
@@ -254,11 +254,13 @@ class Printer(AttributePrinter):
             self.write(f"[{', '.join([self.block_name(block) for block in op.successors])}]")
         attrs, inherent = op.attrs, op.record.inherent
         whole = attrs.get(WHOLE_PROPERTIES)
-        properties = [name for name in attrs.entries if name in inherent]
+        properties = [
+            name for name in attrs.entries if name in inherent or name in attrs.properties
+        ]
         if properties or whole is not None:
             self.write(" <")
             if whole is None:
-                self._write_entries(attrs, properties)
+                self.write_entries(attrs, properties)
             else:
                 self.write_attribute(whole)
                 properties = [WHOLE_PROPERTIES]
@@ -273,13 +275,7 @@ class Printer(AttributePrinter):
 
     def _write_from_template(self, op: Operation, generic: bool) -> bool:
         form = op.form
-        if (
-            form is None
-            or form is VERIFIED_ALONE
-            or op._regions
-            or op.successors
-            or op._attrs.bulky
-        ):
+        if form is None or form is VERIFIED_ALONE or op.regions or op.successors or op.attrs.bulky:
             return False
         templates = self._generic_templates if generic else self._templates
         template = templates.get(form)
@@ -300,7 +296,7 @@ class Printer(AttributePrinter):
         twin = Operation(op.record, operands, tuple(op.result_types), op.attrs)
         twin.form = op.form
         holes = {operand: f"{_HOLE}{index}{_HOLE}" for index, operand in enumerate(operands)}
-        printer = Printer(self._sink, self.options, holes)
+        printer = Printer(self.sink, self.options, holes)
         printer._default_dialect = ""
         if generic:
             printer._write_generic(twin)

@@ -41,7 +41,7 @@ class Recipe:
             for recipe in body.ops:
                 inner = recipe.make(values, source, offset, location)
                 block.append(inner)
-                for result in inner._results:
+                for result in inner.results:
                     values.append(result)
             op.add_region(Region(block))
         op.form = self.form

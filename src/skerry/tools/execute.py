@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Difference, Verdict, counted
-from skerry.dialects.function_syntax import signature_of
-from skerry.files.xla import entry_function, to_callable
+from skerry.frameworks.xla import entry_function, to_callable
 from skerry.ir.arrays import dtype_of
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
+from skerry.ir.functions import signature_of
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import I1, ComplexType, IntegerType, TensorType, Type
 

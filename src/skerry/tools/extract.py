@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from skerry.analysis.effects import Effects
-from skerry.dialects.tf_executor.control_flow import TOKEN
-from skerry.dialects.tf_executor.graph import is_control
+from skerry.analysis.structure import is_wrapper
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.roles import Role, role_of
 from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references
 from skerry.ir.verifier import verify
-from skerry.rewrite.slicing import WRAPPERS, origin_of, slice_function
+from skerry.rewrite.slicing import origin_of, slice_function
 from skerry.rewrite.symbol_closure import modules_in, ops_in_scope, reachable_symbols
 
 _Values = dict[str, list[Value]]
@@ -43,7 +43,7 @@ def extract(
     if function is None and not inputs and not outputs:
         raise Error("nothing to extract: name a function, or values to extract from or to")
     with HeavyWork():
-        functions = [each for holder in modules_in(module) for each in holder.functions]
+        functions = [each for inner in modules_in(module) for each in inner.functions]
         if function is not None:
             functions = [_find_function(functions, function)]
         if inputs or outputs:
@@ -163,7 +163,7 @@ def _find_value(values: _Values, name: str) -> Value:
     if others:
         choices = [f"{each.name}@{origin_of(each).line}" for each in (value, *others)]
         raise Error(f"{name} names several values: add the line, as in {clip(', '.join(choices))}")
-    if is_control(value) or value.type is TOKEN:
+    if role_of(value.type) in (Role.CONTROL, Role.BACK_EDGE):
         raise origin_of(value).error(f"gives no data as {name}, so it cannot be cut there")
     return value
 
@@ -171,7 +171,7 @@ def _find_value(values: _Values, name: str) -> Value:
 def _final_values(start: Value) -> Sequence[Value]:
     """What the function, branch or loop body with `start` in it returns."""
     block = start.block
-    while block is not None and block.parent is not None and block.parent.name in WRAPPERS:
+    while block is not None and block.parent is not None and is_wrapper(block.parent):
         block = block.parent.block
     assert block is not None
     assert block.region is not None

@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TypedDict
 
-from skerry.analysis.calls import is_function
-from skerry.dialects.function_syntax import signature_of
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import (
@@ -17,6 +15,7 @@ from skerry.ir.elements import (
     ResourceAttr,
     SparseAttr,
 )
+from skerry.ir.functions import is_function, signature_of
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name

@@ -1,7 +1,7 @@
 import pytest
 
 import skerry
-from skerry.dialects.hlo.attributes import (
+from skerry.dialects.hlo.structs import (
     dimension_list,
     enum_attr,
     enum_case,

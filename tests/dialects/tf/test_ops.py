@@ -4,8 +4,15 @@ import sys
 import pytest
 from support import ROOT, opt, tensorflow_opt
 
-from skerry.dialects.tf.effects import MUST_EXECUTE
-from skerry.ir.records import COMMUTATIVE, CONSTANT, PURE, TERMINATOR, UNREGISTERED, record_for
+from skerry.ir.records import (
+    COMMUTATIVE,
+    CONSTANT,
+    MUST_EXECUTE,
+    PURE,
+    TERMINATOR,
+    UNREGISTERED,
+    record_for,
+)
 
 FACTS = ROOT / "src" / "skerry" / "dialects" / "tf" / "facts.tsv"
 
@@ -85,7 +92,9 @@ def test_state_that_the_registry_does_not_declare(name):
         ("XlaSendToHost", ("write", "Send", None, None)),
         ("_XlaRecvAtHost", ("write", "Recv", None, None)),
         ("NcclAllReduce", ("write", "NcclAllReduceOrdering", None, "device")),
-        ("CheckNumerics", ("write", MUST_EXECUTE, None, None)),
+        ("TPUCompilationResult", ("write", MUST_EXECUTE, None, None)),
+        ("CrossReplicaSum", ("write", "Collective", None, None)),
+        ("ReadFile", ("read", "File", None, None)),
     ],
 )
 def test_declared_effects(name, effect):

@@ -2,8 +2,9 @@ import pytest
 from support import opt
 
 import skerry
-from skerry.dialects.function_syntax import signature_of
-from skerry.dialects.tf import types
+from skerry.dialects.tf import tf_type
+from skerry.ir.functions import signature_of
+from skerry.ir.roles import is_ref, is_resource
 
 
 def parsed(*texts):
@@ -47,10 +48,10 @@ def test_handles_and_references():
     handle, reference, value = parsed(
         "tensor<!tf_type.resource<tensor<2xf32>>>", "tensor<2x!tf_type.f32ref>", "tensor<2xf32>"
     )
-    assert handle.element is types.resource_type(value)
-    assert [types.is_resource(each) for each in (handle, reference)] == [True, False]
-    assert [types.is_ref(each) for each in (reference, value)] == [True, False]
-    assert types.without_ref(reference) is types.without_ref(value) is value
+    assert handle.element is tf_type.resource_type(value)
+    assert [is_resource(each) for each in (handle, reference)] == [True, False]
+    assert [is_ref(each) for each in (reference, value)] == [True, False]
+    assert tf_type.without_ref(reference) is tf_type.without_ref(value) is value
 
 
 @pytest.mark.parametrize(
@@ -72,10 +73,10 @@ def test_handles_and_references():
 def test_compatibility(first, second, casts, broadcasts):
     one, other = parsed(first, second)
     for pair in ((one, other), (other, one)):
-        assert types.are_cast_compatible(*pair) == casts
-        assert types.are_broadcast_compatible(*pair) == broadcasts
+        assert tf_type.are_cast_compatible(*pair) == casts
+        assert tf_type.are_broadcast_compatible(*pair) == broadcasts
 
 
 def test_broadcast_shape():
-    assert types.broadcast_shape((None, 1, 1), (5, 4, None, 1)) == (5, 4, None, 1)
-    assert types.broadcast_shape((2,), (3,)) is None
+    assert tf_type.broadcast_shape((None, 1, 1), (5, 4, None, 1)) == (5, 4, None, 1)
+    assert tf_type.broadcast_shape((2,), (3,)) is None

@@ -2,7 +2,7 @@ import pytest
 from support import count, dump, opt
 
 import skerry
-from skerry.passes.general import inline
+from skerry.passes.general import inline_calls
 
 
 def chain(length, calls_each):
@@ -28,13 +28,13 @@ def test_shared_callees_are_copied():
 
 def test_a_caller_may_choose_the_calls():
     module = chain(4, 1)
-    inline.inline_where(module, lambda _, callee: callee.attributes["sym_name"] != "f2")
+    inline_calls.inline_where(module, lambda _, callee: callee.attributes["sym_name"] != "f2")
     skerry.verify(module)
     assert [count(function, "a.op") for function in module.functions] == [2, 2]
 
 
 def test_exponential_growth_stops_with_a_warning(monkeypatch):
-    monkeypatch.setattr(inline, "_MOST_COPIED_OPS", 1000)
+    monkeypatch.setattr(inline_calls, "_MOST_COPIED_OPS", 1000)
     with pytest.warns(skerry.PassWarning, match="copies at most 1,000 ops"):
         module = skerry.run(chain(60, 2), "inline")
     assert count(module, "a.op") < 2000

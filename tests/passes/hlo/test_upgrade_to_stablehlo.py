@@ -5,7 +5,7 @@ import pytest
 from support import count, dump, jaxlib_opt, opt
 
 import skerry
-from skerry.files.xla import to_callable
+from skerry.frameworks.xla import to_callable
 
 OLD_DUMPS = Path(__file__).parent / "upgrade_to_stablehlo" / "dumps"
 
@@ -107,8 +107,8 @@ def test_stablehlo_stays_as_it_is():
 @pytest.mark.parametrize(
     ("op", "type", "message"),
     [
-        ("copy", "tensor<f32>", "'mhlo.copy' op has no StableHLO form"),
-        ("erf", "tensor<f32>", "'mhlo.erf' op has no StableHLO form; CHLO has 'chlo.erf'"),
+        ("bitcast", "tensor<f32>", "'mhlo.bitcast' op has no StableHLO form"),
+        ("abs", "tensor<si32>", "op has no StableHLO form for tensor<si32>"),
         ("abs", "tensor<*xf32>", "op has no StableHLO form for the unranked tensor"),
     ],
 )
@@ -121,3 +121,32 @@ def test_an_op_without_a_form_is_named_before_anything_changes(op, type, message
     with pytest.raises(skerry.Error, match=message):
         skerry.run(module, "upgrade-to-stablehlo")
     assert count(module, "mhlo.*") == 2
+
+
+OLD_OPERANDS = {
+    case.splitlines()[0][3:]: case
+    for case in (OLD_DUMPS.parent / "old_operands.txt").read_text().split("\n\n")
+}
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize("name", OLD_OPERANDS)
+def test_jaxlib_accepts_what_was_only_valid_as_mhlo(name):
+    assert "mhlo" not in jaxlib_opt(str(upgraded(OLD_OPERANDS[name])))
+
+
+@pytest.mark.jax
+def test_repaired_operands_give_the_numbers_of_numpy():
+    def run(name, *inputs):
+        return to_callable(upgraded(OLD_OPERANDS[name]))(*inputs)[0]
+
+    x, y = normal(4, 4), normal(4, 2)
+    np.testing.assert_array_equal(
+        run("start_indices_as_a_vector", x, np.int32([2, 1])), x[2:3, 1:3]
+    )
+    np.testing.assert_array_equal(run("implicit_broadcast", y, y[0]), y + y[0])
+    np.testing.assert_array_equal(run("fusion", y[0]), -y[0])
+
+
+def test_a_custom_call_keeps_the_effects_that_mhlo_gives_it():
+    assert "has_side_effect = true" in str(upgraded(OLD_OPERANDS["custom_call"]))

@@ -7,7 +7,7 @@ from support import count, dump, opt, tensorflow_opt
 
 import skerry
 from skerry.analysis.dependences import DependenceGraph
-from skerry.dialects.tf_executor.graph import wrapped_op
+from skerry.ir.nodes import wrapped_op
 
 COARSEN = "tf-executor-island-coarsening"
 COARSEN_TPU = "tf-executor-tpu-v1-island-coarsening"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Final
 
 from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
-from skerry.dialects.hlo.kinds import ANY, Kind, each, named, register_dialect
-from skerry.dialects.hlo.ops import ARROW, FUNCTIONAL
+from skerry.dialects.hlo.kinds import ANY, Kind, alike, named, register_dialect
 from skerry.dialects.hlo.region_syntax import SCAN_SYNTAX, scan_argument_name
+from skerry.dialects.hlo.shared_ops import ARROW, FUNCTIONAL
 from skerry.ir.records import CONSTANT, ISOLATED
 from skerry.syntax.spellings import register_op_names
 
@@ -22,22 +22,22 @@ SCAN: Final = Kind(
 )
 
 _OPS: Final = {
-    **each(
+    **alike(
         "_asin_acos_kernel acos acosh asin asinh atan atanh bessel_i1e conj cosh digamma erf "
         "erf_inv erfc is_inf is_neg_inf is_pos_inf lgamma sinh square tan",
         Kind(1, 1, "", ARROW),
     ),
-    **each("mulhi next_after polygamma zeta", Kind(2, 1, "", ARROW)),
-    **each(
+    **alike("mulhi next_after polygamma zeta", Kind(2, 1, "", ARROW)),
+    **alike(
         "broadcast_add broadcast_and broadcast_atan2 broadcast_complex broadcast_divide "
         "broadcast_maximum broadcast_minimum broadcast_multiply broadcast_next_after broadcast_or "
         "broadcast_polygamma broadcast_power broadcast_remainder broadcast_shift_left "
         "broadcast_shift_right_arithmetic broadcast_shift_right_logical broadcast_subtract "
         "broadcast_xor broadcast_zeta",
-        Kind(2, 1, "broadcast_dimensions", FUNCTIONAL),
+        Kind(2, 1, "broadcast_dimensions?", FUNCTIONAL),
     ),
     "broadcast_compare": Kind(
-        2, 1, "broadcast_dimensions compare_type comparison_direction", FUNCTIONAL
+        2, 1, "broadcast_dimensions? compare_type comparison_direction", FUNCTIONAL
     ),
     "broadcast_select": Kind(3, 1, "", FUNCTIONAL),
     "constant": Kind(0, 1, "value", CONSTANT_SYNTAX, traits=CONSTANT),
@@ -48,7 +48,7 @@ _OPS: Final = {
     "top_k": Kind(
         1,
         2,
-        "is_stable k",
+        "is_stable? k",
         "($operands, k = $int(k)(?, is_stable = $bool(is_stable)?))$attrs"
         " : $operand_types -> ($result_types)",
         result_names=named("values", "indices"),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from skerry.dialects.hlo import attributes
-from skerry.dialects.hlo.attributes import DIMENSION_LISTS, dimension_list, enum_case
-from skerry.dialects.hlo.ops import SHARED_OPS
+from skerry.dialects.hlo import structs
+from skerry.dialects.hlo.attribute_specs import DIMENSION_LISTS
+from skerry.dialects.hlo.shared_ops import SHARED_OPS
+from skerry.dialects.hlo.structs import dimension_list, enum_case
 from skerry.ir.attributes import TRUE, ArrayAttr, Attribute, DictAttr, OpaqueAttr, TypeAttr
 from skerry.ir.core import Operation
 from skerry.ir.types import (
@@ -20,7 +21,9 @@ from skerry.ir.types import (
     tuple_type,
 )
 
-_IN_CHLO: Final = ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "mulhi", "sinh")
+_IN_CHLO: Final = frozenset("acos acosh asin asinh atanh cosh erf mulhi scan sinh".split())  # noqa: SIM905
+_ANNOTATIONS: Final = ("Sharding", "SPMDFullToShardShape", "SPMDShardToFullShape")
+"""Custom calls that XLA reads as marks on a value, and refuses to give a side effect."""
 _SPELLED_ALIKE: Final = ("mhlo.axis_ref", "mhlo.replica_group_mesh_axes", "mhlo.sub_axis_info")
 
 
@@ -43,11 +46,16 @@ def stablehlo_form(op: Operation) -> tuple[str, DictAttr] | None:
         is_list = key in DIMENSION_LISTS and key in op.record.inherent
         values = dimension_list(value) if is_list else None
         if values is not None:
-            converted[key] = attributes.list_attr("stablehlo", key, values)
+            converted[key] = structs.list_attr("stablehlo", key, values)
         # A dynamic convolution takes its padding from an operand.
         elif key != "custom_call_schedule" and (name, key) != ("dynamic_conv", "padding"):
             converted[key] = stablehlo_attribute(value)
-    return f"{'chlo' if name in _IN_CHLO else 'stablehlo'}.{name}", DictAttr(converted)
+    is_annotation = op.string_attr("call_target_name") in _ANNOTATIONS
+    if name == "custom_call" and "has_side_effect" not in converted and not is_annotation:
+        converted["has_side_effect"] = TRUE  # MHLO's default, and not StableHLO's.
+    return f"{'chlo' if name in _IN_CHLO else 'stablehlo'}.{name}", DictAttr(
+        converted, op.attrs.properties
+    )
 
 
 def _needs_mhlo(op: Operation) -> bool:
@@ -67,7 +75,9 @@ def stablehlo_attribute(attr: Attribute) -> Attribute:
     if isinstance(attr, ArrayAttr):
         return ArrayAttr([stablehlo_attribute(each) for each in attr.elements])
     if isinstance(attr, DictAttr):
-        return DictAttr({name: stablehlo_attribute(each) for name, each in attr.entries.items()})
+        return attr.updated(
+            {name: stablehlo_attribute(each) for name, each in attr.entries.items()}
+        )
     if isinstance(attr, TypeAttr):
         return TypeAttr(stablehlo_type(attr.value))
     if isinstance(attr, OpaqueAttr) and attr.name.partition(".")[0] == "mhlo":
@@ -77,18 +87,18 @@ def stablehlo_attribute(attr: Attribute) -> Attribute:
 
 def _own_attribute(attr: OpaqueAttr) -> Attribute:
     name = "stablehlo" + attr.name.removeprefix("mhlo")
-    kind = attributes.enum_kind(attr)
+    kind = structs.enum_kind(attr)
     if kind is not None and kind not in ("custom_call_schedule", "fusion_kind"):
-        return attributes.enum_attr("stablehlo", kind, enum_case(attr) or "")
+        return structs.enum_attr("stablehlo", kind, enum_case(attr) or "")
     if attr.name in _SPELLED_ALIKE:
         return OpaqueAttr(name, attr.body.replace("#mhlo.", "#stablehlo."))
-    if not attributes.is_struct(attr) or attr.name == "mhlo.ragged_dot":
+    if not structs.is_struct(attr) or attr.name == "mhlo.ragged_dot":
         return attr
     values = {
         field: stablehlo_attribute(value) if isinstance(value, Attribute) else value
-        for field, value in attributes.fields(attr).items()
+        for field, value in structs.fields(attr).items()
     }
-    return attributes.struct_attr(name, values)
+    return structs.struct_attr(name, values)
 
 
 def stablehlo_type(type: Type) -> Type:
@@ -100,6 +110,6 @@ def stablehlo_type(type: Type) -> Type:
     if isinstance(type, FunctionType):
         return function_type(map(stablehlo_type, type.inputs), map(stablehlo_type, type.results))
     if isinstance(type, TensorType) and type.encoding.startswith("#mhlo.type_extensions<"):
-        encoding = stablehlo_attribute(attributes.parse_attribute(type.encoding))
+        encoding = stablehlo_attribute(structs.parse_attribute(type.encoding))
         return tensor_type(type.shape, type.element, encoding.text)
     return dialect_type("stablehlo.token") if type.text == "!mhlo.token" else type

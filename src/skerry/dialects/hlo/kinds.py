@@ -6,11 +6,23 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Final, final
 
-from skerry.dialects.hlo.attributes import read_attribute
-from skerry.dialects.hlo.directives import directives_of
+from skerry.dialects.hlo.attribute_specs import attribute_spec
+from skerry.dialects.hlo.custom_forms import directives_of
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
+from skerry.dialects.hlo.structs import read_attribute
+from skerry.ir.compatibility import are_types_compatible
+from skerry.ir.control import Control
 from skerry.ir.core import Operation, Value
-from skerry.ir.records import PURE, SINGLE_BLOCK, Effect, OpRecord, register_factory
+from skerry.ir.dialect import Dialect, OpTemplate, describe_dialect
+from skerry.ir.records import (
+    FUSED_REGIONS,
+    PURE,
+    RANDOM_GENERATOR,
+    SINGLE_BLOCK,
+    Effect,
+    OpRecord,
+    register_factory,
+)
 from skerry.ir.symbols import SymbolTables
 from skerry.syntax.custom import Syntax
 from skerry.syntax.formats import format_syntax
@@ -20,7 +32,7 @@ ANY: Final = None
 """As a count of operands, results or regions."""
 MUST_EXECUTE: Final = (Effect("write", "MustExecute"),)
 """Neither deleted nor merged, and ordered only by the flow of data and tokens."""
-RANDOM: Final = (Effect("write", "RandomGenerator"),)
+RANDOM: Final = (Effect("write", RANDOM_GENERATOR),)
 
 ResultNames = Callable[[Operation], Sequence[tuple[int, str]]]
 
@@ -29,8 +41,8 @@ ResultNames = Callable[[Operation], Sequence[tuple[int, str]]]
 class Kind:
     """What is known about an op, whichever dialect has it. The names are those of `OpRecord`.
 
-    `attributes` are the inherent ones, between spaces. `form` is the custom form, or its
-    description. With `generic_in_mhlo`, only StableHLO has that form.
+    `attributes` are as `attribute_spec` takes them, between spaces. `form` is the custom form,
+    or its description. With `generic_in_mhlo`, only StableHLO has that form.
     """
 
     def __init__(
@@ -44,6 +56,8 @@ class Kind:
         regions: int | None = 0,
         traits: int = 0,
         effects: Sequence[Effect] | None = PURE,
+        control: Control | None = None,
+        forwards: Callable[[Operation, int], Value | None] | None = None,
         result_names: ResultNames | None = None,
         argument_name: Callable[[Value], str] | None = None,
         verify: Callable[[Operation], None] | None = None,
@@ -58,6 +72,8 @@ class Kind:
         self.regions = regions
         self.traits = traits
         self.effects = effects
+        self.control = control
+        self.forwards = forwards
         self.result_names = result_names
         self.argument_name = argument_name
         self.verify = verify
@@ -69,11 +85,13 @@ class Kind:
         form = None if self.generic_in_mhlo and dialect == "mhlo" else self.form
         return OpRecord(
             name,
-            traits=self.traits | SINGLE_BLOCK,
+            traits=self.traits | SINGLE_BLOCK | (0 if self.control else FUSED_REGIONS),
             operands=self.operands,
             results=self.results,
             regions=self.regions,
-            inherent=self.attributes.split(),
+            attributes=map(attribute_spec, self.attributes.split()),
+            control=self.control,
+            forwards=self.forwards,
             effects=self.effects,
             syntax=format_syntax(form, directives_of(dialect)) if isinstance(form, str) else form,
             upgrade=upgrade_attributes if self.attributes else None,
@@ -85,7 +103,7 @@ class Kind:
         )
 
 
-def each(names: str, kind: Kind) -> dict[str, Kind]:
+def alike(names: str, kind: Kind) -> dict[str, Kind]:
     """Rows for ops that are alike."""
     return dict.fromkeys(names.split(), kind)
 
@@ -98,6 +116,15 @@ def named(*names: str) -> ResultNames:
 def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
     register_factory(dialect, partial(_record_from, table))
     register_attribute_reader(dialect, read_attribute)
+    own = "stablehlo" if dialect == "chlo" else dialect
+    description = Dialect(
+        compatible=are_types_compatible,
+        cast=OpTemplate(f"{own}.convert"),
+        constant=f"{own}.constant",
+        make_tuple=f"{own}.tuple",
+        get_element=f"{own}.get_tuple_element",
+    )
+    describe_dialect(dialect, description)
 
 
 def _record_from(table: Mapping[str, Kind], name: str) -> OpRecord | None:

@@ -5,21 +5,29 @@ from __future__ import annotations
 from functools import partial
 from typing import Final
 
-from skerry.dialects.hlo import ops
-from skerry.dialects.hlo.attributes import enum_attr
+from skerry.dialects.hlo import shared_ops
 from skerry.dialects.hlo.chlo import SCAN
-from skerry.dialects.hlo.kinds import ANY, MUST_EXECUTE, RANDOM, Kind, each, named, register_dialect
-from skerry.dialects.hlo.ops import ARROW, ELEMENTWISE, FUNCTIONAL
-from skerry.dialects.hlo.verifiers import verify_called_computation
-from skerry.ir.records import COMMUTATIVE, OpRecord, record_for, register
+from skerry.dialects.hlo.kinds import (
+    ANY,
+    MUST_EXECUTE,
+    RANDOM,
+    Kind,
+    alike,
+    named,
+    register_dialect,
+)
+from skerry.dialects.hlo.shared_ops import ARROW, ELEMENTWISE, FUNCTIONAL
+from skerry.dialects.hlo.structs import enum_attr
+from skerry.dialects.hlo.structure_checks import verify_called_computation
+from skerry.ir.records import COMMUTATIVE, OpRecord, record_for, register, same_position
 from skerry.ir.types import dialect_type
 from skerry.syntax.custom import OpState
 from skerry.syntax.spellings import register_op_names, register_type_reader
 
 _OPS: Final = {
-    **ops.SHARED_OPS,
-    **ops.RETIRED_OPS,
-    **each("acos acosh asin asinh atanh cosh erf sinh", Kind(1, 1, "", ELEMENTWISE)),
+    **shared_ops.SHARED_OPS,
+    **shared_ops.RETIRED_OPS,
+    **alike("acos acosh asin asinh atanh cosh erf sinh", Kind(1, 1, "", ELEMENTWISE)),
     "add_dependency": Kind(2, 1, "", FUNCTIONAL),
     "async_done": Kind(1, ANY, effects=None),
     "async_start": Kind(
@@ -32,12 +40,22 @@ _OPS: Final = {
     "async_update": Kind(1, 1, effects=None),
     "bitcast": Kind(1, 1, "", FUNCTIONAL),
     "collective_broadcast": Kind(1, 1, "channel_handle replica_groups", effects=MUST_EXECUTE),
-    "copy": Kind(1, 1, "cross_program_prefetch_index", ELEMENTWISE),
+    "copy": Kind(1, 1, "cross_program_prefetch_index", ELEMENTWISE, forwards=same_position),
+    # Unlike StableHLO's, it may do anything unless it says otherwise.
     "custom_call": Kind(
-        ANY, ANY, f"{ops.CUSTOM_CALL_ATTRIBUTES} custom_call_schedule", ops.CUSTOM_CALL_FORM
+        ANY,
+        ANY,
+        f"{shared_ops.CUSTOM_CALL_ATTRIBUTES} custom_call_schedule has_side_effect=true",
+        shared_ops.CUSTOM_CALL_FORM,
+    ),
+    "all_to_all": Kind(
+        ANY,
+        ANY,
+        "channel_handle replica_groups concat_dimension? split_count? split_dimension?",
+        effects=MUST_EXECUTE,
     ),
     "domain": Kind(1, 1, "entry_metadata exit_metadata kind"),
-    "dynamic_conv": Kind(3, 1, f"{ops.CONVOLUTION_ATTRIBUTES} padding"),
+    "dynamic_conv": Kind(3, 1, f"{shared_ops.CONVOLUTION_ATTRIBUTES} padding"),
     "fusion": Kind(ANY, ANY, "fusion_kind output_operand_aliases", regions=1),
     "minimum_broadcast_shapes": Kind(ANY, ANY, "", ARROW),
     "mulhi": Kind(2, 1, "", ELEMENTWISE, traits=COMMUTATIVE),
@@ -47,7 +65,7 @@ _OPS: Final = {
     "topk": Kind(
         1,
         2,
-        "is_stable k largest",
+        "is_stable? k largest",
         "($operands, k = $int(k)(?, largest = $bool(largest)(?, is_stable = $bool(is_stable)?)?))"
         "$attrs : $operand_types -> ($result_types)",
         result_names=named("values", "indices"),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from skerry.dialects.hlo import attributes
-from skerry.dialects.hlo.attributes import DIMENSION_LISTS, ENUMS, dimension_list, enum_attr
+from skerry.dialects.hlo import structs
+from skerry.dialects.hlo.attribute_specs import DIMENSION_LISTS
+from skerry.dialects.hlo.structs import ENUMS, dimension_list, enum_attr
 from skerry.ir.attributes import (
     ArrayAttr,
     Attribute,
@@ -63,7 +64,7 @@ def _upgraded(record: OpRecord, name: str, value: Attribute) -> Attribute:
     dialect = record.dialect
     if name in DIMENSION_LISTS:
         values = None if _is_current_list(dialect, name, value) else dimension_list(value)
-        return value if values is None else attributes.list_attr(dialect, name, values)
+        return value if values is None else structs.list_attr(dialect, name, values)
     if name in _ENUM_KINDS:
         return _enum(dialect, _ENUM_KINDS[name], value)
     if name == "precision_config" and isinstance(value, ArrayAttr):
@@ -90,7 +91,7 @@ def _enum(dialect: str, kind: str, value: Attribute) -> Attribute:
     if isinstance(value, IntegerAttr) and kind == "rng_algorithm":
         cases = dict(enumerate(ENUMS[kind]))
         return enum_attr(dialect, kind, cases.get(value.value, str(value.value)))
-    case = attributes.enum_case(value) if dialect == "chlo" else None
+    case = structs.enum_case(value) if dialect == "chlo" else None
     return value if case is None else enum_attr(dialect, kind, case)
 
 
@@ -98,10 +99,10 @@ def _struct(name: str, old: DictAttr) -> Attribute:
     """A struct was a dictionary of integers and constants."""
     values: dict[str, object] = {}
     for field, value in old.entries.items():
-        if attributes.is_list_field(name, field):
+        if structs.is_list_field(name, field):
             values[field] = dimension_list(value)
         else:
             values[field] = value.value if isinstance(value, IntegerAttr) else None
         if values[field] is None:
             raise Error(f"#{name} cannot have {clip(field)} = {clip(value.text)}")
-    return attributes.struct_attr(name, values)
+    return structs.struct_attr(name, values)

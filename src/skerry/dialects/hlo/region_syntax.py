@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.assignments import parse_assignments, spell_assignments
-from skerry.dialects.hlo.attributes import list_attr
-from skerry.dialects.hlo.directives import listed, read_i64
+from skerry.dialects.hlo.custom_forms import listed, read_i64
+from skerry.dialects.hlo.structs import list_attr
 from skerry.ir.attributes import DenseArrayAttr, IntegerAttr
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.records import COMMUTATIVE
 from skerry.ir.types import I32, I64, Type, element_type, spell_types, tensor_type
+from skerry.syntax.assignments import parse_assignments, spell_assignments
 from skerry.syntax.custom import Argument, OpState, Syntax
 from skerry.syntax.spellings import record_for_spelling
 

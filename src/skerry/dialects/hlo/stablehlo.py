@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
 from skerry.dialects.hlo.kinds import ANY, MUST_EXECUTE, Kind, register_dialect
-from skerry.dialects.hlo.ops import RETIRED_OPS, SHARED_OPS
+from skerry.dialects.hlo.shared_ops import RETIRED_OPS, SHARED_OPS
 from skerry.ir.core import Operation
 from skerry.ir.records import CONSTANT, ISOLATED
 from skerry.ir.types import IntegerType, element_type

@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Final
 
-from skerry.dialects.function_syntax import signature_of
-from skerry.dialects.implicit_terminator import require_terminator
-from skerry.dialects.tf.calls import callee_references
-from skerry.dialects.tf.types import are_cast_compatible
-from skerry.ir.attributes import Attribute, IntegerAttr, SymbolRef
+from skerry.dialects.tf.tf_type import are_cast_compatible
+from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr, SymbolRef
 from skerry.ir.core import Operation, Region
+from skerry.ir.functions import signature_of
 from skerry.ir.records import OpRecord
 from skerry.ir.symbols import SymbolTables, symbol_references
 from skerry.ir.types import I1, I32, FunctionType, TensorType, Type, tensor_type
+from skerry.syntax.implicit_terminator import require_terminator
 
 _Types = tuple[str, Sequence[Type]]
 """A list of types, with what to call one of them in an error."""
@@ -57,16 +56,28 @@ def _require_compatible(op: Operation, first: _Types, second: _Types) -> None:
 # Attributes and operands
 
 
+def _callees(op: Operation) -> list[SymbolRef]:
+    """The functions that `op` runs, each of which it must name."""
+    control = op.record.control
+    assert control is not None
+    if op.name != "tf.Case":
+        return [op.attr(name, SymbolRef) for name in control.callees]
+    references = control.references(op)
+    if not references or len(references) != len(op.attr("branches", ArrayAttr).elements):
+        raise op.error("attribute 'branches' must list one or more functions")
+    return references
+
+
 def _verify_constant(op: Operation) -> None:
     op.attr("value", Attribute)
 
 
 def _verify_call(op: Operation) -> None:
-    callee_references(op)
+    _callees(op)
 
 
 def _verify_control_flow(op: Operation) -> None:
-    callee_references(op)
+    _callees(op)
     op.attr("is_stateless", IntegerAttr)
 
 
@@ -93,7 +104,7 @@ def _callee_type(op: Operation, reference: SymbolRef, tables: SymbolTables) -> F
 
 def _verify_callee(op: Operation, tables: SymbolTables) -> None:
     """Only the number of arguments has to match: TensorFlow converts the rest as it calls."""
-    (reference,) = callee_references(op)
+    (reference,) = _callees(op)
     expected = len(_callee_type(op, reference, tables).inputs)
     # The last operand of a TPU call picks the core.
     given = len(op.operands) - (1 if op.name == "tf.TPUPartitionedCall" else 0)
@@ -112,7 +123,7 @@ def _verify_functions_exist(op: Operation, tables: SymbolTables) -> None:
 
 def _verify_branch_functions(op: Operation, tables: SymbolTables) -> None:
     inputs: dict[FunctionType, _Types] = {}
-    for index, reference in enumerate(callee_references(op)):
+    for index, reference in enumerate(_callees(op)):
         name = (
             f"branch #{index}"
             if op.name == "tf.Case"
@@ -127,7 +138,7 @@ def _verify_branch_functions(op: Operation, tables: SymbolTables) -> None:
 
 
 def _verify_loop_functions(op: Operation, tables: SymbolTables) -> None:
-    condition, body = [_callee_type(op, reference, tables) for reference in callee_references(op)]
+    condition, body = [_callee_type(op, reference, tables) for reference in _callees(op)]
     if len(condition.results) != 1:
         raise op.error("requires cond function to have exactly one result")
     _verify_loop_types(op, condition.inputs, body.inputs, body.results)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from skerry.dialects.segments import (
+from skerry.ir.attributes import FALSE, ArrayAttr, Attribute, IntegerAttr, StringAttr
+from skerry.ir.records import OpRecord
+from skerry.syntax.custom import OpState
+from skerry.syntax.segments import (
     OPERAND_SEGMENTS,
     RESULT_SEGMENTS,
     set_operand_segments,
     upgrade_segments,
 )
-from skerry.ir.attributes import FALSE, ArrayAttr, Attribute, IntegerAttr, StringAttr
-from skerry.ir.records import OpRecord
-from skerry.syntax.custom import OpState
 
 _EMPTY: Final = StringAttr("")
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Final
 
-from skerry.dialects.implicit_terminator import parse_body, require_terminator
 from skerry.ir.attributes import NO_ATTRIBUTES
+from skerry.ir.control import ONCE
 from skerry.ir.core import Block, Operation, Region, Value
-from skerry.ir.records import PURE, SINGLE_BLOCK, TERMINATOR, OpRecord
+from skerry.ir.nodes import is_control, wrapped_op
+from skerry.ir.records import DATAFLOW, NODE, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord
 from skerry.ir.types import Type, dialect_type
 from skerry.syntax.custom import OpState, Syntax
 from skerry.syntax.formats import format_syntax
+from skerry.syntax.implicit_terminator import parse_body, require_terminator
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
@@ -21,31 +23,12 @@ CONTROL: Final = dialect_type("tf_executor.control")
 """The type of an edge that carries no data, and only makes one node wait for another."""
 
 
-def is_control(value: Value) -> bool:
-    return value._type is CONTROL
-
-
-def control_of(node: Operation) -> Value:
-    """The control result of an island, or of any other node that has results."""
-    return node.results[-1]
-
-
-def wrapped_op(island: Operation) -> Operation | None:
-    """The op of an island that holds just one, and yields exactly its results."""
-    blocks = island._regions[0].blocks
-    op = blocks[0].first if len(blocks) == 1 else None
-    end = None if op is None else op.next
-    if op is None or end is None or end.next is not None or end.record is not YIELD:
-        return None
-    return op if end.operands == op._results else None
-
-
 def create_island(
     body: Block, outputs: Iterable[Value], controls: Iterable[Value], origin: Operation
 ) -> Operation:
     """A detached island that waits for `controls`. `body` gains a yield of `outputs`."""
     yielded = tuple(outputs)
-    types = [value._type for value in yielded]
+    types = [value.type for value in yielded]
     types.append(CONTROL)
     island = Operation(ISLAND, tuple(controls), tuple(types), NO_ATTRIBUTES)
     return _enclose(island, body, Operation(YIELD, yielded, (), NO_ATTRIBUTES), origin)
@@ -73,20 +56,20 @@ def require_controls(op: Operation, first: int) -> None:
     for index in range(first, len(operands)):
         if not is_control(operands[index]):
             raise op.error(f"operand #{index} must be a control, but is '{operands[index].type}'")
-    if op._results and not is_control(op._results[-1]):
-        raise op.error(f"last result must be a control, but is '{op._results[-1].type}'")
+    if op.results and not is_control(op.results[-1]):
+        raise op.error(f"last result must be a control, but is '{op.results[-1].type}'")
 
 
 def outputs_then_control(op: Operation) -> list[tuple[int, str]]:
-    return [(0, "outputs"), (len(op._results) - 1, "control")]
+    return [(0, "outputs"), (len(op.results) - 1, "control")]
 
 
-def _enclose(holder: Operation, body: Block, terminator: Operation, origin: Operation) -> Operation:
+def _enclose(parent: Operation, body: Block, terminator: Operation, origin: Operation) -> Operation:
     body.append(terminator)
     terminator.copy_location(origin)
-    holder.copy_location(origin)
-    holder.add_region(Region(body))
-    return holder
+    parent.copy_location(origin)
+    parent.add_region(Region(body))
+    return parent
 
 
 def _data_types(values: Sequence[Value]) -> list[Type]:
@@ -94,7 +77,7 @@ def _data_types(values: Sequence[Value]) -> list[Type]:
     for value in values:
         if is_control(value):
             break
-        types.append(value._type)
+        types.append(value.type)
     return types
 
 
@@ -105,12 +88,12 @@ def _parse_graph(parser: Parser, state: OpState) -> None:
 
 def _print_body(printer: Printer, op: Operation) -> None:
     printer.write(" ")
-    printer.write_region(op._regions[0])
+    printer.write_region(op.regions[0])
     printer.write_attrs(op)
 
 
 def _verify_graph(graph: Operation) -> None:
-    fetch = require_terminator(graph, graph._regions[0], FETCH.name)
+    fetch = require_terminator(graph, graph.regions[0], FETCH.name)
     node = graph.body.first
     while node is not None:
         if node.record is not ISLAND:
@@ -119,21 +102,21 @@ def _verify_graph(graph: Operation) -> None:
             if node.record.name == GRAPH.name:
                 raise node.error("unallowed directly inside another tf_executor.graph")
         node = node.next
-    _require_result_types(fetch, count_data_operands(fetch), graph, len(graph._results))
+    _require_result_types(fetch, count_data_operands(fetch), graph, len(graph.results))
 
 
-def _require_result_types(terminator: Operation, given: int, holder: Operation, count: int) -> None:
+def _require_result_types(terminator: Operation, given: int, parent: Operation, count: int) -> None:
     """Check that the `given` first operands of `terminator` are like `count` first results."""
     if given != count:
-        raise terminator.error(f"has {given} data operands, but its {holder.name} returns {count}")
-    operands, results = terminator.operands, holder._results
+        raise terminator.error(f"has {given} data operands, but its {parent.name} returns {count}")
+    operands, results = terminator.operands, parent.results
     for index in range(count):
-        type = operands[index]._type
+        type = operands[index].type
         if type is CONTROL:
             raise terminator.error(f"unexpected control type for operand #{index}")
-        if type is not results[index]._type:
+        if type is not results[index].type:
             raise terminator.error(
-                f"operand #{index} has type '{type}', but its {holder.name} "
+                f"operand #{index} has type '{type}', but its {parent.name} "
                 f"returns '{results[index].type}'"
             )
 
@@ -166,30 +149,31 @@ def _print_island(printer: Printer, island: Operation) -> None:
 def _fits_on_a_line(island: Operation, op: Operation) -> bool:
     """The short form has room for one location, and for the attributes of `op` alone."""
     end = op.next
-    if end is None or island._attrs.entries or end._attrs.entries:
+    if end is None or island.attrs.entries or end.attrs.entries:
         return False
     return op.has_location_of(island) and end.has_location_of(island)
 
 
 def _verify_island(island: Operation) -> None:
-    if not island._results:
+    if not island.results:
         raise island.error("expected 1 or more results, but found 0")
     require_controls(island, 0)
 
 
 def _verify_island_body(island: Operation) -> None:
-    region = island._regions[0]
+    region = island.regions[0]
     end = require_terminator(island, region, YIELD.name)
     if region.blocks[0].arguments:
         raise island.error("expects body without any arguments")
-    _require_result_types(end, len(end.operands), island, len(island._results) - 1)
+    _require_result_types(end, len(end.operands), island, len(island.results) - 1)
 
 
 _TERMINATOR_SYNTAX: Final = format_syntax("(? $operands : $operand_types?)$attrs")
 
 GRAPH: Final = OpRecord(
     "tf_executor.graph",
-    traits=SINGLE_BLOCK,
+    traits=SINGLE_BLOCK | DATAFLOW,
+    control=ONCE,
     operands=0,
     regions=1,
     effects=PURE,
@@ -206,7 +190,8 @@ FETCH: Final = OpRecord(
 )
 ISLAND: Final = OpRecord(
     "tf_executor.island",
-    traits=SINGLE_BLOCK,
+    traits=SINGLE_BLOCK | NODE,
+    control=ONCE,
     regions=1,
     effects=PURE,
     parents=("tf_executor.graph",),

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from skerry.analysis.effects import Effects
 from skerry.ir.core import Module
-from skerry.rewrite.dead_code import erase_dead
+from skerry.rewrite.rewriter import Rewriter
 
 
 def dce(module: Module) -> None:
@@ -13,6 +12,7 @@ def dce(module: Module) -> None:
     Reading and allocating do not count as effects here. Calls and ops with regions are judged by
     what they run. Ops on which there are no facts stay, and so do unused functions, which
     `--symbol-dce` erases. In an island, an op that makes it wait for another node goes only with
-    the island.
+    the island. In a graph that was imported without fetches, every node stays.
     """
-    erase_dead(module.descendants(), Effects(module))
+    with Rewriter(module) as rewriter:
+        rewriter.erase_dead(module.descendants())

@@ -12,16 +12,18 @@ from functools import cache
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
+from skerry.ir.records import DATAFLOW, NODE
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.general.inline import inline_where
-from skerry.passes.general.partition_summary import Partition, PartitionSummary
+from skerry.passes.general.inline_calls import inline_where
 from skerry.passes.general.support.partition_plan import (
     TARGET,
     Plan,
     calls_worth_inlining,
     plan_partitions,
 )
+from skerry.passes.general.support.partition_summary import Partition, PartitionSummary
 from skerry.rewrite.outline import PRIVATE, outline_run
+from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.schedule import reorder
 
 
@@ -44,7 +46,8 @@ def partition(
     - `unsupported`: the ops that it does not run, even if `supported` has them.
     - `min-size`: partitions of fewer ops are left where they are.
     - `inline`: whether a private function that cannot go into a partition whole is inlined first,
-      so that its ops can join those around the call. On by default.
+      so that its ops can join those around the call. On by default. It copies at most 100,000 ops,
+      and 50 more for each op of the module.
 
     Each item of the two lists is an op name, a name without its dialect, a glob such as `tf.*`, or
     a file of such items, in which `#` starts a comment.
@@ -88,12 +91,14 @@ def partition_with(
     @cache
     def target_of(op: Operation) -> str | None:
         # A graph and its nodes are how the host runs ops, and are not for a back end.
-        verdict = op.dialect != "tf_executor" and callback(op)
+        verdict = not op.record.has(DATAFLOW | NODE) and callback(op)
         return None if not verdict else verdict if isinstance(verdict, str) else target
 
     if inline:
         inline_where(module, calls_worth_inlining(module, target_of))
-    return _carry_out(plan_partitions(module, target_of, min_size))
+    with Rewriter(module) as rewriter:
+        plan = plan_partitions(module, rewriter, target_of, min_size)
+    return _carry_out(plan)
 
 
 def _carry_out(plan: Plan) -> PartitionSummary:

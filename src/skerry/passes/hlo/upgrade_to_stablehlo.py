@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from skerry.analysis.structure import HLO_DIALECTS
 from skerry.dialects.hlo.conversion import stablehlo_attribute, stablehlo_form, stablehlo_type
-from skerry.ir.attributes import DictAttr, StringAttr
+from skerry.ir.attributes import DictAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
-from skerry.ir.elements import dense_numbers
-from skerry.ir.records import record_for
-from skerry.ir.types import I1, TensorType, element_type, tensor_type
-from skerry.passes.hlo.flatten_tuples import flatten_tuples
-from skerry.passes.hlo.support.flattening import CONDITIONALS, capture_branch_operands
+from skerry.ir.records import CONSTANT, record_for
+from skerry.ir.types import INDEX, IntegerType, TensorType, element_type
+from skerry.passes.hlo.remove_tuples import remove_tuples
+from skerry.passes.hlo.support.flattening import CONDITIONALS, HLO_DIALECTS, capture_branch_operands
+from skerry.passes.hlo.support.old_operands import repair_constant, repair_operands
 from skerry.passes.hlo.support.static_shapes import remove_shape_arithmetic
+from skerry.rewrite.edits import move_body
 from skerry.rewrite.tuples import leaf_types
 
 
@@ -22,34 +22,66 @@ def upgrade_to_stablehlo(module: Module) -> None:
     Tuples are flattened as by `--flatten-tuples`, the branches of an old `if` or `case` capture
     their operands, and names, attributes and types are converted. Where all shapes are static, the
     `shape` ops that TensorFlow's lowering put around broadcasts go, so that XLA can run the result.
-    Ops of other dialects stay. An op that StableHLO has no form for is an error, even one
-    that CHLO has.
+    Old operands are repaired: implicit broadcasts, start indices, and shapes of unknown length.
+
+    A `copy` gives way to its operand, a `fusion` to its body, and `add_dependency` to an
+    `optimization_barrier`. Ops that only CHLO has, such as `erf`, become CHLO. A `custom_call` that
+    does not deny side effects keeps them. Ops of other dialects stay, but for constants that HLO
+    ops use. Any other op without a form is an error.
     """
     for op in module.walk("mhlo.*"):
         _require_stablehlo_form(op)
-    flatten_tuples(module)
+    remove_tuples(module)
     for op in module.walk(*CONDITIONALS):
         capture_branch_operands(op)
-    unary_einsums = list(module.walk("mhlo.unary_einsum"))
+    for op in module.walk("mhlo.copy", "mhlo.fusion", "mhlo.add_dependency"):
+        _replace_by_equivalent(op)
+    upgraded = list(module.walk("mhlo.*", "arith.constant"))
     for op in module.descendants():
         _convert(op)
-    for loop in module.walk("stablehlo.while"):
-        _make_scalar(loop.body.terminator)
-    for conditional in module.walk("stablehlo.if", "stablehlo.case"):
-        _make_scalar(conditional)
-    for einsum in unary_einsums:
-        _make_binary(einsum)
+    for op in upgraded:
+        if op.record.has(CONSTANT):
+            repair_constant(op)
+        elif op.dialect == "stablehlo":
+            repair_operands(op)
     remove_shape_arithmetic(module)
 
 
 def _require_stablehlo_form(op: Operation) -> None:
-    form = stablehlo_form(op)
-    if form is None or not form[0].startswith("stablehlo."):
-        nearest = f"; CHLO has '{form[0]}'" if form else ""
-        raise op.error(f"has no StableHLO form{nearest}")
+    if stablehlo_form(op) is None and not _has_equivalent(op):
+        raise op.error("has no StableHLO form")
+    for type in leaf_types(op.result_types):
+        element = element_type(type)
+        is_index = element is INDEX and not op.record.has(CONSTANT)
+        if is_index or (isinstance(element, IntegerType) and element.prefix == "si"):
+            raise op.error(f"has no StableHLO form for {type.text}")
     for type in leaf_types(op.operand_types + op.result_types):
         if isinstance(type, TensorType) and type.shape is None:
             raise op.error(f"has no StableHLO form for the unranked {type.text}")
+
+
+def _has_equivalent(op: Operation) -> bool:
+    """Whether other ops say all that `op` does. None of them could take over a sharding."""
+    if "mhlo.sharding" in op.attrs or "cross_program_prefetch_index" in op.attrs:
+        return False
+    if op.name == "mhlo.fusion":
+        has_aliases = op.attributes.get("output_operand_aliases")
+        return not has_aliases and op.body.terminator.operand_types == op.result_types
+    return op.name in ("mhlo.copy", "mhlo.add_dependency") and op.operands[0].type is op.result.type
+
+
+def _replace_by_equivalent(op: Operation) -> None:
+    if op.name == "mhlo.fusion":
+        for argument, operand in zip(op.body.arguments, op.operands, strict=False):
+            argument.replace_uses_with(operand)
+        op.replace_with(move_body(op.body, op))
+    elif op.name == "mhlo.copy":
+        op.replace_with(op.operands)
+    else:
+        barrier = Builder.before(op).create(
+            "mhlo.optimization_barrier", op.operands, op.operand_types, op.attrs
+        )
+        op.replace_with(barrier.results[0])
 
 
 def _convert(op: Operation) -> None:
@@ -69,28 +101,3 @@ def _convert(op: Operation) -> None:
         type = stablehlo_type(value.type)
         if type is not value.type:
             value.type = type
-
-
-def _make_scalar(user: Operation) -> None:
-    """A condition was once any tensor with one element."""
-    condition = user.operands[0]
-    type = condition.type
-    if isinstance(type, TensorType) and type.shape and type.element_count == 1:
-        scalar = tensor_type((), type.element)
-        reshape = Builder.before(user).create("stablehlo.reshape", [condition], [scalar])
-        user.set_operand(0, reshape.result)
-
-
-def _make_binary(einsum: Operation) -> None:
-    """XLA no longer takes an einsum of one operand, so the other is the scalar 1."""
-    builder, operand = Builder.before(einsum), einsum.operands[0]
-    scalar = tensor_type((), I1)
-    true = builder.create("stablehlo.constant", (), [scalar], {"value": dense_numbers(scalar, [1])})
-    one = builder.create(
-        "stablehlo.convert", true.results, [tensor_type((), element_type(operand.type))]
-    )
-    config = StringAttr("," + einsum.attr("einsum_config", StringAttr).value)
-    attrs = einsum.attrs.updated({"einsum_config": config})
-    einsum.replace_with(
-        builder.create("stablehlo.einsum", [one.result, operand], einsum.result_types, attrs)
-    )

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation
+from skerry.ir.dialect import STANDARD
 from skerry.ir.records import SYMBOL_TABLE
 from skerry.ir.symbols import SymbolTable
 from skerry.rewrite.outline import PRIVATE, can_outline, forward_referring_ops, outline_run
@@ -46,17 +47,17 @@ class _Grouper:
         # Runs that stay are counted too, which gives the names that TensorFlow gives.
         self._run_number = 0
 
-    def group_inside(self, holder: Operation) -> None:
-        for region in holder.regions:
+    def group_inside(self, parent: Operation) -> None:
+        for region in parent.regions:
             for block in region.blocks:
-                self._group_block(block, holder)
+                self._group_block(block, parent)
 
-    def _group_block(self, block: Block, holder: Operation) -> None:
+    def _group_block(self, block: Block, parent: Operation) -> None:
         pinned = forward_referring_ops(block)
         for dialect, ops in groupby(self._grouped_within(block), lambda op: op.record.dialect):
             self._run_number += 1
             run = list(ops)
-            if dialect == holder.dialect or dialect in self._top_level:
+            if dialect == parent.dialect or dialect in self._top_level:
                 continue
             if dialect == "func":
                 pinned.update(filter(self._calls_a_group, run))
@@ -67,7 +68,7 @@ class _Grouper:
     def _grouped_within(self, block: Block) -> Iterator[Operation]:
         """The ops of `block`, each once its own regions are done."""
         for op in block.ops:
-            if op._regions and not op.record.has(SYMBOL_TABLE):
+            if op.regions and not op.record.has(SYMBOL_TABLE):
                 self.group_inside(op)
             yield op
 
@@ -80,4 +81,4 @@ class _Grouper:
         while f"{dialect}{self._run_number}" in self._table:
             self._run_number += 1
         attrs = {"dialect": StringAttr(dialect), **self._visibility}
-        outline_run(run, f"{dialect}{self._run_number}", self._table, attrs)
+        outline_run(run, f"{dialect}{self._run_number}", self._table, attrs, STANDARD.call)

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from skerry.files.loading import load
+from skerry.formats.loading import load
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.checking import CheckEach
 from skerry.pipeline.runner import VerifyEach, run_steps

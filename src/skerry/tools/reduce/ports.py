@@ -1,24 +1,26 @@
 """Dropping unused arguments and results, together with everything that must match them.
 
 A port is such a group: say a loop's operand, the argument and the yielded value in each of its
-regions, and its result. Ports are found by position, the way nearly all ops lay them out, so this
-serves unknown ops too. Where the guess is wrong, the verifier refuses the candidate.
+regions, and its result. Records say what belongs together. For other ops, ports are guessed by
+position, and where the guess is wrong, the verifier refuses the candidate.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from skerry.analysis.calls import CallGraph
-from skerry.dialects.func import set_signature
-from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
-from skerry.dialects.tf_executor.graph import is_control
-from skerry.ir.builder import Builder
-from skerry.ir.core import Block, Module, Operation, Region, Value
-from skerry.tools.reduce.stand_ins import drop_operands, is_placeholder
-
-_T = TypeVar("_T")
+from skerry.analysis.structure import exits
+from skerry.ir.control import OPERANDS, Control, Port
+from skerry.ir.core import Block, Module, Operation, Value
+from skerry.ir.functions import (
+    is_function,
+    signature_of,
+)
+from skerry.ir.nodes import is_control
+from skerry.rewrite.edits import change_signature, drop_operands, with_results, without
+from skerry.tools.reduce.stand_ins import is_placeholder
 
 
 class _Position(NamedTuple):
@@ -30,13 +32,13 @@ class _Position(NamedTuple):
 
 
 _Slot = Value | _Position
-Port = list[_Slot]
+_Group = list[_Slot]
 
 
-def unused_ports(module: Module) -> list[Port]:
+def unused_ports(module: Module) -> list[_Group]:
     links, calls = _Links(), CallGraph(module)
     for op in module.descendants():
-        if op.name == "func.func":
+        if is_function(op):
             _link_function(links, op)
         elif op.successors:
             arguments = [each for block in op.successors for each in block.arguments]
@@ -44,12 +46,15 @@ def unused_ports(module: Module) -> list[Port]:
         elif is_placeholder(op):
             links.add(op.results)
         else:
-            _link_bodies(links, op, calls)
+            if op.record.control is None:
+                _link_by_position(links, op, calls)
+            else:
+                _link_control_flow(links, op, op.record.control, calls)
             links.add([slot for slot in _operands(op) if is_control(op.operands[slot.at])])
     return [port for port in links.groups() if _is_unused(port)]
 
 
-def drop_ports(module: Module, ports: Sequence[Port]) -> None:
+def drop_ports(module: Module, ports: Sequence[_Group]) -> None:
     positions: dict[Operation, dict[str, set[int]]] = {}
     arguments: dict[Block, list[Value]] = {}
     results: dict[Operation, set[int]] = {}
@@ -64,7 +69,8 @@ def drop_ports(module: Module, ports: Sequence[Port]) -> None:
         if "operand" in dropped:
             drop_operands(op, dropped["operand"])
         else:
-            _shorten_signature(op, dropped.get("input", ()), dropped.get("output", ()))
+            inputs, outputs = dropped.get("input", ()), dropped.get("output", ())
+            change_signature(op, drop_inputs=inputs, drop_results=outputs)
     for block, unused in arguments.items():
         block.erase_arguments(unused)
     for op, indices in results.items():
@@ -75,7 +81,7 @@ class _Links:
     """Slots, in groups that grow by joining."""
 
     def __init__(self) -> None:
-        self._group_of: dict[_Slot, Port] = {}
+        self._group_of: dict[_Slot, _Group] = {}
 
     def add(self, slots: Iterable[_Slot]) -> None:
         for slot in slots:
@@ -94,7 +100,7 @@ class _Links:
         count = min(len(firsts), len(seconds))
         self.join(firsts[len(firsts) - count :], seconds[len(seconds) - count :])
 
-    def groups(self) -> list[Port]:
+    def groups(self) -> list[_Group]:
         return list({id(group): group for group in self._group_of.values()}.values())
 
 
@@ -104,29 +110,45 @@ def _link_function(links: _Links, function: Operation) -> None:
     region = function.regions[0]
     if region.blocks:
         links.join(inputs, region.entry.arguments)
-    for exit in _exits(region):
-        links.join(outputs, _operands(exit))
+    for end in exits(region):
+        links.join(outputs, _operands(end))
 
 
-def _link_bodies(links: _Links, op: Operation, calls: CallGraph) -> None:
-    """Link `op` to its regions, and to the functions that it names."""
-    operands, results = _operands(op), op.results
-    is_loop = "while" in op.name.lower() or op.name == "scf.for"
-    if is_loop:
-        links.join_trailing(operands, results)
+def _link_control_flow(links: _Links, op: Operation, control: Control, calls: CallGraph) -> None:
+    """Link each argument and result of the bodies of `op` to where its record says it is from."""
+    arguments: list[Sequence[_Slot]] = []
+    given: dict[int, list[Sequence[_Slot]]] = {OPERANDS: [_operands(op)]}
+    for body, function in enumerate(calls.bodies(op)):
+        inputs, outputs = ([], []) if function is None else _signature_slots(function)
+        arguments.append(inputs)
+        given[body] = [outputs]
+    for body, region in enumerate(() if control.callees else op.regions):
+        arguments.append(region.entry.arguments if region.blocks else ())
+        given[body] = [_operands(end) for end in exits(region)]
+    flows: list[tuple[_Slot, list[Port]]] = [
+        (result, control.result_sources(op, result.index)) for result in op.results
+    ]
+    for body, slots in enumerate(arguments):
+        flows += [(slot, control.argument_sources(op, body, at)) for at, slot in enumerate(slots)]
+    for slot, sources in flows:
+        for source in sources:
+            for slots in given.get(source.body, ()):
+                links.join([slot], slots[source.index : source.index + 1])
+
+
+def _link_by_position(links: _Links, op: Operation, calls: CallGraph) -> None:
+    """Link an op whose record says nothing to its regions, and to the functions that it names."""
+    operands = _operands(op)
     for region in op.regions:
         if region.blocks:
             links.add(region.entry.arguments)
             links.join_trailing(region.entry.arguments, operands)
-        is_condition = is_loop and region is not op.regions[-1]
-        for exit in _exits(region):
-            # After its predicate, a condition may pass the loop's values on.
-            links.join(_operands(exit)[1 if is_condition else 0 :], results)
+        for end in exits(region):
+            links.join(_operands(end), op.results)
     for function in calls.callees(op):
         inputs, outputs = _signature_slots(function)
         links.join_trailing(inputs, operands)
-        if function is not calls.callee(op, "cond"):
-            links.join(outputs, results)
+        links.join(outputs, op.results)
 
 
 def _operands(op: Operation) -> list[_Position]:
@@ -141,39 +163,14 @@ def _signature_slots(function: Operation) -> tuple[list[_Position], list[_Positi
     )
 
 
-def _exits(region: Region) -> list[Operation]:
-    ends = [block.last for block in region.blocks if block.last is not None]
-    return [op for op in ends if not op.successors and not op.results]
-
-
-def _is_unused(port: Port) -> bool:
+def _is_unused(port: _Group) -> bool:
     own = {(slot.op, slot.at) for slot in port if isinstance(slot, _Position)}
     return all(own.issuperset(slot.uses) for slot in port if isinstance(slot, Value))
 
 
-def _shorten_signature(
-    function: Operation, inputs: Collection[int], outputs: Collection[int]
-) -> None:
-    signature = signature_of(function)
-    set_signature(
-        function,
-        _without(signature.inputs, inputs),
-        _without(signature.results, outputs),
-        _without(argument_attrs(function), inputs),
-        _without(result_attrs(function), outputs),
-    )
-
-
 def _drop_results(op: Operation, indices: Collection[int]) -> None:
-    kept = _without(op.results, indices)
+    kept = without(op.results, indices)
     if kept or not is_placeholder(op):
-        types = [result.type for result in kept]
-        twin = Builder.before(op).create(op.name, op.operands, types, op.attrs, op.take_regions())
-        twin.record = op.record
-        for old, new in zip(kept, twin.results, strict=True):
-            old.replace_uses_with(new)
-    op.erase()
-
-
-def _without(items: Sequence[_T], indices: Collection[int]) -> list[_T]:
-    return [item for index, item in enumerate(items) if index not in indices]
+        with_results(op, kept)
+    else:
+        op.erase()

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from skerry.analysis.calls import CallGraph
 from skerry.analysis.captures import captured_values
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import ElementsAttr, dense_attr
 from skerry.ir.records import CONSTANT, UNREGISTERED
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import storage_size
-from skerry.tools.reduce import control_flow, ports
+from skerry.rewrite.rewriter import Rewriter
+from skerry.tools.reduce import nesting, ports
 from skerry.tools.reduce.stand_ins import delete, is_placeholder
 
 _OPTIONAL_PROPERTIES = ("arg_attrs", "res_attrs")
@@ -34,9 +34,9 @@ def _symbols(module: Module) -> list[Operation]:
 
 
 def _delete_with_callers(module: Module, symbols: Sequence[Operation]) -> None:
-    calls = CallGraph(module)
-    doomed = [*symbols, *[user for symbol in symbols for user in calls.callers(symbol)]]
-    delete(module, dict.fromkeys(doomed))
+    with Rewriter(module) as rewriter:
+        callers = [user for symbol in symbols for user in rewriter.calls.callers(symbol)]
+    delete(module, dict.fromkeys([*symbols, *callers]))
 
 
 def _plain_ops(module: Module) -> list[Operation]:
@@ -49,10 +49,10 @@ def _plain_ops(module: Module) -> list[Operation]:
 
 def _delete_run(module: Module, ops: Sequence[Operation]) -> None:
     """Spare the ops around the last one: they would take along much that is not in the run."""
-    spared, holder = set(), ops[-1].parent
-    while holder is not None:
-        spared.add(holder)
-        holder = holder.parent
+    spared, parent = set(), ops[-1].parent
+    while parent is not None:
+        spared.add(parent)
+        parent = parent.parent
     delete(module, [op for op in ops if op not in spared])
 
 
@@ -127,12 +127,12 @@ REDUCTIONS = (
     Reduction("constants", _large_constants, _zero_constants),
     Reduction("functions", _symbols, _delete_with_callers),
     Reduction("ops", _plain_ops, _delete_run),
-    Reduction("branches", control_flow.branch_edges, control_flow.take_edges),
-    Reduction("returns", control_flow.function_branches, control_flow.return_early),
-    Reduction("blocks", control_flow.lone_jumps, control_flow.merge_blocks),
+    Reduction("branches", nesting.branch_edges, nesting.take_edges),
+    Reduction("returns", nesting.function_branches, nesting.return_early),
+    Reduction("blocks", nesting.lone_jumps, nesting.merge_blocks),
     Reduction("chains", _bypassable_ops, _bypass),
-    Reduction("nesting", control_flow.hoistable_regions, control_flow.hoist_regions),
-    Reduction("regions", control_flow.optional_regions, control_flow.drop_regions),
+    Reduction("nesting", nesting.hoistable_regions, nesting.hoist_regions),
+    Reduction("regions", nesting.optional_regions, nesting.drop_regions),
     Reduction("attributes", _attributes, _drop_attributes),
     Reduction("arguments and results", ports.unused_ports, ports.drop_ports),
     Reduction("placeholders", _placeholders, delete),

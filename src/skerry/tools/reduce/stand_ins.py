@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from skerry.analysis.calls import CallGraph
-from skerry.dialects.func import set_signature
-from skerry.dialects.function_syntax import argument_attrs, result_attrs, signature_of
-from skerry.dialects.segments import OPERAND_SEGMENTS
-from skerry.dialects.tf_executor.graph import is_control
-from skerry.ir.attributes import NO_ATTRIBUTES, DenseArrayAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Value
+from skerry.ir.dialect import STANDARD
+from skerry.ir.functions import (
+    is_function,
+)
+from skerry.ir.nodes import is_control
 from skerry.ir.records import ISOLATED
+from skerry.rewrite.edits import change_signature, drop_operands
+from skerry.rewrite.rewriter import Rewriter
 
-PLACEHOLDER = "builtin.unrealized_conversion_cast"
+PLACEHOLDER = STANDARD.cast.name
 
 
 def is_placeholder(op: Operation) -> bool:
@@ -55,25 +56,15 @@ def stand_in(module: Module, values: Iterable[Value]) -> None:
             by_scope.setdefault(_scope_of(value), []).append(value)
     for user, indices in controls.items():
         drop_operands(user, indices)
-    calls = CallGraph(module)
+    with Rewriter(module) as rewriter:
+        entries = {op for op in by_scope if is_function(op) and not rewriter.calls.callers(op)}
     for scope, needed in by_scope.items():
-        if scope.name == "func.func" and not calls.callers(scope):
+        if scope in entries:
             replacements = _new_arguments(scope, needed)
         else:
             replacements = _placeholders(scope.body, needed)
         for value, replacement in zip(needed, replacements, strict=True):
             value.replace_uses_with(replacement)
-
-
-def drop_operands(op: Operation, indices: Collection[int]) -> None:
-    segments = op.attrs.get(OPERAND_SEGMENTS)
-    if isinstance(segments, DenseArrayAttr):
-        sizes, start = [], 0
-        for size in segments.values:
-            sizes.append(sum(index not in indices for index in range(start, start + size)))
-            start += size
-        op.set_attr(OPERAND_SEGMENTS, DenseArrayAttr(sizes, segments.type))
-    op.set_operands([each for index, each in enumerate(op.operands) if index not in indices])
 
 
 def _scope_of(value: Value) -> Operation:
@@ -87,10 +78,8 @@ def _scope_of(value: Value) -> Operation:
 
 
 def _new_arguments(function: Operation, values: Sequence[Value]) -> list[Value]:
-    types, signature = [value.type for value in values], signature_of(function)
-    attrs = argument_attrs(function) + [NO_ATTRIBUTES] * len(types)
-    inputs = [*signature.inputs, *types]
-    set_signature(function, inputs, signature.results, attrs, result_attrs(function))
+    types = [value.type for value in values]
+    change_signature(function, add_inputs=types)
     return function.body.add_arguments(types)
 
 

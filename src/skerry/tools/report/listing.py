@@ -5,10 +5,10 @@ The ordinary printer numbers values afresh, so that one new op changes every lin
 
 from __future__ import annotations
 
-from skerry.dialects.tf_executor.graph import ISLAND, wrapped_op
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import MOST_LISTED_ELEMENTS
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.nodes import is_island, wrapped_op
 from skerry.ir.records import ISOLATED
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.naming import name_values
@@ -74,7 +74,7 @@ def _first_names(module: Module) -> dict[Value, str]:
 def _wrapped_results(module: Module) -> dict[Value, Value]:
     """An op and the island that wraps it share a line, so they share the names of their results."""
     shared: dict[Value, Value] = {}
-    for island in module.walk(ISLAND.name):
+    for island in filter(is_island, module.descendants()):
         op = wrapped_op(island)
         shared.update(zip(op.results if op else (), island.results, strict=False))
     return shared

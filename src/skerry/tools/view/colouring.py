@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Operation
-from skerry.ir.symbols import SymbolTable, symbol_references
+from skerry.ir.symbols import SymbolTables
 from skerry.passes.general.support.partition_plan import TARGET
 from skerry.tools.excerpts import brief
 
@@ -18,7 +18,7 @@ class Colouring:
     """Sorts ops by `name`: dialect, partition or an attribute. The default suits `ops`."""
 
     def __init__(self, ops: Sequence[Operation], name: str | None) -> None:
-        self._tables: dict[Operation, SymbolTable] = {}
+        self._tables = SymbolTables()
         self.name = name or (PARTITION if any(map(self._target, ops)) else DIALECT)
 
     def category(self, op: Operation) -> str | None:
@@ -28,23 +28,19 @@ class Colouring:
 
     def _target(self, op: Operation) -> str | None:
         """The target of the partition that `op` calls or lies in."""
-        module = op.enclosing("builtin.module") if op.name == "func.call" else None
-        if module is not None:
-            if module not in self._tables:
-                self._tables[module] = SymbolTable(module)
-            for reference in symbol_references(op.attrs):
-                callee = self._tables[module].get(reference.name)
-                if callee is not None and TARGET in callee.attrs:
-                    return _inherited(callee, TARGET)
+        for reference in op.record.call.references(op) if op.record.call else ():
+            callee = self._tables.resolve(op, reference)
+            if callee is not None and TARGET in callee.attrs:
+                return _inherited(callee, TARGET)
         return _inherited(op, TARGET)
 
 
 def _inherited(op: Operation, attribute: str) -> str | None:
     """The `attribute` of `op`, or of the nearest op around it that has one."""
-    holder: Operation | None = op
-    while holder is not None:
-        value = holder.attrs.get(attribute)
+    outer: Operation | None = op
+    while outer is not None:
+        value = outer.attrs.get(attribute)
         if value is not None and value != StringAttr(""):
             return value.value if isinstance(value, StringAttr) else brief(value, _WIDTH)
-        holder = holder.parent
+        outer = outer.parent
     return None

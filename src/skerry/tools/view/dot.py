@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 
-from skerry.analysis.calls import is_function
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
+from skerry.ir.functions import is_function
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import bare_or_quoted
 from skerry.tools.excerpts import brief, markup_text, printable
 from skerry.tools.view import labels, layout
 from skerry.tools.view.colouring import DIALECT, Colouring
-from skerry.tools.view.graph import Box, Edge, Graph, Node
+from skerry.tools.view.picture import Box, Edge, Graph, Node
 
 _PALETTE = (
     ("#dbeafe", "#3b6fb6"),

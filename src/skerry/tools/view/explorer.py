@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from skerry.analysis.calls import CallGraph, is_function
+from skerry.analysis.calls import CallGraph
 from skerry.ir.core import Operation
+from skerry.ir.functions import is_function
 from skerry.tools.excerpts import brief, printable
 from skerry.tools.view import labels
-from skerry.tools.view.graph import Box, Edge, Graph, Node
+from skerry.tools.view.picture import Box, Edge, Graph, Node
 
 _ATTRIBUTE_WIDTH = 400
 _Json = dict[str, Any]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from skerry.analysis.calls import is_function
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.functions import is_function
 from skerry.ir.symbols import symbol_name
-from skerry.tools.view.graph import Graph
+from skerry.tools.view.picture import Graph
 
 
 def find_function(module: Operation, name: str) -> Operation:

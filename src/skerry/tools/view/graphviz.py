@@ -6,7 +6,7 @@ import subprocess
 
 from skerry.ir.diagnostics import Error, clip
 from skerry.tools.view.dot import graph_to_dot
-from skerry.tools.view.graph import Graph
+from skerry.tools.view.picture import Graph
 
 MOST_NODES = 2000
 _EDGES_PER_NODE = 3

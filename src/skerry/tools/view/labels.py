@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
-from skerry.dialects.tf_executor.graph import is_control
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import clip
 from skerry.ir.elements import ElementsAttr
+from skerry.ir.nodes import is_control
 from skerry.ir.records import CONSTANT
 from skerry.ir.symbols import symbol_name, symbol_references
 from skerry.tools.excerpts import brief
-from skerry.tools.view.graph import Node, applied_op
+from skerry.tools.view.picture import Node, applied_op
 
 _WIDTH = 36
 _MOST_LISTED = 3

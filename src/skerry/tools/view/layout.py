@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from skerry.ir.records import ISOLATED
-from skerry.tools.view.graph import Box, Edge, Graph, Node
+from skerry.tools.view.picture import Box, Edge, Graph, Node
 
 _ROW_WIDTH = 0.6
 """As a share of the side of a square that holds all nodes."""

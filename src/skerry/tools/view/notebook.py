@@ -10,8 +10,8 @@ from skerry.ir.elements import MOST_LISTED_ELEMENTS
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 from skerry.tools.excerpts import counted, markup_text
-from skerry.tools.view.graph import Graph
 from skerry.tools.view.graphviz import render
+from skerry.tools.view.picture import Graph
 
 _MOST_NODES = 200
 _MOST_OPS = 1000

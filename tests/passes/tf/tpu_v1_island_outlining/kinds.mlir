@@ -32,6 +32,7 @@ module attributes {tf.versions = {producer = 7 : i32}} {
 // CHECK-LABEL: func.func @transitive(
 // CHECK: func.func private @shared(
 // CHECK: func.func private @leaf(
+// CHECK: func.func private @_tpu_v1_compat_relay(
 // CHECK-NOT: func.func
 // CHECK: module @_tpu_v1_compat_outlined
 // CHECK: func.func private @own(

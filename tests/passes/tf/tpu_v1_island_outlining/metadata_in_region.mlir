@@ -2,7 +2,7 @@
 // TensorFlow 2.22: does not outline the island. In 2.9: invalid IR, "tf_executor.yield op expects parent op tf_executor.island".
 // Expected: the enclosing island is outlined.
 
-// CHECK: island wraps {{.*}}PartitionedCall"(%arg0, %arg1) {{.*}}@_tpu_v1_compat_outlined_func0}
+// CHECK: island wraps {{.*}}PartitionedCall"(%arg0, %arg1) {{.*}}@_tpu_v1_compat_relay}
 // CHECK-NOT: tf.IfRegion
 // CHECK: func.func nested @_tpu_v1_compat_outlined_func0(
 // CHECK-NEXT: tf.IfRegion

@@ -1,8 +1,8 @@
 // RUN: skerry-opt %s --tf-executor-tpu-v1-island-outlining | FileCheck %s
 // TensorFlow 2.22: calls the island through the pure tf.PartitionedCall; a following --canonicalize deletes the call, losing the write (2.9 too).
-// Expected: an island with effects is called through tf.StatefulPartitionedCall.
+// Expected: an island with effects is called through a tf.StatefulPartitionedCall that TensorFlow accepts.
 
-// CHECK: island wraps "tf.StatefulPartitionedCall"(%arg0, %arg1)
+// CHECK: "tf.StatefulPartitionedCall"(%arg0, %arg1) {{.*}}f = @_tpu_v1_compat_relay}
 // CHECK: func.func nested @_tpu_v1_compat_outlined_func0(
 // CHECK: tf.AssignVariableOp
 func.func @main(%v: tensor<!tf_type.resource<tensor<f32>>>, %x: tensor<f32>) {

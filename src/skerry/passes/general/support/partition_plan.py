@@ -7,15 +7,17 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import Final
 
-from skerry.analysis.calls import BRANCHES, CALLS, LOOPS, CallGraph, has_body, is_function
+from skerry.analysis.calls import CallGraph
 from skerry.analysis.captures import with_descendants
 from skerry.analysis.dependences import DependenceGraph
-from skerry.analysis.effects import Effects
 from skerry.analysis.structure import blocks_of, has_open_regions, may_be_terminator
 from skerry.ir.core import Block, Module, Operation
+from skerry.ir.functions import has_body, is_function
+from skerry.ir.records import DATAFLOW
 from skerry.ir.symbols import visibility
-from skerry.passes.general.partition_summary import known_bytes
+from skerry.passes.general.support.partition_summary import known_bytes
 from skerry.rewrite.outline import can_outline
+from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.schedule import runs_by_kind
 
 TARGET: Final = "skerry.target"
@@ -55,29 +57,29 @@ def calls_worth_inlining(module: Module, policy: _Policy) -> Callable[[Operation
     return is_worth_it
 
 
-def plan_partitions(module: Module, policy: _Policy, min_size: int) -> Plan:
+def plan_partitions(module: Module, rewriter: Rewriter, policy: _Policy, min_size: int) -> Plan:
     """Start at the entry points, and go on into whatever the ops that are left out run."""
-    calls, effects, plan = CallGraph(module), Effects(module), Plan()
+    calls, effects, plan = rewriter.calls, rewriter.effects, Plan()
     targets = _Targets(calls, policy)
     functions = [op for op in module.descendants() if is_function(op)]
-    holders = deque([op for op in functions if visibility(op) == "public" or not calls.callers(op)])
-    seen = set(holders)
-    while holders:
-        holder = holders.popleft()
-        for block in () if TARGET in holder.attrs else blocks_of(holder):
+    owners = deque([op for op in functions if visibility(op) == "public" or not calls.callers(op)])
+    seen = set(owners)
+    while owners:
+        owner = owners.popleft()
+        for block in () if TARGET in owner.attrs else blocks_of(owner):
             left_out = _plan_block(DependenceGraph(block, effects), targets, min_size, plan)
             for op in left_out:
                 fresh = [each for each in _code_run_by(op, calls) if each not in seen]
                 seen.update(fresh)
-                holders += fresh
+                owners += fresh
     return plan
 
 
 def _code_run_by(op: Operation, calls: CallGraph) -> list[Operation]:
     """The ops whose regions `op` runs as plain code, unlike the body of a reduction."""
-    if op.name in CALLS or op.name in BRANCHES or op.name in LOOPS:
+    if op.record.control is not None and op.record.control.callees:
         return calls.callees(op)
-    if op.name == "tf_executor.graph" and sum(bool(each.regions) for each in op.body.ops) > 1:
+    if op.record.has(DATAFLOW) and sum(bool(each.regions) for each in op.body.ops) > 1:
         op.warn(
             "is partitioned island by island: run --tf-executor-island-coarsening first "
             "for fewer partitions"

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from skerry.analysis.structure import HLO_DIALECTS
-from skerry.dialects.function_syntax import signature_of
 from skerry.ir.attributes import DictAttr, SymbolRef
 from skerry.ir.core import Module, Operation
+from skerry.ir.dialect import dialect_named, dialect_of
+from skerry.ir.functions import signature_of
 from skerry.ir.symbols import SymbolTables, symbol_references
 from skerry.passes.hlo.support.leaf_attributes import flat_function_attrs, flat_op_attrs
 from skerry.rewrite.tuples import flatten_arguments, flatten_op, flatten_operands, has_tuples
+
+HLO_DIALECTS = frozenset({"mhlo", "stablehlo"})
 
 
 def hlo_names(*names: str) -> list[str]:
@@ -16,10 +18,6 @@ def hlo_names(*names: str) -> list[str]:
 
 
 CONDITIONALS = hlo_names("if", "case")
-_CALLEE_ATTRIBUTES = {
-    "func.call": "callee",
-    **dict.fromkeys(hlo_names("composite"), "decomposition"),
-}
 
 
 class Flattening:
@@ -53,7 +51,8 @@ class Flattening:
     def apply(self) -> None:
         if not self._ops and not self._functions:
             return
-        dialect = "mhlo" if next(self._module.walk("stablehlo.*"), None) is None else "stablehlo"
+        is_stable = next(self._module.walk("stablehlo.*"), None) is not None
+        dialect = dialect_named("stablehlo" if is_stable else "mhlo")
         for function, attrs in self._functions.items():
             function.attrs = attrs
             if function.regions[0].blocks:
@@ -62,14 +61,14 @@ class Flattening:
             if op.name in CONDITIONALS:
                 capture_branch_operands(op)
         for op, attrs in self._ops.items():
-            flatten_op(op, attrs, op.dialect if op.dialect in HLO_DIALECTS else dialect)
+            flatten_op(op, attrs, dialect_of(op) if op.dialect in HLO_DIALECTS else dialect)
         for function in self._functions:
             for block in function.regions[0].blocks:
                 if block.terminator.name == "func.return":
                     flatten_operands(block.terminator, dialect)
 
     def _calls(self, user: Operation, function: Operation) -> bool:
-        callee = user.attrs.get(_CALLEE_ATTRIBUTES.get(user.name, ""))
+        callee = None if user.record.call is None else user.attrs.get(user.record.call.callee)
         return isinstance(callee, SymbolRef) and self._tables.resolve(user, callee) is function
 
     def _users_of(self, function: Operation) -> list[Operation]:

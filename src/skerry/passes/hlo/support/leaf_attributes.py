@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from skerry.dialects.function_syntax import (
-    argument_attrs,
-    dictionary_array,
-    result_attrs,
-    signature_of,
-)
-from skerry.dialects.hlo.attributes import fields, struct_attr
+from skerry.dialects.hlo.structs import fields, struct_attr
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, OpaqueAttr, TypeAttr
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
+from skerry.ir.functions import argument_attrs, dictionary_array, result_attrs, signature_of
 from skerry.ir.types import TupleType, Type, function_type
 from skerry.passes.hlo.support.infeed_layouts import INFEEDS, written_layouts
 from skerry.passes.hlo.support.shardings import SHARDING, leaf_shardings

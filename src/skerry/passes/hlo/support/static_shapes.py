@@ -5,14 +5,13 @@ It guards and sizes broadcasts at run time. StableHLO has no place for it, and X
 
 from __future__ import annotations
 
-from skerry.analysis.effects import Effects
-from skerry.dialects.tf.types import broadcast_shape
+from skerry.dialects.tf.tf_type import broadcast_shape
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import DenseAttr
 from skerry.ir.types import TensorType, Type
-from skerry.rewrite.dead_code import erase_dead
-from skerry.rewrite.unwrap import release_body
+from skerry.rewrite.edits import move_body
+from skerry.rewrite.rewriter import Rewriter
 
 _Shape = tuple[int | None, ...]
 _SHAPE_DIALECTS = ("shape", "tensor", "arith")
@@ -33,14 +32,15 @@ def remove_shape_arithmetic(module: Module) -> None:
                 op.replace_with(op.operands)
         elif op.name == "shape.assuming":
             if _holds(op.operands[0]):
-                op.replace_with(release_body(op))
+                op.replace_with(move_body(op.body, op))
         elif _has_static_form(op):
             freed.append(op.operands[-1].op)
             op.replace_with(_static_form(op))
     for op in reversed(list(module.walk("shape.cstr_*", "shape.assuming_all"))):
         if not op.result.is_used and _holds(op.result):
             op.erase()
-    erase_dead([*filter(None, freed), *module.walk("shape.*")], Effects(module))
+    with Rewriter(module) as rewriter:
+        rewriter.erase_dead([*filter(None, freed), *module.walk("shape.*")])
 
 
 def _holds(witness: Value) -> bool:
@@ -58,11 +58,11 @@ def _holds(witness: Value) -> bool:
 
 
 def _known_shape(extents: Value) -> _Shape | None:
-    maker = extents.op
-    if maker is not None and maker.name == "shape.shape_of":
-        return _static_shape(maker.operands[0].type)
-    if maker is not None and maker.name == "shape.const_shape":
-        return tuple(maker.attr("shape", DenseAttr).integers())
+    definer = extents.op
+    if definer is not None and definer.name == "shape.shape_of":
+        return _static_shape(definer.operands[0].type)
+    if definer is not None and definer.name == "shape.const_shape":
+        return tuple(definer.attr("shape", DenseAttr).integers())
     return None
 
 
@@ -78,11 +78,11 @@ def _static_shape(type: Type) -> _Shape | None:
 
 
 def _has_static_form(op: Operation) -> bool:
-    maker = op.operands[-1].op
+    definer = op.operands[-1].op
     types = [*op.operand_types[:-1], op.result.type]
     return (
-        maker is not None
-        and maker.dialect in _SHAPE_DIALECTS
+        definer is not None
+        and definer.dialect in _SHAPE_DIALECTS
         and None not in map(_static_shape, types)
     )
 

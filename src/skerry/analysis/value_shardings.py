@@ -1,0 +1,74 @@
+"""How a value is spread over devices, as far as the text says."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+from skerry.ir.attributes import NO_ATTRIBUTES, ArrayAttr, Attribute, DictAttr, OpaqueAttr
+from skerry.ir.control import Loop
+from skerry.ir.core import Value
+from skerry.ir.functions import is_function
+from skerry.ir.types import TensorType
+
+SHARDY: Final = "sdy.sharding"
+XLA: Final = "mhlo.sharding"
+_PER_VALUE: Final = "sdy.sharding_per_value"
+_PIECES: Final = re.compile(r'"(?:[^"\\]|\\.)*"|[<>]')
+
+
+def sharding_attrs(value: Value) -> DictAttr:
+    """The attributes that give an argument the sharding of `value`."""
+    op, index, block = value.op, value.index, value.block
+    if op is None:
+        op = None if block is None else block.parent
+        if op is not None and is_function(op) and block is op.body:
+            listed = op.attrs.get("arg_attrs")
+            attrs = listed.elements[index] if isinstance(listed, ArrayAttr) else None
+            stated = attrs.entries if isinstance(attrs, DictAttr) else {}
+            return DictAttr({name: stated[name] for name in (SHARDY, XLA) if name in stated})
+        # A loop's values have the shardings of its results.
+        if op is None or not isinstance(op.record.control, Loop):
+            return NO_ATTRIBUTES
+    found: dict[str, Attribute] = {}
+    for name in (SHARDY, "sharding", "out_sharding", "out_shardings"):
+        shardings = split_shardings(op.attrs.get(name))
+        if index < len(shardings):
+            found[SHARDY] = shardings[index]
+    if XLA in op.attrs and len(op.results) == 1:
+        found[XLA] = op.attr(XLA, Attribute)
+    return DictAttr(found) if found else NO_ATTRIBUTES
+
+
+def split_shardings(attribute: Attribute | None) -> list[Attribute]:
+    """Shardy's sharding for each value that `attribute` speaks of."""
+    if not isinstance(attribute, OpaqueAttr) or attribute.name not in (SHARDY, _PER_VALUE):
+        return []
+    if attribute.name == SHARDY:
+        return [attribute]
+    listed = attribute.body[2:-2]
+    shardings: list[Attribute] = []
+    depth = start = 0
+    for piece in _PIECES.finditer(listed):
+        if piece[0] == "<":
+            start = start if depth else piece.start()
+            depth += 1
+        elif piece[0] == ">":
+            depth -= 1
+            if not depth:
+                shardings.append(OpaqueAttr(SHARDY, listed[start : piece.end()]))
+    return shardings
+
+
+def joined_shardings(values: Sequence[Value]) -> Attribute | None:
+    """Shardy's attribute for an op that gives `values`. One without a sharding is left open."""
+    stated = [sharding_attrs(value).get(SHARDY) for value in values]
+    bodies = [sharding.body if isinstance(sharding, OpaqueAttr) else "" for sharding in stated]
+    if not any(bodies):
+        return None
+    mesh = re.split(r", (?=\[[{\]])", max(bodies, key=bool), maxsplit=1)[0]
+    for index, value in enumerate(values):
+        rank = len(value.type.shape or ()) if isinstance(value.type, TensorType) else 0
+        bodies[index] = bodies[index] or f"{mesh}, [{', '.join(['{?}'] * rank)}]>"
+    return OpaqueAttr(_PER_VALUE, f"<[{', '.join(bodies)}]>")

@@ -1,1 +1,0 @@
-"""Loading and saving: text, bytecode, SavedModel and GraphDef."""

@@ -1,0 +1,147 @@
+"""From the bytes of a file, however it was saved, to MLIR text."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import re
+import sys
+from typing import BinaryIO
+
+from skerry.frameworks import extras
+from skerry.ir.diagnostics import Error
+from skerry.ir.limits import MAX_INPUT_BYTES
+from skerry.ir.locations import Source
+
+_HEAD = 4096
+_CHUNK = 1 << 22
+_GZIP = b"\x1f\x8b"
+_BYTECODE = b"ML\xefR"
+_SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+_TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_source(path: str) -> Source:
+    """The MLIR text of whatever `path` holds, told by its content. "-" is standard input."""
+    name = "<stdin>" if path == "-" else path
+    try:
+        if path == "-":
+            return decode_bytes(sys.stdin.buffer.read(), name)
+        if os.path.isdir(path) or os.path.basename(path) in _SAVED_MODEL_FILES:
+            return _saved_model(path)
+        with open(path, "rb") as file:
+            return _decode(file, name) if file.seekable() else decode_bytes(file.read(), name)
+    except OSError as error:
+        raise Error(f"cannot read '{name}': {error.strerror or error}") from None
+
+
+def decode_bytes(data: bytes, name: str) -> Source:
+    return _decode(io.BytesIO(data), name)
+
+
+def text_source(text: str, name: str) -> Source:
+    """`text` as a source, without a byte-order mark and with lines that the parser can count."""
+    text = text.removeprefix("\ufeff")
+    if "\r" in text[:_HEAD] and "\n" not in text:
+        text = text.replace("\r", "\n")
+    return Source(name, text)
+
+
+def _decode(file: BinaryIO, name: str) -> Source:
+    head = file.read(_HEAD)
+    file.seek(0)
+    if head.startswith(_GZIP):
+        return _decode_gzip(file, name)
+    if head.startswith(_BYTECODE):
+        return _decoded(name, extras.bytecode_to_text(file.read(), name))
+    if _is_binary_graph(head):
+        return _decoded(name, extras.graph_to_text(file.read(), name, is_text=False))
+    text = _read_text(file, _encoding(head), name)
+    if re.match(_TEXT_GRAPH, text):
+        return _decoded(name, extras.graph_to_text(text.encode(errors="replace"), name, True))
+    if "\0" in text[:_HEAD].partition('"')[0]:
+        raise Error(f"'{name}' is binary data, but not MLIR bytecode, a GraphDef or gzip")
+    return text_source(text, name)
+
+
+def _decoded(name: str, text: str) -> Source:
+    return Source(f"{name} (decoded)", text)
+
+
+def _decode_gzip(file: BinaryIO, name: str) -> Source:
+    import gzip
+    import zlib
+
+    if isinstance(file, gzip.GzipFile):
+        raise Error(f"'{name}' is compressed more than once")
+    try:
+        with gzip.GzipFile(fileobj=file) as inner:
+            return _decode(inner, name)  # type: ignore[arg-type]
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise Error(f"'{name}' is a damaged gzip file: {error}") from None
+
+
+def _saved_model(path: str) -> Source:
+    folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
+    os.stat(path)
+    if not any(os.path.exists(os.path.join(folder, each)) for each in _SAVED_MODEL_FILES):
+        raise Error(f"'{path}' is a folder, but no SavedModel: it has no saved_model.pb")
+    return _decoded(path, extras.saved_model_to_text(folder))
+
+
+def _encoding(head: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    # Without a mark, UTF-16 shows by the zero byte beside each ASCII character.
+    even, odd = head[0:32:2], head[1:32:2]
+    if odd and all(even) and not any(odd):
+        return "utf-16-le"
+    return "utf-16-be" if odd and all(odd) and not any(even) else "utf-8"
+
+
+def _read_text(file: BinaryIO, encoding: str, name: str) -> str:
+    """Decode chunk by chunk onto one string, which CPython grows in place: no second copy."""
+    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+    text = ""
+    try:
+        for chunk in iter(lambda: file.read(_CHUNK), b""):
+            text += decoder.decode(chunk)
+            if len(text) > MAX_INPUT_BYTES:
+                raise Error(f"'{name}' holds more than {MAX_INPUT_BYTES >> 30} GiB of text")
+        rest = decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        raise Error(f"'{name}' is not valid {encoding.upper()}: {error.reason}") from None
+    return text + rest if rest else text
+
+
+def _is_binary_graph(head: bytes) -> bool:
+    """Whether this starts as a GraphDef does: a library, or a node with a name and an op."""
+    if head.startswith(b"\x12"):
+        size, position = _varint(head, 1)
+        return head.startswith(b"\n", position) or (size == 0 and position < len(head))
+    if not head.startswith(b"\n"):
+        return False
+    _, position = _varint(head, 1)
+    if head[position : position + 1] != b"\n":
+        return False
+    name_size, position = _varint(head, position + 1)
+    return head[position + name_size : position + name_size + 1] == b"\x12"
+
+
+def _varint(data: bytes, position: int) -> tuple[int, int]:
+    """The protobuf integer at `position`, and where it ends."""
+    value = 0
+    for index, byte in enumerate(data[position : position + 10]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return value, position + index + 1
+    return value, len(data)

@@ -1,0 +1,47 @@
+"""Making a verified module from text, a file or a framework's object."""
+
+from __future__ import annotations
+
+import os
+
+from skerry.formats.decoding import decode_bytes, read_source, text_source
+from skerry.formats.splitting import only_dump
+from skerry.ir.core import Module
+from skerry.ir.diagnostics import Error
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.locations import Source
+from skerry.ir.verifier import verify
+from skerry.syntax.file_parser import parse_module
+
+
+def parse(text: str, name: str = "<string>") -> Module:
+    """The verified module in `text`. Errors call the text `name`."""
+    if not isinstance(text, str):
+        raise Error(f"parse takes text, not {type(text).__name__}: use load")
+    return read_module(text_source(text, name))
+
+
+def load(source: object) -> Module:
+    """The verified module in a file, in bytes, or in an object of TensorFlow or JAX.
+
+    A file may hold MLIR text or bytecode, a StableHLO portable artifact or a GraphDef, gzipped or
+    not, or be a SavedModel folder; "-" is standard input. An object may be a concrete function, a
+    `Lowered` or an `Exported`.
+    """
+    if isinstance(source, (str, os.PathLike)):
+        path = os.fsdecode(source)
+        if "\n" in path or "\0" in path:
+            raise Error("load takes a path; for MLIR text, use parse")
+        return read_module(read_source(path))
+    if isinstance(source, (bytes, bytearray)):
+        return read_module(decode_bytes(bytes(source), "<bytes>"))
+    from skerry.formats.live_objects import source_of
+
+    return read_module(source_of(source))
+
+
+def read_module(source: Source) -> Module:
+    with HeavyWork():
+        module = parse_module(only_dump(source))
+        verify(module)
+    return module

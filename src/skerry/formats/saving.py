@@ -1,0 +1,121 @@
+"""Writing modules, so that a file is replaced whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from skerry.frameworks import extras
+from skerry.ir.core import Module, require_module
+from skerry.ir.diagnostics import Error
+from skerry.ir.strings import to_bytes
+from skerry.ir.verifier import verify
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text, write_text
+
+TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
+
+
+def save(
+    module: Module,
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    generic: bool = False,
+    debug_info: bool = False,
+) -> None:
+    """Verify `module` and write it to `path`, which is left as it was if anything fails.
+
+    `format` is "text", "bytecode" or "portable-artifact". The default is bytecode for a `.mlirbc`
+    file and otherwise text. A `.gz` file is gzipped, and "-" is standard output.
+    """
+    require_module(module, "save")
+    name = os.fspath(path)
+    if format not in (None, TEXT, BYTECODE, ARTIFACT):
+        raise Error(f"unknown format '{format}': use '{TEXT}', '{BYTECODE}' or '{ARTIFACT}'")
+    verify(module)
+    with opened_output(name) as file:
+        write_module(module, file, format or format_for(name), PrintOptions(generic, debug_info))
+
+
+def format_for(path: str) -> str:
+    return BYTECODE if path.removesuffix(".gz").endswith(".mlirbc") else TEXT
+
+
+def write_module(
+    module: Module, file: BinaryIO, format: str, options: PrintOptions, version: str = ""
+) -> None:
+    """`version` is the StableHLO version that a portable artifact is for, or "" for the newest."""
+    if format == TEXT:
+        write_text(module, lambda piece: file.write(to_bytes(piece)), options)
+        return
+    text = to_text(module, PrintOptions(True, True, False, options.elide_over))
+    is_artifact = format == ARTIFACT
+    file.write(
+        extras.text_to_portable_artifact(text, version)
+        if is_artifact
+        else extras.text_to_bytecode(text)
+    )
+
+
+@contextmanager
+def opened_output(path: str) -> Iterator[BinaryIO]:
+    """As `replacing`, and gzipped if the name asks for it."""
+    with replacing(path) as file:
+        if path.endswith(".gz"):
+            import gzip
+
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                yield packed  # type: ignore[misc]
+        else:
+            yield file
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` if the block ends well. "-" is standard output."""
+    name = os.fspath(path)
+    try:
+        if name == "-":
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif not is_regular(name):
+            with open(name, "wb") as device:
+                yield device
+        else:
+            with _staged(os.path.realpath(name)) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        shown = "standard output" if name == "-" else f"'{name}'"
+        raise Error(f"cannot write {shown}: {error.strerror or error}") from None
+
+
+def is_regular(path: str) -> bool:
+    """Whether writing to `path` makes or replaces a file, as opposed to a device or a folder."""
+    names_file = path != "-" and os.path.basename(path) != ""
+    return names_file and (os.path.isfile(path) or not os.path.exists(path))
+
+
+@contextmanager
+def _staged(target: str) -> Iterator[BinaryIO]:
+    # Renaming onto a write-protected file would succeed.
+    if os.path.exists(target) and not os.access(target, os.W_OK):
+        raise PermissionError("Permission denied")
+    staging = os.path.join(os.path.dirname(target), f".skerry-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(staging, "xb") as file:
+            with suppress(FileNotFoundError):
+                os.chmod(staging, stat.S_IMODE(os.stat(target).st_mode))
+            yield file
+        os.replace(staging, target)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(staging)
+        raise

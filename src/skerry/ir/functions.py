@@ -1,0 +1,119 @@
+"""Functions of any dialect: their signatures, and making plain ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Final
+
+from skerry.ir.attributes import NO_ATTRIBUTES, ArrayAttr, Attribute, DictAttr, StringAttr, TypeAttr
+from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.types import FunctionType, Type, function_type
+
+FUNCTION_ATTRIBUTES: Final = (
+    "arg_attrs",
+    "function_type",
+    "res_attrs",
+    "sym_name",
+    "sym_visibility",
+)
+
+
+def signature_of(function: Operation) -> FunctionType:
+    type = function.attr("function_type", TypeAttr).value
+    if not isinstance(type, FunctionType):
+        raise function.error("attribute 'function_type' must be a function type")
+    return type
+
+
+def argument_attrs(function: Operation) -> list[DictAttr]:
+    """A dictionary for each argument."""
+    return _dictionaries(function, "arg_attrs", len(signature_of(function).inputs))
+
+
+def result_attrs(function: Operation) -> list[DictAttr]:
+    """A dictionary for each result."""
+    return _dictionaries(function, "res_attrs", len(signature_of(function).results))
+
+
+def dictionary_array(dictionaries: Sequence[DictAttr]) -> ArrayAttr | None:
+    """The value for `arg_attrs` or `res_attrs`: None if there is nothing to say."""
+    return ArrayAttr(dictionaries) if any(each.entries for each in dictionaries) else None
+
+
+def _dictionaries(function: Operation, name: str, count: int) -> list[DictAttr]:
+    if name not in function.attrs:
+        return [NO_ATTRIBUTES] * count
+    elements = function.attr(name, ArrayAttr).elements
+    dictionaries = [each for each in elements if isinstance(each, DictAttr)]
+    if len(elements) != count or len(dictionaries) != count:
+        raise function.error(f"attribute '{name}' must hold {count} dictionaries")
+    return dictionaries
+
+
+def is_function(op: Operation) -> bool:
+    return len(op.regions) == 1 and "function_type" in op.attrs and "sym_name" in op.attrs
+
+
+def has_body(function: Operation) -> bool:
+    return bool(function.regions[0].blocks)
+
+
+def enclosing_function(op: Operation) -> Operation | None:
+    parent = op.parent
+    while parent is not None and not is_function(parent):
+        parent = parent.parent
+    return parent
+
+
+def create_function(
+    name: str,
+    type: FunctionType,
+    body: Region,
+    attrs: Mapping[str, Attribute] | None = None,
+    origin: Operation | None = None,
+) -> Operation:
+    """A detached `func.func`."""
+    own = {"sym_name": StringAttr(name), "function_type": TypeAttr(type)}
+    return create_op("func.func", (), (), {**(attrs or {}), **own}, [body], origin)
+
+
+def set_signature(
+    function: Operation,
+    inputs: Iterable[Type],
+    results: Iterable[Type],
+    input_attrs: Sequence[DictAttr],
+    output_attrs: Sequence[DictAttr],
+) -> None:
+    """Change the stated type of `function`, and not its body."""
+    function.attrs = function.attrs.updated(
+        {
+            "function_type": TypeAttr(function_type(inputs, results)),
+            "arg_attrs": dictionary_array(input_attrs),
+            "res_attrs": dictionary_array(output_attrs),
+        }
+    )
+
+
+def is_plain_function(op: Operation) -> bool:
+    """Whether `op` is of the kind that `create_function` makes."""
+    return op.record.name == "func.func"
+
+
+def create_return(values: Iterable[Value], origin: Operation | None) -> Operation:
+    """A detached op that leaves a plain function."""
+    return create_op("func.return", values, origin=origin)
+
+
+def is_return(op: Operation) -> bool:
+    return op.record.name == "func.return"
+
+
+def create_jump(target: Block, values: Iterable[Value], origin: Operation) -> Operation:
+    """A detached op that always goes on at `target`."""
+    jump = create_op("cf.br", values, origin=origin)
+    jump.successors = (target,)
+    return jump
+
+
+def is_jump(op: Operation) -> bool:
+    return op.record.name == "cf.br"

@@ -1,0 +1,122 @@
+"""What a record says of an op's attributes, operands and results."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import TYPE_CHECKING, Final, final
+
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
+
+if TYPE_CHECKING:
+    from skerry.ir.core import Operation
+
+
+class AttributeKind(Enum):
+    """What an attribute holds. Its dialect decides how a list, an enum or a struct is spelled."""
+
+    ANY = "any"
+    UNIT = "unit"
+    BOOL = "bool"
+    BOOLS = "bools"
+    INT = "int"
+    INTS = "ints"
+    FLOAT = "float"
+    FLOATS = "floats"
+    STRING = "string"
+    STRINGS = "strings"
+    TYPE = "type"
+    TYPES = "types"
+    SHAPE = "shape"
+    SHAPES = "shapes"
+    SYMBOL = "symbol"
+    SYMBOLS = "symbols"
+    ENUM = "enum"
+    ENUMS = "enums"
+    STRUCT = "struct"
+    STRUCTS = "structs"
+    TENSOR = "tensor"
+    DICTIONARY = "dictionary"
+
+
+_CLASSES: Final[dict[AttributeKind, type[Attribute]]] = {
+    AttributeKind.INT: IntegerAttr,
+    AttributeKind.STRING: StringAttr,
+    AttributeKind.SYMBOL: SymbolRef,
+    AttributeKind.SYMBOLS: ArrayAttr,
+    AttributeKind.DICTIONARY: DictAttr,
+}
+
+
+@final
+class AttributeSpec:
+    """One attribute of an op.
+
+    `default` is the text of the value that it has when absent. A `derived` attribute restates the
+    types of operands or results. The generic form prints an `inherent` one as a property.
+    """
+
+    __slots__ = ("default", "derived", "inherent", "kind", "name", "required")
+
+    def __init__(
+        self,
+        name: str,
+        kind: AttributeKind = AttributeKind.ANY,
+        *,
+        default: str | None = None,
+        required: bool = False,
+        derived: bool = False,
+        inherent: bool = True,
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.default = default
+        self.required = required
+        self.derived = derived
+        self.inherent = inherent
+
+    def is_implied(self, value: Attribute) -> bool:
+        """Whether the op would mean the same without `value` written out."""
+        return self.derived or (not value.bulky and value.text == self.default)
+
+    def __repr__(self) -> str:
+        return f"<AttributeSpec {self.name}: {self.kind.value}>"
+
+
+@final
+class ValueSpec:
+    """A named operand or result, or a run of them.
+
+    `type` is the attribute that gives the element type or, for a run of mixed types, a list of
+    them; or else the name of a fixed element type. `count` is the attribute that counts a run of
+    one type.
+    """
+
+    __slots__ = ("count", "is_reference", "name", "type")
+
+    def __init__(self, name: str, type: str, count: str = "", is_reference: bool = False) -> None:
+        self.name = name
+        self.type = type
+        self.count = count
+        self.is_reference = is_reference
+
+    def __repr__(self) -> str:
+        return f"<ValueSpec {self.name}: {self.type}>"
+
+
+def required(name: str, kind: str) -> AttributeSpec:
+    return AttributeSpec(name, AttributeKind(kind), required=True)
+
+
+def verify_attributes(op: Operation) -> None:
+    """Check that required attributes are there, and the kinds that all dialects spell alike."""
+    for spec in op.record.attributes.values():
+        if spec.required or spec.name in op.attrs:
+            op.attr(spec.name, _CLASSES.get(spec.kind, Attribute))
+
+
+def is_set(op: Operation, name: str) -> bool:
+    """Whether the boolean attribute `name` is true, as written or by default."""
+    if name in op.attrs:
+        return bool(op.int_attr(name))
+    spec = op.record.attributes.get(name)
+    return spec is not None and spec.default == "true"

@@ -1,0 +1,1 @@
+"""Passes that form, outline and dissolve device clusters."""

@@ -1,0 +1,1 @@
+"""Passes on TensorFlow's conditionals and loops."""

@@ -1,0 +1,1 @@
+"""Passes on the graphs and islands of `tf_executor`."""

@@ -1,0 +1,45 @@
+"""Replacing graphs with the ops that they hold."""
+
+from __future__ import annotations
+
+from skerry.dialects.tf_executor.graph import FETCH, ISLAND
+from skerry.ir.builder import Builder
+from skerry.ir.core import Module, Operation
+from skerry.ir.nodes import control_of
+from skerry.passes.tf.executor.islands import graphs_in, move_contents
+
+
+def executor_to_functional(module: Module) -> None:
+    """Replace each `tf_executor.graph` with the ops of its islands, in the order they stand in.
+
+    That order takes over from the control edges. Every island will run, fetched or not, so prune
+    the graph first if that matters. TensorFlow 1 control flow (Switch, Merge, Enter and the like)
+    has no such form, and is an error.
+    """
+    graphs = graphs_in(module)
+    for graph in reversed(graphs):
+        _require_only_islands(graph)
+    for graph in graphs:
+        *islands, fetch = graph.body.ops
+        inner = move_contents(islands, Builder.before(graph).block, graph)
+        graph.replace_with([inner.get(each, each) for each in fetch.operands[: len(graph.results)]])
+
+
+def _require_only_islands(graph: Operation) -> None:
+    if graph.body.arguments:
+        raise graph.error("has block arguments, which nothing would give a value outside it")
+    for node in graph.body.ops:
+        if node.record is ISLAND:
+            _require_only_nodes_wait(node)
+        elif node.record is not FETCH:
+            raise node.error(
+                "is not supported for lifting out of tf_executor.graph, expected "
+                "tf_executor.island: have TensorFlow turn version 1 control flow into tf.If and "
+                "tf.While first"
+            )
+
+
+def _require_only_nodes_wait(island: Operation) -> None:
+    for user, _ in control_of(island).uses:
+        if user.dialect != "tf_executor":
+            raise user.error("uses the control of an island, which has no form outside a graph")

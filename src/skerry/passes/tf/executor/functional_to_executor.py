@@ -1,0 +1,62 @@
+"""Putting the bodies of functions into graphs."""
+
+from __future__ import annotations
+
+from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf_executor.graph import create_graph, create_island
+from skerry.ir.attributes import SymbolRef
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Module, Operation
+from skerry.ir.dialect import OpTemplate
+from skerry.ir.nodes import enclosing_island, is_control
+from skerry.ir.types import TensorType
+from skerry.passes.tf.executor.islands import only_graph
+from skerry.rewrite.edits import create_call
+from skerry.rewrite.rewriter import Rewriter
+
+
+def functional_to_executor(module: Module) -> None:
+    """Put the body of each function into a `tf_executor.graph`, as one island.
+
+    Functions that already are a graph, or that have several blocks, stay as they are. A graph runs
+    only `tf` ops, so each `func.call` in an island becomes a `tf.PartitionedCall`, or a
+    `tf.StatefulPartitionedCall` if it has effects. Follow it with `--tf-executor-break-up-islands`
+    to get an island for each op.
+    """
+    for function in module.walk("func.func"):
+        if _fits_in_an_island(function) and only_graph(function) is None:
+            _convert(function)
+    with Rewriter(module) as rewriter:
+        calls = [call for call in module.walk("func.call") if enclosing_island(call)]
+        are_pure = [rewriter.effects.is_pure(call) for call in calls]
+    for call, is_pure in zip(calls, are_pure, strict=True):
+        _convert_call(call, TENSORFLOW.pure_call if is_pure else TENSORFLOW.call)
+
+
+def _convert_call(call: Operation, kind: OpTemplate) -> None:
+    if not all(isinstance(type, TensorType) for type in call.operand_types + call.result_types):
+        call.warn("stays in an island, though a graph cannot run it: it passes more than tensors")
+        return
+    callee = call.attr("callee", SymbolRef)
+    new = create_call(Builder.before(call), kind, callee, call.operands, call.result_types)
+    new.attrs = new.attrs.updated({**call.attrs.entries, "callee": None})
+    call.replace_with(new)
+
+
+def _fits_in_an_island(function: Operation) -> bool:
+    if len(function.regions[0].blocks) != 1:
+        return False
+    end = function.body.terminator
+    return end.name == "func.return" and not any(is_control(value) for value in end.operands)
+
+
+def _convert(function: Operation) -> None:
+    *ops, end = function.body.ops
+    contents, nodes = Block(), Block()
+    for op in ops:
+        contents.append(op)
+    island = create_island(contents, end.operands, (), function)
+    nodes.append(island)
+    graph = create_graph(nodes, island.results[:-1] or island.results, function)
+    function.body.insert(graph, end)
+    end.set_operands(graph.results)

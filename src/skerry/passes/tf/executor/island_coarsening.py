@@ -1,0 +1,61 @@
+"""Merging the islands of a graph."""
+
+from __future__ import annotations
+
+from skerry.analysis.dependences import DependenceGraph
+from skerry.analysis.effects import Effects
+from skerry.dialects.tf_executor.graph import ISLAND, create_island
+from skerry.ir.core import Block, Module, Operation
+from skerry.passes.tf.executor.deadness import Condition, Deadness
+from skerry.passes.tf.executor.islands import graphs_in, merge_islands
+from skerry.passes.tf.executor.nearest_merging import Group, coarse_groups
+from skerry.rewrite.rewriter import Rewriter
+
+
+def island_coarsening(module: Module) -> None:
+    """Merge the connected islands of each tf_executor.graph into as few as possible.
+
+    An island joins the nearest one that it depends on, or that depends on it, until none can. All
+    that is fetched counts as connected, so a graph without Switch and Merge usually becomes one
+    island. Islands in different branches or loops of TensorFlow 1 control flow stay apart.
+    """
+    graphs = graphs_in(module)
+    for graph in graphs:
+        _gather_fetches(graph)
+    with Rewriter(module) as rewriter:
+        plans = [_plan(graph, rewriter.effects) for graph in graphs]
+    for groups in plans:
+        for leader, islands in groups:
+            merge_islands(islands, leader)
+
+
+def _plan(graph: Operation, effects: Effects) -> list[Group]:
+    dependences = DependenceGraph(graph.body, None)
+    return coarse_groups(dependences, _merge_conditions(graph, dependences, effects))
+
+
+def _gather_fetches(graph: Operation) -> None:
+    """Pass all that is fetched through one island, unless a part of it could be dead alone."""
+    fetch = graph.body.terminator
+    fetched, count = fetch.operands, len(graph.results)
+    deadness = Deadness(graph)
+    if len({deadness.of_value(value) for value in fetched}) <= 1:
+        island = create_island(Block(), fetched[:count], fetched[count:], fetch)
+        graph.body.insert(island, fetch)
+        fetch.set_operands(island.results[: len(fetched)])
+
+
+def _merge_conditions(
+    graph: Operation, dependences: DependenceGraph, effects: Effects
+) -> list[Condition | None]:
+    """For each island, what those that it merges with must have too. None for other nodes."""
+    nodes, deadness = dependences.ops, Deadness(graph)
+    conditions = [deadness.of_node(node) if node.record is ISLAND else None for node in nodes]
+    if deadness.is_trivial:
+        return conditions
+    for position in reversed(range(len(nodes))):
+        # An island without effects need run only when its users do.
+        needed = {conditions[user] for user in dependences.after[position]}
+        if len(needed) == 1 and None not in needed and effects.is_removable(nodes[position]):
+            conditions[position] = needed.pop()
+    return conditions

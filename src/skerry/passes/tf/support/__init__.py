@@ -1,1 +1,0 @@
-"""Parts of the TensorFlow passes that are no pass themselves."""

@@ -1,0 +1,127 @@
+"""Reproducers: a module together with the pipeline that fails on it, in MLIR's format."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+
+from skerry.formats.saving import TEXT, opened_output, write_module
+from skerry.ir.core import Module
+from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.pipeline.registry import is_builtin, is_registered
+from skerry.pipeline.runner import Hook
+from skerry.pipeline.steps import Step, pipeline_text
+from skerry.syntax.attribute_printer import PrintOptions
+
+_SECTION, _GROUP = "external_resources", "mlir_reproducer"
+_OLD_HEADER = r"""(?m)^// configuration:.*?-pass-pipeline=(['"])(.*?)\1"""
+
+
+class PassError(Error):
+    """An exception in the pass `pass_name`. The file `reproducer`, if any, replays it."""
+
+    def __init__(
+        self, diagnostics: list[Diagnostic], pass_name: str, reproducer: str | None
+    ) -> None:
+        super().__init__(diagnostics)
+        self.pass_name = pass_name
+        self.reproducer = reproducer
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can come back from a pool of processes."""
+        return PassError, (self.diagnostics, self.pass_name, self.reproducer)
+
+
+def take_pipeline(module: Module) -> str:
+    """The pipeline that the reproducer `module` names. The module is then a reproducer no more."""
+    pipeline = module.metadata.get(_SECTION, {}).pop(_GROUP, {}).get("pipeline")
+    if isinstance(pipeline, str):
+        return pipeline
+    header = re.search(_OLD_HEADER, module.source.text[: 1 << 16]) if module.source else None
+    if header is None:
+        raise Error("--run-reproducer: the input names no pipeline in an mlir_reproducer resource")
+    return header[2]
+
+
+class ExplainCrashes(Hook):
+    """Turns an exception in a pass into a `PassError`, and writes a reproducer.
+
+    `reload` gives the module as it was before the first pass. Without it, the module is copied
+    before each pass that is not built in. With a `path`, every failure leaves a reproducer there.
+    """
+
+    def __init__(
+        self,
+        reload: Callable[[], Module] | None = None,
+        path: str | None = None,
+        plugins: Sequence[str] = (),
+    ) -> None:
+        self._reload = reload
+        self._path = path
+        self._plugins = plugins
+        self._copy: Module | None = None
+        self._steps: list[Step] = []
+
+    def before(self, step: Step, module: Module) -> None:
+        if self._reload is None:
+            self._steps = []
+            self._copy = None if is_builtin(step.name) else module.clone()
+        self._steps.append(step)
+
+    def failed(self, step: Step, module: Module, error: Exception) -> None:
+        from skerry.pipeline.plugins import users_traceback, was_raised_by_user
+
+        is_ours = is_builtin(step.name) or step.seconds is not None
+        if isinstance(error, (BrokenPipeError, MemoryError, Warning)):
+            return
+        if isinstance(error, Error) and (is_ours or was_raised_by_user(error)):
+            if self._path is not None:
+                error.diagnostics += self._write_reproducer()[1]
+            return
+        if is_ours:
+            problem = f"internal error in pass '{step.name}': {type(error).__name__}: {error}"
+        else:
+            problem = f"pass '{step.name}' raised an exception\n{users_traceback(error)}"
+        path, notes = self._write_reproducer()
+        raise PassError([Diagnostic(problem), *notes], step.name, path) from error
+
+    def _write_reproducer(self) -> tuple[str | None, list[Diagnostic]]:
+        module = self._reload() if self._reload else self._copy
+        if module is None:
+            return None, []
+        settings: dict[str, str | bool] = {"pipeline": pipeline_text(self._steps)}
+        settings |= {"disable_threading": True, "verify_each": True}
+        groups = {**module.metadata.get(_SECTION, {}), _GROUP: settings}
+        module.metadata = {**module.metadata, _SECTION: groups}
+        try:
+            path = self._path or _temporary_file()
+            with opened_output(path) as file:
+                write_module(module, file, TEXT, PrintOptions(generic=True, debug_info=True))
+        except (Error, OSError) as error:
+            return None, [Diagnostic(f"no reproducer was written: {error}", severity="note")]
+        note = f"wrote a reproducer; replay it with: {self._replay(path)}"
+        return path, [Diagnostic(note, severity="note")]
+
+    def _replay(self, path: str) -> str:
+        import shlex
+
+        name = self._steps[-1].name
+        if self._reload is None and not is_registered(name):
+            return f"skerry.run(skerry.load({path!r}), {name})"
+        loads = [word for plugin in self._plugin_files() for word in ("--load", plugin)]
+        return shlex.join(["skerry-opt", *loads, "--run-reproducer", path])
+
+    def _plugin_files(self) -> Sequence[str]:
+        if self._reload is not None:
+            return self._plugins
+        code = getattr(self._steps[-1].function, "__code__", None)
+        return [code.co_filename] if code and os.path.isfile(code.co_filename) else []
+
+
+def _temporary_file() -> str:
+    import tempfile
+
+    handle, path = tempfile.mkstemp(".mlir", "skerry-reproducer-")
+    os.close(handle)
+    return path
