@@ -31,8 +31,10 @@ INTERPRETED = [
     "*/__init__.py",
     "ir/arrays.py",
     "ir/diagnostics.py",
+    "ir/dialect.py",
     "ir/python_values.py",
     "ir/read_only.py",
+    "ir/schema.py",
     "syntax/standard_forms.py",
 ]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from skerry.ir.core import DISPLAYS, Module, Operation, Value, require_module
+from skerry.ir.core import DISPLAYS, Block, Module, Operation, Region, Value, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
-from skerry.ir.read_only import forbid_deletion
+from skerry.ir.read_only import guard_compiled
 from skerry.ir.verifier import verify
 from skerry.pipeline.options import declared_options
 from skerry.pipeline.registry import name_of
@@ -115,5 +115,7 @@ def _distribute(options: dict[str, object], steps: list[Step]) -> None:
 
 
 DISPLAYS.update(text=_as_text, html=_as_html)
-forbid_deletion(Value, "type")
-forbid_deletion(Operation, "attrs", "location")
+guard_compiled(Value, "type", "")
+guard_compiled(Operation, "attrs location", "next previous")
+guard_compiled(Block, "", "first last region")
+guard_compiled(Region, "", "blocks parent")

@@ -14,7 +14,7 @@ from skerry.ir.schema import AttributeKind
 
 def test_a_tf_op_has_its_arguments_and_attributes():
     record = record_for("tf.ConcatV2")
-    assert [(each.name, each.type, each.count) for each in record.inputs] == [
+    assert [(each.name, each.type, each.size) for each in record.inputs] == [
         ("values", "T", "N"),
         ("axis", "Tidx", ""),
     ]

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from support import count, dump, jaxlib_opt
 
 import skerry
-from skerry.ir.types import F32, I32, TupleType, tensor_type, tuple_type
-from skerry.rewrite.tuples import has_tuples, leaf_positions, leaf_types
+from skerry.ir.types import F32, I32, TupleType, leaf_types, tensor_type, tuple_type
+from skerry.rewrite.tuples import has_tuples, leaf_positions
 
 A, B = tensor_type((), F32), tensor_type((2,), I32)
 TYPES = st.recursive(

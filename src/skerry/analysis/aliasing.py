@@ -8,14 +8,8 @@ from typing import Final, final
 
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.components import components
-from skerry.analysis.resources import (
-    ANY_RESOURCE,
-    NO_RESOURCES,
-    UNKNOWN,
-    NamedVariables,
-    Resource,
-)
-from skerry.analysis.structure import users_at
+from skerry.analysis.resources import ANY_RESOURCE, NO_RESOURCES, UNKNOWN, NamedVariables, Resource
+from skerry.analysis.structure import exits, users_at
 from skerry.ir.attributes import Attribute
 from skerry.ir.control import OPERANDS, Branch, Port
 from skerry.ir.core import Operation, Value
@@ -139,13 +133,12 @@ class Aliasing:
         return returned[index] if index < len(returned) else ANY_RESOURCE
 
     def _trace_returns(self, function: Operation) -> list[frozenset[Resource]]:
-        ends = [block.last for block in function.regions[0].blocks]
-        exits = [end.operands for end in ends if end is not None and not end.successors]
+        returned = [end.operands for end in exits(function.regions[0])]
         return [
             _union(
                 [self.origins(each) if is_resource(each.type) else ANY_RESOURCE for each in same]
             )
-            for same in zip(*exits, strict=False)
+            for same in zip(*returned, strict=False)
         ]
 
     # From callers to callees

@@ -11,6 +11,7 @@ from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_a
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
 from skerry.ir.core import Operation, Value
 from skerry.ir.functions import FUNCTION_ATTRIBUTES
+from skerry.ir.schema import is_implied
 
 _PORT_LISTS: Final = ("arg_attrs", "res_attrs")
 
@@ -26,8 +27,7 @@ def lost_by_inlining(call: Operation, callee: Operation) -> str | None:
         # The copies get the placement, and a restated sharding stays on the op that gives it.
         if name in PLACEMENT or (name == SHARDY and value == joined_shardings(returned)):
             continue
-        spec = call.record.attributes.get(name)
-        if not only_describes_boundary(name, value) and not (spec and spec.is_implied(value)):
+        if not only_describes_boundary(name, value) and not is_implied(call, name):
             return f"its attribute '{name}' would be lost"
     for name, value in callee.attrs.entries.items():
         if name not in FUNCTION_ATTRIBUTES and not only_describes_boundary(name, value):

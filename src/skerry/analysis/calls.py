@@ -105,6 +105,3 @@ class CallGraph:
             ]
             known = self._references[id(attrs)] = (attrs, references)
         return known[1]
-
-    def __repr__(self) -> str:
-        return f"<CallGraph of {self.module!r}>"

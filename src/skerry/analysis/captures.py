@@ -49,12 +49,15 @@ def escaping_values(ops: Sequence[Operation]) -> list[Value]:
 
 
 def _escapes(value: Value, inside: set[Operation]) -> bool:
-    for user, _ in value.uses:
-        if user not in inside:
-            return True
-    return False
+    return not inside.issuperset([user for user, _ in value.uses])
 
 
 def _owner_of(argument: Value) -> Operation | None:
     block = argument.block
     return None if block is None else block.parent
+
+
+def definers_for(op: Operation) -> list[Operation]:
+    """The ops whose results are used by `op` or inside it."""
+    users = with_descendants([op])
+    return [value.op for user in users for value in user.operands if value.op is not None]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from skerry.analysis.captures import definers_for
 from skerry.analysis.effects import Effects
 from skerry.ir.core import Block, Operation
 
@@ -33,7 +34,7 @@ class DependenceGraph:
         ordered = {} if effects is None else effects.predecessors(self.ops)
         for position, op in enumerate(self.ops):
             needed = [self.position[each] for each in ordered[op]] if op in ordered else []
-            _add_definers(op, self.position, needed)
+            needed += [self.position[each] for each in definers_for(op) if each.block is block]
             for other in sorted(set(needed)) if len(needed) > 1 else needed:
                 self._link(other, position)
 
@@ -74,17 +75,3 @@ class DependenceGraph:
     def __repr__(self) -> str:
         edges = sum([len(each) for each in self.before])
         return f"<DependenceGraph of {len(self.ops)} ops and {edges} dependences>"
-
-
-def _add_definers(op: Operation, position: dict[Operation, int], found: list[int]) -> None:
-    """Add the positions of the ops whose results are used by `op` or inside it."""
-    for value in op.operands:
-        definer = value.op
-        if definer is not None and definer in position:
-            found.append(position[definer])
-    for region in op.regions:
-        for block in region.blocks:
-            inner = block.first
-            while inner is not None:
-                _add_definers(inner, position, found)
-                inner = inner.next

@@ -52,7 +52,10 @@ class Effects:
     def __init__(self, module: Operation) -> None:
         self.module = module
         self._pure_forms: set[Form] = set()
-        self.calls = CallGraph(module)
+        self.forget_all()
+
+    def forget_all(self) -> None:
+        self.calls = CallGraph(self.module)
         self._aliasing = Aliasing(self.calls)
         self._of_op: dict[Operation, Accesses] = {}
         self._of_function: dict[Operation, Accesses] = {}
@@ -135,12 +138,6 @@ class Effects:
                 if self._of_function.pop(outer, None) is not None:
                     pending += self._calls_relying_on.pop(outer, ())
                 outer = outer.parent
-
-    def forget_all(self) -> None:
-        self.calls = CallGraph(self.module)
-        self._aliasing = Aliasing(self.calls)
-        self._of_op, self._of_function, self._calls_relying_on = {}, {}, {}
-        self._exposes_all, self._replaced_handles = {}, []
 
     def is_outdated_by(self, op: Operation, is_changed: bool) -> bool:
         """Whether `op`, which is new, moved or changed, bears on answers about other ops."""

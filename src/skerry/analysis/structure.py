@@ -19,7 +19,7 @@ def has_open_regions(op: Operation) -> bool:
 
 def is_wrapper(op: Operation) -> bool:
     """Whether `op` only runs one block where it stands, as an island or a cluster does."""
-    if not isinstance(op.record.control, Once) or not has_open_regions(op):
+    if not isinstance(op.record.control, Once) or not op.regions or not has_open_regions(op):
         return False
     return len(op.regions[0].blocks) == 1 and not op.body.arguments
 
@@ -58,15 +58,8 @@ def height_of(op: Operation) -> int:
 def innermost_first(root: Operation, *names: str) -> list[Operation]:
     """The ops with regions and one of `names` in `root`, each after those that it holds."""
     found: list[Operation] = []
-    _collect_innermost(root, names, found)
+    for op in [op for block in blocks_of(root) for op in block.ops if op.regions]:
+        found += innermost_first(op, *names)
+        if op.name in names:
+            found.append(op)
     return found
-
-
-def _collect_innermost(outer: Operation, names: tuple[str, ...], found: list[Operation]) -> None:
-    for region in outer.regions:
-        for block in region.blocks:
-            for op in block.ops:
-                if op.regions:
-                    _collect_innermost(op, names, found)
-                    if op.name in names:
-                        found.append(op)

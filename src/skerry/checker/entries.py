@@ -8,15 +8,15 @@ from skerry.checker.divergence import changed_attribute
 from skerry.checker.machine import World
 from skerry.checker.meanings import is_declaration
 from skerry.checker.normal_form import spell_leaf_types
-from skerry.checker.terms import leaf_types
 from skerry.checker.verdict import Difference
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
+from skerry.ir.dialect import dialect_of
 from skerry.ir.functions import argument_attrs, result_attrs, signature_of
 from skerry.ir.roles import is_resource
 from skerry.ir.symbols import symbol_name, visibility
-from skerry.ir.types import FunctionType, TupleType
+from skerry.ir.types import FunctionType, TupleType, leaf_types
 
 _ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
 _RESTATED: Final = ("arg_attrs", "function_type", "res_attrs", "sym_name", "sym_visibility")
@@ -34,7 +34,7 @@ class Entry:
         self.name = name
         self.before = before
         self.after = after
-        self.is_open = "function_type" not in before.attrs or _is_graph_without_fetches(before)
+        self.is_open = "function_type" not in before.attrs or _exposes_all(before)
 
     def arguments(self, world: World) -> list[int]:
         """A term for each leaf of the arguments. Handles alias only if they say so."""
@@ -123,14 +123,10 @@ class Interface:
         self.difference = self.difference or Difference(message, old, new)
 
 
-def _is_graph_without_fetches(function: Operation) -> bool:
-    """Whether this is a TensorFlow 1 graph as imported, of which any node may be fetched later."""
-    if symbol_name(function) != "main" or "tf.entry_function" in function.attrs:
-        return False
+def _exposes_all(function: Operation) -> bool:
     graph = function.body.first
-    if graph is None or graph.name != "tf_executor.graph":
-        return False
-    return not graph.body.terminator.operands
+    exposes_all = None if graph is None else dialect_of(graph).exposes_all
+    return exposes_all is not None and exposes_all(function)
 
 
 def _has_body(symbol: Operation) -> bool:

@@ -12,13 +12,13 @@ from skerry.checker.meanings import END, PLAIN, Meaning, Meanings
 from skerry.checker.normal_form import Speller
 from skerry.checker.shape_ops import Shapes
 from skerry.checker.state import Access, Resources, allocated_kind, must_execute, shared_name
-from skerry.checker.terms import PER_REPLICA, TUPLE, Terms, leaf_types
+from skerry.checker.terms import PER_REPLICA, TUPLE, Terms
 from skerry.checker.trace import ALL, KEPT, SHAREABLE, UNIQUE, Event, Ledger, Trace
 from skerry.ir.attributes import IntegerAttr, SymbolRef
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.roles import is_resource
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import I1, TupleType, Type, tensor_type
+from skerry.ir.types import I1, TupleType, Type, leaf_types, tensor_type
 
 MOST_UNORDERED_EVENTS: Final = 30_000
 """The order between events in graphs takes memory quadratic in their number."""

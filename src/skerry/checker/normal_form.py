@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Final, final
 
 from skerry.checker.devices import PLACEMENT_ATTRIBUTES
-from skerry.checker.terms import Terms, leaf_types
+from skerry.checker.terms import Terms
 from skerry.ir.attributes import (
     UNIT,
     ArrayAttr,
@@ -19,7 +19,7 @@ from skerry.ir.attributes import (
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import Blob, ResourceAttr
 from skerry.ir.symbols import map_symbol_references
-from skerry.ir.types import Type, tuple_type
+from skerry.ir.types import Type, leaf_types, tuple_type
 
 GENERATOR_FUNCTIONS: Final = ("init_func", "next_func", "finalize_func")
 """The functions of a `tf.GeneratorDataset`, in the order of the regions of its other form."""

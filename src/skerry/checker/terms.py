@@ -121,10 +121,3 @@ class Terms:
             for element in type.elements:
                 offsets.append(offsets[-1] + self._leaf_count(element))
         return offsets
-
-
-def leaf_types(types: Sequence[Type]) -> list[Type]:
-    leaves: list[Type] = []
-    for type in types:
-        leaves += leaf_types(type.elements) if isinstance(type, TupleType) else [type]
-    return leaves

@@ -10,15 +10,7 @@ from skerry.dialects.func import verify_function, verify_function_body, verify_r
 from skerry.ir.attributes import UNIT, StringAttr, SymbolRef, TypeAttr
 from skerry.ir.core import Operation
 from skerry.ir.functions import FUNCTION_ATTRIBUTES
-from skerry.ir.records import (
-    GRAPH_REGIONS,
-    ISOLATED,
-    PURE,
-    TERMINATOR,
-    Effect,
-    OpRecord,
-    register,
-)
+from skerry.ir.records import GRAPH_REGIONS, ISOLATED, PURE, TERMINATOR, Effect, OpRecord, register
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables, visibility
 from skerry.ir.types import dialect_type

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Final
+from functools import partial
+from typing import TYPE_CHECKING, Any, Final
 
 from skerry.dialects.func import require_function
 from skerry.dialects.tf import interfaces as _interfaces  # noqa: F401 (describes this dialect)
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from skerry.syntax.printer import Printer
 
 _RETURN: Final = "tf_device.return"
-_REPLICATE: Final = Replicate()
 
 
 def replicate_inputs(op: Operation) -> list[tuple[Value, ...]]:
@@ -162,7 +162,7 @@ def _verify_body(op: Operation) -> None:
     require_terminator(op, op.regions[0], _RETURN)
 
 
-def _verify_parallel_execute(op: Operation) -> None:
+def _verify_parallel(op: Operation) -> None:
     if not op.regions:
         raise op.error("must have at least one region")
     ends = [require_terminator(op, region, _RETURN) for region in op.regions]
@@ -174,90 +174,53 @@ def _verify_cluster_function(op: Operation, tables: SymbolTables) -> None:
     require_function(op, op.attr("func", SymbolRef), tables)
 
 
+def _record(name: str, **facts: Any) -> OpRecord:
+    return OpRecord(f"tf_device.{name}", **{"verify": verify_attributes, **facts})
+
+
+_body = partial(_record, traits=SINGLE_BLOCK | PLACES, effects=PURE, operands=0, regions=1)
+_wrapper = partial(_body, control=ONCE, verify_structure=_verify_body)
+_call = partial(_record, traits=PLACES, control=Call("func", inlinable=False), effects=PURE)
+_DEVICE: Final = required("device", "string")
+_FUNCTION: Final = required("func", "symbol")
+_KEY: Final = required("key", "string")
+
 register(
     OpRecord(_RETURN, traits=TERMINATOR, results=0, effects=PURE, syntax=RETURN_SYNTAX),
-    OpRecord(
-        "tf_device.cluster",
-        traits=SINGLE_BLOCK | PLACES,
-        control=ONCE,
-        operands=0,
-        regions=1,
-        attributes=[AttributeSpec("policy", AttributeKind.STRING)],
-        effects=PURE,
-        verify=verify_attributes,
-        verify_structure=_verify_body,
-    ),
-    OpRecord(
-        "tf_device.launch",
-        traits=SINGLE_BLOCK | PLACES,
-        control=ONCE,
-        operands=0,
-        regions=1,
-        attributes=[required("device", "string")],
-        effects=PURE,
-        verify=verify_attributes,
-        verify_structure=_verify_body,
-    ),
-    OpRecord(
-        "tf_device.parallel_execute",
-        traits=SINGLE_BLOCK | PLACES,
-        control=Parallel(),
-        operands=0,
-        regions=None,
-        effects=PURE,
-        verify_structure=_verify_parallel_execute,
-    ),
-    OpRecord(
-        "tf_device.replicate",
-        traits=SINGLE_BLOCK | PLACES,
-        control=_REPLICATE,
-        regions=1,
+    _wrapper("cluster", attributes=[AttributeSpec("policy", AttributeKind.STRING)]),
+    _wrapper("launch", attributes=[_DEVICE]),
+    _body("parallel_execute", control=Parallel(), regions=None, verify_structure=_verify_parallel),
+    _body(
+        "replicate",
+        control=Replicate(),
+        operands=None,
         attributes=("devices", "n", OPERAND_SEGMENTS),
-        effects=PURE,
         syntax=Syntax(_parse_replicate, _print_replicate, _replicate_types_are_implied),
         upgrade=upgrade_segments,
         verify=_verify_replicate,
         verify_structure=_verify_replicate_body,
     ),
-    OpRecord(
-        "tf_device.cluster_func",
-        traits=PLACES,
-        control=Call("func", inlinable=False),
-        attributes=[required("func", "symbol")],
-        effects=PURE,
-        verify=verify_attributes,
-        verify_symbols=_verify_cluster_function,
-    ),
-    OpRecord(
-        "tf_device.launch_func",
-        traits=PLACES,
-        control=Call("func", inlinable=False),
-        attributes=[required("device", "string"), required("func", "symbol")],
-        effects=PURE,
-        verify=verify_attributes,
-    ),
-    OpRecord(
-        "tf_device.remote_run",
-        traits=PLACES,
+    _call("cluster_func", attributes=[_FUNCTION], verify_symbols=_verify_cluster_function),
+    _call("launch_func", attributes=[_DEVICE, _FUNCTION]),
+    _call(
+        "remote_run",
         control=Call("callee", inlinable=False),
+        effects=None,
         attributes=[required("callee", "symbol"), required("host", "string")],
         syntax=format_syntax(" $string(host) $symbol(callee)($operands)$attrs : $signature"),
-        verify=verify_attributes,
     ),
-    OpRecord(
-        "tf_device.send",
+    _record(
+        "send",
         operands=1,
         results=0,
-        attributes=[required("dst_host", "string"), required("key", "string")],
+        attributes=[required("dst_host", "string"), _KEY],
         syntax=format_syntax(" $operand $string(key) $string(dst_host)$attrs : $operand_type"),
-        verify=verify_attributes,
     ),
-    OpRecord(
-        "tf_device.receive",
+    _record(
+        "receive",
         operands=0,
         results=1,
-        attributes=[required("key", "string"), required("src_host", "string")],
+        attributes=[_KEY, required("src_host", "string")],
         syntax=format_syntax(" $string(key) $string(src_host)$attrs : $result_types"),
-        verify=verify_attributes,
     ),
 )

@@ -28,9 +28,6 @@ class Port:
         self.body = body
         self.index = index
 
-    def __repr__(self) -> str:
-        return f"<{'operand' if self.body == OPERANDS else f'body {self.body} yield'} {self.index}>"
-
 
 class Control:
     """The base of the kinds of control flow. By default values pass straight through one body.
@@ -69,16 +66,10 @@ class Control:
         is_operand = len(ports) == 1 and ports[0].index < len(op.operands)
         return op.operands[ports[0].index] if is_operand else None
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} over {', '.join(self.callees) or 'regions'}>"
-
 
 @final
 class Once(Control):
     """Runs its one region once, on its operands, and gives what that yields."""
-
-    def __init__(self) -> None:
-        super().__init__()
 
 
 @final
@@ -114,15 +105,6 @@ class Branch(Control):
     def __init__(self, callees: Iterable[str] = (), *, selector: str = "boolean") -> None:
         super().__init__(callees)
         self.selector = Selector(selector)
-
-    def chosen_body(self, op: Operation, value: int) -> int:
-        if self.selector is Selector.BOOLEAN:
-            return 0 if value else 1
-        if self.selector is Selector.CASES:
-            cases = op.attr("cases", DenseArrayAttr).values
-            return cases.index(value) + 1 if value in cases else 0
-        last = self.body_count(op) - 1
-        return value if 0 <= value < last else last
 
     def body_name(self, body: int) -> str:
         is_named = self.selector is Selector.BOOLEAN and body < 2
@@ -172,9 +154,6 @@ class CountedLoop(Control):
 
     The region gets the count, then values that start as the other operands.
     """
-
-    def __init__(self) -> None:
-        super().__init__()
 
     def argument_sources(self, op: Operation, body: int, index: int) -> list[Port]:
         return self.result_sources(op, index - 1) if index else []

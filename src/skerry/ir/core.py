@@ -708,7 +708,7 @@ class Region:
     def __init__(self, block: Block | None = None) -> None:
         self.parent: Operation | None = None
         self.listeners: tuple[Listener, ...] = ()
-        self.blocks: Final[list[Block]] = BlockList(() if block is None else (block,))
+        self.blocks: list[Block] = BlockList(() if block is None else (block,))
         if block is not None:
             self._adopt(block)
 

@@ -2,32 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Final, final
+import operator
+from collections.abc import Callable
+from typing import Final, NamedTuple
 
-from skerry.ir.attributes import Attribute, DictAttr
+from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
+from skerry.ir.core import Operation
 from skerry.ir.records import load_dialect
 from skerry.ir.types import Type
 
-if TYPE_CHECKING:
-    from skerry.ir.core import Operation
 
-
-@final
-class OpTemplate:
+class OpTemplate(NamedTuple):
     """The name of an op to make, and the attributes that it always gets."""
 
-    def __init__(self, name: str, attrs: Mapping[str, Attribute] | None = None) -> None:
-        self.name = name
-        self.attrs = DictAttr(attrs or {})
+    name: str
+    attrs: DictAttr = NO_ATTRIBUTES
 
 
-def _are_same(first: Type, second: Type) -> bool:
-    return first is second
-
-
-@final
-class Dialect:
+class Dialect(NamedTuple):
     """The ops that a rewrite puts among those of this dialect.
 
     - `compatible`: whether one value could have two types. `cast` turns one into the other.
@@ -37,28 +29,15 @@ class Dialect:
     - `exposes_all`: whether a caller may ask for any value of a function, not just its results.
     """
 
-    def __init__(
-        self,
-        *,
-        compatible: Callable[[Type, Type], bool] = _are_same,
-        cast: OpTemplate | None = None,
-        constant: str = "arith.constant",
-        identity: str = "",
-        call: OpTemplate | None = None,
-        pure_call: OpTemplate | None = None,
-        make_tuple: str = "",
-        get_element: str = "",
-        exposes_all: Callable[[Operation], bool] | None = None,
-    ) -> None:
-        self.compatible = compatible
-        self.cast = cast or OpTemplate("builtin.unrealized_conversion_cast")
-        self.constant = constant
-        self.identity = identity
-        self.call = call or OpTemplate("func.call")
-        self.pure_call = pure_call or self.call
-        self.make_tuple = make_tuple
-        self.get_element = get_element
-        self.exposes_all = exposes_all
+    compatible: Callable[[Type, Type], bool] = operator.is_
+    cast: OpTemplate = OpTemplate("builtin.unrealized_conversion_cast")
+    constant: str = "arith.constant"
+    identity: str = ""
+    call: OpTemplate = OpTemplate("func.call")
+    pure_call: OpTemplate = OpTemplate("func.call")
+    make_tuple: str = ""
+    get_element: str = ""
+    exposes_all: Callable[[Operation], bool] | None = None
 
 
 STANDARD: Final = Dialect()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import GetSetDescriptorType
 from typing import Any, NoReturn, TypeVar
 
 _T = TypeVar("_T")
@@ -19,9 +20,14 @@ class BlockList(list[_T]):
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
 
 
-def forbid_deletion(owner: type[Any], *names: str) -> None:
-    """On `del`, mypyc calls the setter of a compiled property with a null pointer."""
-    for name in names:
-        compiled = vars(owner)[name]
-        if not isinstance(compiled, property):
-            setattr(owner, name, property(compiled.__get__, compiled.__set__))
+def guard_compiled(owner: type[Any], settable: str, read_only: str) -> None:
+    """Keep Python code from crashing the compiled build through these attributes of `owner`.
+
+    On `del`, mypyc calls a property's setter with a null pointer. A link that is set by hand could
+    close a cycle, and compiled recursion has no limit.
+    """
+    for name in (*settable.split(), *read_only.split()):
+        field = vars(owner)[name]
+        if isinstance(field, GetSetDescriptorType):
+            setter = field.__set__ if name in settable.split() else None
+            setattr(owner, name, property(field.__get__, setter))

@@ -69,9 +69,6 @@ class Effect:
         self.operands = operands
         self.instance = instance
 
-    def __repr__(self) -> str:
-        return f"Effect({self.action!r}, {self.resource!r}, {self.operands}, {self.instance!r})"
-
 
 PURE: Final[tuple[Effect, ...]] = ()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import TYPE_CHECKING, Final, final
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 
@@ -47,60 +47,32 @@ _CLASSES: Final[dict[AttributeKind, type[Attribute]]] = {
 }
 
 
-@final
-class AttributeSpec:
+class AttributeSpec(NamedTuple):
     """One attribute of an op.
 
     `default` is the text of the value that it has when absent. A `derived` attribute restates the
     types of operands or results. The generic form prints an `inherent` one as a property.
     """
 
-    __slots__ = ("default", "derived", "inherent", "kind", "name", "required")
-
-    def __init__(
-        self,
-        name: str,
-        kind: AttributeKind = AttributeKind.ANY,
-        *,
-        default: str | None = None,
-        required: bool = False,
-        derived: bool = False,
-        inherent: bool = True,
-    ) -> None:
-        self.name = name
-        self.kind = kind
-        self.default = default
-        self.required = required
-        self.derived = derived
-        self.inherent = inherent
-
-    def is_implied(self, value: Attribute) -> bool:
-        """Whether the op would mean the same without `value` written out."""
-        return self.derived or (not value.bulky and value.text == self.default)
-
-    def __repr__(self) -> str:
-        return f"<AttributeSpec {self.name}: {self.kind.value}>"
+    name: str
+    kind: AttributeKind = AttributeKind.ANY
+    default: str | None = None
+    required: bool = False
+    derived: bool = False
+    inherent: bool = True
 
 
-@final
-class ValueSpec:
+class ValueSpec(NamedTuple):
     """A named operand or result, or a run of them.
 
     `type` is the attribute that gives the element type or, for a run of mixed types, a list of
-    them; or else the name of a fixed element type. `count` is the attribute that counts a run of
-    one type.
+    them; or else the name of a fixed element type. The attribute `size` counts a run of one type.
     """
 
-    __slots__ = ("count", "is_reference", "name", "type")
-
-    def __init__(self, name: str, type: str, count: str = "", is_reference: bool = False) -> None:
-        self.name = name
-        self.type = type
-        self.count = count
-        self.is_reference = is_reference
-
-    def __repr__(self) -> str:
-        return f"<ValueSpec {self.name}: {self.type}>"
+    name: str
+    type: str
+    size: str = ""
+    is_reference: bool = False
 
 
 def required(name: str, kind: str) -> AttributeSpec:
@@ -120,3 +92,9 @@ def is_set(op: Operation, name: str) -> bool:
         return bool(op.int_attr(name))
     spec = op.record.attributes.get(name)
     return spec is not None and spec.default == "true"
+
+
+def is_implied(op: Operation, name: str) -> bool:
+    """Whether `op` would mean the same without its attribute `name` written out."""
+    spec, value = op.record.attributes.get(name), op.attrs.entries[name]
+    return spec is not None and (spec.derived or (not value.bulky and value.text == spec.default))

@@ -183,6 +183,17 @@ def element_type(type: Type) -> Type:
     return type.element if isinstance(type, ShapedType) else type
 
 
+def leaf_types(types: Iterable[Type]) -> list[Type]:
+    """`types`, with each tuple replaced by what it holds at any depth."""
+    leaves: list[Type] = []
+    for type in types:
+        if isinstance(type, TupleType):
+            leaves += leaf_types(type.elements)
+        else:
+            leaves.append(type)
+    return leaves
+
+
 def storage_size(type: Type) -> int | None:
     """The bytes that a value of this type holds, or None if the type does not tell."""
     if isinstance(type, (IntegerType, FloatType)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 from skerry.analysis.annotations import missing_placement
@@ -63,14 +63,12 @@ def drop_operands(op: Operation, indices: Collection[int]) -> None:
     op.set_operands(without(op.operands, indices))
 
 
-def replace_operands(ops: Iterable[Operation], mapping: Mapping[Value, Value]) -> None:
+def replace_operands(ops: Iterable[Operation], mapping: dict[Value, Value]) -> None:
     """Make `ops` use other values. The cost does not grow with the values' other uses."""
-    replaced = mapping.keys()
     for op in ops:
-        if not replaced.isdisjoint(op.operands):
-            for index, operand in enumerate(op.operands):
-                if operand in mapping:
-                    op.set_operand(index, mapping[operand])
+        for index, operand in enumerate(op.operands):
+            if operand in mapping:
+                op.set_operand(index, mapping[operand])
 
 
 def sink_constants(region: Region, is_constant: Callable[[Operation], bool]) -> list[Operation]:

@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Final
 
-from skerry.analysis.captures import captured_values, escaping_values, with_descendants
+from skerry.analysis.captures import (
+    captured_values,
+    definers_for,
+    escaping_values,
+    with_descendants,
+)
 from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_attrs
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, StringAttr, SymbolRef
 from skerry.ir.builder import Builder
@@ -124,18 +129,12 @@ def forward_referring_ops(block: Block) -> set[Operation]:
     found: set[Operation] = set()
     awaited: set[Operation] = set()
     for op in block.ops:
-        for value in _used_from_block(op, block):
-            if value.op is not None and not value.op.is_before(op):
-                awaited.add(value.op)
+        definers = [definer for definer in definers_for(op) if definer.block is block]
+        awaited.update([definer for definer in definers if not definer.is_before(op)])
         if awaited:
             found.add(op)
             awaited.discard(op)
     return found
-
-
-def _used_from_block(op: Operation, block: Block) -> list[Value]:
-    used = [value for user in with_descendants([op]) for value in user.operands]
-    return [value for value in used if value.block is block]
 
 
 def _enclose(
@@ -203,3 +202,13 @@ def _bring_together(run: list[Operation], block: Block, module: Operation) -> No
         )
     reorder(block, order)
     run.sort(key=lambda op: op.order)
+
+
+def require_tensors(op: Operation, values: Iterable[Value], carrier: str) -> None:
+    """Raise an error at `op` unless `carrier`, which passes only tensors, can pass `values`."""
+    for value in values:
+        if not isinstance(value.type, TensorType):
+            raise op.error(
+                f"cannot be outlined: '{carrier}' passes only tensors, "
+                f"and would have to pass a value of type '{value.type.text}'"
+            )

@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 
+from skerry.analysis.captures import definers_for
 from skerry.ir.builder import Builder
 from skerry.ir.core import Listener, Operation, Value
-from skerry.rewrite.rewriter import Rewriter, definers_for
+from skerry.rewrite.rewriter import Rewriter
 
 Replacement = Operation | Value | Iterable[Value] | bool | None
 Pattern = Callable[[Operation, Builder], Replacement]

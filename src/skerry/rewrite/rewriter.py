@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import final
 
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import with_descendants
+from skerry.analysis.captures import definers_for, with_descendants
 from skerry.analysis.effects import Effects
 from skerry.ir.core import Listener, Operation, Value
 from skerry.ir.nodes import enclosing_island
@@ -67,12 +67,6 @@ class Rewriter:
             if index == len(results) and self.is_dead(op):
                 pending += definers_for(op)
                 op.erase()
-
-
-def definers_for(op: Operation) -> list[Operation]:
-    """The ops whose results are used by `op` or inside it."""
-    used = [value.op for user in with_descendants([op]) for value in user.operands]
-    return [definer for definer in used if definer is not None]
 
 
 def _orders_its_island(op: Operation) -> bool:

@@ -211,9 +211,6 @@ class Schedule:
             this.reached.append(group)
         return group in other.seen or other.leads_to(path, target)
 
-    def __repr__(self) -> str:
-        return f"<Schedule of {len(self._group_at)} ops in {len(set(self._group_at))} groups>"
-
 
 def _edges_from(groups: list[_Group], edges: list[list[int]]) -> Iterator[tuple[int, int]]:
     """The edges of each group, those of groups that are appended meanwhile too.
@@ -301,9 +298,7 @@ def reorder(block: Block, ops: Sequence[Operation]) -> None:
 
 
 def runs_by_kind(
-    graph: DependenceGraph,
-    kind_of: Callable[[Operation], str | None],
-    urgency: Sequence[int] = (),
+    graph: DependenceGraph, kind_of: Callable[[Operation], str | None], urgency: Sequence[int] = ()
 ) -> list[list[Operation]]:
     """An order for the ops, but for the terminator, as long runs of one kind each.
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from skerry.analysis.captures import definers_for
 from skerry.ir.attributes import DictAttr, IntegerAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.dialect import Dialect, dialect_of
-from skerry.ir.types import I32, TupleType, Type
-from skerry.rewrite.rewriter import Rewriter, definers_for
+from skerry.ir.types import I32, TupleType, Type, leaf_types
+from skerry.rewrite.rewriter import Rewriter
 
 
 def has_tuples(types: Iterable[Type]) -> bool:
@@ -21,17 +22,6 @@ def has_tuples(types: Iterable[Type]) -> bool:
         if isinstance(type, TupleType):
             return True
     return False
-
-
-def leaf_types(types: Iterable[Type]) -> list[Type]:
-    """`types`, with each tuple replaced by what it holds at any depth."""
-    leaves: list[Type] = []
-    for type in types:
-        if isinstance(type, TupleType):
-            leaves += leaf_types(type.elements)
-        else:
-            leaves.append(type)
-    return leaves
 
 
 def leaf_positions(types: Sequence[Type]) -> dict[tuple[int, ...], range]:

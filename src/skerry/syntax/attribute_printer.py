@@ -6,9 +6,7 @@ from collections.abc import Callable
 from typing import final
 
 from skerry.ir.attributes import UNIT, ArrayAttr, Attribute, DictAttr
-from skerry.ir.core import (
-    Module,
-)
+from skerry.ir.core import Module
 from skerry.ir.elements import ELIDED, Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr
 from skerry.ir.strings import bare_or_quoted, quote
 

@@ -8,13 +8,7 @@ from typing import TypedDict
 
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
 from skerry.ir.core import Operation
-from skerry.ir.elements import (
-    DenseAttr,
-    DenseStringsAttr,
-    ElementsAttr,
-    ResourceAttr,
-    SparseAttr,
-)
+from skerry.ir.elements import DenseAttr, DenseStringsAttr, ElementsAttr, ResourceAttr, SparseAttr
 from skerry.ir.functions import is_function, signature_of
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import to_bytes

@@ -13,6 +13,8 @@ def test_each_shared_op_becomes_its_stablehlo_twin():
     twins = list(skerry.parse(re.sub(r"\bstablehlo\b", "mhlo", text)).walk("mhlo.*"))
     assert len(twins) > 150
     for original, twin in zip(originals, twins, strict=True):
+        if twin.name == "mhlo.custom_call" and "has_side_effect" not in twin.attrs:
+            original.attributes["has_side_effect"] = True  # MHLO's default, and not StableHLO's
         assert stablehlo_form(twin) == stablehlo_form(original) == (original.name, original.attrs)
         assert [stablehlo_type(each) for each in twin.result_types] == original.result_types
 

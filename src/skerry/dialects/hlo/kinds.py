@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Final, final
+from typing import Any, Final, final
 
 from skerry.dialects.hlo.attribute_specs import attribute_spec
 from skerry.dialects.hlo.custom_forms import directives_of
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
 from skerry.dialects.hlo.structs import read_attribute
 from skerry.ir.compatibility import are_types_compatible
-from skerry.ir.control import Control
-from skerry.ir.core import Operation, Value
+from skerry.ir.core import Operation
 from skerry.ir.dialect import Dialect, OpTemplate, describe_dialect
 from skerry.ir.records import (
     FUSED_REGIONS,
@@ -23,7 +22,6 @@ from skerry.ir.records import (
     OpRecord,
     register_factory,
 )
-from skerry.ir.symbols import SymbolTables
 from skerry.syntax.custom import Syntax
 from skerry.syntax.formats import format_syntax
 from skerry.syntax.spellings import register_attribute_reader
@@ -39,7 +37,7 @@ ResultNames = Callable[[Operation], Sequence[tuple[int, str]]]
 
 @final
 class Kind:
-    """What is known about an op, whichever dialect has it. The names are those of `OpRecord`.
+    """What is known about an op, whichever dialect has it. `facts` are keywords of `OpRecord`.
 
     `attributes` are as `attribute_spec` takes them, between spaces. `form` is the custom form,
     or its description. With `generic_in_mhlo`, only StableHLO has that form.
@@ -53,54 +51,30 @@ class Kind:
         form: str | Syntax | None = None,
         *,
         generic_in_mhlo: bool = False,
-        regions: int | None = 0,
-        traits: int = 0,
-        effects: Sequence[Effect] | None = PURE,
-        control: Control | None = None,
-        forwards: Callable[[Operation, int], Value | None] | None = None,
-        result_names: ResultNames | None = None,
-        argument_name: Callable[[Value], str] | None = None,
-        verify: Callable[[Operation], None] | None = None,
-        verify_structure: Callable[[Operation], None] | None = None,
-        verify_symbols: Callable[[Operation, SymbolTables], None] | None = None,
+        **facts: Any,
     ) -> None:
-        self.operands = operands
-        self.results = results
         self.attributes = attributes
         self.form = form
         self.generic_in_mhlo = generic_in_mhlo
-        self.regions = regions
-        self.traits = traits
-        self.effects = effects
-        self.control = control
-        self.forwards = forwards
-        self.result_names = result_names
-        self.argument_name = argument_name
-        self.verify = verify
-        self.verify_structure = verify_structure
-        self.verify_symbols = verify_symbols
+        self.facts: dict[str, Any] = {
+            "operands": operands,
+            "results": results,
+            "effects": PURE,
+            **facts,
+        }
 
     def record(self, name: str) -> OpRecord:
         dialect = name.partition(".")[0]
         form = None if self.generic_in_mhlo and dialect == "mhlo" else self.form
-        return OpRecord(
+        record = OpRecord(
             name,
-            traits=self.traits | SINGLE_BLOCK | (0 if self.control else FUSED_REGIONS),
-            operands=self.operands,
-            results=self.results,
-            regions=self.regions,
             attributes=map(attribute_spec, self.attributes.split()),
-            control=self.control,
-            forwards=self.forwards,
-            effects=self.effects,
             syntax=format_syntax(form, directives_of(dialect)) if isinstance(form, str) else form,
             upgrade=upgrade_attributes if self.attributes else None,
-            result_names=self.result_names,
-            argument_name=self.argument_name,
-            verify=self.verify,
-            verify_structure=self.verify_structure,
-            verify_symbols=self.verify_symbols,
+            **self.facts,
         )
+        record.traits |= SINGLE_BLOCK | (0 if record.control else FUSED_REGIONS)
+        return record
 
 
 def alike(names: str, kind: Kind) -> dict[str, Kind]:

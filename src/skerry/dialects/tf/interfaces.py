@@ -15,6 +15,7 @@ from skerry.ir.records import DATAFLOW, SELECTS, OpRecord, always, same_position
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import I1, tensor_type
 
+_UNSET: Final = StringAttr("")
 _ANONYMOUS: Final = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 """The `shared_name` with which TensorFlow makes a new variable each time."""
 
@@ -83,7 +84,7 @@ def _is_graph_without_fetches(function: Operation) -> bool:
     entry, first = function.attrs.get("tf.entry_function"), function.body.first
     if isinstance(entry, DictAttr):
         fetches = (entry.get("outputs"), entry.get("control_outputs"))
-        if any(names not in (None, StringAttr("")) for names in fetches):
+        if any(names not in (None, _UNSET) for names in fetches):
             return False
     if first is None or function.body.terminator.operands:
         return False
@@ -93,11 +94,11 @@ def _is_graph_without_fetches(function: Operation) -> bool:
     return function.parent is not None and "tf.versions" in function.parent.attrs
 
 
-_CALL_OPTIONS: Final = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
+_CALL_OPTIONS: Final = DictAttr(dict.fromkeys(("config", "config_proto", "executor_type"), _UNSET))
 
 TENSORFLOW: Final = Dialect(
     compatible=are_cast_compatible,
-    cast=OpTemplate("tf.Cast", {"Truncate": FALSE}),
+    cast=OpTemplate("tf.Cast", DictAttr({"Truncate": FALSE})),
     constant="tf.Const",
     identity="tf.Identity",
     call=OpTemplate("tf.StatefulPartitionedCall", _CALL_OPTIONS),

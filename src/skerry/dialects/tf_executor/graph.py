@@ -168,7 +168,12 @@ def _verify_island_body(island: Operation) -> None:
     _require_result_types(end, len(end.operands), island, len(island.results) - 1)
 
 
-_TERMINATOR_SYNTAX: Final = format_syntax("(? $operands : $operand_types?)$attrs")
+def _terminator(name: str, parent: str) -> OpRecord:
+    syntax = format_syntax("(? $operands : $operand_types?)$attrs")
+    return OpRecord(
+        name, traits=TERMINATOR, results=0, effects=PURE, parents=[parent], syntax=syntax
+    )
+
 
 GRAPH: Final = OpRecord(
     "tf_executor.graph",
@@ -180,14 +185,7 @@ GRAPH: Final = OpRecord(
     syntax=Syntax(_parse_graph, _print_body),
     verify_structure=_verify_graph,
 )
-FETCH: Final = OpRecord(
-    "tf_executor.fetch",
-    traits=TERMINATOR,
-    results=0,
-    effects=PURE,
-    parents=("tf_executor.graph",),
-    syntax=_TERMINATOR_SYNTAX,
-)
+FETCH: Final = _terminator("tf_executor.fetch", GRAPH.name)
 ISLAND: Final = OpRecord(
     "tf_executor.island",
     traits=SINGLE_BLOCK | NODE,
@@ -200,12 +198,5 @@ ISLAND: Final = OpRecord(
     verify=_verify_island,
     verify_structure=_verify_island_body,
 )
-YIELD: Final = OpRecord(
-    "tf_executor.yield",
-    traits=TERMINATOR,
-    results=0,
-    effects=PURE,
-    parents=("tf_executor.island",),
-    syntax=_TERMINATOR_SYNTAX,
-)
+YIELD: Final = _terminator("tf_executor.yield", ISLAND.name)
 RECORDS: Final = (GRAPH, FETCH, ISLAND, YIELD)

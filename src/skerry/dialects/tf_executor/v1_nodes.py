@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Final
 
 from skerry.dialects.tf.tf_type import are_broadcast_compatible, resource_type
@@ -309,6 +310,9 @@ def _verify_token_origin(sink: Operation) -> None:
         raise sink.error(f"input type '{input.type}' mismatch the source's '{output.type}'")
 
 
+_record = partial(OpRecord, traits=NODE, effects=_STEERS, parents=(GRAPH.name,))
+
+
 def _node(
     name: str,
     results: Sequence[str],
@@ -318,13 +322,10 @@ def _node(
     upgrade: Callable[[OpState], None] | None = None,
 ) -> OpRecord:
     """The record of a node that has these named `results`, and then a control."""
-    return OpRecord(
+    return _record(
         f"tf_executor.{name}",
         results=len(results) + 1,
         attributes=inherent,
-        traits=NODE,
-        effects=_STEERS,
-        parents=(GRAPH.name,),
         syntax=syntax,
         upgrade=upgrade,
         result_names=lambda op: list(enumerate([*results, "control"])),
@@ -355,43 +356,31 @@ RECORDS: Final = (
     ),
     _node("Exit", ["output"], _plain_syntax(_forwarding, has_long_form=False), _verify_forwarding),
     _node("LoopCond", ["output"], _plain_syntax(_forwarding), _verify_loop_cond),
-    OpRecord(
+    _record(
         "tf_executor._SwitchN",
         attributes=("num_outs",),
-        traits=NODE,
-        effects=_STEERS,
-        parents=(GRAPH.name,),
         syntax=Syntax(_parse_switch_n, _print_switch_n, _switch_n_has_short_form),
         result_names=outputs_then_control,
         verify=_verify_switch_n,
     ),
-    OpRecord(
+    _record(
         "tf_executor.ControlTrigger",
         results=1,
-        traits=NODE,
-        effects=_STEERS,
-        parents=(GRAPH.name,),
         syntax=Syntax(_parse_trigger, _print_trigger),
         verify=lambda op: require_controls(op, 0),
     ),
-    OpRecord(
+    _record(
         SOURCE,
         operands=0,
         results=3,
-        traits=NODE,
-        effects=_STEERS,
-        parents=(GRAPH.name,),
         syntax=_plain_syntax(lambda type: ([], [type, TOKEN])),
         result_names=lambda op: [(0, "output"), (1, "token"), (2, "control")],
         verify=_verify_source,
         verify_structure=_verify_token_user,
     ),
-    OpRecord(
+    _record(
         SINK,
         results=0,
-        traits=NODE,
-        effects=_STEERS,
-        parents=(GRAPH.name,),
         syntax=Syntax(_parse_sink, _print_sink),
         verify=lambda op: _require_operands(op, 2),
         verify_structure=_verify_token_origin,

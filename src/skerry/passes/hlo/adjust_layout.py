@@ -12,14 +12,13 @@ from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 from skerry.ir.locations import Source
-from skerry.ir.types import TensorType, TupleType, Type
+from skerry.ir.types import TensorType, TupleType, Type, leaf_types
 from skerry.passes.hlo.support.infeed_layouts import (
     INFEEDS,
     laid_out_types,
     without_tokens,
     written_layouts,
 )
-from skerry.rewrite.tuples import leaf_types
 
 LayoutSource = Callable[[TensorType], Sequence[int] | None]
 """Gives the dimensions of a tensor type from minor to major, or None to leave the choice."""

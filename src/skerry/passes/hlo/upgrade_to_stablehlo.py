@@ -7,13 +7,12 @@ from skerry.ir.attributes import DictAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
 from skerry.ir.records import CONSTANT, record_for
-from skerry.ir.types import INDEX, IntegerType, TensorType, element_type
+from skerry.ir.types import INDEX, IntegerType, TensorType, element_type, leaf_types
 from skerry.passes.hlo.remove_tuples import remove_tuples
 from skerry.passes.hlo.support.flattening import CONDITIONALS, HLO_DIALECTS, capture_branch_operands
 from skerry.passes.hlo.support.old_operands import repair_constant, repair_operands
 from skerry.passes.hlo.support.static_shapes import remove_shape_arithmetic
 from skerry.rewrite.edits import move_body
-from skerry.rewrite.tuples import leaf_types
 
 
 def upgrade_to_stablehlo(module: Module) -> None:

@@ -14,10 +14,7 @@ from skerry.analysis.calls import CallGraph
 from skerry.analysis.structure import exits
 from skerry.ir.control import OPERANDS, Control, Port
 from skerry.ir.core import Block, Module, Operation, Value
-from skerry.ir.functions import (
-    is_function,
-    signature_of,
-)
+from skerry.ir.functions import is_function, signature_of
 from skerry.ir.nodes import is_control
 from skerry.rewrite.edits import change_signature, drop_operands, with_results, without
 from skerry.tools.reduce.stand_ins import is_placeholder

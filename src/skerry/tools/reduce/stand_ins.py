@@ -7,9 +7,7 @@ from collections.abc import Iterable, Sequence
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.dialect import STANDARD
-from skerry.ir.functions import (
-    is_function,
-)
+from skerry.ir.functions import is_function
 from skerry.ir.nodes import is_control
 from skerry.ir.records import ISOLATED
 from skerry.rewrite.edits import change_signature, drop_operands

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.captures import with_descendants
@@ -26,13 +26,12 @@ TARGET: Final = "skerry.target"
 _Policy = Callable[[Operation], str | None]
 
 
-class Run:
+class Run(NamedTuple):
     """The ops of one partition. `cut_by` counts the ops that part it from the one before."""
 
-    def __init__(self, target: str, ops: list[Operation], cut_by: Counter[str]) -> None:
-        self.target = target
-        self.ops = ops
-        self.cut_by = cut_by
+    target: str
+    ops: list[Operation]
+    cut_by: Counter[str]
 
 
 class Plan:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from skerry.ir.attributes import DictAttr, SymbolRef
+from skerry.analysis.calls import CallGraph
+from skerry.ir.attributes import DictAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.dialect import dialect_named, dialect_of
 from skerry.ir.functions import signature_of
-from skerry.ir.symbols import SymbolTables, symbol_references
 from skerry.passes.hlo.support.leaf_attributes import flat_function_attrs, flat_op_attrs
 from skerry.rewrite.tuples import flatten_arguments, flatten_op, flatten_operands, has_tuples
 
@@ -27,8 +27,7 @@ class Flattening:
         self._module = module
         self._ops: dict[Operation, DictAttr] = {}
         self._functions: dict[Operation, DictAttr] = {}
-        self._tables = SymbolTables()
-        self._users: dict[Operation, list[Operation]] | None = None
+        self._calls = CallGraph(module)
 
     def add_op(self, op: Operation) -> None:
         if _has_tuples(op):
@@ -39,9 +38,9 @@ class Flattening:
         signature = signature_of(function)
         if not has_tuples(signature.inputs + signature.results):
             return None
-        users = self._users_of(function)
+        users = self._calls.callers(function)
         for user in users:
-            if not self._calls(user, function):
+            if user.record.call is None or self._calls.bodies(user) != [function]:
                 return user
         self._functions[function] = flat_function_attrs(function)
         for call in users:
@@ -66,20 +65,6 @@ class Flattening:
             for block in function.regions[0].blocks:
                 if block.terminator.name == "func.return":
                     flatten_operands(block.terminator, dialect)
-
-    def _calls(self, user: Operation, function: Operation) -> bool:
-        callee = None if user.record.call is None else user.attrs.get(user.record.call.callee)
-        return isinstance(callee, SymbolRef) and self._tables.resolve(user, callee) is function
-
-    def _users_of(self, function: Operation) -> list[Operation]:
-        if self._users is None:
-            self._users = {}
-            for op in self._module.descendants():
-                for reference in symbol_references(op.attrs):
-                    symbol = self._tables.resolve(op, reference)
-                    if symbol is not None:
-                        self._users.setdefault(symbol, []).append(op)
-        return self._users.get(function, [])
 
 
 def _has_tuples(op: Operation) -> bool:

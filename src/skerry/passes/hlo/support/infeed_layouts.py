@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from skerry.ir.attributes import ArrayAttr, Attribute
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
-from skerry.ir.types import DialectType, TupleType, Type
-from skerry.rewrite.tuples import leaf_types
+from skerry.ir.types import DialectType, TupleType, Type, leaf_types
 
 INFEEDS = ("mhlo.infeed", "stablehlo.infeed")
 

@@ -9,10 +9,10 @@ from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, Op
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import argument_attrs, dictionary_array, result_attrs, signature_of
-from skerry.ir.types import TupleType, Type, function_type
+from skerry.ir.types import TupleType, Type, function_type, leaf_types
 from skerry.passes.hlo.support.infeed_layouts import INFEEDS, written_layouts
 from skerry.passes.hlo.support.shardings import SHARDING, leaf_shardings
-from skerry.rewrite.tuples import leaf_positions, leaf_types
+from skerry.rewrite.tuples import leaf_positions
 
 _ALIASES = "output_operand_aliases"
 _ALIASED_RESULT = "tf.aliasing_output"

@@ -6,44 +6,24 @@ from typing import Final
 
 from skerry.ir.attributes import Attribute
 from skerry.ir.core import Operation
+from skerry.ir.records import record_for
+
+FUNCTIONAL_FORMS: Final = ("tf.If", "tf.Case", "tf.While", "tf.GeneratorDataset")
+REGION_SUFFIX: Final = "Region"
+"""What the name of the region form has after that of the functional one."""
 
 
-class ControlFlowForm:
-    """`function_attributes` name the function of each region; both forms have `own_attributes`."""
-
-    def __init__(
-        self, name: str, function_attributes: tuple[str, ...], own_attributes: tuple[str, ...]
-    ) -> None:
-        self.name = name
-        self.region_name = f"{name}Region"
-        self.function_attributes = function_attributes
-        self.own_attributes = own_attributes
+def function_attributes(name: str) -> tuple[str, ...]:
+    """The attributes of a functional form that name the function of each region."""
+    control = record_for(name).control
+    return ("init_func", "next_func", "finalize_func") if control is None else control.callees
 
 
-FORMS: Final = {
-    form.name: form
-    for form in (
-        ControlFlowForm("tf.If", ("then_branch", "else_branch"), ("is_stateless",)),
-        ControlFlowForm("tf.Case", ("branches",), ("is_stateless",)),
-        ControlFlowForm(
-            "tf.While", ("cond", "body"), ("is_stateless", "parallel_iterations", "shape_invariant")
-        ),
-        ControlFlowForm(
-            "tf.GeneratorDataset",
-            ("init_func", "next_func", "finalize_func"),
-            ("metadata", "operandSegmentSizes", "output_shapes", "output_types"),
-        ),
-    )
-}
-"""By the name of the functional form."""
-
-
-def carried_attrs(op: Operation, form: ControlFlowForm) -> dict[str, Attribute]:
+def carried_attrs(op: Operation) -> dict[str, Attribute]:
     """The attributes that pass to the other form. The rest, such as `Tin`, describe this one."""
+    functional = op.name.removesuffix(REGION_SUFFIX)
+    shared = record_for(functional + REGION_SUFFIX).inherent | {"device"}
     # TensorFlow imports the attributes of a function reference as in `body._tf_data_function`.
-    prefixes = ("_", *[f"{name}." for name in form.function_attributes])
-    return {
-        name: value
-        for name, value in op.attrs.entries.items()
-        if name.startswith(prefixes) or name == "device" or name in form.own_attributes
-    }
+    prefixes = ("_", *[f"{name}." for name in function_attributes(functional)])
+    entries = op.attrs.entries.items()
+    return {name: value for name, value in entries if name.startswith(prefixes) or name in shared}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
-from typing import Final
+from typing import Final, NamedTuple
 
 from skerry.analysis.captures import region_captures
 from skerry.analysis.structure import innermost_first
@@ -16,13 +16,16 @@ from skerry.ir.core import Module, Operation, Region, Value
 from skerry.ir.records import CONSTANT
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I32, TensorType
-from skerry.passes.tf.control_flow.control_flow_forms import FORMS, carried_attrs
-from skerry.passes.tf.tensor_calls import require_tensors
+from skerry.passes.tf.control_flow.control_flow_forms import (
+    FUNCTIONAL_FORMS,
+    REGION_SUFFIX,
+    carried_attrs,
+)
 from skerry.rewrite.edits import carry_values, sink_constants
-from skerry.rewrite.outline import PRIVATE, outline_region
+from skerry.rewrite.outline import PRIVATE, outline_region, require_tensors
 from skerry.syntax.segments import OPERAND_SEGMENTS, operand_groups
 
-_FORMS_BY_REGION_NAME: Final = {form.region_name: form for form in FORMS.values()}
+_FUNCTIONAL: Final = {name + REGION_SUFFIX: name for name in FUNCTIONAL_FORMS}
 _BRANCH_NAME_ATTRIBUTES: Final = {"then": "_then_func_name", "else": "_else_func_name"}
 _READ_ONLY_INPUTS: Final = "_read_only_resource_inputs"
 
@@ -37,7 +40,7 @@ def control_flow_to_functional(module: Module) -> None:
     """
     # TensorFlow takes the last function first, which shows in the numbers of the new names.
     members = reversed(module.body.ops)
-    ops = [op for member in members for op in innermost_first(member, *_FORMS_BY_REGION_NAME)]
+    ops = [op for member in members for op in innermost_first(member, *_FUNCTIONAL)]
     for op in ops:
         _require_passable_captures(op)
     converter = _Converter()
@@ -48,7 +51,7 @@ def control_flow_to_functional(module: Module) -> None:
 def _require_passable_captures(op: Operation) -> None:
     captured = region_captures(op.regions)
     passed = [value for value in captured if value.op is None or not _is_constant(value.op)]
-    require_tensors(op, passed, _FORMS_BY_REGION_NAME[op.name].name)
+    require_tensors(op, passed, _FUNCTIONAL[op.name])
 
 
 class _Converter:
@@ -149,17 +152,12 @@ class _Converter:
         return SymbolRef(name)
 
 
-def _replace(
-    op: Operation,
-    operands: Sequence[Value],
-    added: dict[str, Attribute],
-) -> None:
-    form = _FORMS_BY_REGION_NAME[op.name]
-    attrs = {**carried_attrs(op, form), **added}
-    if form.name != "tf.GeneratorDataset":
+def _replace(op: Operation, operands: Sequence[Value], added: dict[str, Attribute]) -> None:
+    name, attrs = _FUNCTIONAL[op.name], {**carried_attrs(op), **added}
+    if name != "tf.GeneratorDataset":
         # Values that the regions captured may be ones that XLA must know when it compiles.
         attrs["_xla_propagate_compile_time_consts"] = TRUE
-    op.replace_with(Builder.before(op).create(form.name, operands, op.result_types, attrs))
+    op.replace_with(Builder.before(op).create(name, operands, op.result_types, attrs))
 
 
 def _is_constant(op: Operation) -> bool:
@@ -172,12 +170,11 @@ def _captures_after_sinking(regions: Sequence[Region]) -> list[Value]:
     return region_captures(regions)
 
 
-class _LoneCall:
+class _LoneCall(NamedTuple):
     """What a region calls, and on which values as they were before the region cast them."""
 
-    def __init__(self, callee: SymbolRef, inputs: list[Value]) -> None:
-        self.callee = callee
-        self.inputs = inputs
+    callee: SymbolRef
+    inputs: list[Value]
 
 
 def _lone_call(region: Region, *, as_boolean: bool = False) -> _LoneCall | None:

@@ -12,7 +12,12 @@ from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.functions import signature_of
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I1, tensor_type
-from skerry.passes.tf.control_flow.control_flow_forms import FORMS, carried_attrs
+from skerry.passes.tf.control_flow.control_flow_forms import (
+    FUNCTIONAL_FORMS,
+    REGION_SUFFIX,
+    carried_attrs,
+    function_attributes,
+)
 from skerry.rewrite.edits import cast
 
 
@@ -26,7 +31,7 @@ def control_flow_to_regions(module: Module, *, allow_passthrough_args: bool = Fa
     With `allow-passthrough-args` the condition of a loop yields its arguments after its result.
     """
     tables = SymbolTables()
-    work = [(op, _functions_of(op, tables)) for op in module.walk(*FORMS)]
+    work = [(op, _functions_of(op, tables)) for op in module.walk(*FUNCTIONAL_FORMS)]
     for op, functions in work:
         if op.name == "tf.While":
             _convert_while(op, functions[0], functions[1], allow_passthrough_args)
@@ -39,7 +44,7 @@ def control_flow_to_regions(module: Module, *, allow_passthrough_args: bool = Fa
 def _functions_of(op: Operation, tables: SymbolTables) -> list[Operation]:
     """The function for each region."""
     references: list[Attribute | None] = []
-    for name in FORMS[op.name].function_attributes:
+    for name in function_attributes(op.name):
         value = op.attrs.get(name)
         references += value.elements if isinstance(value, ArrayAttr) else [value]
     functions = []
@@ -102,7 +107,5 @@ def _to_boolean(builder: Builder, value: Value, placement: dict[str, Attribute])
 def _replace(
     op: Operation, operands: Sequence[Value], regions: list[Region], added: dict[str, Attribute]
 ) -> None:
-    form = FORMS[op.name]
-    attrs = {**carried_attrs(op, form), **added}
-    builder = Builder.before(op)
-    op.replace_with(builder.create(form.region_name, operands, op.result_types, attrs, regions))
+    name, attrs = op.name + REGION_SUFFIX, {**carried_attrs(op), **added}
+    op.replace_with(Builder.before(op).create(name, operands, op.result_types, attrs, regions))

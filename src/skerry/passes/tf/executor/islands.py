@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from skerry.analysis.captures import with_descendants
 from skerry.dialects.tf_executor.graph import GRAPH, create_island
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Value, create_op, erase_ops
 from skerry.ir.nodes import control_of
 from skerry.ir.types import TensorType
+from skerry.rewrite.edits import replace_operands
 
 
 def graphs_in(op: Operation) -> list[Operation]:
@@ -104,7 +106,7 @@ def move_contents(
         body = island.regions[0].blocks[0]
         end, op = body.terminator, body.first
         while op is not None and op is not end:
-            _redirect(op, inner)
+            replace_operands(with_descendants([op]), inner)
             block.insert(op, before)
             op = body.first
         for index, value in enumerate(end.operands):
@@ -112,18 +114,6 @@ def move_contents(
         # Letting go now spares most values a second use, which would need a container.
         end.set_operands(())
     return inner
-
-
-def _redirect(op: Operation, replacements: dict[Value, Value]) -> None:
-    """Replace the operands of `op`, and of all inside it."""
-    for index, operand in enumerate(op.operands):
-        replacement = replacements.get(operand)
-        if replacement is not None:
-            op.set_operand(index, replacement)
-    for region in op.regions:
-        for block in region.blocks:
-            for inner in block.ops:
-                _redirect(inner, replacements)
 
 
 def _hand_over_control(island: Operation, merged: Operation) -> None:

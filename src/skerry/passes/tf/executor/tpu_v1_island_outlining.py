@@ -20,13 +20,8 @@ from skerry.passes.tf.executor.outlined_module import (
     as_seen_inside,
     holds_state,
 )
-from skerry.passes.tf.executor.relays import (
-    call_outlined,
-    call_through_relay,
-    is_relay,
-)
-from skerry.passes.tf.tensor_calls import require_tensors
-from skerry.rewrite.outline import outline_region
+from skerry.passes.tf.executor.relays import call_outlined, call_through_relay, is_relay
+from skerry.rewrite.outline import outline_region, require_tensors
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.symbol_closure import (
     modules_in,
