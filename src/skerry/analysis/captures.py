@@ -59,5 +59,9 @@ def _owner_of(argument: Value) -> Operation | None:
 
 def definers_for(op: Operation) -> list[Operation]:
     """The ops whose results are used by `op` or inside it."""
-    users = with_descendants([op])
-    return [value.op for user in users for value in user.operands if value.op is not None]
+    found = [value.op for value in op.operands if value.op is not None]
+    for inner in op.descendants() if op.regions else ():
+        for value in inner.operands:
+            if value.op is not None:
+                found.append(value.op)
+    return found

@@ -79,8 +79,8 @@ class Effects:
     def is_exposed(self, op: Operation) -> bool:
         """Whether callers may ask for the results of `op`, as for any node of a GraphDef."""
         exposes_all = dialect_of(op).exposes_all
-        function = op.parent
-        while exposes_all is not None and function is not None and is_wrapper(function):
+        function = None if exposes_all is None else op.parent
+        while function is not None and is_wrapper(function):
             function = function.parent
         if exposes_all is None or function is None or not is_function(function):
             return False

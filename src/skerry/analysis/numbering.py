@@ -29,6 +29,7 @@ class ValueNumbering:
         self._through_copies = through_copies
         self._of_key: dict[Hashable, int] = {}
         self._of_op: dict[Operation, int] = {}
+        self._places: dict[Block, Hashable] = {}
         self._originals: dict[Value, Value] = {}
         self._writes_before: dict[Block, dict[Operation, list[Operation]]] = {}
 
@@ -38,21 +39,31 @@ class ValueNumbering:
 
     def of_op(self, root: Operation) -> int:
         # Chains are as long as the function, so this keeps a stack of its own.
-        pending: list[tuple[Operation, Hashable]] = [(root, None)]
+        pending = [root]
+        waiting: dict[Operation, Hashable] = {}
         while pending:
-            op, context = pending.pop()
-            if context is not None:
-                self._of_op[op] = self._number((context, self._key(op)))
-            elif op not in self._of_op:
+            op = pending.pop()
+            if op not in self._of_op:
                 # This number stays if the op is like no other, or is its own input in a cycle.
-                self._of_op[op] = self._number(op)
+                self._of_op[op] = len(self._of_op)
                 context = self._context(op)
-                if context is not None:
-                    inputs = captured_values([op]) if op.regions else list(op.operands)
-                    definers = [self.original(value).op for value in inputs]
-                    pending.append((op, context))
-                    pending += [(definer, None) for definer in definers if definer is not None]
+                needed = [] if context is None else self._unnumbered_inputs(op)
+                if needed:
+                    waiting[op] = context
+                    pending += [op, *needed]
+                elif context is not None:
+                    self._look_up(op, context)
+            elif op in waiting:
+                self._look_up(op, waiting.pop(op))
         return self._of_op[root]
+
+    def _unnumbered_inputs(self, op: Operation) -> list[Operation]:
+        needed = []
+        for value in captured_values([op]) if op.regions else op.operands:
+            definer = self.original(value).op
+            if definer is not None and definer not in self._of_op:
+                needed.append(definer)
+        return needed
 
     def original(self, value: Value) -> Value:
         """What `value` is a copy of, or else itself."""
@@ -71,19 +82,27 @@ class ValueNumbering:
             self._originals[copy] = original
         return original
 
-    def _number(self, key: Hashable) -> int:
-        return self._of_key.setdefault(key, len(self._of_key))
+    def _look_up(self, op: Operation, context: Hashable) -> None:
+        inputs = tuple([self.of_value(operand) for operand in op.operands])
+        contents = self._contents_key(op) if op.regions else None
+        key = (context, op.record, op.attrs, inputs, tuple(op.result_types), contents)
+        self._of_op[op] = self._of_key.setdefault(key, self._of_op[op])
+
+    def _place_of(self, block: Block) -> Hashable:
+        """The nearest op around `block` that says where it runs, or else the outermost op."""
+        if block not in self._places:
+            parent = block.parent
+            outer = None if parent is None or is_placed(parent) else parent.block
+            self._places[block] = (parent or block) if outer is None else self._place_of(outer)
+        return self._places[block]
 
     def _context(self, op: Operation) -> Hashable:
         """What else two such ops must share to be equal. None if nothing is enough."""
+        declared, block = op.record.effects, op.require_block()
         if self._effects.is_repeatable(op):
             # Another device may round differently.
-            place = None if op.record.has(CONSTANT) else op.parent
-            while place is not None and not is_placed(place):
-                place = place.parent
-            return (place,)
-        declared, block = op.record.effects, op.block
-        if not declared or op.regions or block is None or not self._effects.is_removable(op):
+            return "anywhere" if op.record.has(CONSTANT) else self._place_of(block)
+        if not declared or op.regions or not self._effects.is_removable(op):
             return None
         if any(effect.action != "read" for effect in declared):
             return None
@@ -91,11 +110,6 @@ class ValueNumbering:
             self._writes_before[block] = self._effects.predecessors(block)
         writes = self._writes_before[block].get(op)
         return None if writes is None else (block, tuple(writes))
-
-    def _key(self, op: Operation) -> Hashable:
-        inputs = tuple([self.of_value(operand) for operand in op.operands])
-        own = (op.record, op.attrs, inputs, tuple(op.result_types))
-        return (own, self._contents_key(op)) if op.regions else own
 
     def _contents_key(self, outer: Operation) -> Hashable:
         """The blocks and values inside `outer` go by their position."""

@@ -63,7 +63,7 @@ def drop_operands(op: Operation, indices: Collection[int]) -> None:
     op.set_operands(without(op.operands, indices))
 
 
-def replace_operands(ops: Iterable[Operation], mapping: dict[Value, Value]) -> None:
+def replace_operands(ops: list[Operation], mapping: dict[Value, Value]) -> None:
     """Make `ops` use other values. The cost does not grow with the values' other uses."""
     for op in ops:
         for index, operand in enumerate(op.operands):

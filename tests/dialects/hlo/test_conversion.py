@@ -37,7 +37,7 @@ def form_of(op):
         ('mhlo.custom_call @g() {custom_call_schedule = "LATEST"} : () -> ()', None),
         (
             'mhlo.custom_call @g() {custom_call_schedule = "NONE"} : () -> ()',
-            ("stablehlo.custom_call", '{call_target_name = "g"}'),
+            ("stablehlo.custom_call", '{call_target_name = "g", has_side_effect = true}'),
         ),
         (
             "mhlo.abs %a {strides = dense<1> : tensor<1xi64>} : !v",

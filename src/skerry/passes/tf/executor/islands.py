@@ -106,7 +106,7 @@ def move_contents(
         body = island.regions[0].blocks[0]
         end, op = body.terminator, body.first
         while op is not None and op is not end:
-            replace_operands(with_descendants([op]), inner)
+            replace_operands(with_descendants([op]) if op.regions else [op], inner)
             block.insert(op, before)
             op = body.first
         for index, value in enumerate(end.operands):
