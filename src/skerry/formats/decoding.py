@@ -9,11 +9,11 @@ import re
 import sys
 from typing import BinaryIO
 
-from skerry.frameworks import extras
 from skerry.ir.diagnostics import Error
 from skerry.ir.limits import MAX_INPUT_BYTES
 from skerry.ir.locations import Source
 
+_IMPORTING = "skerry.frameworks.tensorflow_side.importing"
 _HEAD = 4096
 _CHUNK = 1 << 22
 _GZIP = b"\x1f\x8b"
@@ -61,12 +61,14 @@ def _decode(file: BinaryIO, name: str) -> Source:
     if head.startswith(_GZIP):
         return _decode_gzip(file, name)
     if head.startswith(_BYTECODE):
-        return _decoded(name, extras.bytecode_to_text(file.read(), name))
+        from skerry.formats import jax_containers
+
+        return _decoded(name, jax_containers.bytecode_to_text(file.read(), name))
     if _is_binary_graph(head):
-        return _decoded(name, extras.graph_to_text(file.read(), name, is_text=False))
+        return _graph(file.read(), name, is_text=False)
     text = _read_text(file, _encoding(head), name)
     if re.match(_TEXT_GRAPH, text):
-        return _decoded(name, extras.graph_to_text(text.encode(errors="replace"), name, True))
+        return _graph(text.encode(errors="replace"), name, is_text=True)
     if "\0" in text[:_HEAD].partition('"')[0]:
         raise Error(f"'{name}' is binary data, but not MLIR bytecode, a GraphDef or gzip")
     return text_source(text, name)
@@ -89,12 +91,22 @@ def _decode_gzip(file: BinaryIO, name: str) -> Source:
         raise Error(f"'{name}' is a damaged gzip file: {error}") from None
 
 
+def _graph(data: bytes, name: str, is_text: bool) -> Source:
+    from skerry.frameworks.client import ask
+
+    task = f"read the GraphDef in '{name}'"
+    return _decoded(name, ask("tensorflow", f"{_IMPORTING}:import_graph", data, is_text, task=task))
+
+
 def _saved_model(path: str) -> Source:
     folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
     os.stat(path)
     if not any(os.path.exists(os.path.join(folder, each)) for each in _SAVED_MODEL_FILES):
         raise Error(f"'{path}' is a folder, but no SavedModel: it has no saved_model.pb")
-    return _decoded(path, extras.saved_model_to_text(folder))
+    from skerry.frameworks.client import ask
+
+    task = f"read the SavedModel in '{folder}'"
+    return _decoded(path, ask("tensorflow", f"{_IMPORTING}:import_saved_model", folder, task=task))
 
 
 def _encoding(head: bytes) -> str:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from skerry.frameworks import extras
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
@@ -53,12 +52,14 @@ def write_module(
     if format == TEXT:
         write_text(module, lambda piece: file.write(to_bytes(piece)), options)
         return
+    from skerry.formats import jax_containers
+
     text = to_text(module, PrintOptions(True, True, False, options.elide_over))
     is_artifact = format == ARTIFACT
     file.write(
-        extras.text_to_portable_artifact(text, version)
+        jax_containers.text_to_portable_artifact(text, version)
         if is_artifact
-        else extras.text_to_bytecode(text)
+        else jax_containers.text_to_bytecode(text)
     )
 
 

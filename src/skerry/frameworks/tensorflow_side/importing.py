@@ -1,11 +1,6 @@
-"""A script that imports a GraphDef from standard input, or a SavedModel, and prints its MLIR.
-
-It exits 1 with the reason as its output if it cannot, and 3 if TensorFlow is not installed.
-"""
+"""GraphDefs and SavedModels as MLIR text."""
 
 from __future__ import annotations
-
-import sys
 
 
 def import_graph(data: bytes, is_text: bool) -> str:
@@ -35,17 +30,3 @@ def import_saved_model(folder: str) -> str:
         show_debug_info=True,
     )
     return str(text)
-
-
-if __name__ == "__main__":
-    try:
-        if sys.argv[1] == "saved-model":
-            result = import_saved_model(sys.argv[2])
-        else:
-            result = import_graph(sys.stdin.buffer.read(), sys.argv[1] == "text-graph")
-        sys.stdout.buffer.write(result.encode(errors="surrogateescape"))
-    except ImportError:
-        sys.exit(3)
-    except Exception as error:
-        sys.stdout.buffer.write(str(error).encode(errors="replace"))
-        sys.exit(1)

@@ -1,0 +1,188 @@
+"""The door to TensorFlow and to JAX: one worker process for each, started once and kept.
+
+Each framework carries its own LLVM, logs freely and can crash on bad input, so neither runs in
+the caller's process. `server.py` is the other end.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Any
+
+from skerry.frameworks import extras
+from skerry.frameworks.server import Outcome, receive, send
+from skerry.ir.diagnostics import Diagnostic, Error, clip
+
+TITLES = {"tensorflow": "TensorFlow", "jax": "JAX"}
+_START = "import sys; sys.path[:] = sys.argv[3:]; from skerry.frameworks import server; "
+_START += "server.serve(sys.argv[1], int(sys.argv[2]))"
+_LOG_TAIL = 1 << 16
+
+
+class RefusedError(Error):
+    """The function raised an exception in the worker. `reason` is its whole message."""
+
+    def __init__(self, problem: str | list[Diagnostic], reason: str = "") -> None:
+        super().__init__(problem)
+        self.reason = reason
+
+
+class CrashError(Error):
+    """The worker died. The next request starts another, without the state that this one kept."""
+
+
+class ChangedApiError(Error):
+    """The installed framework lacks something private that Skerry uses."""
+
+
+def ask(framework: str, function: str, *arguments: object, task: str) -> Any:
+    """Call `function`, written "package.module:name", in the worker of "tensorflow" or "jax".
+
+    The arguments and the result are pickled. The worker shares the caller's current folder, and
+    its modules keep their state between calls. Errors read "cannot {task}: ...".
+    """
+    return _workers[framework].ask(function, arguments, task)
+
+
+def require_devices(count: int) -> None:
+    """Give JAX's worker at least `count` CPU devices. It has 8; more restart it."""
+    _workers["jax"].require_devices(count)
+
+
+def stop_workers() -> None:
+    for worker in _workers.values():
+        worker.stop()
+
+
+class _Worker:
+    def __init__(self, framework: str) -> None:
+        self._framework = framework
+        self._devices = 8
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def ask(self, function: str, arguments: tuple[object, ...], task: str) -> Any:
+        with self._lock:
+            outcome, value = self._exchange((function, arguments, _current_folder()), task)
+        if outcome is Outcome.RETURNED:
+            return value
+        if outcome is Outcome.CHANGED_API:
+            from importlib.metadata import distributions, packages_distributions
+
+            (name, *_) = packages_distributions().get(self._framework, [self._framework])
+            version = next((found.version for found in distributions(name=name)), "(unknown)")
+            raise ChangedApiError(
+                f"cannot {task}: a private API that Skerry uses has changed in "
+                f"{TITLES[self._framework]} {version}: {value}"
+            )
+        raise RefusedError(f"cannot {task}: {clip(value, 2000)}", value)
+
+    def require_devices(self, count: int) -> None:
+        with self._lock:
+            if count > self._devices:
+                self._devices = count
+                self.stop()
+
+    def stop(self) -> None:
+        process = self._process
+        if process is not None:
+            process.kill()
+            process.wait()
+            self.disown()
+
+    def disown(self) -> None:
+        """Close this process's ends of the pipes, and forget the worker."""
+        process, self._process = self._process, None
+        if process is not None:
+            process.poll()  # a forked child learns here that it has no such process to wait for
+            for file in (process.stdin, process.stdout, self._lifeline, self._log):
+                assert file is not None
+                file.close()
+
+    def _exchange(self, request: object, task: str) -> tuple[Outcome, Any]:
+        message = pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
+        if self._process is None or self._process.poll() is not None:
+            extras.require(self._framework, task)
+            self.disown()
+            self._process = self._start()
+        process = self._process
+        assert process.stdin is not None
+        assert process.stdout is not None
+        self._log.truncate(0)
+        try:
+            send(process.stdin, message)
+            reply = receive(process.stdout)
+        except (EOFError, BrokenPipeError):
+            problem = f"cannot {task}: {self._describe_crash(process)}"
+            self.stop()
+            raise CrashError(problem) from None
+        except BaseException:
+            self.stop()  # or its late reply would answer the next request
+            raise
+        outcome, value = pickle.loads(reply)
+        return outcome, value
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as the worker)
+        watched, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb", buffering=0)
+        # The script's folder comes last, so that a file of the user's hides no library.
+        paths = [os.path.abspath(path) for path in (*sys.path[1:], *sys.path[:1])]
+        environment = os.environ | {
+            "CUDA_VISIBLE_DEVICES": "-1",
+            "JAX_ENABLE_X64": "1",
+            "JAX_NUM_CPU_DEVICES": str(self._devices),
+            "JAX_PLATFORMS": "cpu",
+            "PYTHONWARNINGS": "ignore",
+            "TF_CPP_MIN_LOG_LEVEL": "3",
+        }
+        try:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, self._framework, str(watched), *paths],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                env=environment,
+                pass_fds=[watched],
+            )
+        finally:
+            os.close(watched)
+
+    def _describe_crash(self, process: subprocess.Popen[bytes]) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+        status = process.returncode or 0
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL))
+        lines = self._log.read().decode(errors="replace").splitlines()
+        telling = ("Check failed", "Assertion", "LLVM ERROR", "what():", "Error: ")
+        last_words = [line for line in lines if any(word in line for word in telling)]
+        said = f": {clip(last_words[-1].strip(), 400)}" if last_words else ""
+        return f"{TITLES[self._framework]} crashed ({cause}){said}"
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return os.sep
+
+
+def _leave_workers_to_parent() -> None:
+    for framework, worker in _workers.items():
+        worker.disown()
+        _workers[framework] = _Worker(framework)
+
+
+_workers = {framework: _Worker(framework) for framework in TITLES}
+atexit.register(stop_workers)
+os.register_at_fork(after_in_child=_leave_workers_to_parent)

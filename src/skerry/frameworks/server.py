@@ -1,0 +1,121 @@
+"""A framework's worker: it calls the functions that `client.py` names, one request at a time."""
+
+from __future__ import annotations
+
+import enum
+import fcntl
+import importlib
+import os
+import pickle
+import signal
+import sys
+from types import ModuleType
+from typing import IO
+
+from skerry.ir.diagnostics import Error
+
+_HEADER_BYTES = 8
+_FRAMEWORK_PACKAGES = ("tensorflow", "jax", "jaxlib")
+_WRONG_CALL = ("incompatible function arguments", "unexpected keyword", "positional argument")
+
+
+class Outcome(enum.Enum):
+    RETURNED = enum.auto()
+    RAISED = enum.auto()
+    CHANGED_API = enum.auto()
+
+
+def send(pipe: IO[bytes], message: bytes) -> None:
+    for part in (len(message).to_bytes(_HEADER_BYTES), message):
+        rest = memoryview(part)
+        while rest:
+            rest = rest[pipe.write(rest) :]
+
+
+def receive(pipe: IO[bytes]) -> bytearray:
+    return _read(pipe, int.from_bytes(_read(pipe, _HEADER_BYTES)))
+
+
+def _read(pipe: IO[bytes], size: int) -> bytearray:
+    data = bytearray(size)
+    rest = memoryview(data)
+    while rest:
+        count = os.readv(pipe.fileno(), [rest])
+        if not count:
+            raise EOFError
+        rest = rest[count:]
+    return data
+
+
+def serve(framework: str, lifeline: int) -> None:
+    """Answer the requests on standard input until the parent goes."""
+    _die_with_parent(lifeline)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
+    requests, replies = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # what a framework prints goes to the log
+    while True:
+        try:
+            request = receive(requests)
+        except EOFError:
+            os._exit(0)
+        send(replies, _answer(framework, request))
+
+
+def _die_with_parent(lifeline: int) -> None:
+    """Have the kernel end this process when the other end of the pipe `lifeline` closes.
+
+    A watching thread would not do, because a framework's pass may hold the GIL for ever.
+    """
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+    try:
+        os.read(lifeline, 1)
+    except BlockingIOError:
+        return
+    sys.exit()
+
+
+def _answer(framework: str, request: bytearray) -> bytes:
+    try:
+        importlib.import_module(framework)
+    except Exception as error:
+        problem = f"{framework} is installed, but importing it fails: {error}"
+        return pickle.dumps((Outcome.RAISED, problem))
+    try:
+        function, arguments, folder = pickle.loads(request)
+        os.chdir(folder)
+        module, _, name = function.partition(":")
+        result = getattr(importlib.import_module(module), name)(*arguments)
+        return pickle.dumps((Outcome.RETURNED, result), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        outcome = Outcome.CHANGED_API if _is_changed_api(error) else Outcome.RAISED
+        return pickle.dumps((outcome, _message(error)))
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, Error):
+        return str(error).removeprefix("error: ")
+    is_terse = isinstance(error, (LookupError, AssertionError)) or not str(error)
+    message = f"{type(error).__name__}: {error}" if is_terse else str(error).strip()
+    if os.environ.get("SKERRY_TRACEBACK"):
+        import traceback
+
+        message += "\n" + "".join(traceback.format_tb(error.__traceback__, -4))
+    return message
+
+
+def _is_changed_api(error: Exception) -> bool:
+    """Whether `error` says that a module, name or parameter of the framework is not there."""
+    if isinstance(error, ImportError):
+        return _is_framework(error.name or "")
+    if isinstance(error, AttributeError):
+        owner = error.obj
+        module = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
+        return _is_framework(module)
+    return isinstance(error, TypeError) and any(words in str(error) for words in _WRONG_CALL)
+
+
+def _is_framework(module: str) -> bool:
+    return module.partition(".")[0] in _FRAMEWORK_PACKAGES
