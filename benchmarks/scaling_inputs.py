@@ -168,7 +168,43 @@ def hlo_tuples(ops):
     return _main([step(n) for n in range(ops // 4)], f", %token: {token}") + first
 
 
+def hlo_layers(ops):
+    """Layers with a composite, a softmax, reshapes that cancel, and arithmetic on constants."""
+    row, grid = "tensor<4xf32>", "tensor<2x2xf32>"
+
+    def reduction(name, operand, start, combiner):
+        return f"""\
+  {name}s = stablehlo.reduce({operand} init: {start}) applies stablehlo.{combiner}
+      across dimensions = [0] : ({row}, {T}) -> {T}
+  {name} = stablehlo.broadcast_in_dim {name}s, dims = [] : ({T}) -> {row}"""
+
+    def step(n):
+        return f"""\
+  %a{n} = stablehlo.composite "acme.f" %v{n} {{decomposition = @f}} : ({row}) -> {row}
+  %b{n} = stablehlo.reshape %a{n} : ({row}) -> {grid}
+  %c{n} = stablehlo.reshape %b{n} : ({grid}) -> {row}
+  %low{n} = stablehlo.constant dense<0xFF800000> : {T}
+  %one{n} = stablehlo.constant dense<{n % 7}.0> : {T}
+  %two{n} = stablehlo.add %one{n}, %one{n} : {T}
+  %zero{n} = stablehlo.constant dense<0.0> : {T}
+{reduction(f"%top{n}", f"%c{n}", f"%low{n}", "maximum")}
+  %d{n} = stablehlo.subtract %c{n}, %top{n} : {row}
+  %e{n} = stablehlo.exponential %d{n} : {row}
+{reduction(f"%sum{n}", f"%e{n}", f"%zero{n}", "add")}
+  %p{n} = stablehlo.divide %e{n}, %sum{n} : {row}
+  %v{n + 1} = stablehlo.clamp %zero{n}, %p{n}, %two{n} : ({T}, {row}, {T}) -> {row}
+"""
+
+    negate = f"""func.func private @f(%x: {row}) -> {row} {{
+  %0 = stablehlo.negate %x : {row}
+  return %0 : {row}
+}}
+"""
+    return _main([step(n) for n in range(ops // 19)], type=row) + negate
+
+
 FAMILIES = {
+    hlo_layers: ["inline-composites"],
     imported_graph: [
         "tf-executor-graph-pruning",
         "tf-executor-island-coarsening",

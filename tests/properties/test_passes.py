@@ -78,6 +78,9 @@ LEAST_CHANGED = {
 }
 """Of each 20 programs of a family, how many a pass must change. One that only fails changes none."""
 
+TESTED_ON_XLA = ["inline-composites"]
+"""The generators write nothing for these. tests/passes/hlo has programs that they must change."""
+
 
 def outputs(module, names):
     """What each pass that changes `module` makes of it, once the checker has accepted that."""
@@ -111,7 +114,7 @@ def test_passes_keep_programs_valid_and_equivalent(family):
 
 def test_every_pass_must_change_some_programs():
     required = {name for least in LEAST_CHANGED.values() for name, count in least.items() if count}
-    assert sorted(set(PASSES) - required) == []
+    assert sorted(set(PASSES) - required - set(TESTED_ON_XLA)) == []
 
 
 @pytest.mark.tensorflow

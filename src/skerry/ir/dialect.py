@@ -26,6 +26,7 @@ class Dialect(NamedTuple):
     - `constant` gives its attribute `value`, and `identity` its operand.
     - `call` runs any function, and `pure_call` one without effects.
     - `make_tuple` packs its operands, and `get_element` takes the one at `index` out again.
+    - `composite` is a named op that means what the function in its `decomposition` does.
     - `exposes_all`: whether a caller may ask for any value of a function, not just its results.
     """
 
@@ -37,6 +38,7 @@ class Dialect(NamedTuple):
     pure_call: OpTemplate = OpTemplate("func.call")
     make_tuple: str = ""
     get_element: str = ""
+    composite: str = ""
     exposes_all: Callable[[Operation], bool] | None = None
 
 

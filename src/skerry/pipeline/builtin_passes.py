@@ -29,6 +29,7 @@ PASSES = {
     "flatten-tuples": "hlo.remove_tuples",
     "expand-hlo-tuples": "hlo.expand_hlo_tuples",
     "upgrade-to-stablehlo": "hlo.upgrade_to_stablehlo",
+    "inline-composites": "hlo.inline_composites",
     "merge-conditionals": "general.merge_conditionals",
     "partition": "general.partition",
     "inline": "general.inline_calls",

@@ -24,7 +24,7 @@ class Option:
         self, parameter: str, annotation: object, default: object, is_required: bool
     ) -> None:
         self.parameter = parameter
-        self.flag = parameter.replace("_", "-")
+        self.flag = _flag(parameter)
         self.kind, self.item_kind = _kinds(type(default) if annotation is None else annotation)
         self.default = default
         self.is_required = is_required
@@ -85,7 +85,7 @@ def parse_options(name: str, function: Callable[..., object], text: str) -> dict
     declared = {option.flag: option for option in text_options(function)}
     values: dict[str, object] = {}
     for flag, written in _split(name, text):
-        option = declared.get(flag.replace("_", "-"))
+        option = declared.get(_flag(flag))
         if option is None:
             known = f"its options are {', '.join(declared)}" if declared else "it takes none"
             raise Error(f"pass '{name}' has no option '{flag}': {known}")
@@ -112,7 +112,12 @@ def spell_option(parameter: str, value: object) -> str:
     if not isinstance(value, (bool, int, float, str)):
         return ""
     quote = "'" if '"' in str(value) else '"'
-    return f"{parameter.replace('_', '-')}={quote}{value}{quote}"
+    return f"{_flag(parameter)}={quote}{value}{quote}"
+
+
+def _flag(parameter: str) -> str:
+    """A last underscore lets a keyword of Python, such as `except`, be an option."""
+    return parameter.removesuffix("_").replace("_", "-")
 
 
 def _split(name: str, text: str) -> list[tuple[str, str | None]]:

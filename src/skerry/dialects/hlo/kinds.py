@@ -97,6 +97,7 @@ def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
         constant=f"{own}.constant",
         make_tuple=f"{own}.tuple",
         get_element=f"{own}.get_tuple_element",
+        composite=f"{own}.composite",
     )
     describe_dialect(dialect, description)
 
