@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Final, final
 from skerry.ir.control import Call, Control
 from skerry.ir.roles import is_resource
 from skerry.ir.schema import AttributeSpec, ValueSpec
-from skerry.ir.types import element_type
+from skerry.ir.types import Type, element_type
 
 if TYPE_CHECKING:
     from skerry.ir.core import Operation, Value
+    from skerry.ir.inference import TypeQuery
     from skerry.ir.symbols import SymbolTables
     from skerry.syntax.custom import OpState, Syntax
 
@@ -82,6 +83,7 @@ class OpRecord:
     - `inputs`, `outputs`: the names and types of its operands and results, where they are known.
     - `control`: the bodies that it runs. `call` is the same, if it is a `Call`.
     - `forwards`: the operand that one of its results is equal to, if any.
+    - `infer`: checks its types and attributes, and gives its result types. See `inference.py`.
     - `owns_state`: whether two copies of it would act differently from one that runs twice.
     - `opens`: the name of the state that its handle stands for, or None if that is new each time.
     - `effects`: its own, apart from those of its regions and callees. None means unknown.
@@ -108,6 +110,7 @@ class OpRecord:
         attributes: Iterable[AttributeSpec | str] = (),
         control: Control | None = None,
         forwards: Callable[[Operation, int], Value | None] | None = None,
+        infer: Callable[[TypeQuery], list[Type] | None] | None = None,
         owns_state: Callable[[Operation], bool] | None = None,
         effects: Sequence[Effect] | None = None,
         parents: Iterable[str] = (),
@@ -133,6 +136,7 @@ class OpRecord:
         self.outputs: tuple[ValueSpec, ...] = ()
         self.control = control
         self.forwards = forwards
+        self.infer = infer
         self.owns_state = owns_state
         self.opens: Callable[[Operation], str | None] | None = None
         self.effects = None if effects is None else tuple(effects)

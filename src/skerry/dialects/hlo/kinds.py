@@ -9,6 +9,7 @@ from typing import Any, Final, final
 from skerry.dialects.hlo.attribute_specs import attribute_spec
 from skerry.dialects.hlo.custom_forms import directives_of
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
+from skerry.dialects.hlo.rules.rule_table import rule_for
 from skerry.dialects.hlo.structs import read_attribute
 from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
@@ -71,6 +72,7 @@ class Kind:
             attributes=map(attribute_spec, self.attributes.split()),
             syntax=format_syntax(form, directives_of(dialect)) if isinstance(form, str) else form,
             upgrade=upgrade_attributes if self.attributes else None,
+            infer=rule_for(name),
             **self.facts,
         )
         record.traits |= SINGLE_BLOCK | (0 if record.control else FUSED_REGIONS)

@@ -1,0 +1,1 @@
+"""The type rules of HLO ops, by family. Each one both verifies an op and infers its results."""
