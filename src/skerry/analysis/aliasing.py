@@ -56,6 +56,9 @@ class Aliasing:
         """The origins of `handle`, if any answer so far has relied on them."""
         return self._origins.get(handle)
 
+    def forget_callers(self) -> None:
+        self._aliases = None
+
     def in_context(self, origins: frozenset[Resource]) -> frozenset[Resource]:
         if not any(argument_index(each) is not None for each in origins):
             return origins

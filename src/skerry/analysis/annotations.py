@@ -17,7 +17,8 @@ _NOTES: Final = frozenset(
     _collective_manager_ids _disable_call_shape_inference _gradient_op_type
     _has_manual_control_dependencies _output_shapes _read_only_resource_inputs
     _xla_propagate_compile_time_consts allow_soft_placement dialect jax.arg_info jax.buffer_donor
-    jax.const jax.global_constant jax.result_info jax.token no_inline skerry.target
+    jax.const jax.global_constant jax.result_info jax.token no_inline skerry.exposed
+    skerry.target tf.backward_function_name tf.forward_function_name
     tf._construction_context tf._disable_acd tf._input_shapes tf._noinline tf._original_func_name
     tf._output_shapes tf._resource_arg_unique_id tf._tf_data_function tf._user_specified_name
     tf.aliasing_output tf.entry_function tf.signature.is_stateful tf_saved_model.exported_names

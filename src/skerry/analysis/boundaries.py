@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 from skerry.analysis.annotations import PLACEMENT, only_describes_boundary
@@ -14,10 +14,21 @@ from skerry.ir.functions import FUNCTION_ATTRIBUTES
 from skerry.ir.schema import is_implied
 
 _PORT_LISTS: Final = ("arg_attrs", "res_attrs")
+_FRAMEWORK_PREFIXES: Final = ("_", "jax.", "mhlo.", "sdy.", "tf.", "tf_", "xla")
 
 
-def lost_by_inlining(call: Operation, callee: Operation) -> str | None:
-    """The attribute that inlining `call` could not carry over, if any, as a reason."""
+def lost_by_inlining(call: Operation, callee: Operation, *, only_known: bool = False) -> str | None:
+    """An attribute that inlining `call` could not carry over, if any, as a reason.
+
+    With `only_known`, it must be one of the op's own or of a framework.
+    """
+    for name, owner in _lost_attributes(call, callee):
+        if not only_known or name.startswith(_FRAMEWORK_PREFIXES) or name in call.record.attributes:
+            return f"the attribute '{name}' of {owner} would be lost"
+    return None
+
+
+def _lost_attributes(call: Operation, callee: Operation) -> Iterator[tuple[str, str]]:
     interface, ends = call.record.call, exits(callee.regions[0])
     assert interface is not None
     returned = ends[0].operands if len(ends) == 1 else ()
@@ -28,25 +39,23 @@ def lost_by_inlining(call: Operation, callee: Operation) -> str | None:
         if name in PLACEMENT or (name == SHARDY and value == joined_shardings(returned)):
             continue
         if not only_describes_boundary(name, value) and not is_implied(call, name):
-            return f"its attribute '{name}' would be lost"
+            yield name, "the call"
     for name, value in callee.attrs.entries.items():
         if name not in FUNCTION_ATTRIBUTES and not only_describes_boundary(name, value):
-            return f"the callee's attribute '{name}' would be lost"
+            yield name, "the callee"
     for op in (call, callee):
-        lost = _lost_at(op.attrs.get("arg_attrs"), call.operands)
-        lost = lost or _lost_at(op.attrs.get("res_attrs"), returned)
-        if lost:
-            return f"the attribute '{lost}' of an argument or result would be lost"
-    return None
+        for name in _lost_at(op.attrs.get("arg_attrs"), call.operands):
+            yield name, "an argument"
+        for name in _lost_at(op.attrs.get("res_attrs"), returned):
+            yield name, "a result"
 
 
-def _lost_at(dictionaries: Attribute | None, values: Sequence[Value]) -> str | None:
-    """The first attribute of these ports that says more than the `values` at them do."""
+def _lost_at(dictionaries: Attribute | None, values: Sequence[Value]) -> Iterator[str]:
+    """The attributes of these ports that say more than the `values` at them do."""
     listed = dictionaries.elements if isinstance(dictionaries, ArrayAttr) else ()
     for index, attrs in enumerate(listed):
         for name, value in attrs.entries.items() if isinstance(attrs, DictAttr) else ():
             if not only_describes_boundary(name, value) and (
                 index >= len(values) or sharding_attrs(values[index]).get(name) != value
             ):
-                return name
-    return None
+                yield name

@@ -9,7 +9,7 @@ from skerry.analysis.components import components
 from skerry.ir.attributes import ArrayAttr, DictAttr, OpaqueAttr, SymbolRef
 from skerry.ir.core import Operation
 from skerry.ir.functions import enclosing_function, is_function
-from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references
+from skerry.ir.symbols import SymbolTables, symbol_references
 
 
 @final
@@ -47,13 +47,21 @@ class CallGraph:
             symbol if symbol is not None and is_function(symbol) else None for symbol in symbols
         ]
 
-    def is_outdated_by(self, op: Operation, is_changed: bool) -> bool:
-        """Whether `op`, which is new, moved or changed, calls or defines what was not seen."""
-        if symbol_name(op) is not None:
-            return True
-        if op in self._homes:
-            return is_changed or self._homes[op] is not enclosing_function(op)
-        return self.names_symbol(op)
+    def note_placed(self, op: Operation) -> bool:
+        """Take in an op that is new or has moved. Returns whether it is a call not seen there."""
+        if not self.names_symbol(op):
+            return False
+        function = enclosing_function(op)
+        if op in self._homes and self._homes[op] is function:
+            return False
+        self._callers, self._is_recursive = None, {}
+        if function is not None:
+            self._called.pop(function, None)
+        return True
+
+    def is_call(self, op: Operation) -> bool:
+        """Whether `op` names a symbol, or did when it was last looked at."""
+        return op in self._homes or self.names_symbol(op)
 
     def names_symbol(self, op: Operation) -> bool:
         return bool(self._references_in(op.attrs))

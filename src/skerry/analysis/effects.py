@@ -20,14 +20,15 @@ from skerry.analysis.accesses import (
 from skerry.analysis.aliasing import Aliasing
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.resources import ANY_RESOURCE, UNKNOWN, Resource
-from skerry.analysis.structure import is_wrapper, may_be_terminator
+from skerry.analysis.structure import function_running, may_be_terminator
 from skerry.ir import records
 from skerry.ir.core import VERIFIED_ALONE, Block, Form, Operation, Value
-from skerry.ir.dialect import dialect_of
-from skerry.ir.functions import has_body, is_function
+from skerry.ir.dialect import exposes_all
+from skerry.ir.functions import has_body
 from skerry.ir.records import CONSTANT, UNREGISTERED, Effect
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.schema import is_set
+from skerry.ir.symbols import symbol_name
 
 _UNFAMILIAR_ACCESSES: Final = Accesses(marks=UNFAMILIAR)
 _OWN_STATE: Final = Accesses(marks=OWNS_STATE)
@@ -78,15 +79,10 @@ class Effects:
 
     def is_exposed(self, op: Operation) -> bool:
         """Whether callers may ask for the results of `op`, as for any node of a GraphDef."""
-        exposes_all = dialect_of(op).exposes_all
-        function = None if exposes_all is None else op.parent
-        while function is not None and is_wrapper(function):
-            function = function.parent
-        if exposes_all is None or function is None or not is_function(function):
-            return False
-        if function not in self._exposes_all:
+        function = function_running(op)
+        if function is not None and function not in self._exposes_all:
             self._exposes_all[function] = exposes_all(function)
-        return self._exposes_all[function]
+        return function is not None and self._exposes_all[function]
 
     def is_removable(self, op: Operation) -> bool:
         """Whether `op` may be erased if nothing uses it: at most, it reads and allocates."""
@@ -139,12 +135,19 @@ class Effects:
                     pending += self._calls_relying_on.pop(outer, ())
                 outer = outer.parent
 
-    def is_outdated_by(self, op: Operation, is_changed: bool) -> bool:
-        """Whether `op`, which is new, moved or changed, bears on answers about other ops."""
-        if self.calls.is_outdated_by(op, is_changed):
-            return True
-        is_opener = op.record.opens is not None and bool(op.results)
-        return is_opener and (is_changed or self._aliasing.traced(op.results[0]) is None)
+    def note_placed(self, op: Operation) -> None:
+        """`op` is new, or has moved."""
+        is_new_opener = op.record.opens is not None and self._aliasing.traced(op.result) is None
+        if is_new_opener or symbol_name(op) is not None:
+            self.forget_all()
+        elif self.calls.note_placed(op):
+            self._aliasing.forget_callers()
+
+    def note_changed(self, op: Operation) -> None:
+        if op.record.opens is not None or symbol_name(op) is not None or self.calls.is_call(op):
+            self.forget_all()
+        else:
+            self.forget(op)
 
     def note_replaced_handle(self, user: Operation, index: int, old: Value) -> None:
         origins = self._aliasing.traced(old)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from skerry.ir.control import OPERANDS, Once, Port
 from skerry.ir.core import Block, Operation, Region
+from skerry.ir.functions import is_function
 from skerry.ir.records import FUSED_REGIONS, ISOLATED, UNREGISTERED
 
 
@@ -22,6 +23,14 @@ def is_wrapper(op: Operation) -> bool:
     if not isinstance(op.record.control, Once) or not op.regions or not has_open_regions(op):
         return False
     return len(op.regions[0].blocks) == 1 and not op.body.arguments
+
+
+def function_running(op: Operation) -> Operation | None:
+    """The function that runs `op` each time it runs itself, with at most wrappers in between."""
+    parent = op.parent
+    while parent is not None and is_wrapper(parent):
+        parent = parent.parent
+    return parent if parent is not None and is_function(parent) else None
 
 
 def blocks_of(op: Operation) -> list[Block]:

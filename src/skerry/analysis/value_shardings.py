@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, ArrayAttr, Attribute, DictAttr, OpaqueAttr
-from skerry.ir.control import Loop
+from skerry.ir.control import Loop, Once
 from skerry.ir.core import Value
 from skerry.ir.functions import is_function
 from skerry.ir.types import TensorType
@@ -28,6 +28,9 @@ def sharding_attrs(value: Value) -> DictAttr:
             attrs = listed.elements[index] if isinstance(listed, ArrayAttr) else None
             stated = attrs.entries if isinstance(attrs, DictAttr) else {}
             return DictAttr({name: stated[name] for name in (SHARDY, XLA) if name in stated})
+        if op is not None and isinstance(op.record.control, Once):
+            stated_in = split_shardings(op.attrs.get("in_shardings"))[index : index + 1]
+            return DictAttr({SHARDY: stated_in[0]} if stated_in else {})
         # A loop's values have the shardings of its results.
         if op is None or not isinstance(op.record.control, Loop):
             return NO_ATTRIBUTES

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from skerry.dialects.func import require_function
-from skerry.ir.control import OPERANDS, Branch, Control, Loop
+from skerry.ir.control import OPERANDS, Branch, Call, Control, Loop
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import signature_of
@@ -65,6 +65,8 @@ def register_op(
         syntax = " " + syntax.lstrip() if not syntax.startswith(("(", "$attrs")) else syntax
     if control is not None and not isinstance(control, Control):
         raise Error("the control of an op is a Call, Once, Branch, Loop or CountedLoop")
+    if control is not None and control.callees and len(control.callees) != _callee_count(control):
+        raise Error(f"a {type(control).__name__} cannot run the functions {control.callees}")
     effects = [
         Effect(action, "Variable", slice(index, index + 1))
         for action, indices in (("read", reads), ("write", writes))
@@ -94,6 +96,12 @@ def register_op(
     return set_verifier
 
 
+def _callee_count(control: Control) -> int:
+    if isinstance(control, (Branch, Call)):
+        return len(control.callees)
+    return 2 if isinstance(control, Loop) else 0
+
+
 def _region_count(control: Control | None) -> int | None:
     if control is None or control.callees:
         return 0
@@ -111,8 +119,10 @@ def _verify_flow(control: Control, op: Operation, tables: SymbolTables) -> None:
         given[body] = list(signature.results)
         taken.append(list(signature.inputs))
     for body, region in enumerate(() if references else op.regions):
-        given[body] = region.entry.terminator.operand_types
-        taken.append([argument.type for argument in region.entry.arguments])
+        given[body] = region.entry.terminator.operand_types if region.blocks else []
+        taken.append([argument.type for block in region.blocks[:1] for argument in block.arguments])
+    if isinstance(control, Call) and (given[OPERANDS], op.result_types) != (taken[0], given[0]):
+        raise op.error(f"must have the types of {references[0].text}")
     flows = [
         (f"argument {index} of body {body}", type, control.argument_sources(op, body, index))
         for body, types in enumerate(taken)

@@ -45,6 +45,9 @@ class Dialect(NamedTuple):
 STANDARD: Final = Dialect()
 """MLIR's own ops, which serve every dialect that names none."""
 
+EXPOSED: Final = "skerry.exposed"
+"""Marks a function that has taken over the nodes of one that exposes all its values."""
+
 _dialects: Final[dict[str, Dialect]] = {}
 
 
@@ -59,3 +62,10 @@ def dialect_named(name: str) -> Dialect:
 
 def dialect_of(op: Operation) -> Dialect:
     return _dialects.get(op.record.dialect, STANDARD)
+
+
+def exposes_all(function: Operation) -> bool:
+    """Whether callers may ask for any value of `function`, as for any node of a GraphDef."""
+    if EXPOSED in function.attrs:
+        return True
+    return any(known.exposes_all and known.exposes_all(function) for known in _dialects.values())

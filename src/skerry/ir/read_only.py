@@ -19,6 +19,10 @@ class BlockList(list[_T]):
     append = extend = insert = remove = pop = clear = sort = reverse = _refuse
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
 
+    def __reduce__(self) -> tuple[type[list[_T]], tuple[list[_T]]]:
+        """A copy is a plain list."""
+        return list, (list(self),)
+
 
 def guard_compiled(owner: type[Any], settable: str, read_only: str) -> None:
     """Keep Python code from crashing the compiled build through these attributes of `owner`.

@@ -8,6 +8,7 @@ from typing import Final
 from skerry.analysis.annotations import placement_of
 from skerry.analysis.boundaries import lost_by_inlining
 from skerry.analysis.calls import CallGraph
+from skerry.analysis.captures import with_descendants
 from skerry.analysis.structure import depth_of, height_of
 from skerry.ir.attributes import SymbolRef
 from skerry.ir.builder import Builder
@@ -17,9 +18,10 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_of
 from skerry.ir.functions import create_jump, is_plain_function, is_return, signature_of
 from skerry.ir.limits import MAX_NESTING
+from skerry.ir.records import PURE
 from skerry.ir.symbols import SymbolTables, enclosing_table, symbol_references
 from skerry.ir.types import Type, spell_types
-from skerry.rewrite.dataflow import keep_waiting_for
+from skerry.rewrite.dataflow import adapt_calls_to_graphs, keep_waiting_for
 from skerry.rewrite.edits import cast, inherit_placement, move_body
 from skerry.rewrite.symbol_closure import is_hidden, ops_in_scope
 
@@ -32,7 +34,8 @@ def inline(call: Operation) -> None:
 
     Values are cast where its types differ from the callee's, and the copies get its device and
     cluster unless they have their own. Marks such as `no_inline` do not stop it. If the call
-    cannot be inlined, or something would be lost, `Error` is raised and nothing changes.
+    cannot be inlined, or something that a framework reads would be lost, `Error` is raised and
+    nothing changes. Any other attribute is dropped with a warning.
     """
     if not isinstance(call, Operation):
         raise Error(f"inline takes a call op, not {type(call).__name__}")
@@ -42,12 +45,15 @@ def inline(call: Operation) -> None:
     callee = callee_of(call, SymbolTables())
     if callee is None:
         raise call.error("cannot be inlined: it names no function of its module")
-    reason = obstacle_to_inlining(call, callee) or _shared_state(call, callee)
+    reason = obstacle_to_inlining(call, callee, is_asked_for=True) or _shared_state(call, callee)
     if reason is None and nests_too_deep(call, height_of(callee)):
         reason = "its regions would nest too deep to be read back"
     if reason is not None:
         raise call.error(f"cannot be inlined: {reason}")
-    inline_call(call, callee)
+    lost = lost_by_inlining(call, callee)
+    if lost is not None:
+        call.warn(f"is inlined, though {lost}")
+    adapt_calls_to_graphs(callee, with_descendants(inline_call(call, callee)))
 
 
 def callee_of(op: Operation, tables: SymbolTables) -> Operation | None:
@@ -69,8 +75,15 @@ def nests_too_deep(call: Operation, callee_height: int) -> bool:
     return callee_height > 1 and depth > 2 and depth + callee_height > _DEEPEST_REGION
 
 
-def obstacle_to_inlining(call: Operation, callee: Operation) -> str | None:
-    """Why the body of `callee` cannot stand in place of `call`, or None if it can."""
+def obstacle_to_inlining(
+    call: Operation, callee: Operation, *, is_asked_for: bool = False
+) -> str | None:
+    """Why the body of `callee` cannot stand in place of `call`, or None if it can.
+
+    If inlining `is_asked_for` by name, attributes that no framework reads do not stand in the way.
+    """
+    if call.record.effects != PURE or owns_state(call):
+        return "it has effects or state of its own"
     blocks, parent, signature = callee.regions[0].blocks, call.parent, signature_of(callee)
     if not blocks:
         return "the callee has no body"
@@ -85,7 +98,7 @@ def obstacle_to_inlining(call: Operation, callee: Operation) -> str | None:
     return (
         _mismatch(call, call.operand_types, signature.inputs)
         or _mismatch(call, call.result_types, signature.results)
-        or lost_by_inlining(call, callee)
+        or lost_by_inlining(call, callee, only_known=is_asked_for)
     )
 
 

@@ -11,12 +11,13 @@ from skerry.analysis.captures import (
     escaping_values,
     with_descendants,
 )
+from skerry.analysis.structure import function_running
 from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_attrs
-from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, StringAttr, SymbolRef
+from skerry.ir.attributes import NO_ATTRIBUTES, UNIT, Attribute, StringAttr, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
-from skerry.ir.dialect import STANDARD, OpTemplate, dialect_of
+from skerry.ir.dialect import EXPOSED, STANDARD, OpTemplate, dialect_of, exposes_all
 from skerry.ir.functions import create_function, create_return, dictionary_array
 from skerry.ir.nodes import enclosing_island
 from skerry.ir.records import GRAPH_REGIONS, NO_TERMINATOR, UNREGISTERED
@@ -69,7 +70,7 @@ def outline_run(
     """
     first = ops[0]
     inputs, outputs = captured_values(ops), escaping_values(ops)
-    name = table.unique_name(name)
+    name, attrs = table.unique_name(name), _with_exposure(attrs, first)
     builder = Builder(first.require_block(), ops[-1].next, first)
     kind = kind or _call_kind(first, [*inputs, *outputs])
     call = create_call(builder, kind, SymbolRef(name), inputs, [value.type for value in outputs])
@@ -86,6 +87,12 @@ def outline_run(
     function = _enclose(body, inputs, name, attrs, first)
     table.insert(function)
     return function, call
+
+
+def _with_exposure(attrs: Mapping[str, Attribute], op: Operation) -> Mapping[str, Attribute]:
+    """Nodes that may be fetched later must not look dead in their new function."""
+    function = function_running(op)
+    return {**attrs, EXPOSED: UNIT} if function is not None and exposes_all(function) else attrs
 
 
 def _call_kind(op: Operation, passed: Sequence[Value]) -> OpTemplate:
@@ -105,6 +112,7 @@ def outline_region(
     """
     body = region.entry
     end = body.terminator
+    attrs = _with_exposure(attrs, end)
     body.append(create_return(end.operands, end))
     end.erase()
     return _enclose(body, captures, name, attrs, region.parent)

@@ -77,7 +77,7 @@ def _orders_its_island(op: Operation) -> bool:
 
 @final
 class _Invalidator(Listener):
-    """Drops the answers that a change may have spoiled: few, unless calls or symbols change."""
+    """Drops the answers that a change may have spoiled: few, unless symbols change."""
 
     def __init__(self, effects: Effects) -> None:
         self._effects = effects
@@ -91,9 +91,7 @@ class _Invalidator(Listener):
     def placed(self, op: Operation) -> None:
         # Its contents may have changed while no one was listening.
         for inner in with_descendants([op]):
-            if self._effects.is_outdated_by(inner, False):
-                self._effects.forget_all()
-                return
+            self._effects.note_placed(inner)
             if inner.regions or inner is op:
                 self._effects.forget(inner)
 
@@ -104,7 +102,4 @@ class _Invalidator(Listener):
             self._effects.note_replaced_handle(op, index, old)
 
     def changed(self, op: Operation) -> None:
-        if self._effects.is_outdated_by(op, True):
-            self._effects.forget_all()
-        else:
-            self._effects.forget(op)
+        self._effects.note_changed(op)

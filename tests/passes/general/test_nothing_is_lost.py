@@ -32,7 +32,7 @@ def making(name, attributes):
     [
         {"call": "_XlaMustCompile = true"},
         {"call": 'executor_type = "SINGLE_THREADED_EXECUTOR"'},
-        {"call": "vendor.priority = 3"},
+        {"call": "_priority = 3"},
         {"call": 'arg_attrs = [{mhlo.memory_kind = "pinned_host"}]'},
         {"callee": 'tf._implements = "lstm"'},
         {"argument": f"sdy.sharding = {ROWS}"},
@@ -157,3 +157,66 @@ def test_a_partition_in_an_island_is_called_as_a_graph_can():
       return %r : {F} }}""")
     skerry.run(module, "partition", check=True)
     assert (count(module, "func.call"), count(module, "tf.StatefulPartitionedCall")) == (0, 1)
+
+
+@pytest.mark.parametrize("mark", ["", "attributes {tf.versions = {producer = 1 : i32}}"])
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "to-clusters,partition{supported=Relu},dce",
+        "to-clusters,tf-group-by-dialect,cse,inline,dce",
+        "tf-executor-island-coarsening,tf-executor-tpu-v1-island-outlining,dce",
+    ],
+)
+def test_nodes_that_may_be_fetched_stay_when_they_are_outlined(pipeline, mark):
+    module = skerry.parse(f"""module {mark} {{ func.func @main() {{ tf_executor.graph {{
+        %x, %0 = tf_executor.island wraps "tf.Placeholder"() : () -> {F}
+        %a, %1 = tf_executor.island wraps "tf.Relu"(%x) {{_xla_compile_device_type = "TPU"}} : ({F}) -> {F}
+        tf_executor.fetch }} return }} }}""")
+    assert count(skerry.run(module, pipeline, check=True), "tf.Relu") == 1
+
+
+def test_a_function_with_a_gradient_is_inlined():
+    module = calling(callee='tf.backward_function_name = "b", tf.forward_function_name = "f"')
+    assert count(skerry.run(module, "inline"), "tf.StatefulPartitionedCall") == 0
+
+
+def test_inlining_by_hand_warns_of_an_attribute_that_no_framework_reads():
+    module = calling(callee="my.note = 1")
+    with pytest.warns(skerry.PassWarning, match="'my.note' of the callee would be lost"):
+        skerry.inline(next(module.walk("tf.StatefulPartitionedCall")))
+    assert count(module, "tf.StatefulPartitionedCall") == 1
+
+
+def test_a_call_with_an_effect_of_its_own_stays():
+    skerry.register_op("own.logged_call", control=skerry.Call("f"), writes=[0])
+    text = """func.func @main(%h: tensor<!tf_type.resource>) {
+        "own.logged_call"(%h) {f = @f} : (tensor<!tf_type.resource>) -> ()
+        return }
+      func.func private @f(%h: tensor<!tf_type.resource>) { return }"""
+    assert "own.logged_call" in opt(text, "inline")
+
+
+def test_inlining_brings_no_plain_call_into_an_island():
+    module = skerry.parse(f"""func.func @main(%x: {F}) -> {F} {{
+        %r = tf_executor.graph {{
+          %a, %0 = tf_executor.island wraps "tf.PartitionedCall"(%x) {{f = @f}} : ({F}) -> {F}
+          tf_executor.fetch %a : {F} }}
+        return %r : {F} }}
+      func.func private @f(%x: {F}) -> {F} {{
+        %0 = call @g(%x) : ({F}) -> {F}
+        return %0 : {F} }}
+      func.func private @g(%x: {F}) -> {F} attributes {{no_inline}} {{ return %x : {F} }}""")
+    skerry.run(module, "inline", check=True)
+    assert [op.attributes["f"].name for op in module.walk("func.call", "tf.PartitionedCall")] == [
+        "g"
+    ]
+
+
+def test_an_upgraded_copy_keeps_what_it_carries():
+    text = f"""func.func @main(%x: {F}) -> {F} {{
+        %0 = "mhlo.copy"(%x) {{name = "copy.1", mhlo.sharding = "{{replicated}}"}} : ({F}) -> {F}
+        return %0 : {F} }}"""
+    assert 'stablehlo.convert %arg0 {mhlo.sharding = "{replicated}"}' in opt(
+        text, "upgrade-to-stablehlo"
+    )

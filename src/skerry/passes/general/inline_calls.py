@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Final
 
 from skerry.analysis.annotations import defined_cluster
+from skerry.analysis.captures import with_descendants
 from skerry.analysis.components import components
 from skerry.analysis.structure import depth_of, height_of
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import has_body, is_plain_function
+from skerry.ir.nodes import enclosing_island
 from skerry.ir.records import RANDOM_GENERATOR
 from skerry.ir.symbols import SymbolTables
+from skerry.rewrite.dataflow import adapt_calls_to_graphs
 from skerry.rewrite.inline import (
     callee_of,
     inline_call,
@@ -132,6 +135,7 @@ class _Inliner:
         self.contents: dict[Operation, _Contents] = {}
         self.recursive: set[Operation] = set()
         self.copied_ops = 0
+        self.islands: dict[Operation, None] = {}
 
     def run(self) -> None:
         callees_first: list[Operation] = []
@@ -144,6 +148,8 @@ class _Inliner:
                 self._expand(op)
         for op in reversed(callees_first):
             self._expand(op)
+        filled = [island for island in self.islands if not island.is_erased]
+        adapt_calls_to_graphs(self.root, dict.fromkeys(with_descendants(filled)))
 
     def _expand(self, caller: Operation) -> None:
         """Inline the calls in `caller`, and those that come with them, unless that was done."""
@@ -160,6 +166,9 @@ class _Inliner:
 
     def _inline(self, call: Operation, callee: Operation, caller: Operation) -> list[_Call]:
         """Returns the calls that came with the body and have not been looked at."""
+        island = enclosing_island(call)
+        if island is not None:
+            self.islands[island] = None
         self._contents_of(caller).add(self._contents_of(callee), depth_of(call) - depth_of(caller))
         if self._can_move(callee):
             inline_call(call, callee, consume=True)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from skerry.analysis.value_shardings import sharding_attrs
 from skerry.dialects.hlo.conversion import stablehlo_attribute, stablehlo_form, stablehlo_type
-from skerry.ir.attributes import DictAttr
+from skerry.ir.attributes import Attribute, DictAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
 from skerry.ir.records import CONSTANT, record_for
+from skerry.ir.schema import is_implied
 from skerry.ir.types import INDEX, IntegerType, TensorType, element_type, leaf_types
 from skerry.passes.hlo.remove_tuples import remove_tuples
 from skerry.passes.hlo.support.flattening import CONDITIONALS, HLO_DIALECTS, capture_branch_operands
@@ -60,13 +62,23 @@ def _require_stablehlo_form(op: Operation) -> None:
 
 
 def _has_equivalent(op: Operation) -> bool:
-    """Whether other ops say all that `op` does. None of them could take over a sharding."""
-    if "mhlo.sharding" in op.attrs or "cross_program_prefetch_index" in op.attrs:
-        return False
+    """Whether other ops can say all that `op` does."""
     if op.name == "mhlo.fusion":
-        has_aliases = op.attributes.get("output_operand_aliases")
-        return not has_aliases and op.body.terminator.operand_types == op.result_types
+        return not _carried_attrs(op) and op.body.terminator.operand_types == op.result_types
+    # The barrier has two results, which one sharding would not fit.
+    is_sharded = op.name == "mhlo.add_dependency" and sharding_attrs(op.result).entries
+    if is_sharded or "cross_program_prefetch_index" in op.attrs:
+        return False
     return op.name in ("mhlo.copy", "mhlo.add_dependency") and op.operands[0].type is op.result.type
+
+
+def _carried_attrs(op: Operation) -> dict[str, Attribute]:
+    """The attributes of `op`, but for what XLA's importer notes and XLA decides anew."""
+    notes = ("fusion_kind", "minor_to_major", "name", "result_layout", "xla_shape")
+    entries = op.attrs.entries.items()
+    return {
+        name: value for name, value in entries if name not in notes and not is_implied(op, name)
+    }
 
 
 def _replace_by_equivalent(op: Operation) -> None:
@@ -75,7 +87,13 @@ def _replace_by_equivalent(op: Operation) -> None:
             argument.replace_uses_with(operand)
         op.replace_with(move_body(op.body, op))
     elif op.name == "mhlo.copy":
-        op.replace_with(op.operands)
+        # A conversion to the same type does nothing, and can hold a sharding.
+        attrs, builder = _carried_attrs(op), Builder.before(op)
+        op.replace_with(
+            builder.create("mhlo.convert", op.operands, op.result_types, attrs)
+            if attrs
+            else op.operands
+        )
     else:
         barrier = Builder.before(op).create(
             "mhlo.optimization_barrier", op.operands, op.operand_types, op.attrs

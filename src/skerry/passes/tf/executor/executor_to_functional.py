@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from skerry.dialects.tf_executor.graph import FETCH, ISLAND
+from skerry.ir.attributes import UNIT
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
+from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.nodes import control_of
 from skerry.passes.tf.executor.islands import graphs_in, move_contents
 
@@ -19,10 +21,14 @@ def executor_to_functional(module: Module) -> None:
     graphs = graphs_in(module)
     for graph in reversed(graphs):
         _require_only_islands(graph)
+    exposing = list(filter(exposes_all, module.walk("func.func")))
     for graph in graphs:
         *islands, fetch = graph.body.ops
         inner = move_contents(islands, Builder.before(graph).block, graph)
         graph.replace_with([inner.get(each, each) for each in fetch.operands[: len(graph.results)]])
+    for function in exposing:
+        if not exposes_all(function):
+            function.set_attr(EXPOSED, UNIT)
 
 
 def _require_only_islands(graph: Operation) -> None:

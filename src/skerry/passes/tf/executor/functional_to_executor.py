@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf_executor.graph import create_graph, create_island
-from skerry.ir.attributes import SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation
-from skerry.ir.dialect import OpTemplate
-from skerry.ir.nodes import enclosing_island, is_control
-from skerry.ir.types import TensorType
+from skerry.ir.nodes import is_control
 from skerry.passes.tf.executor.islands import only_graph
-from skerry.rewrite.edits import create_call
-from skerry.rewrite.rewriter import Rewriter
+from skerry.rewrite.dataflow import adapt_calls_to_graphs
 
 
 def functional_to_executor(module: Module) -> None:
@@ -26,21 +20,7 @@ def functional_to_executor(module: Module) -> None:
     for function in module.walk("func.func"):
         if _fits_in_an_island(function) and only_graph(function) is None:
             _convert(function)
-    with Rewriter(module) as rewriter:
-        calls = [call for call in module.walk("func.call") if enclosing_island(call)]
-        are_pure = [rewriter.effects.is_pure(call) for call in calls]
-    for call, is_pure in zip(calls, are_pure, strict=True):
-        _convert_call(call, TENSORFLOW.pure_call if is_pure else TENSORFLOW.call)
-
-
-def _convert_call(call: Operation, kind: OpTemplate) -> None:
-    if not all(isinstance(type, TensorType) for type in call.operand_types + call.result_types):
-        call.warn("stays in an island, though a graph cannot run it: it passes more than tensors")
-        return
-    callee = call.attr("callee", SymbolRef)
-    new = create_call(Builder.before(call), kind, callee, call.operands, call.result_types)
-    new.attrs = new.attrs.updated({**call.attrs.entries, "callee": None})
-    call.replace_with(new)
+    adapt_calls_to_graphs(module, module.descendants())
 
 
 def _fits_in_an_island(function: Operation) -> bool:
