@@ -241,7 +241,12 @@ FAMILIES = {
         "upgrade-to-stablehlo",
     ],
     one_island: ["tf-executor-break-up-islands", "tf-executor-split-into-island-per-op"],
-    small_functions: ["tf-functional-control-flow-to-regions", "inline", "symbol-dce"],
+    small_functions: [
+        "tf-functional-control-flow-to-regions",
+        "inline",
+        "symbol-dce",
+        "strip-debuginfo",
+    ],
     tpu_islands: ["tf-executor-tpu-v1-island-outlining", "tf-executor-tpu-v1-island-inlining"],
 }
 """The passes that each kind of input gives work in proportion to its size."""

@@ -355,3 +355,21 @@ def test_accesses_describe_themselves():
     module = program(variable("%n", "n") + stateless_if(read("%v") + write("%n")))
     accesses = Effects(module).accesses(marked(module, "first"))
     assert repr(accesses) == "<Accesses: reads %v; writes variable localhost/n>"
+
+
+def test_a_long_chain_of_calls_keeps_its_summaries_small():
+    handle = "tensor<!tf_type.resource<tensor<f32>>>"
+
+    def function(number):
+        call = f"call @f{number + 1}(%x) : (tensor<f32>) -> ()" * (number < 999)
+        return f"""func.func @f{number}(%x: tensor<f32>) {{
+          %v = "tf.VarHandleOp"() {{shared_name = "v{number}"}} : () -> {handle}
+          "tf.AssignVariableOp"(%v, %x) : ({handle}, tensor<f32>) -> ()
+          {call}
+          return }}"""
+
+    module = skerry.parse("\n".join(map(function, range(1000))))
+    effects, calls = skerry.Effects(module), list(module.walk("func.call"))
+    assert max(len(effects.accesses(call).writes) for call in calls) < 300
+    assert effects.conflict(calls[0], calls[0].previous)
+    assert not effects.conflict(calls[-1], calls[-1].previous)

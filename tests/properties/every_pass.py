@@ -42,7 +42,16 @@ def _snapshot(module):
     """Changes when the module does, and is far cheaper than its text."""
     ops = [module, *module.descendants()]
     return [
-        (op, op.record, op.block, op.attrs, op.operands, op.result_types, op.successors)
+        (
+            op,
+            op.record,
+            op.block,
+            op.attrs,
+            op.operands,
+            op.result_types,
+            op.successors,
+            op.written_location,
+        )
         for op in ops
     ]
 

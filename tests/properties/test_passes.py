@@ -31,6 +31,7 @@ FOLLOWERS = {
 LEAST_CHANGED = {
     "functions": {
         "cse": 12,
+        "strip-debuginfo": 20,
         "dce": 12,
         "inline": 4,
         "partition": 15,

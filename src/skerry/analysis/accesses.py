@@ -55,8 +55,8 @@ class Accesses:
 
     def covers(self, other: Accesses) -> bool:
         return (
-            self.reads >= other.reads
-            and self.writes >= other.writes
+            (UNKNOWN in self.reads or self.reads >= other.reads)
+            and (UNKNOWN in self.writes or self.writes >= other.writes)
             and not other.marks & ~self.marks
         )
 

@@ -30,6 +30,7 @@ from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.schema import is_set
 from skerry.ir.symbols import symbol_name
 
+_MOST_INHERITED: Final = 256
 _UNFAMILIAR_ACCESSES: Final = Accesses(marks=UNFAMILIAR)
 _OWN_STATE: Final = Accesses(marks=OWNS_STATE)
 _READS_ANYTHING: Final = Accesses(reads=ANY_RESOURCE)
@@ -301,10 +302,27 @@ class Effects:
             queued.remove(function)
             # What is found on the way holds only for this round, unless there is just one.
             summary = combine(self._in_regions(function, {} if callers[function] else self._of_op))
+            summary = _widened(combine([self._of_function[function], summary]), function)
             if not self._of_function[function].covers(summary):
                 self._of_function[function] = summary
                 queue.extend([each for each in callers[function] if each not in queued])
                 queued.update(callers[function])
+
+
+def _widened(summary: Accesses, function: Operation) -> Accesses:
+    """`summary`, or any resource in place of far more than `function` could touch by itself.
+
+    Otherwise each function of a chain would list the variables of all that it calls.
+    """
+    count = len(summary.reads) + len(summary.writes)
+    if count <= _MOST_INHERITED or count <= _MOST_INHERITED + 2 * _size_of(function):
+        return summary
+    reads = ANY_RESOURCE if summary.reads else summary.reads
+    return Accesses(reads, ANY_RESOURCE if summary.writes else summary.writes, summary.marks)
+
+
+def _size_of(function: Operation) -> int:
+    return sum([1 + len(op.operands) for op in function.descendants()])
 
 
 def _without_unfamiliar(summary: Accesses) -> Accesses:

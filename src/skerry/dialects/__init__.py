@@ -34,6 +34,8 @@ _MODULES = {
     "tf_executor": "tf_executor",
     "tf_saved_model": "tf_saved_model",
     "tf_type": "tf.tf_type",
+    "tfl": "tfl",
+    "vhlo": "vhlo",
     "xla_chlo": "hlo.chlo",
     "xla_hlo": "hlo.mhlo",
 }

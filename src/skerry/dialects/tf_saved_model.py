@@ -27,6 +27,7 @@ _EXPORTED_NAMES: Final = "tf_saved_model.exported_names"
 _BOUND_INPUT: Final = "tf_saved_model.bound_input"
 _INDEX_PATH: Final = "tf_saved_model.index_path"
 _RESOURCE_NAME: Final = "tf.resource_name"
+_UNDER_CONSTRUCTION: Final = "tf_saved_model.under_construction"
 _INITIALIZER: Final = "tf_saved_model.session_initializer"
 
 
@@ -42,6 +43,9 @@ def exported_names(op: Operation) -> list[str]:
 
 def verify_saved_model(module: Operation, tables: SymbolTables) -> None:
     """The rules for a module that has the attribute `tf_saved_model.semantics`."""
+    dialects = {op.dialect for op in module.descendants()}
+    if "tf" not in dialects and not dialects.isdisjoint(("mhlo", "stablehlo")):
+        return  # Lowering leaves the mark behind, and no tool for HLO reads it.
     ops = module.body.ops
     _verify_distinct_names(ops)
     initializers = [op for op in ops if op.name == _INITIALIZER]
@@ -53,7 +57,7 @@ def verify_saved_model(module: Operation, tables: SymbolTables) -> None:
         _verify_index_paths(function)
         if exported_names(function):
             _verify_exported_arguments(function, module)
-            _verify_bindings(function, tables)
+            _verify_bindings(function, module, tables)
     _verify_not_referenced(module, {each for each in functions if exported_names(each)}, tables)
 
 
@@ -109,7 +113,7 @@ def _verify_exported_arguments(function: Operation, module: Operation) -> None:
                 f"all arguments should have '{_INDEX_PATH}', '{_BOUND_INPUT}' or "
                 f"'{_RESOURCE_NAME}' attributes"
             )
-        elif "tf_saved_model.under_construction" not in module.attrs:
+        elif _UNDER_CONSTRUCTION not in module.attrs:
             raise function.error(
                 f"'{_RESOURCE_NAME}' is allowed only in a model under construction"
             )
@@ -117,7 +121,7 @@ def _verify_exported_arguments(function: Operation, module: Operation) -> None:
         raise function.error(f"all results should have '{_INDEX_PATH}' attributes")
 
 
-def _verify_bindings(function: Operation, tables: SymbolTables) -> None:
+def _verify_bindings(function: Operation, module: Operation, tables: SymbolTables) -> None:
     bound: set[Attribute] = set()
     for index, attrs in enumerate(argument_attrs(function)):
         reference = attrs.get(_BOUND_INPUT)
@@ -126,7 +130,7 @@ def _verify_bindings(function: Operation, tables: SymbolTables) -> None:
         symbol = tables.resolve(function, reference) if isinstance(reference, SymbolRef) else None
         if symbol is None:
             raise function.error(f"'{_BOUND_INPUT}' must reference a valid symbol, not {reference}")
-        if reference in bound:
+        if reference in bound and _UNDER_CONSTRUCTION not in module.attrs:
             raise function.error(f"duplicate '{_BOUND_INPUT}' binding")
         bound.add(reference)
         actual, expected = signature_of(function).inputs[index], _bound_type(symbol)

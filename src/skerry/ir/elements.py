@@ -97,21 +97,31 @@ class DenseAttr(ElementsAttr):
             raise Error(f"{self.type.text} is too large for a list of dimensions")
         return self.numbers() * (self.count if self.is_splat else 1)
 
-    def hex_digits(self) -> HexDigits | None:
-        """The digits to print, or None if this constant is printed as a list."""
+    def hex_digits(self, most_listed: int | None = None) -> HexDigits | None:
+        """The digits to print, or None for a list. That has at most `most_listed`, unless -1."""
         stored = self.stored
+        if most_listed is not None and (most_listed < 0 or self.count <= most_listed):
+            return None
         if isinstance(stored, HexDigits):
             return stored
         # MLIR versions differ on how booleans are packed, and all of them read a list.
-        if not self.bulky or self.type.element is I1:
+        if self.type.element is I1 or (
+            self.is_splat if most_listed is not None else not self.bulky
+        ):
             return None
         return HexDigits(stored.hex().upper(), 0, 2 * len(stored))
+
+    def listed_text(self) -> str:
+        return f"dense<{self._listed()}> : {self.type.text}"
 
     def literal(self) -> str:
         """The text between `dense<` and `>`."""
         digits = self.hex_digits()
         if digits is not None:
             return f'"0x{digits.text[digits.start : digits.end]}"'
+        return self._listed()
+
+    def _listed(self) -> str:
         scalar = scalar_type(self.type.element)
         if self.type.element is I1:
             return _nest(["true" if each else "false" for each in self.data], self.type)

@@ -12,7 +12,6 @@ _NEGATIVE_ZERO_NAN: Final = 2  # no infinity, no -0
 _FINITE: Final = 3  # numbers only
 
 
-@final
 class FloatFormat:
     """A binary format of a sign, `exponent_bits` and `mantissa_bits`."""
 
@@ -106,6 +105,31 @@ class FloatFormat:
         return self._nan() if self.specials == _NEGATIVE_ZERO_NAN else sign | self._nan()
 
 
+@final
+class _ExtendedFormat(FloatFormat):
+    """x87's format, which stores the leading bit that the others imply."""
+
+    def __init__(self) -> None:
+        super().__init__(15, 63)
+        self.width = 80
+        self._implied = FloatFormat(15, 63)
+
+    def encode(self, number: float) -> int:
+        head, fraction = divmod(self._implied.encode(number), 1 << 63)
+        return head << 64 | (1 << 63 if head & 0x7FFF else 0) | fraction
+
+    def decode(self, bits: int) -> float:
+        return self._implied.decode(self._without_leading_bit(bits))
+
+    def spell(self, bits: int) -> str:
+        text = self._implied.spell(self._without_leading_bit(bits))
+        is_canonical = bool(bits >> 63 & 1) == bool(bits >> 64 & 0x7FFF)
+        return text if is_canonical and not text.startswith("0x") else f"0x{bits:X}"
+
+    def _without_leading_bit(self, bits: int) -> int:
+        return bits >> 64 << 63 | bits & (1 << 63) - 1
+
+
 def _decimal(significand: int, exponent: int, precision: int) -> tuple[str, int]:
     """At most `precision` digits and their power of ten, rounded the way that LLVM rounds."""
     twos = (significand & -significand).bit_length() - 1
@@ -140,7 +164,7 @@ FLOAT_FORMATS: Final = {
     "tf32": FloatFormat(8, 10),
     "f32": FloatFormat(8, 23),
     "f64": FloatFormat(11, 52),
-    "f80": FloatFormat(15, 64),
+    "f80": _ExtendedFormat(),
     "f128": FloatFormat(15, 112),
     "f8E5M2": FloatFormat(5, 2),
     "f8E4M3": FloatFormat(4, 3),

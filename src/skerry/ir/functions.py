@@ -51,7 +51,8 @@ def _dictionaries(function: Operation, name: str, count: int) -> list[DictAttr]:
 
 
 def is_function(op: Operation) -> bool:
-    return len(op.regions) == 1 and "function_type" in op.attrs and "sym_name" in op.attrs
+    is_typed = len(op.regions) == 1 and isinstance(op.attrs.get("function_type"), TypeAttr)
+    return is_typed and "sym_name" in op.attrs
 
 
 def has_body(function: Operation) -> bool:

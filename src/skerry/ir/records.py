@@ -44,6 +44,8 @@ PLACES: Final = 4096
 """What it holds or calls runs on a device of its choice."""
 SELECTS: Final = 8192
 """Its result is one of its operands."""
+UNCOMMON: Final = 1 << 20
+"""Most tools lack its dialect, so if it came in generic form, it is printed so again."""
 
 MUST_EXECUTE: Final = "MustExecute"
 """The resource of an effect that keeps an op from being deleted, and orders nothing."""

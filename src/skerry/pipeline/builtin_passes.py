@@ -36,6 +36,7 @@ PASSES = {
     "cse": "general.cse",
     "dce": "general.dce",
     "symbol-dce": "general.symbol_dce",
+    "strip-debuginfo": "general.strip_debuginfo",
 }
 """Modules of `skerry.passes`. The pass is the function with the module's own name."""
 

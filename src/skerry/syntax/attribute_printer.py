@@ -15,7 +15,11 @@ Sink = Callable[[str | HexDigits], object]
 
 @final
 class PrintOptions:
-    """The `--mlir-print-...` flags. `elide_over` is the most elements that a constant may show."""
+    """The `--mlir-print-...` flags.
+
+    `elide_over` is the most elements that a constant may show, and `hex_over` the most that it
+    lists, with -1 for any number. `longest_resource` is the most characters of a resource.
+    """
 
     def __init__(
         self,
@@ -23,11 +27,20 @@ class PrintOptions:
         debug_info: bool = False,
         local_scope: bool = False,
         elide_over: int | None = None,
+        hex_over: int | None = None,
+        longest_resource: int | None = None,
     ) -> None:
         self.generic = generic
         self.debug_info = debug_info
         self.local_scope = local_scope
         self.elide_over = elide_over
+        self.hex_over = hex_over
+        self.longest_resource = longest_resource
+        self.respells_constants = elide_over is not None or hex_over is not None
+
+    def in_generic_form(self) -> PrintOptions:
+        limits = (self.elide_over, self.hex_over, self.longest_resource)
+        return PrintOptions(True, self.debug_info, self.local_scope, *limits)
 
 
 class AttributePrinter:
@@ -43,7 +56,7 @@ class AttributePrinter:
         self._pieces.append(text)
 
     def write_attribute(self, attribute: Attribute) -> None:
-        if not attribute.bulky and self.options.elide_over is None:
+        if not attribute.bulky and not self.options.respells_constants:
             self.write(attribute.text)
         elif isinstance(attribute, ElementsAttr):
             self._write_constant(attribute)
@@ -59,7 +72,11 @@ class AttributePrinter:
         self._pieces = []
 
     def write_entries(self, attrs: DictAttr, names: list[str]) -> None:
-        if len(names) == len(attrs.entries) and not attrs.bulky and self.options.elide_over is None:
+        if (
+            len(names) == len(attrs.entries)
+            and not attrs.bulky
+            and not self.options.respells_constants
+        ):
             self.write(attrs.text)
             return
         self.write("{")
@@ -87,9 +104,16 @@ class AttributePrinter:
             return
         if isinstance(constant, ResourceAttr) and not constant.is_elided:
             self._blobs[constant.blob.name] = constant.blob
-        digits = constant.hex_digits() if isinstance(constant, DenseAttr) else None
-        if digits is None:
+        if not isinstance(constant, DenseAttr):
             self.write(constant.text)
+            return
+        digits = constant.hex_digits(self.options.hex_over)
+        if digits is None:
+            is_usual = self.options.hex_over is None
+            self.write(constant.text if is_usual else constant.listed_text())
+        elif not constant.bulky:
+            # A template for the op's form holds this text, so it cannot go straight to the sink.
+            self.write(f'dense<"0x{"".join(digits.chunks())}"> : {constant.type.text}')
         else:
             self.write("dense<")
             self._write_hex(digits)
@@ -108,11 +132,24 @@ class AttributePrinter:
             sections["dialect_resources"]["builtin"] = blobs
         for name, groups in module.metadata.items():
             sections.setdefault(name, {}).update(groups)
-        filled: dict[str, object] = {name: groups for name, groups in sections.items() if groups}
+        filled = self._without_long_strings(dict(sections))
         if filled:
             self.write("\n{-#")
             self._write_settings(filled, "\n")
             self.write("#-}\n")
+
+    def _without_long_strings(self, settings: dict[str, object]) -> dict[str, object]:
+        """Groups that are empty go too. MLIR counts a string with its quotes."""
+        most = self.options.longest_resource
+        kept: dict[str, object] = {}
+        for name, value in settings.items():
+            length = len(quote(value)) if isinstance(value, str) else 0
+            if isinstance(value, HexDigits):
+                length = 2 * value.byte_count + len('"0x"')
+            shown = self._without_long_strings(value) if isinstance(value, dict) else value
+            if shown != {} and (most is None or length <= most):
+                kept[name] = shown
+        return kept
 
     def _write_settings(self, settings: dict[str, object], line_break: str) -> None:
         for index, (name, value) in enumerate(settings.items()):

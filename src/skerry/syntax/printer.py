@@ -21,7 +21,7 @@ from skerry.ir.dominance import successors
 from skerry.ir.elements import HexDigits
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import UNKNOWN_LOCATION, Location
-from skerry.ir.records import ISOLATED
+from skerry.ir.records import ISOLATED, UNCOMMON
 from skerry.ir.strings import quote
 from skerry.ir.types import spell_signature
 from skerry.ir.verifier import check_form
@@ -43,8 +43,7 @@ def to_text(op: Operation, options: PrintOptions | None = None) -> str:
     except (Error, LookupError, ValueError, AssertionError):
         if chosen.generic:
             raise
-        generic = PrintOptions(True, chosen.debug_info, chosen.local_scope, chosen.elide_over)
-        return to_text(op, generic)
+        return to_text(op, chosen.in_generic_form())
     return _joined(pieces)
 
 
@@ -203,7 +202,7 @@ class Printer(AttributePrinter):
     def _write_statement(self, op: Operation) -> None:
         if op.results:
             self._write_result_names(op.results)
-        if self.options.generic:
+        if self.options.generic or (op.record.has(UNCOMMON) and _came_in_generic_form(op)):
             self.write_generic(op)
         elif op.record.dialect == self._default_dialect or not self._write_from_template(op, False):
             self._write_custom(op)
@@ -336,6 +335,11 @@ def argument_location(argument: Value) -> Location:
         return UNKNOWN_LOCATION
     written = (block.argument_locations or {}).get(argument)
     return resolve_location(written, holder.source) or holder.location
+
+
+def _came_in_generic_form(op: Operation) -> bool:
+    source = op.source
+    return source is not None and source.text.startswith('"', source.skip_result_names(op.offset))
 
 
 def _is_file(op: Operation) -> bool:

@@ -9,7 +9,7 @@ from skerry.dialects.hlo.constant_syntax import read_constant
 from skerry.ir.attributes import IntegerAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import ElementsAttr
-from skerry.ir.records import OpRecord, register
+from skerry.ir.records import UNCOMMON, OpRecord, register
 from skerry.ir.types import F64, integer_type
 from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive, attribute_directive
@@ -89,7 +89,12 @@ def _record(name: str, operands: int, results: int, inherent: str, form: str) ->
     """All these ops observe values, so their effects are left unknown."""
     syntax = format_syntax(form + "$late_attrs", _DIRECTIVES)
     return OpRecord(
-        name, operands=operands, results=results, attributes=inherent.split(), syntax=syntax
+        name,
+        traits=UNCOMMON,
+        operands=operands,
+        results=results,
+        attributes=inherent.split(),
+        syntax=syntax,
     )
 
 
