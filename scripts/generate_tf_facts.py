@@ -2,11 +2,15 @@
 """Write the table of facts on `tf` ops from the installed TensorFlow wheel.
 
     python scripts/generate_tf_facts.py > src/skerry/dialects/tf/facts.tsv
+    python scripts/generate_tf_facts.py xla > src/skerry/dialects/tf/xla_ops.tsv
 
 The wheel's MLIR headers give each op of the dialect its counts, traits, properties and result
 names, and say whether it declares effects. Its op registry gives arguments and attributes, and
 says which ops are stateful. Neither says what a declared effect is: the two tables below
 do, and an op that they do not match has unknown effects.
+
+The second table has the ops that XLA compiles: those with a kernel for its CPU back end, and those
+of `BRIDGE_OPS`.
 """
 
 import re
@@ -19,6 +23,7 @@ import tensorflow as tf
 from tensorflow.core.framework.op_def_pb2 import OpDef, OpList
 from tensorflow.core.framework.types_pb2 import DT_RESOURCE
 from tensorflow.python.client import pywrap_tf_session
+from tensorflow.python.framework.kernels import get_all_registered_kernels
 
 from skerry.ir.attributes import IntegerAttr, StringAttr, float_attr
 from skerry.ir.strings import from_bytes
@@ -91,6 +96,16 @@ HIDDEN_STATE = (
     r"|Debug(NanCount|NumericSummary.*)|MatchingFiles|GenerateVocabRemapping|RiscRandomUniform"
     r"|_ParallelConcatUpdate"
 )
+
+# These have no kernel in a wheel without TPUs, or the bridge rewrites them before XLA sees them.
+BRIDGE_OPS = (
+    r"(If|Case|While)Region|Yield|LegacyCall|AllToAll|CrossReplicaSum|CollectivePermute"
+    r"|InfeedDequeue(Tuple)?|OutfeedEnqueue(Tuple)?|_?XlaHostCompute(Mlir)?|XlaSendToHost"
+    r"|XlaRecvFromHost|(Xla)?(RecvTPUEmbedding|SendTPUEmbedding).*|XlaSparse(Core|Dense).*"
+    r"|TopK(Unique|WithUnique)|KthOrderStatistic|MakeUnique|TPUAnnotateTensorsWithDynamicShape"
+    r"|TensorListScatterIntoExistingList"
+)
+ELEMENTWISE = r"::Cwise(Unary|Binary)|::SameOperandsAndResult(Type|Shape)"
 
 
 def registry() -> dict[str, OpDef]:
@@ -298,11 +313,25 @@ def rows() -> list[tuple[str, ...]]:
     return sorted(table.values())
 
 
+def xla_rows() -> list[tuple[str, ...]]:
+    # XLA registers its kernels when it first compiles.
+    tf.function(tf.negative, jit_compile=True)(tf.constant(1.0))
+    kernels = get_all_registered_kernels().kernel
+    names = {kernel.op for kernel in kernels if kernel.device_type == "XLA_CPU_JIT"}
+    bases = {name: bases for name, bases, _, _ in dialect_ops()}
+    names |= {name for name in [*registry(), *bases] if re.fullmatch(BRIDGE_OPS, name)}
+    return [
+        (name, "elementwise" if re.search(ELEMENTWISE, bases.get(name, "")) else "")
+        for name in sorted(names)
+    ]
+
+
 def main() -> None:
+    columns, table = (("name", "kind"), xla_rows) if sys.argv[1:] == ["xla"] else (COLUMNS, rows)
     release = ".".join(tf.__version__.split(".")[:2])
     lines = [f"# Made by scripts/generate_tf_facts.py from TensorFlow {release}. Do not edit."]
-    lines.append("# " + "\t".join(COLUMNS))
-    lines += ["\t".join(row).rstrip("\t") for row in rows()]
+    lines.append("# " + "\t".join(columns))
+    lines += ["\t".join(row).rstrip("\t") for row in table()]
     sys.stdout.write("\n".join(lines) + "\n")
 
 

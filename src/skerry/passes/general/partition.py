@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from functools import cache
 
 from skerry.ir.attributes import StringAttr
@@ -15,6 +13,7 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.records import DATAFLOW, NODE
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.general.inline_calls import inline_where
+from skerry.passes.general.support.op_lists import is_listed, read_op_list
 from skerry.passes.general.support.partition_plan import (
     TARGET,
     Plan,
@@ -56,12 +55,12 @@ def partition(
     branches, loop bodies and callees are partitioned on their own; the body of a reduction is left
     alone. No partition spans two islands of a `tf_executor.graph`.
     """
-    allowed = _read_patterns(supported) if supported else ["*"]
-    refused = _read_patterns(unsupported)
+    allowed = read_op_list(supported) if supported else ["*"]
+    refused = read_op_list(unsupported)
 
     @cache
     def is_supported(name: str) -> bool:
-        return _matches(name, allowed) and not _matches(name, refused)
+        return is_listed(name, allowed) and not is_listed(name, refused)
 
     summary = partition_with(
         module, lambda op: is_supported(op.name), target=target, min_size=min_size, inline=inline
@@ -115,29 +114,3 @@ def _carry_out(plan: Plan) -> PartitionSummary:
         function, call = outline_run(run.ops, name, table, attrs)
         partitions.append(Partition(function, call, run.target, len(run.ops), run.cut_by))
     return PartitionSummary(partitions, plan.left_out)
-
-
-def _matches(name: str, patterns: Sequence[str]) -> bool:
-    short = name.partition(".")[2]
-    return any(fnmatchcase(name, each) or fnmatchcase(short, each) for each in patterns)
-
-
-def _read_patterns(items: Sequence[str]) -> list[str]:
-    patterns = []
-    for item in [items] if isinstance(items, str) else items:
-        is_file = "/" in item or item.startswith("@") or item.endswith(".txt")
-        if is_file or os.path.isfile(item):
-            patterns += _read_file(item.removeprefix("@"))
-        else:
-            patterns.append(item)
-    return patterns
-
-
-def _read_file(path: str) -> list[str]:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            lines = [line.partition("#")[0] for line in file]
-    except (OSError, UnicodeDecodeError) as problem:
-        reason = problem.strerror if isinstance(problem, OSError) else "it is not text"
-        raise Error(f"cannot read the list of ops '{path}': {reason}") from None
-    return " ".join(lines).replace(",", " ").split()

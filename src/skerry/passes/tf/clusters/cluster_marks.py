@@ -9,8 +9,11 @@ TPU_REPLICATE = "_tpu_replicate"
 
 REPLICATION_INFO = "_replication_info"
 COMPILE_DEVICE_TYPE = "_xla_compile_device_type"
+OUTSIDE_COMPILATION = "_xla_outside_compilation"
+OUTLINED_NAME = "_cluster_outlined_function_name"
 MIRRORED_INDICES = "_mirrored_variable_indices"
 
+CLUSTER = "tf_device.cluster"
 METADATA = "tf.TPUReplicateMetadata"
 REPLICATED_INPUT = "tf.TPUReplicatedInput"
 REPLICATED_OUTPUT = "tf.TPUReplicatedOutput"

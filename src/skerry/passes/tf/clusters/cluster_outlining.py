@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from skerry.analysis.captures import region_captures
 from skerry.analysis.structure import innermost_first
 from skerry.ir.attributes import SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module
 from skerry.ir.symbols import SymbolTables
+from skerry.passes.tf.clusters.cluster_marks import OUTLINED_NAME
 from skerry.rewrite.outline import PRIVATE, outline_region
-
-_FUNCTION_NAME: Final = "_cluster_outlined_function_name"
 
 
 def cluster_outlining(module: Module) -> None:
@@ -25,10 +22,10 @@ def cluster_outlining(module: Module) -> None:
     tables = SymbolTables()
     for cluster in innermost_first(module, "tf_device.cluster"):
         table = tables.around(cluster)
-        name = table.unique_name(cluster.string_attr(_FUNCTION_NAME) or "_func")
+        name = table.unique_name(cluster.string_attr(OUTLINED_NAME) or "_func")
         inputs = region_captures(cluster.regions)
         table.insert(outline_region(cluster.regions[0], name, PRIVATE, inputs))
-        attrs = cluster.attrs.updated({_FUNCTION_NAME: None, "func": SymbolRef(name)})
+        attrs = cluster.attrs.updated({OUTLINED_NAME: None, "func": SymbolRef(name)})
         builder = Builder.before(cluster)
         cluster.replace_with(
             builder.create("tf_device.cluster_func", inputs, cluster.result_types, attrs)

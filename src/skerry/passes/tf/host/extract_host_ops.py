@@ -1,0 +1,172 @@
+"""`--tf-extract-outside-compilation`."""
+
+from __future__ import annotations
+
+from skerry.analysis.accesses import combine
+from skerry.analysis.captures import with_descendants
+from skerry.analysis.effects import Effects
+from skerry.analysis.structure import innermost_first
+from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf.tf_type import is_variant
+from skerry.dialects.tf.xla_support import is_transferable
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
+from skerry.ir.records import CONSTANT
+from skerry.ir.roles import is_resource
+from skerry.ir.symbols import SymbolTables
+from skerry.passes.tf.clusters.cluster_marks import CLUSTER, OUTSIDE_COMPILATION
+from skerry.passes.tf.host.channels import readdress
+from skerry.passes.tf.host.host_devices import host_of
+from skerry.passes.tf.host.host_marks import (
+    PER_CORE,
+    host_ops,
+    is_marked,
+    spread_marks,
+    unmark,
+)
+from skerry.passes.tf.host.host_program import MIRRORED, HostProgram
+from skerry.rewrite.edits import cast
+from skerry.rewrite.rewriter import Rewriter
+from skerry.rewrite.symbol_closure import reachable_symbols
+
+_RETURN = "tf_device.return"
+
+
+def extract_host_ops(module: Module) -> None:
+    """Move the marked ops of a `tf_device.cluster` to a launch on the host that runs beside it.
+
+    The two become the regions of a `tf_device.parallel_execute`. Where an op with
+    `_xla_outside_compilation` stood, a `tf._XlaHostComputeMlir` sends its operands and receives
+    its results. The conditionals and loops around it are mirrored on the host, and the device
+    sends their predicates.
+
+    A string, handle or variant cannot be sent, so the ops that share one with a host op go to the
+    host too. If a host op and the device use the same variable, each waits for the other there.
+    Ops with `_xla_map_outside_compilation` get a launch for each core, which sees its shards.
+    """
+    tables = SymbolTables()
+    clusters = innermost_first(module, CLUSTER)
+    for cluster in clusters:
+        _check_marks(cluster, tables)
+    marked = [cluster for cluster in clusters if any(map(is_marked, cluster.descendants()))]
+    for cluster in marked:
+        _separate_constants(cluster)
+        spread_marks(cluster, lambda value: not is_transferable(value.type), through_regions=True)
+    for cluster in clusters:
+        _check_results(cluster)
+    with Rewriter(module) as rewriter:
+        ordered = {cluster: _sharing_state(cluster, rewriter.effects) for cluster in marked}
+    for cluster in marked:
+        cores = _mapped_cores(cluster)
+        _run_beside(cluster, HostProgram(cluster, ordered[cluster], cores, tables).extract(), cores)
+    for op in filter(is_marked, module.descendants()):
+        unmark(op)
+
+
+def _check_marks(cluster: Operation, tables: SymbolTables) -> None:
+    for op in filter(is_marked, cluster.descendants()):
+        if op.is_terminator:
+            raise op.error("ends its block, so it cannot go to the host")
+        parent = op.parent
+        while parent is not None and parent is not cluster:
+            if is_marked(parent):
+                raise op.error(f"has '{OUTSIDE_COMPILATION}', and so has an op around it")
+            if parent.name not in (*MIRRORED, CLUSTER):
+                raise op.error(f"cannot go to the host from inside '{parent.name}'")
+            parent = parent.parent
+    on_host = host_ops(cluster)
+    for function in reachable_symbols([cluster], tables, ignored=on_host):
+        for op in filter(is_marked, function.descendants()):
+            raise op.error("cannot go to the host from a function that a cluster calls: inline it")
+
+
+def _check_results(cluster: Operation) -> None:
+    end = cluster.body.terminator
+    if len(end.operands) != len(cluster.results):
+        raise cluster.error(f"has {len(cluster.results)} results, but returns {len(end.operands)}")
+    for value in end.operands:
+        is_from_host = value.op is not None and is_marked(value.op)
+        if not (is_from_host or is_transferable(value.type) or is_variant(value.type)):
+            raise cluster.error(f"has a result of type '{value.type}', which XLA cannot return")
+
+
+def _separate_constants(cluster: Operation) -> None:
+    """Give each side its own copy of a string constant, which could not be sent to it."""
+    on_host = host_ops(cluster)
+    for op in cluster.descendants():
+        if not op.record.has(CONSTANT) or is_transferable(op.result.type):
+            continue
+        others = [use for use in op.result.uses if (use[0] in on_host) != (op in on_host)]
+        others = [(user, index) for user, index in others if not user.is_terminator]
+        if others:
+            copy = Builder.after(op).insert(op.clone())
+            copy.attributes[OUTSIDE_COMPILATION] = "auto"
+            if op in on_host:
+                unmark(copy)
+            for user, index in others:
+                user.set_operand(index, copy.result)
+
+
+def _sharing_state(cluster: Operation, effects: Effects) -> set[Operation]:
+    """The host ops that conflict, through a handle, with an op of the device."""
+
+    def uses_handle(op: Operation) -> bool:
+        return any(map(is_resource, op.operand_types))
+
+    on_host, ops = host_ops(cluster), cluster.descendants()
+    users = [op for op in ops if op not in on_host and not op.regions and uses_handle(op)]
+    device = combine([effects.accesses(op) for op in users])
+    return {
+        op
+        for op in filter(is_marked, ops)
+        if any(map(uses_handle, with_descendants([op])))
+        and effects.accesses(op).conflicts_with(device)
+    }
+
+
+def _mapped_cores(cluster: Operation) -> int | None:
+    """The number of cores, if the host ops run once for each."""
+    marked = list(filter(is_marked, cluster.descendants()))
+    whole = [op for op in marked if PER_CORE not in op.attrs]
+    if whole and len(whole) < len(marked):
+        raise whole[0].error(f"lacks '{PER_CORE}', which other host ops of its cluster have")
+    return None if whole else cluster.int_attr("num_cores_per_replica") or 1
+
+
+def _run_beside(cluster: Operation, host: Block, cores: int | None) -> None:
+    """Replace `cluster` by a `tf_device.parallel_execute` of the host's launches and itself."""
+    end = cluster.body.terminator
+    returned = end.operands
+    from_host = [index for index, value in enumerate(returned) if value.block is host]
+    from_host.sort(key=lambda index: _position(returned[index]))
+    from_device = [index for index, value in enumerate(returned) if value.block is not host]
+
+    Builder.at_end(host, cluster).create(_RETURN, [returned[index] for index in from_host])
+    launch = create_op(
+        "tf_device.launch", (), host.terminator.operand_types, {}, [Region(host)], cluster
+    )
+    launches = [launch, *[launch.clone() for _ in range(1, cores or 1)]]
+    for core, copy in enumerate(launches):
+        readdress(copy, core, host_of(cluster, core))
+    end.set_operands([returned[index] for index in from_device])
+    types = [cluster.results[index].type for index in from_device]
+    device = create_op(cluster.record, (), types, cluster.attrs, cluster.take_regions(), cluster)
+
+    branches = [*launches, device]
+    builder = Builder.before(cluster)
+    types = [type for op in branches for type in op.result_types]
+    both = builder.create("tf_device.parallel_execute", (), types, {}, map(_region_of, branches))
+    results: dict[int, Value] = dict(zip(from_host + from_device, both.results, strict=True))
+    cluster.replace_with(
+        [cast(builder, results[old.index], old.type, TENSORFLOW) for old in cluster.results]
+    )
+
+
+def _position(result: Value) -> tuple[int, int]:
+    return result.op.order if result.op else 0, result.index
+
+
+def _region_of(op: Operation) -> Region:
+    builder = Builder.at_end(Block(), op)
+    builder.create(_RETURN, builder.insert(op).results)
+    return Region(builder.block)

@@ -1,0 +1,174 @@
+"""Taking the marked ops out of one cluster, into a program for the host that keeps step with it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from skerry.analysis.captures import with_descendants
+from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf.xla_support import is_transferable
+from skerry.ir.attributes import FALSE
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Operation, Region, Value
+from skerry.ir.elements import dense_numbers
+from skerry.ir.symbols import SymbolTables
+from skerry.ir.types import I32, tensor_type
+from skerry.passes.tf.host.channels import Channels
+from skerry.passes.tf.host.host_marks import definer_of, host_ops, inputs_of, is_marked, mark
+from skerry.passes.tf.host.host_runs import Run, plan_runs
+from skerry.passes.tf.host.shape_functions import shape_function
+from skerry.passes.tf.host.shards import Shards
+from skerry.rewrite.edits import create_constant, replace_operands
+
+MIRRORED = ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion")
+_KEPT_BY_MIRROR = ("_then_func_name", "_else_func_name", "parallel_iterations")
+
+
+class HostProgram:
+    """Works from the inside out. The host ops of a conditional or loop move into its mirror: an op
+    of the same kind without values, which is itself a host op of the block around it.
+
+    `ordered` are the host ops that share state with the device. `cores` is set if each core has a
+    host program of its own.
+    """
+
+    def __init__(
+        self, cluster: Operation, ordered: set[Operation], cores: int | None, tables: SymbolTables
+    ) -> None:
+        self._cluster = cluster
+        self._ordered = ordered
+        self._cores = cores
+        self._tables = tables
+        self._channels = Channels(cluster)
+        self._on_host = host_ops(cluster)
+        self._on_device = {op for op in cluster.descendants() if op not in self._on_host}
+        self._mirrors: set[Operation] = set()
+        self._alone = set(ordered)
+
+    def extract(self) -> Block:
+        """The host's ops, without a terminator. The cluster may still return values of theirs."""
+        for op in _post_order(self._cluster):
+            if op in self._on_device and any(map(_has_marks, op.regions)):
+                self._mirror(op)
+        self._move_ops(self._cluster.body, Builder.at_end(self._channels.block, self._cluster))
+        self._channels.close()
+        return self._channels.block
+
+    def _mirror(self, op: Operation) -> None:
+        is_loop = op.name == "tf.WhileRegion"
+        attrs = {name: value for name in _KEPT_BY_MIRROR if (value := op.attrs.get(name))}
+        mirror = Builder.before(op).create(
+            op.name,
+            () if is_loop else op.operands,
+            (),
+            {**attrs, "is_stateless": FALSE},
+            [Region(Block()) for _ in op.regions],
+        )
+        op.set_attr("is_stateless", FALSE)
+        key = f"while_condition_channel_{self._channels.open()}" if is_loop else ""
+        for region, mirrored in zip(op.regions, mirror.regions, strict=True):
+            host = Builder.at_end(mirrored.entry)
+            self._move_ops(region.entry, host)
+            verdict: Sequence[Value] = ()
+            if is_loop and region is op.regions[0]:
+                end = region.entry.terminator
+                Builder.before(end).create("tf.XlaSendToHost", end.operands[:1], (), {"key": key})
+                verdict = self._channels.receive(host, key, end.operand_types[:1]).results
+            host.create("tf.Yield", verdict)
+        mark(mirror, "mirror")
+        self._mirrors.add(mirror)
+        self._alone.add(mirror)
+        self._on_host.update(with_descendants([mirror]))
+
+    def _move_ops(self, block: Block, host: Builder) -> None:
+        at_host: dict[Value, Value] = {}
+        at_device: dict[Value, Value] = {}
+        for run in plan_runs(block, self._is_used_on_device, self._alone):
+            inputs = [value for value in inputs_of(run.ops) if is_transferable(value.type)]
+            if not run.is_dynamic:
+                inputs = [v for v in inputs if self._is_from_device(v) and v not in at_host]
+            self._exchange(run, inputs, host, at_host, at_device)
+
+    def _exchange(
+        self,
+        run: Run,
+        inputs: list[Value],
+        host: Builder,
+        at_host: dict[Value, Value],
+        at_device: dict[Value, Value],
+    ) -> None:
+        """Move `run` to `host`. The two dictionaries gain each side's copy of what it receives."""
+        last, outputs = run.ops[-1], run.outputs
+        device = Builder.after(last)
+        host.origin = last
+        shapes = shape_function(run.ops, inputs, outputs, self._tables) if run.is_dynamic else ""
+        # Each side waits for the other only when it needs a value, so it is given one.
+        if last in self._ordered and not inputs:
+            inputs = [_token(device)]
+        needs_reply = last in self._ordered and not outputs
+        number = self._channels.open() if inputs or outputs else None
+        send_key, recv_key = (f"host_compute_channel_{number}_{end}" for end in ("args", "retvals"))
+        if last in self._mirrors:
+            send_key = f"if_predicate_channel_{number}"
+
+        if inputs:
+            received = self._channels.receive(host, send_key, [value.type for value in inputs])
+            at_host.update(zip(inputs, received.results, strict=True))
+        replace_operands(with_descendants(run.ops), at_host)
+        for op in run.ops:
+            host.insert(op)
+        if needs_reply:
+            outputs = [_token(host)]
+        if outputs:
+            self._on_host.add(self._channels.send(host, recv_key, outputs))
+        if number is None:
+            return
+
+        attrs = {"send_key": send_key, "recv_key": recv_key, "host_mlir_module": shapes}
+        sent = [at_device.get(value, value) for value in inputs]
+        copies = self._host_compute(device, sent, outputs, attrs)
+        for output, copy in zip(outputs, copies, strict=True):
+            at_device[output] = copy
+            for user, index in output.uses:
+                if self._needs_copy(user):
+                    user.set_operand(index, copy)
+
+    def _host_compute(
+        self, device: Builder, inputs: list[Value], outputs: list[Value], attrs: dict[str, str]
+    ) -> Sequence[Value]:
+        name, types = "tf._XlaHostComputeMlir", [value.type for value in outputs]
+        if self._cores is None or attrs["send_key"].startswith("if_"):
+            return device.create(name, inputs, types, attrs).results
+        shards = Shards(device.origin or self._cluster, inputs, self._cores)
+        split = [shards.split(device, value) for value in inputs]
+        manual = {**attrs, "manual_sharding": True}
+        results = device.create(name, split, map(shards.shard_type, types), manual).results
+        return [shards.join(device, result, types[result.index]) for result in results]
+
+    def _is_from_device(self, value: Value) -> bool:
+        return definer_of(value) in self._on_device
+
+    def _is_used_on_device(self, value: Value) -> bool:
+        return any(map(self._needs_copy, value.users))
+
+    def _needs_copy(self, user: Operation) -> bool:
+        """The host itself returns what the cluster only returned for it, unless that is shards."""
+        is_returned = user is self._cluster.body.last and self._cores is None
+        return user not in self._on_host and not is_returned
+
+
+def _post_order(parent: Operation) -> list[Operation]:
+    """The conditionals and loops in `parent`, each after those that it holds."""
+    found = []
+    for op in [op for region in parent.regions for block in region.blocks for op in block.ops]:
+        if op.regions:
+            found += [*_post_order(op), op] if op.name in MIRRORED else _post_order(op)
+    return found
+
+
+def _has_marks(region: Region) -> bool:
+    return any(map(is_marked, region.entry.ops))
+
+
+def _token(builder: Builder) -> Value:
+    return create_constant(builder, dense_numbers(tensor_type((), I32), [0]), TENSORFLOW)
