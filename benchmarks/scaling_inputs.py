@@ -126,6 +126,46 @@ def conditionals(ops):
     return _main([cluster(n) for n in range(ops // 37)], ", %p: tensor<i1>")
 
 
+def host_ops(ops):
+    """One cluster with host ops at its head, at its tail, in between and in its conditionals."""
+    host, string = '{_xla_outside_compilation = "0"}', "tensor<!tf_type.string>"
+
+    def step(n):
+        return f"""    %head{n} = "tf.Abs"(%v0) {host} : {UNARY}
+    %a{n} = "tf.AddV2"({f"%x{n}" if n else "%v0"}, %head{n}) : {BINARY}
+    %s{n} = "tf.AsString"(%a{n}) : ({T}) -> {string}
+    %b{n} = "tf.StringToNumber"(%s{n}) : ({string}) -> {T}
+    %p{n} = "tf.Less"(%a{n}, %b{n}) : ({T}, {T}) -> tensor<i1>
+    %x{n + 1} = "tf.IfRegion"(%p{n}) ({{
+      %t = "tf.Neg"(%a{n}) {host} : {UNARY}
+      "tf.Yield"(%t) : ({T}) -> ()
+    }}, {{
+      "tf.Yield"(%b{n}) : ({T}) -> ()
+    }}) {{is_stateless = true}} : (tensor<i1>) -> {T}
+    %tail{n} = "tf.Abs"(%a{n}) {host} : {UNARY}
+"""
+
+    count = ops // 10
+    cluster = f"""  %v1 = "tf_device.cluster"() ({{
+{"".join(map(step, range(count)))}    tf_device.return %x{count} : {T}
+  }}) {{allow_soft_placement = true, num_cores_per_replica = 1 : i64}} : () -> {T}
+"""
+    return _main([cluster])
+
+
+def compiled_calls(ops):
+    """Many calls of `jit_compile` functions."""
+    options = 'config = "", config_proto = "", executor_type = "", _xla_compile_device_type = ""'
+    steps = range(ops // 4)
+    calls = [
+        f'  %v{n + 1} = "tf.PartitionedCall"(%v{n}) {{f = @f{n}, {options}}} : {UNARY}\n'
+        for n in steps
+    ]
+    body = f'  %y = "tf.Neg"(%x) : {UNARY}\n  return %y : {T}\n'
+    functions = [f"func.func private @f{n}(%x: {T}) -> {T} {{\n{body}}}\n" for n in steps]
+    return _main(calls) + "".join(functions)
+
+
 def small_functions(ops):
     """Many functions: some called, some the branches of a `tf.If`, and some unused."""
 
@@ -212,7 +252,16 @@ FAMILIES = {
         "tf-executor-gather-clusters",
         "tf-executor-to-functional-conversion",
         "to-clusters",
+        "tf-tpu-validate-inputs",
+        "tf-tpu-validate-session-inputs",
     ],
+    host_ops: [
+        "tf-mark-ops-for-outside-compilation",
+        "tf-extract-head-tail-outside-compilation",
+        "tf-extract-outside-compilation",
+        "tf-tpu-sharding-identification",
+    ],
+    compiled_calls: ["tf-xla-cluster-formation", "verify-clustering-pass"],
     conditionals: [
         "tf-merge-control-flow",
         "merge-conditionals",
@@ -256,5 +305,9 @@ OPTIONS = {
     "expand-hlo-tuples": "entry-function=first",
 }
 
-PREPARATIONS = {"tf-executor-tpu-v1-island-inlining": "tf-executor-tpu-v1-island-outlining"}
+PREPARATIONS = {
+    "tf-executor-tpu-v1-island-inlining": "tf-executor-tpu-v1-island-outlining",
+    "tf-extract-outside-compilation": "tf-mark-ops-for-outside-compilation",
+    "tf-tpu-sharding-identification": "tf-device-cluster-outlining",
+}
 """Passes whose input another pass makes."""

@@ -8,6 +8,15 @@ STRING, LIST = "tensor<!tf_type.string>", "tensor<?xf32>"
 VARIABLE = f"tensor<!tf_type.resource<{FLOAT}>>"
 HOST = '_xla_outside_compilation = "0"'
 
+LEAST_CHANGED_ON_HOST = {
+    "tf-mark-ops-for-outside-compilation": 10,
+    "tf-extract-head-tail-outside-compilation": 5,
+    "tf-extract-outside-compilation": 12,
+    "tf-device-cluster-outlining": 20,
+    "tf-tpu-sharding-identification": 20,
+}
+"""The passes that these programs go through in turn, and how many of 20 each must change."""
+
 
 class HostWriter(Writer):
     """`@main` takes two floats and a boolean, and returns two floats."""

@@ -10,6 +10,7 @@ from collections import Counter
 
 import pytest
 from properties.every_pass import PASSES, verdicts
+from properties.host_programs import LEAST_CHANGED_ON_HOST
 from properties.programs import FAMILIES, programs
 from support import RejectedError, jaxlib_opt, tensorflow_opt
 
@@ -49,6 +50,7 @@ LEAST_CHANGED = {
     },
     "graphs": {
         "tf-executor-break-up-islands": 10,
+        "tf-xla-cluster-formation": 5,
         "tf-executor-graph-pruning": 2,
         "tf-executor-island-coarsening": 15,
         "tf-executor-to-functional-conversion": 15,
@@ -81,6 +83,13 @@ LEAST_CHANGED = {
 
 TESTED_ON_XLA = ["inline-composites"]
 """The generators write nothing for these. tests/passes/hlo has programs that they must change."""
+
+ONLY_VALIDATE = [
+    "tf-tpu-validate-inputs",
+    "tf-tpu-validate-session-inputs",
+    "verify-clustering-pass",
+]
+"""These change nothing, by their definition."""
 
 
 def outputs(module, names):
@@ -115,6 +124,7 @@ def test_passes_keep_programs_valid_and_equivalent(family):
 
 def test_every_pass_must_change_some_programs():
     required = {name for least in LEAST_CHANGED.values() for name, count in least.items() if count}
+    required |= {*ONLY_VALIDATE, *LEAST_CHANGED_ON_HOST}
     assert sorted(set(PASSES) - required - set(TESTED_ON_XLA)) == []
 
 

@@ -1,0 +1,28 @@
+"""The passes that split a cluster between host and device, on generated programs."""
+
+from collections import Counter
+
+from properties.host_programs import LEAST_CHANGED_ON_HOST, host_programs
+
+import skerry
+
+
+def keys(module, *names, attribute="key"):
+    return [op.string_attr(attribute) for op in module.walk(*names)]
+
+
+def test_the_output_is_valid_and_each_transfer_has_its_other_end():
+    changed = Counter()
+    for text in host_programs(20):
+        module = skerry.parse(text)
+        for name in LEAST_CHANGED_ON_HOST:
+            before = str(module)
+            changed[name] += str(skerry.run(module, name)) != before
+        skerry.run(module, "verify-clustering-pass")
+        exchanges = list(module.walk("tf._XlaHostComputeMlir"))
+        sent = [op.string_attr("send_key") for op in exchanges if op.operands]
+        sent += keys(module, "tf.XlaSendToHost")
+        assert sorted(sent) == sorted(keys(module, "tf._XlaRecvAtHost"))
+        received = [op.string_attr("recv_key") for op in exchanges if op.results]
+        assert received == keys(module, "tf._XlaSendFromHost")
+    assert Counter(LEAST_CHANGED_ON_HOST) - changed == Counter()
