@@ -10,7 +10,6 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.read_only import guard_compiled
 from skerry.ir.verifier import verify
-from skerry.pipeline.options import declared_options
 from skerry.pipeline.registry import name_of
 from skerry.pipeline.reproducers import ExplainCrashes
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
@@ -36,11 +35,11 @@ def run(
 
     `pipeline` is pipeline text, a pass function, or a list of either. With `check`, a pass that
     changes what the program does raises `Error`. Each of the `options` goes to the passes that
-    have it.
+    have it. Text may name the passes of the installed TensorFlow and jaxlib too.
     """
     require_module(module, "run")
     steps = _steps(pipeline)
-    _distribute(options, steps)
+    _distribute(options, steps, module)
     hooks: list[Hook] = [ExplainCrashes()]
     if check:
         from skerry.pipeline.checking import CheckEach
@@ -104,12 +103,10 @@ def _steps(pipeline: str | PassFunction | Sequence[str | PassFunction]) -> list[
     return [step for part in pipeline for step in _steps(part)]
 
 
-def _distribute(options: dict[str, object], steps: list[Step]) -> None:
+def _distribute(options: dict[str, object], steps: list[Step], module: Module) -> None:
     unused = set(options)
-    for step in steps:
-        taken = [each.parameter for each in declared_options(step.function)]
-        step.set_options({name: options[name] for name in taken if name in options})
-        unused.difference_update(taken)
+    for step in steps if options else ():
+        unused.difference_update(step.take_options(options, module))
     if unused:
         raise Error(f"no pass of this pipeline has the option '{min(unused)}'")
 

@@ -17,7 +17,7 @@ from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
 from skerry.ir.verifier import verify
-from skerry.pipeline.registry import is_known, is_registered, unknown_pass
+from skerry.pipeline.registry import is_registered
 from skerry.pipeline.reproducers import ExplainCrashes, take_pipeline
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline, steps_for
@@ -74,7 +74,7 @@ class _Run:
         self.output = line.value("o") or "-"
         self.format = _output_format(line, self.output)
         self.options = _print_options(line)
-        self.stopwatch = Stopwatch()
+        self.stopwatch = Stopwatch(line.is_on("mlir-timing"))
         self.print_ir = PrintIR(line, self.options)
         self.checker = _checker() if line.is_on("check") else None
         self.report = _report(line, self.checker) if line.value("report") else None
@@ -157,10 +157,8 @@ def _steps(line: CommandLine) -> list[Step]:
             steps += parse_pipeline(options)
         elif name == "view-op-graph":
             steps.append(Step(name, _view_op_graph))
-        elif is_known(name):
-            steps += steps_for(name, options)
         else:
-            raise unknown_pass(name, tuple(FLAGS))
+            steps += steps_for(name, options, other_flags=tuple(FLAGS))
     return steps
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import inspect
 
 from skerry.cli.opt_flags import FLAGS
+from skerry.frameworks import catalogue
+from skerry.pipeline.borrowed import find_borrowed
 from skerry.pipeline.builtin_passes import ALIASES, PIPELINES
 from skerry.pipeline.options import Option, text_options
 from skerry.pipeline.registry import find_pass, pass_names, unknown_pass
@@ -14,6 +16,8 @@ _USAGE = """usage: skerry-opt [FILE] [--PASS[='OPTION=VALUE ...']]... [FLAG]...
 Reads MLIR from FILE or standard input, runs the passes in order, and prints the result.
 Flags take one dash or two, and a switch takes =false.
 """
+_BORROWING = """The passes of the installed TensorFlow and jaxlib are flags too: see --list-passes.
+--tensorflow:NAME and --jaxlib:NAME choose whose to run."""
 _COLUMN = 36
 
 
@@ -22,10 +26,27 @@ def general_help() -> str:
         _row(f"{'-' if len(name) == 1 else '--'}{name}{'=' if value else ''}{value}", text)
         for name, (value, text) in FLAGS.items()
     ]
-    return "\n".join([_USAGE, "flags:", *rows, "", "passes:", pass_list()])
+    return "\n".join([_USAGE, "flags:", *rows, "", "passes:", _own_passes(), "", _BORROWING])
 
 
 def pass_list() -> str:
+    sections = [f"Skerry's passes:\n{_own_passes()}", *map(_borrowed_passes, catalogue.EXTRAS)]
+    return "\n\n".join(sections)
+
+
+def _borrowed_passes(wheel: str) -> str:
+    version, anchors = catalogue.listing(wheel)
+    ours = {*pass_names(), *ALIASES}
+    rows = [
+        _row(f"--{wheel}:{name}" if name in ours else f"--{name}", f"{wheel}, on {anchor}")
+        for name, anchor in anchors.items()
+    ]
+    advice = f"; they need pip install 'skerry[{catalogue.EXTRAS[wheel]}]'"
+    heading = f"Passes borrowed from {wheel}, as of {version}"
+    return "\n".join([f"{heading}{'' if catalogue.is_installed(wheel) else advice}:", *rows])
+
+
+def _own_passes() -> str:
     rows = []
     for name in pass_names():
         rows.append(_row(f"--{name}", description(name).partition("\n")[0]))
@@ -46,9 +67,12 @@ def description(name: str) -> str:
         summary, steps = PIPELINES[name]
         return f"{summary}\n\nIts steps:\n\n" + "\n".join(f"1. `{step}`" for step in steps)
     function = find_pass(name)
-    if function is None:
+    if function is not None:
+        return inspect.getdoc(function) or ""
+    borrowed = find_borrowed(name)
+    if borrowed is None:
         raise unknown_pass(name)
-    return inspect.getdoc(function) or ""
+    return f"A pass borrowed from {' or '.join(borrowed.wheels)}, which reads its options."
 
 
 def option_summaries(name: str) -> list[str]:

@@ -26,6 +26,14 @@ class PrintIR(Hook):
         self._named = {moment: _named_passes(line, moment) for moment in ("before", "after")}
         self._only_changes = line.is_on("mlir-print-ir-after-change")
         self._text_before = ""
+        self.sees_each_pass = (
+            self._only_changes
+            or any(
+                names or line.is_on(f"mlir-print-ir-{moment}-all")
+                for moment, names in self._named.items()
+            )
+            or line.is_on("mlir-print-ir-after-failure")
+        )
 
     def before(self, step: Step, module: Module) -> None:
         if self._only_changes:
@@ -44,14 +52,15 @@ class PrintIR(Hook):
             _dump(f"After {step.name} Failed", to_text(module, PrintOptions(generic=True)))
 
     def _is_wanted(self, moment: str, step: Step) -> bool:
-        is_named = ALIASES.get(step.name, step.name) in self._named[moment]
+        is_named = _plain_name(step) in self._named[moment]
         return is_named or self._line.is_on(f"mlir-print-ir-{moment}-all")
 
 
 class Stopwatch(Hook):
     """Times each stage for `--mlir-timing`, and names it on the progress bar."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_shown: bool) -> None:
+        self.sees_each_pass = is_shown
         self.bar = Bar()
         self._start = time.perf_counter()
         self._seconds: dict[str, float] = {}
@@ -86,7 +95,11 @@ class Stopwatch(Hook):
 
 def _named_passes(line: CommandLine, moment: str) -> set[str]:
     names = [name for value in line.values(f"mlir-print-ir-{moment}") for name in value.split(",")]
-    return {ALIASES.get(step.name, step.name) for name in names for step in steps_for(name)}
+    return {_plain_name(step) for name in names for step in steps_for(name)}
+
+
+def _plain_name(step: Step) -> str:
+    return ALIASES.get(step.name, step.name.rpartition(":")[2])
 
 
 def _dump(title: str, text: str) -> None:

@@ -15,16 +15,25 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
-from skerry.frameworks import extras
+from skerry.frameworks import extras, forked
 from skerry.frameworks.server import Outcome, receive, send
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 
 TITLES = {"tensorflow": "TensorFlow", "jax": "JAX"}
 _START = "import sys; sys.path[:] = sys.argv[3:]; from skerry.frameworks import server; "
 _START += "server.serve(sys.argv[1], int(sys.argv[2]))"
+_SETTINGS = {
+    "CUDA_VISIBLE_DEVICES": "-1",
+    "JAX_ENABLE_X64": "1",
+    "JAX_PLATFORMS": "cpu",
+    "PYTHONWARNINGS": "ignore",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+}
 _LOG_TAIL = 1 << 16
+
+Process: TypeAlias = "subprocess.Popen[bytes] | forked.ForkedWorker"
 
 
 class RefusedError(Error):
@@ -57,6 +66,15 @@ def require_devices(count: int) -> None:
     _workers["jax"].require_devices(count)
 
 
+def preload(framework: str, task: str) -> None:
+    """Import `framework` here, so that its workers start at once, as forks of this process.
+
+    This is for a command that forks often and runs no framework code itself, as the reducer does.
+    """
+    extras.require(framework, task)
+    forked.import_quietly(framework, _workers[framework].settings())
+
+
 def stop_workers() -> None:
     for worker in _workers.values():
         worker.stop()
@@ -67,7 +85,7 @@ class _Worker:
         self._framework = framework
         self._devices = 8
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
 
     def ask(self, function: str, arguments: tuple[object, ...], task: str) -> Any:
         with self._lock:
@@ -75,10 +93,7 @@ class _Worker:
         if outcome is Outcome.RETURNED:
             return value
         if outcome is Outcome.CHANGED_API:
-            from importlib.metadata import distributions, packages_distributions
-
-            (name, *_) = packages_distributions().get(self._framework, [self._framework])
-            version = next((found.version for found in distributions(name=name)), "(unknown)")
+            version = extras.version(self._framework)
             raise ChangedApiError(
                 f"cannot {task}: a private API that Skerry uses has changed in "
                 f"{TITLES[self._framework]} {version}: {value}"
@@ -90,6 +105,9 @@ class _Worker:
             if count > self._devices:
                 self._devices = count
                 self.stop()
+
+    def settings(self) -> dict[str, str]:
+        return _SETTINGS | {"JAX_NUM_CPU_DEVICES": str(self._devices)}
 
     def stop(self) -> None:
         process = self._process
@@ -130,34 +148,28 @@ class _Worker:
         outcome, value = pickle.loads(reply)
         return outcome, value
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> Process:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as the worker)
         watched, held = os.pipe()
         self._lifeline = os.fdopen(held, "wb", buffering=0)
         # The script's folder comes last, so that a file of the user's hides no library.
         paths = [os.path.abspath(path) for path in (*sys.path[1:], *sys.path[:1])]
-        environment = os.environ | {
-            "CUDA_VISIBLE_DEVICES": "-1",
-            "JAX_ENABLE_X64": "1",
-            "JAX_NUM_CPU_DEVICES": str(self._devices),
-            "JAX_PLATFORMS": "cpu",
-            "PYTHONWARNINGS": "ignore",
-            "TF_CPP_MIN_LOG_LEVEL": "3",
-        }
         try:
+            if forked.is_preloaded(self._framework):
+                return forked.ForkedWorker(self._framework, watched, held, self._log)
             return subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, self._framework, str(watched), *paths],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env=environment,
+                env=os.environ | self.settings(),
                 pass_fds=[watched],
             )
         finally:
             os.close(watched)
 
-    def _describe_crash(self, process: subprocess.Popen[bytes]) -> str:
+    def _describe_crash(self, process: Process) -> str:
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)
         status = process.returncode or 0

@@ -11,6 +11,15 @@ def is_installed(extra: str) -> bool:
     return find_spec(extra) is not None
 
 
+def version(package: str) -> str:
+    """The installed version of `package`, found without importing it."""
+    from importlib.metadata import distributions
+
+    names = [package, *[f"{package}-{flavour}" for flavour in ("cpu", "tpu", "aarch64")]]
+    found = [installed for name in names for installed in distributions(name=name)]
+    return found[0].version if found else "(of an unknown version)"
+
+
 def require(extra: str, task: str) -> None:
     """Raise `Error` unless the package of the optional `extra` is installed."""
     if not is_installed(extra):

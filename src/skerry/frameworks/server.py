@@ -62,6 +62,11 @@ def serve(framework: str, lifeline: int) -> None:
         send(replies, _answer(framework, request))
 
 
+def logged() -> str:
+    """What has been printed since the request came. The client gives standard error a file."""
+    return os.pread(2, os.fstat(2).st_size, 0).decode(errors="replace")
+
+
 def _die_with_parent(lifeline: int) -> None:
     """Have the kernel end this process when the other end of the pipe `lifeline` closes.
 

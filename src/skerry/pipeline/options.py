@@ -37,7 +37,7 @@ class Option:
             raise ValueError(self.flag)
         if self.kind is list:
             items = [item.strip() for item in text.split(",")]
-            return tuple(self.item_kind(_unquote(item)) for item in items if item)
+            return tuple(self.item_kind(unquote(item)) for item in items if item)
         return self.kind(text)
 
 
@@ -122,17 +122,17 @@ def _flag(parameter: str) -> str:
 
 def _split(name: str, text: str) -> list[tuple[str, str | None]]:
     found = []
-    rest = _unquote(text.strip())
+    rest = unquote(text.strip())
     while rest:
         option = re.match(_OPTION, rest)
         if option is None:
             raise Error(f"cannot read the options of '{name}' at '{clip(rest)}': write name=value")
-        found.append((option[1], None if option[2] is None else _unquote(option[2])))
+        found.append((option[1], None if option[2] is None else unquote(option[2])))
         rest = rest[option.end() :]
     return found
 
 
-def _unquote(text: str) -> str:
+def unquote(text: str) -> str:
     is_wrapped = len(text) > 1 and text[0] + text[-1] in ('""', "''", "{}")
     return text[1:-1] if is_wrapped and text[-1] not in text[1:-1] else text
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.records import ANY_OTHER_DIALECT, register_loader
-from skerry.pipeline.builtin_passes import ALIASES, NOT_OFFERED, PASSES, PIPELINES
+from skerry.pipeline.builtin_passes import ALIASES, PASSES, PIPELINES
 
 PassFunction = Callable[..., object]
 """Takes a module, and options as keywords. Its docstring is its help."""
@@ -43,10 +43,6 @@ def is_registered(name: str) -> bool:
     return name in _registered
 
 
-def is_known(name: str) -> bool:
-    return is_builtin(name) or find_pass(name) is not None
-
-
 def find_pass(name: str) -> PassFunction | None:
     location = PASSES.get(ALIASES.get(name, name))
     if location is not None:
@@ -76,18 +72,15 @@ def pass_names() -> list[str]:
 def unknown_pass(name: str, other_flags: tuple[str, ...] = ()) -> Error:
     """The error for a name that is no pass, with the best advice that there is."""
     import difflib
-    import fnmatch
 
-    for work, globs in NOT_OFFERED.items():
-        if any(fnmatch.fnmatchcase(name, glob) for glob in globs):
-            advice = "; for MHLO to StableHLO, use --upgrade-to-stablehlo" * (
-                "to-stablehlo" in name
-            )
-            return Error(
-                f"'--{name}' {work}. Skerry does not lower or fold, it only restructures: "
-                f"run that pass with tf-opt or stablehlo-opt{advice}"
-            )
-    nearest = difflib.get_close_matches(name, [*pass_names(), *ALIASES, *other_flags], 1, 0.6)
+    from skerry.frameworks import catalogue
+
+    prefix, colon, bare_name = name.rpartition(":")
+    wheels = [prefix] if colon else catalogue.EXTRAS
+    ours = [] if colon else [*pass_names(), *ALIASES, *other_flags]
+    theirs = [known for wheel in wheels for known in catalogue.listing(wheel).anchors]
+    closest = difflib.get_close_matches(bare_name, [*ours, *theirs], 1, 0.6)
+    nearest = [prefix + colon + known for known in closest]
     advice = f"did you mean '--{nearest[0]}'?" if nearest else "see --list-passes"
     return Error(f"unknown pass{' or option' if other_flags else ''} '--{clip(name)}'; {advice}")
 

@@ -51,6 +51,8 @@ class ExplainCrashes(Hook):
     before each pass that is not built in. With a `path`, every failure leaves a reproducer there.
     """
 
+    sees_each_pass = False
+
     def __init__(
         self,
         reload: Callable[[], Module] | None = None,
@@ -66,13 +68,19 @@ class ExplainCrashes(Hook):
     def before(self, step: Step, module: Module) -> None:
         if self._reload is None:
             self._steps = []
-            self._copy = None if is_builtin(step.name) else module.clone()
+            self._copy = None if is_builtin(step.name) or step.is_borrowed else module.clone()
         self._steps.append(step)
 
     def failed(self, step: Step, module: Module, error: Exception) -> None:
+        from skerry.frameworks.client import CrashError
         from skerry.pipeline.plugins import users_traceback, was_raised_by_user
 
-        is_ours = is_builtin(step.name) or step.seconds is not None
+        is_ours = is_builtin(step.name) or step.is_borrowed or step.seconds is not None
+        if step.is_borrowed and step.seconds is None and self._reload is None:
+            self._copy = module.clone()  # a failed trip changes nothing
+        if isinstance(error, CrashError):
+            path, notes = self._write_reproducer()
+            raise PassError([*error.diagnostics, *notes], step.name, path) from error
         if isinstance(error, (BrokenPipeError, MemoryError, Warning)):
             return
         if isinstance(error, Error) and (is_ours or was_raised_by_user(error)):
@@ -107,13 +115,13 @@ class ExplainCrashes(Hook):
         import shlex
 
         name = self._steps[-1].name
-        if self._reload is None and not is_registered(name):
+        if self._reload is None and not (is_registered(name) or self._steps[-1].is_borrowed):
             return f"skerry.run(skerry.load({path!r}), {name})"
         loads = [word for plugin in self._plugin_files() for word in ("--load", plugin)]
         return shlex.join(["skerry-opt", *loads, "--run-reproducer", path])
 
     def _plugin_files(self) -> Sequence[str]:
-        if self._reload is not None:
+        if self._reload is not None or self._steps[-1].is_borrowed:
             return self._plugins
         code = getattr(self._steps[-1].function, "__code__", None)
         return [code.co_filename] if code and os.path.isfile(code.co_filename) else []

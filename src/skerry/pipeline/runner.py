@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import CoroutineType, GeneratorType
 
 from skerry.ir.core import Module
@@ -17,6 +17,9 @@ from skerry.pipeline.steps import Step
 class Hook:
     """Something done around each pass. `before` is called in order, the others in reverse."""
 
+    sees_each_pass = True
+    """If no hook does, borrowed passes in a row are one step, and make one trip."""
+
     def before(self, step: Step, module: Module) -> None:
         """The pass is about to run."""
 
@@ -28,6 +31,8 @@ class Hook:
 
 
 class VerifyEach(Hook):
+    sees_each_pass = False  # a wheel verifies between its own passes
+
     def after(self, step: Step, module: Module) -> None:
         try:
             verify(module)
@@ -37,7 +42,7 @@ class VerifyEach(Hook):
 
 
 def run_steps(module: Module, steps: Iterable[Step], hooks: Sequence[Hook] = ()) -> None:
-    for step in steps:
+    for step in _planned(module, list(steps), any(hook.sees_each_pass for hook in hooks)):
         for hook in hooks:
             hook.before(step, module)
         waiting = list(hooks)
@@ -50,6 +55,14 @@ def run_steps(module: Module, steps: Iterable[Step], hooks: Sequence[Hook] = ())
             for hook in reversed(waiting):
                 hook.failed(step, module, error)
             raise
+
+
+def _planned(module: Module, steps: list[Step], singly: bool) -> Iterator[Step]:
+    """Lazy, because a row depends on the module as the steps before it have left it."""
+    while steps:
+        row = steps[0].row(steps[1:], module)
+        yield from row if singly or len(row) == 1 else [row[0].joined(row)]
+        steps = steps[len(row) :]
 
 
 def _run_step(step: Step, module: Module) -> None:

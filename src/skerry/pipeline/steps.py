@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.builtin_passes import PIPELINES
-from skerry.pipeline.options import parse_options, read_option, spell_option, text_options
+from skerry.pipeline.options import (
+    declared_options,
+    parse_options,
+    read_option,
+    spell_option,
+    text_options,
+)
 from skerry.pipeline.registry import PassFunction, find_pass, unknown_pass
 
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _TOKEN = (
-    rf"[\s,]*(?:(?P<close>\))|-{{0,2}}(?P<name>[\w.][\w.-]*)(?:\s*(?P<open>\()"
+    rf"[\s,]*(?:(?P<close>\))|-{{0,2}}(?P<name>[\w.][\w.:-]*)(?:\s*(?P<open>\()"
     rf"|\s*\{{(?P<braced>(?:{_QUOTED}|\{{[^{{}}]*\}}|[^{{}}\"'])*)\}}"
     rf"|=(?P<assigned>(?:{_QUOTED}|(?!\s+-)[^()\"'])*))?)[\s,]*"
 )
@@ -20,6 +27,8 @@ _TOKEN = (
 
 class Step:
     """One pass with its options. It runs on the modules that lie `depth` modules down."""
+
+    is_borrowed = False
 
     def __init__(
         self, name: str, function: PassFunction, options: str = "", depth: int = 0
@@ -31,11 +40,13 @@ class Step:
         self.depth = depth
         self.seconds: float | None = None  # set once the pass has returned
 
-    def set_options(self, values: Mapping[str, object]) -> None:
-        """Add options given from Python, where a string means what it does on the command line.
+    def take_options(self, values: Mapping[str, object], module: Module) -> list[str]:
+        """Add those of the options given from Python that the pass has, and return their names.
 
-        Those that text can spell join the step's text.
+        A string means what it does on the command line. What text can spell joins the step's text.
         """
+        declared = [option.parameter for option in declared_options(self.function)]
+        values = {name: values[name] for name in declared if name in values}
         self.options |= values
         for option in text_options(self.function):
             value = values.get(option.parameter)
@@ -43,22 +54,38 @@ class Step:
                 self.options[option.parameter] = read_option(self.name, option, value)
         spelled = [spell_option(name, value) for name, value in values.items()]
         self.options_text = " ".join(filter(None, [self.options_text, *spelled]))
+        return list(values)
+
+    def row(self, following: Sequence[Step], module: Module) -> list[Step]:
+        """This step, with the first of the `following` if they could run on `module` as one."""
+        return [self]
+
+    def joined(self, row: Sequence[Step]) -> Step:
+        """One step that does the work of its `row`."""
+        return self
 
     def __str__(self) -> str:
         text = f"{self.name}{{{self.options_text}}}" if self.options_text else self.name
         return "builtin.module(" * self.depth + text + ")" * self.depth
 
 
-def steps_for(name: str, options: str = "", depth: int = 0) -> list[Step]:
-    """The steps of the pass or named pipeline `name`."""
+def steps_for(
+    name: str, options: str = "", depth: int = 0, other_flags: tuple[str, ...] = ()
+) -> list[Step]:
+    """The steps of the pass or named pipeline `name`. A misspelling may be of `other_flags`."""
     if name in PIPELINES:
         if options:
             raise Error(f"the pipeline '{name}' takes no options")
         return _parse(",".join(PIPELINES[name][1]), depth)
     function = find_pass(name)
-    if function is None:
-        raise unknown_pass(name)
-    return [Step(name, function, options, depth)]
+    if function is not None:
+        return [Step(name, function, options, depth)]
+    from skerry.pipeline.borrowed import find_borrowed
+
+    borrowed = find_borrowed(name, options, depth)
+    if borrowed is None:
+        raise unknown_pass(name, other_flags)
+    return [borrowed]
 
 
 def parse_pipeline(text: str) -> list[Step]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from skerry.formats.loading import load
 from skerry.ir.diagnostics import Error, clip
+from skerry.pipeline.borrowed import preload_wheels
 from skerry.pipeline.checking import CheckEach
 from skerry.pipeline.runner import VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline
@@ -44,6 +45,7 @@ def pipeline_fails(pipeline: str) -> Interest:
     steps = parse_pipeline(pipeline)
     if not steps:
         raise Error("the failing pipeline names no pass")
+    preload_wheels(steps)
     return Interest(
         lambda path: _run_pipeline(steps, path), lambda kind: kind not in (_NO_FAULT, _UNREADABLE)
     )

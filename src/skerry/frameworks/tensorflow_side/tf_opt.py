@@ -1,0 +1,16 @@
+"""TensorFlow's own pass manager."""
+
+from __future__ import annotations
+
+from tensorflow.python.framework.errors_impl import OpError
+from tensorflow.python.pywrap_mlir import experimental_run_pass_pipeline
+
+from skerry.frameworks.server import logged
+
+
+def run_pipeline(text: str, pipeline: str) -> tuple[str | None, str, str]:
+    """The module after `pipeline`, or None if it failed; MLIR's diagnostics; what was printed."""
+    try:
+        return experimental_run_pass_pipeline(text, pipeline, True), "", logged()
+    except OpError as error:
+        return None, error.message, logged()
