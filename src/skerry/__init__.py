@@ -9,7 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from skerry import dialects as _dialects  # noqa: F401 (registers the dialects' loaders)
-from skerry.api import check, partition, run
+from skerry.api import check, partition, run, to_callable
 from skerry.formats.loading import load, parse
 from skerry.formats.saving import save
 from skerry.ir.attributes import Attribute, SymbolRef
@@ -77,7 +77,6 @@ _LAZY = {
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
     "register_op": "dialects.user_ops",
-    "to_callable": "frameworks.xla",
 }
 
 if TYPE_CHECKING:
@@ -85,7 +84,6 @@ if TYPE_CHECKING:
     from skerry.analysis.effects import Effects
     from skerry.checker.equivalence import Verdict
     from skerry.dialects.user_ops import register_op
-    from skerry.frameworks.xla import to_callable
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns

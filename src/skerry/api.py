@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from skerry.ir.core import DISPLAYS, Block, Module, Operation, Region, Value, require_module
 from skerry.ir.diagnostics import Error
@@ -79,6 +79,24 @@ def partition(
         summary = partition_with(module, callback, target=target, min_size=min_size, inline=inline)
         verify(module)
     return summary
+
+
+def to_callable(module: Module, function: str | None = None) -> Callable[..., tuple[Any, ...]]:
+    """A Python function that runs `function` of `module`, and returns a tuple of NumPy arrays.
+
+    XLA runs StableHLO, and TensorFlow its own dialects. By default `function` is `main`, the
+    signature `serving_default`, or the only public function. What it captured is bound.
+    """
+    from skerry.passes.tf.entry_points import is_tensorflow
+
+    require_module(module, "to_callable")
+    if is_tensorflow(module):
+        from skerry.formats.tensorflow.callables import tensorflow_callable
+
+        return tensorflow_callable(module, function)
+    from skerry.frameworks import xla
+
+    return xla.to_callable(module, function)
 
 
 def _as_text(op: Operation) -> str:

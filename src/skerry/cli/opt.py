@@ -89,7 +89,11 @@ class _Run:
             modules = [self._transform(part) for part in parts]
         self._write_report()
         # Parts that succeeded are worth seeing, but only a whole result may replace a file.
-        if not self.has_failed or (self.output == "-" and any(modules)):
+        if self.format == saving.SAVED_MODEL:
+            if modules[0] is not None and not self.has_failed:
+                with self.stopwatch.stage("Output"):
+                    saving.write_saved_model(modules[0], self.output)
+        elif not self.has_failed or (self.output == "-" and any(modules)):
             with self.stopwatch.stage("Output"), saving.opened_output(self.output) as file:
                 self._write(modules, file)
         if self.line.is_on("mlir-timing"):
@@ -172,8 +176,10 @@ def _output_format(line: CommandLine, output: str) -> str:
     format = saving.BYTECODE if line.is_on("emit-bytecode") else saving.format_for(output)
     if line.is_on("emit-portable-artifact") or line.value("target-version"):
         format = saving.ARTIFACT
+    if line.is_on("emit-saved-model"):
+        format = saving.SAVED_MODEL
     if format != saving.TEXT and line.is_on("split-input-file"):
-        raise Error("bytecode holds one module, so it cannot be used with --split-input-file")
+        raise Error(f"{format} holds one module, so it cannot be used with --split-input-file")
     report = line.value("report")
     if report and os.path.realpath(report) in map(os.path.realpath, (line.input, output)):
         raise Error(f"the report would overwrite '{report}', which is the input or the output")

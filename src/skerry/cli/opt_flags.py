@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from skerry.ir.diagnostics import Error, clip
 
 FLAGS = {
-    "o": ("FILE", "write here, and only on success; .gz is gzipped and .mlirbc is bytecode"),
+    "o": ("FILE", "write here, and only on success; .gz, .mlirbc, .pb and .pbtxt set the format"),
     "pass-pipeline": ("TEXT", "run passes, as in 'builtin.module(a,b{x=1})'; nesting is optional"),
     "load": ("FILE", "run this Python file first, so that it can register passes and ops"),
     "check": ("", "check after each pass that the program kept its meaning"),
@@ -22,6 +22,7 @@ FLAGS = {
     "mlir-elide-elementsattrs-if-larger": ("N", "leave out constants of more than N elements"),
     "emit-bytecode": ("", "write MLIR bytecode (needs the jax extra)"),
     "emit-portable-artifact": ("", "write a StableHLO portable artifact (needs the jax extra)"),
+    "emit-saved-model": ("", "write a SavedModel to the folder -o (needs the tensorflow extra)"),
     "target-version": (
         "X.Y.Z",
         "the StableHLO version of that artifact; the default is the newest",

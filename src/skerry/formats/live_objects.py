@@ -17,11 +17,6 @@ def source_of(program: Any) -> Source:
     if hasattr(program, "operation") and hasattr(program.operation, "get_asm"):
         text = program.operation.get_asm(print_generic_op_form=True, enable_debug_info=True)
         return Source("<MLIR Module>", text)
-    if hasattr(program, "function_def") and hasattr(program, "graph"):
-        import tensorflow as tf
-
-        text = tf.mlir.experimental.convert_function(program, "", show_debug_info=True)
-        return Source("<tf.function>", text)
     if hasattr(program, "get_concrete_function"):
         raise Error("cannot load a tf.function: load its .get_concrete_function(...)")
     if hasattr(program, "lower"):

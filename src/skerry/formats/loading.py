@@ -35,6 +35,11 @@ def load(source: object) -> Module:
         return read_module(read_source(path))
     if isinstance(source, (bytes, bytearray)):
         return read_module(decode_bytes(bytes(source), "<bytes>"))
+    if hasattr(source, "function_def") and hasattr(source, "graph"):
+        from skerry.formats.tensorflow.concrete_functions import load_concrete_function
+
+        with HeavyWork():
+            return load_concrete_function(source)
     from skerry.formats.live_objects import source_of
 
     return read_module(source_of(source))

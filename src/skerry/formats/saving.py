@@ -17,6 +17,9 @@ from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text, write_text
 
 TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
+GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
+FORMATS = (TEXT, BYTECODE, ARTIFACT, GRAPH, TEXT_GRAPH, SAVED_MODEL)
+_SUFFIXES = {".mlirbc": BYTECODE, ".pb": GRAPH, ".pbtxt": TEXT_GRAPH}
 
 
 def save(
@@ -29,20 +32,30 @@ def save(
 ) -> None:
     """Verify `module` and write it to `path`, which is left as it was if anything fails.
 
-    `format` is "text", "bytecode" or "portable-artifact". The default is bytecode for a `.mlirbc`
-    file and otherwise text. A `.gz` file is gzipped, and "-" is standard output.
+    `format` is "text", "bytecode", "portable-artifact", "graphdef", "graphdef-text" or
+    "saved-model", for which `path` is a folder. The default goes by the suffix (`.mlirbc`, `.pb`,
+    `.pbtxt`), and is otherwise text. A `.gz` file is gzipped, and "-" is standard output.
     """
     require_module(module, "save")
     name = os.fspath(path)
-    if format not in (None, TEXT, BYTECODE, ARTIFACT):
-        raise Error(f"unknown format '{format}': use '{TEXT}', '{BYTECODE}' or '{ARTIFACT}'")
+    if format not in (None, *FORMATS):
+        raise Error(f"unknown format '{format}': use one of {', '.join(FORMATS)}")
     verify(module)
+    if format == SAVED_MODEL:
+        write_saved_model(module, name)
+        return
     with opened_output(name) as file:
         write_module(module, file, format or format_for(name), PrintOptions(generic, debug_info))
 
 
 def format_for(path: str) -> str:
-    return BYTECODE if path.removesuffix(".gz").endswith(".mlirbc") else TEXT
+    return _SUFFIXES.get(os.path.splitext(path.removesuffix(".gz"))[1], TEXT)
+
+
+def write_saved_model(module: Module, folder: str) -> None:
+    from skerry.formats.tensorflow import exporting
+
+    exporting.write_saved_model(module, folder)
 
 
 def write_module(
@@ -51,6 +64,11 @@ def write_module(
     """`version` is the StableHLO version that a portable artifact is for, or "" for the newest."""
     if format == TEXT:
         write_text(module, lambda piece: file.write(to_bytes(piece)), options)
+        return
+    if format in (GRAPH, TEXT_GRAPH):
+        from skerry.formats.tensorflow.exporting import to_graph_def
+
+        file.write(to_graph_def(module, as_text=format == TEXT_GRAPH))
         return
     from skerry.formats import jax_containers
 

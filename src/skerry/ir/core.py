@@ -567,13 +567,17 @@ class Operation:
 
 @final
 class Module(Operation):
-    """A `builtin.module`. `metadata` is its file's `{-# #-}` block, constants aside."""
+    """A `builtin.module`. `metadata` is its file's `{-# #-}` block, constants aside.
 
-    __slots__ = ("metadata",)
+    `captures` are the live objects that a TensorFlow function had captured when it was loaded.
+    """
+
+    __slots__ = ("captures", "metadata")
 
     def __init__(self, attrs: DictAttr = NO_ATTRIBUTES) -> None:
         super().__init__(record_for("builtin.module"), (), (), attrs)
         self.metadata: dict[str, dict[str, dict[str, str | bool]]] = {}
+        self.captures: tuple[object, ...] = ()
 
     @property
     def functions(self) -> list[Operation]:
@@ -584,6 +588,7 @@ class Module(Operation):
         copy = super().clone(mapping)
         assert isinstance(copy, Module)
         copy.metadata = self.metadata.copy()
+        copy.captures = self.captures
         return copy
 
     def _repr_html_(self) -> str:

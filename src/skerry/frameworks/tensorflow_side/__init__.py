@@ -1,1 +1,1 @@
-"""What runs in TensorFlow's worker, through `client.ask`. The caller's process never imports it."""
+"""What imports TensorFlow. It runs in the worker, unless it needs the caller's live objects."""

@@ -1,0 +1,1 @@
+"""TensorFlow's functions, GraphDefs and SavedModels, in and out."""

@@ -1,0 +1,52 @@
+"""Running a TensorFlow module in the caller's process, where its captured variables are."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from skerry.formats.tensorflow.models import captured, is_saved_model, served_model, to_executor
+from skerry.frameworks import extras
+from skerry.ir.attributes import StringAttr
+from skerry.ir.core import Module
+from skerry.ir.functions import argument_attrs
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.verifier import verify
+from skerry.passes.tf.entry_points import expose_default_ends, find_entry
+
+
+def tensorflow_callable(
+    module: Module, function: str | None = None, *, binds_captures: bool = True
+) -> Callable[..., tuple[Any, ...]]:
+    """A function that runs `function` of `module` on TensorFlow, and returns NumPy arrays.
+
+    It takes the inputs, by position or by name. Captured values are bound, unless all arguments
+    are passed; a handle is passed as its `tf.Variable`. A SavedModel gets variables and tables of
+    its own, which last from call to call.
+    """
+    extras.require("tensorflow", "run a TensorFlow module")
+    verify(module)
+    suffix = f"_{os.urandom(6).hex()}"
+    with HeavyWork():
+        copy = module.clone()
+        entry = find_entry(copy, function)
+        expose_default_ends(copy, entry)
+        if is_saved_model(copy):
+            _keep_resources_apart(copy, suffix)
+        to_executor(copy)
+        model = served_model(copy, [entry], lambda name: name + suffix)
+    captures = [captured(module, attrs) for attrs in argument_attrs(entry) if binds_captures]
+    bound = {at: capture for at, capture in enumerate(captures) if capture is not None}
+
+    from skerry.frameworks.tensorflow_side.calling import LoadedSignature
+
+    return LoadedSignature(model, {at: capture.tensor for at, capture in bound.items()})
+
+
+def _keep_resources_apart(module: Module, suffix: str) -> None:
+    """Or a table would be the one of another model in this process that has its name."""
+    for op in module.descendants():
+        name = op.string_attr("shared_name")
+        if name and (op.record.opens is None or op.record.opens(op)):
+            op.set_attr("shared_name", StringAttr(name + suffix))

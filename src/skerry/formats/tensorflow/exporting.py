@@ -1,0 +1,160 @@
+"""Writing a module as a GraphDef or a SavedModel."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+
+from skerry.formats.tensorflow.models import FOLDER, is_saved_model, served_model, to_executor
+from skerry.frameworks.attr_values import ELEMENT_TYPES
+from skerry.frameworks.client import ask
+from skerry.frameworks.graph_defs import graph_def
+from skerry.frameworks.node_names import entry_names
+from skerry.frameworks.served_model import Port, ServedModel
+from skerry.ir.attributes import TRUE, DictAttr, StringAttr, SymbolRef
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Module, Operation, Region
+from skerry.ir.diagnostics import Error
+from skerry.ir.functions import create_function, create_return, signature_of
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.symbols import SymbolTable, symbol_name
+from skerry.passes.tf.entry_points import (
+    expose_default_ends,
+    find_entry,
+    lacks_fetches,
+    public_functions,
+)
+from skerry.passes.tf.executor.islands import only_graph
+from skerry.passes.tf.freezing import freeze_saved_model
+from skerry.rewrite.rewriter import Rewriter
+
+_SIDE = "skerry.frameworks.tensorflow_side"
+_SAVED_MODEL_FILES = {"saved_model.pb", "saved_model.pbtxt"}
+
+
+def to_graph_def(module: Module, as_text: bool = False) -> bytes:
+    """The serialized GraphDef. `module` is left as it is."""
+    with HeavyWork():
+        copy = module.clone()
+        is_stateful = is_saved_model(copy) and not freeze_saved_model(copy)
+        data = _graph_with_state(module.clone()) if is_stateful else _graph(copy)
+    if as_text:
+        return bytes(ask("tensorflow", f"{_SIDE}.protos:graph_as_text", data, task="write a graph"))
+    return data
+
+
+def _graph(module: Module) -> bytes:
+    entry = find_entry(module)
+    is_open, was_graph = lacks_fetches(entry), only_graph(entry) is not None
+    named_by_user = {
+        symbol_name(function) for function in module.functions if function is not entry
+    }
+    if entry.int_attr("tf._XlaMustCompile"):
+        entry = _caller_of(module, entry)
+    to_executor(module)
+    new = {symbol_name(function) or "" for function in module.functions} - named_by_user
+    with Rewriter(module) as rewriter:
+        effects = rewriter.effects
+
+        def has_effects(op: Operation) -> bool:
+            return op.dialect != "tf_executor" and not effects.is_removable(op)
+
+        if is_open and not was_graph and any(map(has_effects, entry.walk("tf.*"))):
+            entry.warn(
+                "was a graph without fetches, and its effects now run in one order: fetching one "
+                "may run those before it. Name the outputs when reading it (--tf-output-arrays)"
+            )
+        return graph_def(module, entry, (lambda op: False) if is_open else has_effects, new)
+
+
+def _caller_of(module: Module, function: Operation) -> Operation:
+    """Only a call can carry the mark that has a function compiled."""
+    type = signature_of(function)
+    body = Block(type.inputs)
+    attrs = {"f": SymbolRef(symbol_name(function) or ""), "_XlaMustCompile": TRUE}
+    kind = "tf.StatefulPartitionedCall"
+    call = Builder.at_end(body).create(kind, body.arguments, type.results, attrs)
+    body.append(create_return(call.results, function))
+    ends = {key: StringAttr(",".join(entry_names(function, key))) for key in ("inputs", "outputs")}
+    caller = create_function("main", type, Region(body), {"tf.entry_function": DictAttr(ends)})
+    SymbolTable(module).insert(caller)
+    return caller
+
+
+def _graph_with_state(module: Module) -> bytes:
+    to_executor(module)
+    model = served_model(module, public_functions(module))
+    module.warn("has state that cannot be frozen: run the node 'init' of the GraphDef first")
+    return bytes(ask("tensorflow", f"{_SIDE}.serving:as_graph_def", model, task="write a graph"))
+
+
+def write_saved_model(module: Module, folder: str) -> None:
+    """Write a SavedModel, which replaces one in `folder` only when it is whole."""
+    _require_replaceable(folder)
+    with HeavyWork():
+        model = _model_to_save(module.clone())
+    target = os.path.realpath(folder)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".skerry-", dir=os.path.dirname(target)) as staging:
+            new, old = os.path.join(staging, "new"), os.path.join(staging, "old")
+            task = f"write the SavedModel '{folder}'"
+            ask("tensorflow", f"{_SIDE}.serving:write_saved_model", model, new, task=task)
+            _copy_extra_assets(module, new)
+            _swap(new, target, old)
+    except OSError as error:
+        raise Error(f"cannot write '{folder}': {error.strerror or error}") from None
+
+
+def _model_to_save(module: Module) -> ServedModel:
+    entries = public_functions(module)
+    if not entries:
+        raise Error("a SavedModel needs a public function to serve, and the module has none")
+    for entry in entries:
+        expose_default_ends(module, entry)
+    for op in module.walk("tf.VarHandleOp", "tf.VariableV2", "tf.Variable"):
+        if not is_saved_model(module) and (op.record.opens is None or op.record.opens(op)):
+            op.warn("is a variable whose value the module does not have, so none is saved")
+    to_executor(module)
+    model = served_model(module, entries, saves_captures=True)
+    if len(entries) == 1 and not is_saved_model(module):
+        model.signatures[0].names[:] = ["serving_default"]
+    for entry, signature in zip(entries, model.signatures, strict=True):
+        for port in signature.arguments:
+            if isinstance(port, Port) and ELEMENT_TYPES[port.dtype - 1] == "!tf_type.resource":
+                raise entry.error(
+                    f"takes the handle '{port.key}', and the module does not have what is behind "
+                    "it: load the concrete function or a SavedModel, and not their text"
+                )
+    return model
+
+
+def _require_replaceable(folder: str) -> None:
+    """A mistyped name must not cost the user a folder of other things."""
+    if folder == "-":
+        raise Error("a SavedModel is a folder, and cannot go to standard output: use -o FOLDER")
+    if not os.path.exists(folder):
+        return
+    if not os.path.isdir(folder):
+        raise Error(f"cannot write the SavedModel '{folder}': it is a file")
+    names = os.listdir(folder)
+    if names and _SAVED_MODEL_FILES.isdisjoint(names):
+        raise Error(f"will not replace '{folder}': it holds files, and is no SavedModel")
+
+
+def _copy_extra_assets(module: Module, folder: str) -> None:
+    """Such as the requests with which TensorFlow Serving warms a model up."""
+    origin = module.string_attr(FOLDER)
+    if origin and os.path.isdir(extra := os.path.join(origin, "assets.extra")):
+        shutil.copytree(extra, os.path.join(folder, "assets.extra"))
+
+
+def _swap(new: str, target: str, old: str) -> None:
+    if os.path.exists(target):
+        os.rename(target, old)
+    try:
+        os.rename(new, target)
+    except BaseException:
+        if os.path.exists(old):
+            os.rename(old, target)
+        raise

@@ -1,0 +1,177 @@
+"""From a module to the model that it stands for: signatures, state and a function library."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from skerry.dialects.tf_saved_model import exported_names
+from skerry.formats.tensorflow.concrete_functions import OUTPUT_KEY
+from skerry.frameworks.attr_values import Rename, data_type, shape_of, tensor_proto
+from skerry.frameworks.function_defs import Library, argument_names
+from skerry.frameworks.graph_defs import assemble, result_names
+from skerry.frameworks.node_names import Namer, entry_names
+from skerry.frameworks.served_model import (
+    Asset,
+    Capture,
+    Constant,
+    Port,
+    ServedModel,
+    Signature,
+    State,
+    Variable,
+)
+from skerry.ir.attributes import DictAttr, IntegerAttr, StringAttr, SymbolRef, TypeAttr
+from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.functions import argument_attrs, result_attrs, signature_of
+from skerry.ir.python_values import to_python
+from skerry.ir.symbols import symbol_name
+from skerry.ir.types import Type
+from skerry.passes.tf.clusters.constant_sinking import constant_sinking
+from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
+from skerry.passes.tf.control_flow.control_flow_to_functional import control_flow_to_functional
+from skerry.passes.tf.entry_points import BOUND_INPUT, CAPTURED, initializers
+from skerry.passes.tf.executor.break_up_islands import break_up_islands
+from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
+
+FOLDER, TAGS = "skerry.saved_model_folder", "skerry.saved_model_tags"
+"""On a module: where its assets are, and its tags unless they are just "serve"."""
+
+TO_EXECUTOR = (
+    constant_sinking,
+    control_flow_to_functional,
+    dissolve_clusters,
+    functional_to_executor,
+    break_up_islands,
+)
+
+
+def to_executor(module: Module) -> None:
+    """`--to-executor`, which the pipeline layer cannot run for this one."""
+    for step in TO_EXECUTOR:
+        step(module)
+
+
+def is_saved_model(module: Module) -> bool:
+    return "tf_saved_model.semantics" in module.attrs
+
+
+def served_model(
+    module: Module, entries: Sequence[Operation], rename: Rename = str, saves_captures: bool = False
+) -> ServedModel:
+    """The model whose signatures are `entries`. `module` must be in executor form.
+
+    What a concrete function captured becomes state if `saves_captures`, and otherwise inputs.
+    """
+    library = Library(rename)
+    symbols = {symbol_name(op): _state(module, op) for op in module.body.ops if _is_state(op)}
+    captures: dict[int, State] = {}
+
+    def signature(function: Operation) -> Signature:
+        arguments: list[Port | State] = []
+        for attrs, port in zip(argument_attrs(function), _inputs(function), strict=True):
+            symbol, index = attrs.get(BOUND_INPUT), attrs.get(CAPTURED)
+            if isinstance(symbol, SymbolRef):
+                arguments.append(symbols[symbol.name])
+            elif saves_captures and (capture := captured(module, attrs)) is not None:
+                assert isinstance(index, IntegerAttr)
+                arguments.append(captures.setdefault(index.value, _saved(capture, port)))
+            else:
+                arguments.append(port)
+        names = exported_names(function) or [symbol_name(function) or ""]
+        must_compile = bool(function.int_attr("tf._XlaMustCompile"))
+        return Signature(names, library.add(function), arguments, _outputs(function), must_compile)
+
+    model = ServedModel(signatures=[signature(function) for function in entries])
+    model.initializers = [signature(function) for function in initializers(module)]
+    model.state = [*symbols.values(), *captures.values()]
+    model.tags = module.attributes.get(TAGS, model.tags)
+    model.graph = assemble(module, [], library)
+    return model
+
+
+def captured(module: Module, argument: DictAttr) -> Capture | None:
+    """What was captured for the argument with these attributes, if the module still has it."""
+    index = argument.get(CAPTURED)
+    if not isinstance(index, IntegerAttr) or not 0 <= index.value < len(module.captures):
+        return None
+    capture = module.captures[index.value]
+    return capture if isinstance(capture, Capture) else None
+
+
+def _is_state(op: Operation) -> bool:
+    return op.name in ("tf_saved_model.global_tensor", "tf_saved_model.asset")
+
+
+def _state(module: Module, op: Operation) -> State:
+    name = (exported_names(op) or [symbol_name(op) or ""])[0]
+    if op.name == "tf_saved_model.asset":
+        path = os.path.join(module.string_attr(FOLDER) or "", op.string_attr("filename") or "")
+        if not os.path.exists(path):
+            raise op.error(f"names the file '{path}', which does not exist")
+        return Asset(name, os.path.abspath(path))
+    value, type = op.attrs.get("value"), op.attr("type", TypeAttr).value
+    if not isinstance(value, ElementsAttr):
+        raise op.error("has no value")
+    try:
+        stored = tensor_proto(value)
+    except Error as error:
+        raise op.error(f"cannot be given to TensorFlow: {error.diagnostics[0].message}") from None
+    return Variable(name, stored, data_type(type), shape_of(type), "is_mutable" in op.attrs)
+
+
+def _saved(capture: Capture, port: Port) -> State:
+    import tensorflow as tf
+
+    variable = capture.variable
+    value = capture.tensor if variable is None else variable.read_value()
+    if value.dtype in (tf.resource, tf.variant):
+        raise Error(
+            f"cannot save '{port.key}', a captured {value.dtype.name} that is no variable, such as "
+            "a table: have TensorFlow save the model, and load that"
+        )
+    stored, dtype = tf.io.serialize_tensor(value).numpy(), value.dtype.as_datatype_enum
+    if variable is None:
+        return Constant(port.key, stored, dtype)
+    shape = None if variable.shape.rank is None else tuple(variable.shape)
+    return Variable(variable.name.removesuffix(":0"), stored, dtype, shape, variable.trainable)
+
+
+def _inputs(function: Operation) -> list[Port]:
+    tensors, feeds = argument_names(function), entry_names(function, "inputs")
+    attrs = argument_attrs(function)
+    if len(feeds) == sum(BOUND_INPUT not in entries for entries in attrs):
+        tensors[: len(feeds)] = feeds
+    return _ports(function, signature_of(function).inputs, attrs, tensors, "input")
+
+
+def _outputs(function: Operation) -> list[Port]:
+    types, attrs = signature_of(function).results, result_attrs(function)
+    return _ports(function, types, attrs, result_names(function), "output")
+
+
+def _ports(
+    function: Operation, types: Sequence[Type], attrs: list[DictAttr], names: list[str], stem: str
+) -> list[Port]:
+    """Keys are those of the signature, or else what `tf.saved_model.save` would choose."""
+    ports, namer = [], Namer()
+    for index, (type, entries, name) in enumerate(zip(types, attrs, names, strict=True)):
+        path = entries.get("tf_saved_model.index_path")
+        steps = [] if path is None else to_python(path)
+        given = entries.get(OUTPUT_KEY) or entries.get("tf._user_specified_name")
+        if len(steps) == 1 and isinstance(steps[0], str):
+            key = steps[0]
+        elif isinstance(given, StringAttr):
+            key = given.value
+        else:
+            is_graph = symbol_name(function) == "main" or stem == "input"
+            key = name.removesuffix(":0") if is_graph else f"{stem}_{index}"
+        key = namer.unique(key) if key in namer.taken else key
+        namer.taken.add(key)
+        try:
+            ports.append(Port(key, name, data_type(type), shape_of(type)))
+        except Error as error:
+            raise function.error(f"cannot be exported: {error.diagnostics[0].message}") from None
+    return ports

@@ -1,0 +1,71 @@
+"""A TensorFlow program with its state, as plain data that can be run or saved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from skerry.dialects.tf.tf_type import Shape
+
+
+class Capture(NamedTuple):
+    """An eager tensor that a concrete function captured, and the variable if it is a handle."""
+
+    tensor: Any
+    variable: Any = None
+
+
+class Port(NamedTuple):
+    """An input or output: its key in a signature, its name in a graph, its `DataType` and shape."""
+
+    key: str
+    tensor: str
+    dtype: int
+    shape: Shape | None
+
+
+@dataclass(eq=False)
+class State:
+    """What a signature takes beside its inputs. Signatures share it by identity."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class Constant(State):
+    """`value` is a serialized `TensorProto`."""
+
+    value: bytes
+    dtype: int
+
+
+@dataclass(eq=False)
+class Variable(Constant):
+    shape: Shape | None
+    trainable: bool
+
+
+@dataclass(eq=False)
+class Asset(State):
+    path: str
+
+
+class Signature(NamedTuple):
+    """A function of the library. Each of its `arguments` is an input or some state."""
+
+    names: list[str]
+    function: str
+    arguments: list[Port | State]
+    outputs: list[Port]
+    must_compile: bool = False
+
+
+@dataclass
+class ServedModel:
+    """`graph` is a `GraphDef` with just the library. The `initializers` run first, in order."""
+
+    graph: bytes = b""
+    signatures: list[Signature] = field(default_factory=list)
+    initializers: list[Signature] = field(default_factory=list)
+    state: list[State] = field(default_factory=list)
+    tags: list[str] = field(default_factory=lambda: ["serve"])

@@ -1,0 +1,120 @@
+"""A signature of a model as a Python function, in the process that has the caller's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from skerry.frameworks.served_model import (
+    Asset,
+    Constant,
+    Port,
+    ServedModel,
+    Signature,
+    State,
+    Variable,
+)
+from skerry.frameworks.tensorflow_side.eager import LoadedLibrary
+from skerry.ir.diagnostics import Error, clip
+
+
+class LoadedSignature:
+    """Calls the first signature of `model`, whose variables it keeps from call to call.
+
+    `bound` gives eager tensors for some inputs, by position. They may then be left out.
+    """
+
+    def __init__(self, model: ServedModel, bound: dict[int, Any]) -> None:
+        self._signature, self._bound = model.signatures[0], bound
+        with _reported("load"):
+            library = tf.compat.v1.GraphDef.FromString(model.graph).library
+            self._library = LoadedLibrary(library.SerializeToString())
+            self._state = {state: _live(state) for state in model.state}
+            for initializer in model.initializers:
+                self._run(initializer, {})
+
+    def __call__(self, *arguments: Any, **named: Any) -> tuple[Any, ...]:
+        ports = {at: p for at, p in enumerate(self._signature.arguments) if isinstance(p, Port)}
+        free = [at for at in ports if at not in self._bound]
+        given = dict(zip(ports if len(arguments) == len(ports) else free, arguments, strict=False))
+        keys = {ports[at].key: at for at in free if at not in given}
+        if not named.keys() <= keys.keys() or (
+            len(arguments) + len(named) not in (len(free), len(ports)) or len(named) != len(keys)
+        ):
+            wanted = clip(", ".join(ports[at].key for at in free), 300)
+            got = ", ".join([f"{len(arguments)} by position", *named])
+            raise Error(f"the function takes {len(free)} arguments ({wanted}), but got {got}")
+        given |= {keys[key]: value for key, value in named.items()}
+        inputs = {at: _tensor(ports[at], value) for at, value in given.items()}
+        with _reported("run"):
+            return tuple(map(_array, self._run(self._signature, self._bound | inputs)))
+
+    def _run(self, signature: Signature, inputs: dict[int, Any]) -> Sequence[Any]:
+        values = [
+            inputs[at] if isinstance(argument, Port) else self._state[argument]
+            for at, argument in enumerate(signature.arguments)
+        ]
+        tensors = [value.handle if isinstance(value, tf.Variable) else value for value in values]
+        return self._library.call(signature.function, tensors, len(signature.outputs))
+
+
+def _live(state: State) -> Any:
+    if isinstance(state, Asset):
+        return tf.constant(state.path)
+    assert isinstance(state, Constant)
+    value = tf.io.parse_tensor(state.value, state.dtype)
+    return tf.Variable(value, shape=tf.TensorShape(None)) if isinstance(state, Variable) else value
+
+
+def _tensor(port: Port, value: Any) -> Any:
+    dtype = tf.as_dtype(port.dtype)
+    if dtype == tf.resource:
+        value = getattr(value, "handle", getattr(value, "resource_handle", value))
+    elif isinstance(value, tf.data.Dataset):
+        value = tf.data.experimental.to_variant(value)
+    elif isinstance(value, tf.Variable):
+        value = value.read_value()
+    if not tf.is_tensor(value):
+        value = _converted(port, value, dtype)
+    if value.dtype != dtype:
+        raise Error(f"'{port.key}' takes {dtype.name}, but was given {value.dtype.name}")
+    if dtype != tf.resource and not value.shape.is_compatible_with(port.shape):
+        shape = tf.TensorShape(port.shape)
+        raise Error(f"'{port.key}' has the shape {shape}, but was given {value.shape}")
+    return value
+
+
+def _converted(port: Port, value: Any, dtype: Any) -> Any:
+    if dtype in (tf.resource, tf.variant):
+        kind = "a variable or a handle" if dtype == tf.resource else "a variant tensor"
+        raise Error(f"'{port.key}' takes {kind}, but was given a {type(value).__name__}")
+    try:
+        if dtype == tf.string or dtype.is_quantized:
+            return tf.constant(value, dtype)
+        array = np.asarray(value)
+        if array.dtype.kind not in "OSU" and (dtype.is_complex or array.dtype.kind != "c"):
+            converted = array.astype(dtype.as_numpy_dtype, copy=False)
+            if dtype.is_floating or dtype.is_complex or np.array_equal(converted, array):
+                return tf.constant(converted)
+    except (TypeError, ValueError) as error:
+        raise Error(f"'{port.key}' takes {dtype.name}: {clip(str(error), 300)}") from None
+    raise Error(f"'{port.key}' takes {dtype.name}, which cannot hold the {array.dtype} given")
+
+
+def _array(tensor: Any) -> Any:
+    if tensor.dtype in (tf.resource, tf.variant):
+        return tensor
+    return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
+
+
+@contextmanager
+def _reported(action: str) -> Iterator[None]:
+    try:
+        yield
+    except (tf.errors.OpError, ValueError) as error:
+        reason = getattr(error, "message", str(error))
+        raise Error(f"TensorFlow cannot {action} the module: {clip(reason, 2000)}") from None

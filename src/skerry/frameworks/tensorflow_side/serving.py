@@ -1,0 +1,144 @@
+"""Writing a model as a SavedModel, or as one graph that holds the values of its variables."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework import attr_value_pb2, tensor_pb2
+
+from skerry.frameworks.node_names import split_tensor_name, valid_name
+from skerry.frameworks.served_model import (
+    Asset,
+    Constant,
+    Port,
+    ServedModel,
+    Signature,
+    State,
+    Variable,
+)
+
+v1 = tf.compat.v1
+
+
+def write_saved_model(model: ServedModel, folder: str) -> None:
+    """Into `folder`, which must not exist."""
+    with tf.Graph().as_default():
+        graph = _Graph(model, embeds_values=False)
+        saver = v1.train.Saver(graph.variables, sharded=True) if graph.variables else None
+        builder = v1.saved_model.Builder(folder)
+        with v1.Session() as session:
+            session.run([variable.initializer for variable in graph.variables], graph.feeds)
+            builder.add_meta_graph_and_variables(
+                session,
+                model.tags,
+                graph.signature_defs,
+                assets_collection=graph.assets or None,
+                main_op=graph.initializer,
+                saver=saver,
+            )
+        builder.save()
+    # The builder copies files only, and an asset may be a folder.
+    for state in model.state:
+        if isinstance(state, Asset) and os.path.isdir(state.path):
+            target = os.path.join(folder, "assets", os.path.basename(state.path))
+            shutil.copytree(state.path, target, dirs_exist_ok=True)
+
+
+def as_graph_def(model: ServedModel) -> bytes:
+    """Its node "init" gives the variables their values, and runs the initializers."""
+    with tf.Graph().as_default() as graph:
+        tf.group(_Graph(model, embeds_values=True).initializer or [], name="init")
+    return bytes(graph.as_graph_def().SerializeToString())
+
+
+class _Graph:
+    """Builds the model in the default graph."""
+
+    def __init__(self, model: ServedModel, embeds_values: bool) -> None:
+        self.variables: list[Any] = []
+        self.assets: list[Any] = []
+        self.feeds: dict[Any, Any] = {}
+        self._embeds_values = embeds_values
+        v1.import_graph_def(v1.GraphDef.FromString(model.graph), name="")
+        self._state = {state: self._tensor_for(state) for state in model.state}
+        self.signature_defs: dict[str, Any] = {}
+        for signature in model.signatures:
+            self.signature_defs |= dict.fromkeys(signature.names, self._signature_def(signature))
+        before = [variable.initializer for variable in self.variables] if embeds_values else []
+        for initializer in model.initializers:
+            with tf.control_dependencies(before):
+                before = [self._call(initializer, {}, "initializer")]
+        self.initializer = tf.group(before, name="initializers") if before else None
+
+    def _tensor_for(self, state: State) -> Any:
+        name = valid_name(state.name)
+        if isinstance(state, Asset):
+            self.assets.append(tf.constant(state.path, name=name))
+            return self.assets[-1]
+        assert isinstance(state, Constant)
+        array = tf.make_ndarray(tensor_pb2.TensorProto.FromString(state.value))
+        if not isinstance(state, Variable):
+            return tf.constant(array, state.dtype, name=name)
+        with tf.name_scope("initial_values"):
+            if self._embeds_values:
+                value = tf.constant(array, state.dtype)
+            else:
+                value = v1.placeholder(state.dtype, array.shape)
+                self.feeds[value] = array
+        shape = tf.TensorShape(state.shape)
+        variable = v1.Variable(value, state.trainable, name=name, shape=shape, use_resource=True)
+        self.variables.append(variable)
+        return variable.handle
+
+    def _signature_def(self, signature: Signature) -> Any:
+        inputs = {
+            port.key: v1.placeholder(port.dtype, port.shape, _node_name(port))
+            for port in signature.arguments
+            if isinstance(port, Port)
+        }
+        call = self._call(signature, inputs, f"{valid_name(signature.names[0])}_call")
+        outputs = _named_outputs(signature.outputs, call)
+        info = v1.saved_model.build_tensor_info
+        return v1.saved_model.build_signature_def(
+            {key: info(tensor) for key, tensor in inputs.items()},
+            {key: info(tensor) for key, tensor in outputs.items()},
+            tf.saved_model.PREDICT_METHOD_NAME,
+        )
+
+    def _call(self, signature: Signature, inputs: dict[str, Any], name: str) -> Any:
+        operands = [
+            inputs[argument.key] if isinstance(argument, Port) else self._state[argument]
+            for argument in signature.arguments
+        ]
+        value = attr_value_pb2.AttrValue
+        attrs = {
+            "f": value(func={"name": signature.function}),
+            "Tin": value(list={"type": [operand.dtype.as_datatype_enum for operand in operands]}),
+            "Tout": value(list={"type": [port.dtype for port in signature.outputs]}),
+        }
+        if signature.must_compile:
+            attrs["_XlaMustCompile"] = value(b=True)
+        graph = v1.get_default_graph()
+        return graph.create_op("StatefulPartitionedCall", operands, name=name, attrs=attrs)
+
+
+def _node_name(port: Port) -> str:
+    return valid_name(split_tensor_name(port.tensor)[0])
+
+
+def _named_outputs(ports: list[Port], call: Any) -> dict[str, Any]:
+    """Copies of the results of `call`, which are the tensors that they were where that can be."""
+    groups: dict[str, list[tuple[Port, Any]]] = {}
+    for port, result in zip(ports, call.outputs, strict=True):
+        groups.setdefault(_node_name(port), []).append((port, result))
+    outputs = {}
+    for name, group in groups.items():
+        group.sort(key=lambda pair: split_tensor_name(pair[0].tensor)[1])
+        copies = tf.identity_n([result for _, result in group], name=name)
+        for (port, _), copy in zip(group, copies, strict=True):
+            copy.set_shape(port.shape)
+            outputs[port.key] = copy
+    return outputs

@@ -1,0 +1,182 @@
+"""Where a TensorFlow module is entered: which function, and what a graph is fed and fetched."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf.tf_type import without_ref
+from skerry.dialects.tf_executor.graph import create_graph
+from skerry.dialects.tf_saved_model import exported_names
+from skerry.frameworks.node_names import node_name, split_tensor_name
+from skerry.ir.attributes import ArrayAttr, DictAttr, StringAttr, SymbolRef
+from skerry.ir.core import Block, Module, Operation, Value, create_op, erase_ops
+from skerry.ir.diagnostics import Error, clip
+from skerry.ir.functions import has_body, set_signature
+from skerry.ir.nodes import control_of, is_control, is_island, wrapped_op
+from skerry.ir.symbols import SymbolTable, symbol_name, visibility
+from skerry.passes.tf.executor.break_up_islands import break_up_islands
+from skerry.passes.tf.executor.deadness import Deadness
+from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
+from skerry.passes.tf.executor.islands import only_graph, wrap
+
+BOUND_INPUT = "tf_saved_model.bound_input"
+CAPTURED = "tf._captured_input"
+"""On an argument of a concrete function: its place in the module's `captures`."""
+_DEFAULT_ENTRIES = ("main", "serving_default")
+
+
+def is_tensorflow(module: Module) -> bool:
+    """Whether `module` is for TensorFlow to run, and not for XLA."""
+    dialects = {op.dialect for op in module.descendants()}
+    if not dialects.isdisjoint(("tf", "tf_executor", "tf_device", "tf_saved_model")):
+        return True
+    return "tf.versions" in module.attrs and dialects <= {"func"}
+
+
+def initializers(module: Module) -> list[Operation]:
+    """The functions that a SavedModel runs when it is loaded."""
+    table = SymbolTable(module)
+    return [
+        function
+        for op in module.body.ops
+        if op.name == "tf_saved_model.session_initializer"
+        for reference in op.attr("initializers", ArrayAttr).elements
+        if isinstance(reference, SymbolRef) and (function := table.get(reference.name))
+    ]
+
+
+def public_functions(module: Module) -> list[Operation]:
+    hidden = initializers(module)
+    functions = [function for function in module.functions if visibility(function) == "public"]
+    return [function for function in functions if has_body(function) and function not in hidden]
+
+
+def find_entry(module: Module, name: str | None = None) -> Operation:
+    """The function or signature `name`; by default `main`, `serving_default` or the only one."""
+    named = {symbol_name(function) or "": function for function in module.functions}
+    named |= {key: function for function in module.functions for key in exported_names(function)}
+    public = public_functions(module)
+    for wanted in [name.removeprefix("@")] if name else _DEFAULT_ENTRIES:
+        if wanted in named:
+            return named[wanted]
+    if not name and len(public) == 1:
+        return public[0]
+    names = [key for f in public for key in exported_names(f) or [symbol_name(f) or ""]]
+    problem = f"there is no function '{name}'" if name else "cannot tell which function is meant"
+    raise Error(f"{problem}: the module's public ones are {clip(', '.join(names), 400) or 'none'}")
+
+
+def lacks_fetches(function: Operation) -> bool:
+    """Whether `function` is a GraphDef that was read without saying what to fetch."""
+    return TENSORFLOW.exposes_all is not None and TENSORFLOW.exposes_all(function)
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts "x_2" before "x_10"."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def expose_default_ends(module: Module, function: Operation) -> None:
+    """If `function` lacks fetches, feed its placeholders and fetch what nothing uses."""
+    if not lacks_fetches(function):
+        return
+    if only_graph(function) is None:
+        functional_to_executor(module)
+    break_up_islands(module)
+    expose(function)
+
+
+def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[str] = ()) -> None:
+    """Make the placeholders `inputs` the arguments of a graph, and `outputs` its results.
+
+    By default they are all placeholders, and all outputs of nodes that nothing uses, each in the
+    order of their names. An output may name a node without any, which is then waited for.
+    """
+    graph = only_graph(function)
+    assert graph is not None
+    *nodes, fetch = graph.body.ops
+    ops = {node: (wrapped_op(node) if is_island(node) else None) or node for node in nodes}
+    names = {node: node_name(op) for node, op in ops.items()}
+    named = {name: node for node, name in names.items()}
+    ordered = sorted(nodes, key=lambda node: natural_order(names[node]))
+    feeds = [_node(named, name) for name in inputs]
+    feeds = feeds or [node for node in ordered if ops[node].name == "tf.Placeholder"]
+    if outputs:
+        ends = [_output(named, name) for name in outputs]
+    else:
+        ends = _unused_outputs(graph, [node for node in ordered if node not in feeds], ops)
+    values = [value for value in ends if not is_control(value)]
+    targets = [value for value in ends if is_control(value)]
+    entry = {
+        "inputs": [names[node] or f"input_{at}" for at, node in enumerate(feeds)],
+        "outputs": [_tensor_name(names, value, at) for at, value in enumerate(values)],
+        "control_outputs": [names[value.op] for value in targets if value.op],
+    }
+    fetch.erase()
+    body = Block()
+    for node in nodes:
+        body.append(node)
+    end = function.body.terminator
+    new = create_graph(body, [*[_read(value) for value in values], *targets], graph)
+    function.body.insert(new, end)
+    graph.erase()
+    end.set_operands(new.results)
+    arguments = function.body.add_arguments([node.results[0].type for node in feeds])
+    for node, argument in zip(feeds, arguments, strict=True):
+        node.results[0].replace_uses_with(argument)
+        for user in control_of(node).users:
+            user.set_operands([value for value in user.operands if value is not control_of(node)])
+    erase_ops(feeds)
+    set_signature(function, [argument.type for argument in arguments], new.result_types, [], [])
+    spelled = {which: StringAttr(",".join(listed)) for which, listed in entry.items()}
+    function.set_attr("tf.entry_function", DictAttr(spelled))
+
+
+def _node(named: dict[str, Operation], name: str) -> Operation:
+    node = named.get(split_tensor_name(name)[0])
+    if node is None:
+        raise Error(f"the graph has no node '{name}'")
+    return node
+
+
+def _output(named: dict[str, Operation], name: str) -> Value:
+    node, index = _node(named, name), split_tensor_name(name)[1]
+    if index >= max(len(node.results) - 1, 1):
+        raise Error(f"there is no '{name}': that node has {len(node.results) - 1} outputs")
+    return node.results[index]
+
+
+def _unused_outputs(
+    graph: Operation, nodes: list[Operation], ops: dict[Operation, Operation]
+) -> list[Value]:
+    """Nodes in a version 1 loop or branch cannot be fetched, and a stray constant is no result."""
+    deadness, fetch = Deadness(graph), graph.body.terminator
+    ends: list[Value] = []
+    for node in nodes:
+        outputs = node.results[:-1]
+        if not node.results or any(value.is_used for value in outputs) or deadness.of_node(node):
+            continue
+        if outputs and ops[node].operands:
+            ends += outputs
+        elif ops[node].operands and all(user is fetch for user in control_of(node).users):
+            ends.append(control_of(node))
+    return ends
+
+
+def _tensor_name(names: dict[Operation, str], value: Value, position: int) -> str:
+    assert value.op is not None
+    name = names[value.op]
+    return (f"{name}:{value.index}" if value.index else name) if name else f"output_{position}"
+
+
+def _read(value: Value) -> Value:
+    """A function cannot return a reference."""
+    node = value.op
+    if without_ref(value.type) is value.type or node is None:
+        return value
+    copy = create_op("tf.Identity", [value], [without_ref(value.type)], origin=node)
+    island = wrap(copy, (), node)
+    island.move_after(node)
+    return island.results[0]
