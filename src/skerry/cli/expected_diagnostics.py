@@ -9,14 +9,15 @@ from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
 
 _EXPECTATION = (
-    r"expected-(error|warning|remark|note)(-re)? *(?:@([+-]\d+|above|below))? *\{\{(.*)\}\}"
+    r"expected-(error|warning|remark|note)(-re)? *(?:@([+-]\d+|above|below|unknown))? *\{\{(.*)\}\}"
 )
 
 
-def mismatches(source: Source, produced: list[Diagnostic]) -> list[Diagnostic]:
+def mismatches(source: Source, produced: list[Diagnostic], only_expected: bool) -> list[Diagnostic]:
     """An error for each diagnostic that is not expected, and each that is but did not come.
 
-    Notes are left out on both sides, since they only explain another diagnostic.
+    Notes are left out on both sides, since they only explain another diagnostic. With
+    `only_expected`, so is all that no comment speaks of.
     """
     unmatched = [each for each in produced if each.severity != "note"]
     missing = []
@@ -29,6 +30,8 @@ def mismatches(source: Source, produced: list[Diagnostic]) -> list[Diagnostic]:
         elif severity != "note":
             message = f'expected {severity} "{expectation[4]}" was not produced'
             missing.append(Diagnostic(message, source, expectation.start()))
+    if only_expected:
+        return missing
     for each in unmatched:
         each.message, each.severity = f"unexpected {each.severity}: {each.message}", "error"
     return unmatched + missing
@@ -41,7 +44,9 @@ def _expectations(source: Source) -> Iterator[tuple[re.Match[str], int, re.Patte
     comment_lines = {line for _, line in found}
     for expectation, line in found:
         place = expectation[3] or "0"
-        if place in ("above", "below"):
+        if place == "unknown":
+            line = 0
+        elif place in ("above", "below"):
             while line in comment_lines:
                 line += 1 if place == "below" else -1
         else:

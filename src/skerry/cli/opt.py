@@ -16,6 +16,7 @@ from skerry.formats.loading import read_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
+from skerry.ir.strings import to_bytes
 from skerry.ir.verifier import verify
 from skerry.pipeline.registry import is_registered
 from skerry.pipeline.reproducers import ExplainCrashes, take_pipeline
@@ -84,7 +85,8 @@ class _Run:
     def process(self) -> int:
         with self.stopwatch.stage("Parser"):
             source = read_input(self.line.input)
-        parts = splitting.split(source) if self.line.is_on("split-input-file") else [source]
+        marker = self.line.value("split-input-file")
+        parts = splitting.split(source, marker) if self.line.is_on("split-input-file") else [source]
         with progress("Parser", at_once=is_long(source)) as self.stopwatch.bar:
             modules = [self._transform(part) for part in parts]
         self._write_report()
@@ -113,7 +115,8 @@ class _Run:
         if expects_diagnostics:
             from skerry.cli.expected_diagnostics import mismatches
 
-            diagnostics = mismatches(source, diagnostics)
+            only_expected = self.line.value("verify-diagnostics") == "only-expected"
+            diagnostics = mismatches(source, diagnostics, only_expected)
         show(*diagnostics)
         self.has_failed |= bool(diagnostics)
         return module
@@ -141,9 +144,10 @@ class _Run:
 
     def _write(self, modules: list[Module | None], file: BinaryIO) -> None:
         version = self.line.value("target-version") or ""
+        marker = self.line.value("output-split-marker") or splitting.SEPARATOR
         for index, module in enumerate(modules):
             if index:
-                file.write(f"\n{splitting.SEPARATOR}\n".encode())
+                file.write(to_bytes(f"\n{marker}\n"))
             if module is not None:
                 saving.write_module(module, file, self.format, self.options, version)
 
@@ -187,15 +191,21 @@ def _output_format(line: CommandLine, output: str) -> str:
 
 
 def _print_options(line: CommandLine) -> PrintOptions:
-    limit = line.value("mlir-elide-elementsattrs-if-larger")
-    if limit is not None and not limit.isdecimal():
-        raise Error(f"--mlir-elide-elementsattrs-if-larger needs a count, not '{limit}'")
     return PrintOptions(
         line.is_on("mlir-print-op-generic"),
         line.is_on("mlir-print-debuginfo"),
         line.is_on("mlir-print-local-scope"),
-        None if limit is None else int(limit),
+        _count(line, "mlir-elide-elementsattrs-if-larger"),
+        _count(line, "mlir-print-elementsattrs-with-hex-if-larger", may_be_unlimited=True),
+        _count(line, "mlir-elide-resource-strings-if-larger"),
     )
+
+
+def _count(line: CommandLine, flag: str, may_be_unlimited: bool = False) -> int | None:
+    text = line.value(flag)
+    if text is not None and not text.isdecimal() and not (may_be_unlimited and text == "-1"):
+        raise Error(f"--{flag} needs a count, not '{text}'")
+    return None if text is None else int(text)
 
 
 def _checker() -> CheckEach:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from skerry.ir.diagnostics import Error, clip
@@ -12,14 +13,17 @@ FLAGS = {
     "load": ("FILE", "run this Python file first, so that it can register passes and ops"),
     "check": ("", "check after each pass that the program kept its meaning"),
     "verify-each": ("", "verify after each pass (the default)"),
-    "split-input-file": ("", "treat each part between '// -----' or 'IR Dump' lines on its own"),
-    "verify-diagnostics": ("", "compare diagnostics with the input's expected-error comments"),
+    "split-input-file": ("", "treat each part between '// -----', 'IR Dump' or =MARKER alone"),
+    "output-split-marker": ("MARKER", "write this line between the parts, in place of '// -----'"),
+    "verify-diagnostics": ("", "compare diagnostics with expected-error comments; =only-expected"),
     "run-reproducer": ("", "run the pipeline that the input names"),
     "mlir-pass-pipeline-crash-reproducer": ("FILE", "write a reproducer here if a pass fails"),
     "mlir-print-op-generic": ("", "print every op in generic form"),
     "mlir-print-debuginfo": ("", "print locations"),
     "mlir-print-local-scope": ("", "print locations in place, without aliases"),
     "mlir-elide-elementsattrs-if-larger": ("N", "leave out constants of more than N elements"),
+    "mlir-elide-resource-strings-if-larger": ("N", "leave out resources of more than N characters"),
+    "mlir-print-elementsattrs-with-hex-if-larger": ("N", "list at most N elements; -1 for any"),
     "emit-bytecode": ("", "write MLIR bytecode (needs the jax extra)"),
     "emit-portable-artifact": ("", "write a StableHLO portable artifact (needs the jax extra)"),
     "emit-saved-model": ("", "write a SavedModel to the folder -o (needs the tensorflow extra)"),
@@ -33,6 +37,7 @@ FLAGS = {
     "mlir-print-ir-after-failure": ("", "... after a pass that failed"),
     "mlir-print-ir-before": ("PASS", "... before these passes"),
     "mlir-print-ir-after": ("PASS", "... after these passes"),
+    "mlir-print-ir-tree-dir": ("FOLDER", "... to numbered files under this folder instead"),
     "view-op-graph": ("", "print a Graphviz graph to standard error, at this point of the passes"),
     "report": ("FILE", "write an HTML page with each pass's time, op counts, verdict and diff"),
     "mlir-timing": ("", "print where the time went"),
@@ -54,6 +59,7 @@ _OTHER_SPELLINGS |= {"pass-timing": "mlir-timing"}
 # Before 2022, MLIR's flags for dumps and reproducers had no prefix.
 _OTHER_SPELLINGS |= {flag.removeprefix("mlir-"): flag for flag in FLAGS if flag.startswith("mlir-")}
 _IN_PASS_ORDER = ("pass-pipeline", "view-op-graph")
+_MODES = [("verify-diagnostics", mode) for mode in ("", "all", "only-expected")]
 _SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -65,7 +71,7 @@ class CommandLine:
         self._switches = {"verify-each": True}
         self._values: dict[str, list[str]] = {}
         paths: list[str] = []
-        pending = list(reversed(arguments))
+        pending = list(reversed(_expanded(arguments)))
         while pending:
             argument = pending.pop()
             if argument == "--":
@@ -104,5 +110,28 @@ class CommandLine:
             self._values.setdefault(name, []).append(value)
         elif not equals or value.lower() in _SWITCH_VALUES:
             self._switches[name] = not equals or _SWITCH_VALUES[value.lower()]
+        elif name == "split-input-file" or (name, value) in _MODES:
+            self._switches[name] = True
+            self._values[name] = [value]
         else:
             raise Error(f"'--{name}' is on or off, so it cannot be '{clip(value)}'")
+
+
+def _expanded(arguments: Sequence[str], reading: tuple[str, ...] = ()) -> list[str]:
+    """`arguments`, with each `@file` replaced by the words in that file, if there is one."""
+    words = []
+    for argument in arguments:
+        path = argument[1:]
+        if not argument.startswith("@") or not os.path.isfile(path):
+            words.append(argument)
+            continue
+        if os.path.realpath(path) in reading:
+            raise Error(f"the argument file '{path}' names itself")
+        import shlex
+
+        try:
+            with open(path, encoding="utf-8-sig") as file:
+                words += _expanded(shlex.split(file.read()), (*reading, os.path.realpath(path)))
+        except ValueError as error:
+            raise Error(f"cannot read the arguments in '{path}': {error}") from None
+    return words

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -9,7 +11,10 @@ from contextlib import contextmanager
 
 from skerry.cli.opt_flags import CommandLine
 from skerry.cli.terminal import Bar
+from skerry.formats.saving import replacing
 from skerry.ir.core import Module
+from skerry.ir.strings import to_bytes
+from skerry.ir.symbols import symbol_name
 from skerry.pipeline.builtin_passes import ALIASES
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step, steps_for
@@ -26,6 +31,7 @@ class PrintIR(Hook):
         self._named = {moment: _named_passes(line, moment) for moment in ("before", "after")}
         self._only_changes = line.is_on("mlir-print-ir-after-change")
         self._text_before = ""
+        self._dumps = 0
         self.sees_each_pass = (
             self._only_changes
             or any(
@@ -39,17 +45,36 @@ class PrintIR(Hook):
         if self._only_changes:
             self._text_before = to_text(module, self._options)
         if self._is_wanted("before", step):
-            _dump(f"Before {step.name}", to_text(module, self._options))
+            self._dump(f"Before {step.name}", step, module, to_text(module, self._options))
 
     def after(self, step: Step, module: Module) -> None:
         if self._is_wanted("after", step) or (self._only_changes and not self._named["after"]):
             text = to_text(module, self._options)
             if text != self._text_before:
-                _dump(f"After {step.name}", text)
+                self._dump(f"After {step.name}", step, module, text)
 
     def failed(self, step: Step, module: Module, error: Exception) -> None:
         if self._is_wanted("after", step) or self._line.is_on("mlir-print-ir-after-failure"):
-            _dump(f"After {step.name} Failed", to_text(module, PrintOptions(generic=True)))
+            self._dump(
+                f"After {step.name} Failed",
+                step,
+                module,
+                to_text(module, PrintOptions(generic=True)),
+            )
+
+    def _dump(self, title: str, step: Step, module: Module, text: str) -> None:
+        text = f"// -----// IR Dump {title} //----- //\n{text}\n"
+        root = self._line.value("mlir-print-ir-tree-dir")
+        if root is None:
+            sys.stderr.write(text)
+            return
+        names = f"builtin_module_{symbol_name(module) or 'no-symbol-name'}", step.name
+        # A name from the input must not lead out of the folder.
+        module_name, pass_name = [re.sub(r"[^\w-]", "_", name)[:200] for name in names]
+        os.makedirs(os.path.join(root, module_name), exist_ok=True)
+        with replacing(os.path.join(root, module_name, f"{self._dumps}_{pass_name}.mlir")) as file:
+            file.write(to_bytes(text))
+        self._dumps += 1
 
     def _is_wanted(self, moment: str, step: Step) -> bool:
         is_named = _plain_name(step) in self._named[moment]
@@ -100,7 +125,3 @@ def _named_passes(line: CommandLine, moment: str) -> set[str]:
 
 def _plain_name(step: Step) -> str:
     return ALIASES.get(step.name, step.name.rpartition(":")[2])
-
-
-def _dump(title: str, text: str) -> None:
-    print(f"// -----// IR Dump {title} //----- //\n{text}", file=sys.stderr)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -27,8 +28,22 @@ _SECONDS_WITHOUT_BAR = 1.0
 def guarded(action: Callable[[], int], failure: int = 1) -> int:
     """Run a command, and turn whatever stops it into a message and an exit status."""
     _open_closed_streams()
-    with redirect_stderr(cast("TextIO", _Messages(sys.stderr))):
+    with redirect_stderr(cast("TextIO", _Messages(sys.stderr))), _unwinding_when_terminated():
         return _exit_status(action, failure)
+
+
+@contextmanager
+def _unwinding_when_terminated() -> Iterator[None]:
+    """By default SIGTERM ends the process on the spot, and leaves its temporary files behind."""
+    try:
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    except ValueError:  # Only the main thread may set a handler.
+        yield
+        return
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 class _Messages:

@@ -103,6 +103,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
+        elif (descriptor := _descriptor(name)) is not None:
+            # Opening the path afresh would empty a log that the shell appends to.
+            sys.stdout.flush()
+            with open(descriptor, "wb", closefd=False) as given:
+                yield given
         elif not is_regular(name):
             with open(name, "wb") as device:
                 yield device
@@ -118,8 +123,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def is_regular(path: str) -> bool:
     """Whether writing to `path` makes or replaces a file, as opposed to a device or a folder."""
-    names_file = path != "-" and os.path.basename(path) != ""
+    names_file = path != "-" and os.path.basename(path) != "" and _descriptor(path) is None
     return names_file and (os.path.isfile(path) or not os.path.exists(path))
+
+
+def _descriptor(path: str) -> int | None:
+    """The open descriptor of this process that `path` stands for, if any."""
+    folder, name = os.path.split(os.path.abspath(path))
+    if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal():
+        return int(name)
+    return {"stdout": 1, "stderr": 2}.get(name) if folder == "/dev" else None
 
 
 @contextmanager

@@ -14,13 +14,17 @@ _LOG_LINE = r"(?m)^(?:\d{4}-\d\d-\d\d [\d:.]+: [IWE] |[IWE]\d{4} [\d:.]+ |WARNIN
 _HEAD = 1 << 16
 
 
-def split(source: Source) -> list[Source]:
-    """Each part of `source`. Blank parts around the dumps of a log are left out."""
-    is_log = _is_log(source.text)
+def split(source: Source, marker: str | None = None) -> list[Source]:
+    """Each part of `source`. Blank parts around the dumps of a log are left out.
+
+    With a `marker`, only that parts them.
+    """
+    is_log = not marker and _is_log(source.text)
+    boundary = re.escape(marker) if marker else f"(?m){_DUMP_HEADER}|{_SEPARATOR_LINE}"
     text = re.sub(_LOG_LINE, "", source.text) if is_log else source.text
     parts = []
     line = source.first_line
-    for part in re.split(f"(?m){_DUMP_HEADER}|{_SEPARATOR_LINE}", text):
+    for part in re.split(boundary, text):
         if not is_log or re.search(r"(?m)^\s*[^\s/]", part):
             parts.append(Source(source.name, part, line))
         line += part.count("\n")

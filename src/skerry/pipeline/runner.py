@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import takewhile
 from types import CoroutineType, GeneratorType
 
-from skerry.ir.core import Module
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.verifier import verify
@@ -60,9 +63,31 @@ def run_steps(module: Module, steps: Iterable[Step], hooks: Sequence[Hook] = ())
 def _planned(module: Module, steps: list[Step], singly: bool) -> Iterator[Step]:
     """Lazy, because a row depends on the module as the steps before it have left it."""
     while steps:
-        row = steps[0].row(steps[1:], module)
+        unanchored = list(takewhile(lambda step: not step.anchors, steps))
+        row = steps[0].row(unanchored[1:], module)
         yield from row if singly or len(row) == 1 else [row[0].joined(row)]
         steps = steps[len(row) :]
+
+
+@contextmanager
+def _as_module(op: Operation) -> Iterator[Module]:
+    """Passes take modules. This one has the body of an op that is like a module, or else the op."""
+    module = Module()
+    if op.name.endswith("module") and len(op.regions) == 1 and op.regions[0].blocks:
+        module.add_region(op.take_regions()[0])
+        try:
+            yield module
+        finally:
+            op.add_region(module.take_regions()[0])
+        return
+    place = Builder.before(op).create("skerry.place")
+    module.add_region(Region(Block())).entry.append(op)
+    try:
+        yield module
+    finally:
+        for inner in module.body.ops:
+            inner.move_before(place)
+        place.erase()
 
 
 def _run_step(step: Step, module: Module) -> None:
@@ -74,7 +99,10 @@ def _run_step(step: Step, module: Module) -> None:
         targets = [op for outer in targets for op in outer.body.ops if isinstance(op, Module)]
     step.seconds = None
     start = time.perf_counter()
-    with HeavyWork():
+    with HeavyWork(), ExitStack() as stack:
+        for anchor in step.anchors:
+            anchored = [op for outer in targets for op in outer.body.ops if op.name == anchor]
+            targets = [stack.enter_context(_as_module(op)) for op in anchored]
         returned = [step.function(target, **step.options) for target in targets]
     step.seconds = time.perf_counter() - start
     for target, result in zip(targets, returned, strict=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error, clip
@@ -26,9 +27,13 @@ _TOKEN = (
 
 
 class Step:
-    """One pass with its options. It runs on the modules that lie `depth` modules down."""
+    """One pass with its options. It runs on the modules that lie `depth` modules down.
+
+    With `anchors`, it runs only on the ops that this path of names leads to from there.
+    """
 
     is_borrowed = False
+    anchors: tuple[str, ...] = ()
 
     def __init__(
         self, name: str, function: PassFunction, options: str = "", depth: int = 0
@@ -66,7 +71,8 @@ class Step:
 
     def __str__(self) -> str:
         text = f"{self.name}{{{self.options_text}}}" if self.options_text else self.name
-        return "builtin.module(" * self.depth + text + ")" * self.depth
+        path = ["builtin.module"] * self.depth + list(self.anchors)
+        return "".join([f"{anchor}(" for anchor in path]) + text + ")" * len(path)
 
 
 def steps_for(
@@ -92,13 +98,22 @@ def parse_pipeline(text: str) -> list[Step]:
     """Read `builtin.module(func.func(a), b{x=1})`, or just `a, b{x=1}`, or `--a --b=x=1`.
 
     Passes find their own functions, so `func.func(...)` changes nothing. A `builtin.module(...)`
-    inside the outermost one selects the nested modules.
+    inside the outermost one selects the nested modules, and any other op's name those ops.
     """
     return _parse(text, 0)
 
 
 def pipeline_text(steps: Iterable[Step]) -> str:
     return f"builtin.module({','.join(map(str, steps))})"
+
+
+def _path(anchors: list[str]) -> tuple[str, ...]:
+    """The names of the ops that lead from the outermost module to where a pass runs."""
+    full = ["builtin.module" if anchor == "module" else anchor for anchor in anchors]
+    inner = full[1:] if full[:1] == ["builtin.module"] else full
+    return tuple(
+        [name for name in inner if name not in ("any", "func", "func.func", "builtin.func")]
+    )
 
 
 def _parse(text: str, depth: int) -> list[Step]:
@@ -117,8 +132,11 @@ def _parse(text: str, depth: int) -> list[Step]:
             anchors.append(token["name"])
         else:
             options = token["braced"] or token["assigned"] or ""
-            nested = sum(anchor.endswith("module") for anchor in anchors[1:])
-            steps += steps_for(token["name"], options, depth + nested)
+            path = _path(anchors)
+            nested = len(list(takewhile("builtin.module".__eq__, path)))
+            for step in steps_for(token["name"], options, depth + nested):
+                step.anchors += path[nested:]
+                steps.append(step)
         rest = rest[token.end() :]
     if anchors:
         raise Error(f"the pass pipeline lacks the ')' that closes '{anchors[-1]}('")
