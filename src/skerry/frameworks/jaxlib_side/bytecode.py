@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 from typing import Any
 
-from jax._src.interpreters.mlir import make_ir_context
+from jax._src.interpreters import mlir
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 
 def new_context() -> Any:
-    context = make_ir_context()
+    # Newer JAX hands a context out several times, and a used one renames resources.
+    context = getattr(mlir, "_create_ir_context", mlir.make_ir_context)()
     context.allow_unregistered_dialects = True
     return context
 
