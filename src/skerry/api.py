@@ -65,6 +65,8 @@ def partition(
     *,
     target: str = "npu",
     min_size: int = 1,
+    min_intensity: float = 0.0,
+    weights: str = "embed",
     inline: bool = True,
 ) -> PartitionSummary:
     """Gather the ops that `callback` accepts into as few functions as dependences allow.
@@ -76,7 +78,15 @@ def partition(
 
     require_module(module, "partition")
     with HeavyWork():
-        summary = partition_with(module, callback, target=target, min_size=min_size, inline=inline)
+        summary = partition_with(
+            module,
+            callback,
+            target=target,
+            min_size=min_size,
+            min_intensity=min_intensity,
+            weights=weights,
+            inline=inline,
+        )
         verify(module)
     return summary
 

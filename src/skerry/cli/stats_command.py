@@ -1,4 +1,4 @@
-"""Count a module's ops by dialect and name, its functions, and the bytes of its constants."""
+"""Count a module's ops by dialect and name, its constants' bytes, and its functions' costs."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from skerry.cli.arguments import add_input, positive_count
 from skerry.cli.terminal import load_input, uses_colour
 from skerry.ir.diagnostics import clip
 from skerry.tools.excerpts import counted, printable
-from skerry.tools.stats import Stats, module_stats
+from skerry.tools.stats import FunctionStats, Stats, module_stats
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,12 +31,17 @@ def run(arguments: argparse.Namespace) -> int:
     for heading, counts in (("Dialect", stats["ops_by_dialect"]), ("Op", stats["ops_by_name"])):
         rows = [(name, f"{n:,}", f"{n / stats['ops']:.1%}") for name, n in counts.items()]
         _print_table((heading, "Count", "Share"), rows, arguments.top)
-    functions = [
-        (f"@{each['name']}", f"{each['ops']:,}", f"{each['arguments']:,}", f"{each['results']:,}")
-        for each in stats["functions"]
-    ]
-    _print_table(("Function", "Ops", "Arguments", "Results"), functions, arguments.top)
+    headings = ("Function", "Ops", "Arguments", "Results", "FLOPs", "Bytes", "Peak bytes")
+    _print_table(headings, [_row(function) for function in stats["functions"]], arguments.top)
     return 0
+
+
+def _row(function: FunctionStats) -> list[str]:
+    """A `+` marks costs that lack the share of some ops."""
+    counts = (function["ops"], function["arguments"], function["results"])
+    costs = (function["flops"], function["bytes"], function["peak_bytes"])
+    mark = "+" if function["uncounted_ops"] else ""
+    return [f"@{function['name']}", *[f"{n:,}" for n in counts], *[f"{n:,}{mark}" for n in costs]]
 
 
 def _summary(stats: Stats) -> str:

@@ -499,6 +499,13 @@ class Operation:
         """The line of the input that this op, or the op that it was made for, stood on."""
         return None if self.source is None else self.source.position(self.offset)[0]
 
+    @property
+    def layer_name(self) -> str | None:
+        """Its name in the model, such as `GPT/Block_0/tanh`, if its location has one."""
+        from skerry.ir.layer_names import layer_name
+
+        return layer_name(self)
+
     def copy_location(self, origin: Operation) -> None:
         self.source = origin.source
         self.offset = origin.offset

@@ -88,6 +88,9 @@ class OpRecord:
     - `infer`: checks its types and attributes, and gives its result types. See `inference.py`.
     - `owns_state`: whether two copies of it would act differently from one that runs twice.
     - `opens`: the name of the state that its handle stands for, or None if that is new each time.
+    - `flops`: its arithmetic, or None if its shapes do not tell.
+    - `shape_operands`: the positions of operands that a compiler must know: shapes, axes, paddings.
+      Negative ones count from the end.
     - `effects`: its own, apart from those of its regions and callees. None means unknown.
     - `parents`: the ops that may hold it, if not any.
     - `syntax`: its custom form. `upgrade` turns an old spelling, in either form, into today's.
@@ -141,6 +144,8 @@ class OpRecord:
         self.infer = infer
         self.owns_state = owns_state
         self.opens: Callable[[Operation], str | None] | None = None
+        self.flops: Callable[[Operation], int | None] | None = None
+        self.shape_operands: tuple[int, ...] = ()
         self.effects = None if effects is None else tuple(effects)
         self.parents = tuple(parents)
         self.syntax = syntax
@@ -183,6 +188,7 @@ _records: Final[dict[str, OpRecord]] = {}
 _loaded: Final[set[str]] = set()
 _loaders: Final[dict[str, Callable[[], object]]] = {}
 _factories: Final[dict[str, Callable[[str], OpRecord | None]]] = {}
+_listers: Final[dict[str, Callable[[], Iterable[str]]]] = {}
 
 
 def register(*records: OpRecord) -> None:
@@ -198,6 +204,26 @@ def register_loader(dialect: str, load: Callable[[], object]) -> None:
 def register_factory(dialect: str, make: Callable[[str], OpRecord | None]) -> None:
     """Have `make` asked for each record of a large dialect when that op is first seen."""
     _factories[dialect] = make
+
+
+def register_lister(dialect: str, names: Callable[[], Iterable[str]]) -> None:
+    """Have `names` asked for the ops, without their dialect, that its factory can make."""
+    _listers[dialect] = names
+
+
+def known_op_names(dialects: Iterable[str] | None = None) -> list[str]:
+    """The names of the registered ops of these dialects, or of all."""
+    chosen = set(_loaders if dialects is None else dialects)
+    for dialect in chosen:
+        load_dialect(dialect)
+    names = [
+        name
+        for name, record in _records.items()
+        if not record.has(UNREGISTERED) and (dialects is None or record.dialect in chosen)
+    ]
+    for dialect in chosen.intersection(_listers):
+        names += [f"{dialect}.{name}" for name in _listers[dialect]()]
+    return names
 
 
 def load_dialect(dialect: str) -> None:

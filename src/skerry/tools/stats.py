@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TypedDict
 
+from skerry.analysis.calls import CallGraph
+from skerry.analysis.costs import Costs
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import DenseAttr, DenseStringsAttr, ElementsAttr, ResourceAttr, SparseAttr
@@ -21,6 +23,10 @@ class FunctionStats(TypedDict):
     arguments: int
     results: int
     ops: int
+    flops: int
+    bytes: int
+    peak_bytes: int
+    uncounted_ops: int
 
 
 class Stats(TypedDict):
@@ -41,7 +47,8 @@ def module_stats(module: Operation) -> Stats:
     with HeavyWork():
         ops = module.descendants()
         constants = [each for op in [module, *ops] for each in _constants(op.attrs)]
-        functions = [_function_stats(op, module) for op in ops if is_function(op)]
+        costs = Costs(CallGraph(module))
+        functions = [_function_stats(op, module, costs) for op in ops if is_function(op)]
     return {
         "ops": len(ops),
         "ops_by_dialect": _ranked(op.dialect for op in ops),
@@ -57,17 +64,21 @@ def _ranked(names: Iterable[str]) -> dict[str, int]:
     return dict(sorted(Counter(names).items(), key=lambda entry: (-entry[1], entry[0])))
 
 
-def _function_stats(function: Operation, module: Operation) -> FunctionStats:
+def _function_stats(function: Operation, module: Operation, costs: Costs) -> FunctionStats:
     path, holder = [symbol_name(function) or ""], function.parent
     while holder is not None and holder is not module:
         path.append(symbol_name(holder) or "")
         holder = holder.parent
-    signature = signature_of(function)
+    signature, cost = signature_of(function), costs.of_function(function)
     return {
         "name": "::".join(reversed(path)),
         "arguments": len(signature.inputs),
         "results": len(signature.results),
         "ops": len(function.descendants()),
+        "flops": cost.flops,
+        "bytes": cost.bytes,
+        "peak_bytes": cost.peak_bytes,
+        "uncounted_ops": cost.uncounted,
     }
 
 

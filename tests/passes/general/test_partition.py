@@ -40,7 +40,8 @@ def test_the_transformer_gets_as_few_partitions_as_its_chains_allow():
     summary = partition_with(module, lambda op: op.name not in CUTTERS, target="npu")
     skerry.verify(module)
     assert len(summary) == bound
-    assert {op.name for op in main.body.ops} == {*CUTTERS, "func.call", "func.return"}
+    host = {op.name for op in main.body.ops}
+    assert host == {*CUTTERS, "func.call", "func.return", "stablehlo.constant"}
     assert all(each.cut_by and set(each.cut_by) <= set(CUTTERS) for each in summary.partitions[1:])
 
 

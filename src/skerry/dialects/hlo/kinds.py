@@ -8,6 +8,7 @@ from typing import Any, Final, final
 
 from skerry.dialects.hlo.attribute_specs import attribute_spec
 from skerry.dialects.hlo.custom_forms import directives_of
+from skerry.dialects.hlo.hlo_costs import add_costs
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
 from skerry.dialects.hlo.rules.rule_table import rule_for
 from skerry.dialects.hlo.structs import read_attribute
@@ -22,6 +23,7 @@ from skerry.ir.records import (
     Effect,
     OpRecord,
     register_factory,
+    register_lister,
 )
 from skerry.syntax.custom import Syntax
 from skerry.syntax.formats import format_syntax
@@ -76,6 +78,7 @@ class Kind:
             **self.facts,
         )
         record.traits |= SINGLE_BLOCK | (0 if record.control else FUSED_REGIONS)
+        add_costs(record)
         return record
 
 
@@ -91,6 +94,7 @@ def named(*names: str) -> ResultNames:
 
 def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
     register_factory(dialect, partial(_record_from, table))
+    register_lister(dialect, table.keys)
     register_attribute_reader(dialect, read_attribute)
     own = "stablehlo" if dialect == "chlo" else dialect
     description = Dialect(

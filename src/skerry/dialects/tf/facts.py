@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import cache, partial
 from typing import Final
 
 from skerry.dialects.tf.interfaces import STATE_OWNERS, add_interfaces, may_own_state
 from skerry.dialects.tf.rules import add_rules
+from skerry.dialects.tf.tf_costs import add_costs
 from skerry.dialects.tf.upgrades import upgrade_for
 from skerry.ir.attributes import DenseArrayAttr
 from skerry.ir.core import Operation
@@ -20,6 +22,7 @@ from skerry.ir.records import (
     Effect,
     OpRecord,
     register_factory,
+    register_lister,
 )
 from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
 from skerry.syntax.segments import RESULT_SEGMENTS
@@ -57,6 +60,7 @@ def _make_record(name: str) -> OpRecord:
     record.upgrade = upgrade_for(record)
     add_interfaces(record)
     add_rules(record)
+    add_costs(record)
     return record
 
 
@@ -119,3 +123,4 @@ def _name_results(names: list[str], op: Operation) -> list[tuple[int, str]]:
 
 
 register_factory("tf", _make_record)
+register_lister("tf", lambda: re.findall(r"(?m)^\w+", _facts()))

@@ -7,23 +7,25 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from skerry.analysis.calls import CallGraph
+from skerry.analysis.captures import with_descendants
+from skerry.analysis.costs import Costs
 from skerry.ir.attributes import StringAttr
-from skerry.ir.core import Module, Operation
-from skerry.ir.diagnostics import Error
+from skerry.ir.core import Module, Operation, Value
+from skerry.ir.diagnostics import Error, clip
 from skerry.ir.records import DATAFLOW, NODE
-from skerry.ir.symbols import SymbolTables
+from skerry.ir.symbols import SymbolTables, visibility
 from skerry.passes.general.inline_calls import inline_where
-from skerry.passes.general.support.op_lists import is_listed, read_op_list
-from skerry.passes.general.support.partition_plan import (
-    TARGET,
-    Plan,
-    calls_worth_inlining,
-    plan_partitions,
-)
+from skerry.passes.general.support.op_policy import ListPolicy
+from skerry.passes.general.support.partition_plan import Limits, Plan, Run
 from skerry.passes.general.support.partition_summary import Partition, PartitionSummary
+from skerry.passes.general.support.partition_targets import TARGET, Policy, Targets, reached_ops
+from skerry.rewrite.composites import composite_name, composite_to_call
+from skerry.rewrite.edits import replace_operands
 from skerry.rewrite.outline import PRIVATE, outline_run
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.schedule import reorder
+from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden
 
 
 def partition(
@@ -33,37 +35,38 @@ def partition(
     supported: Sequence[str] = (),
     unsupported: Sequence[str] = (),
     min_size: int = 1,
+    min_intensity: float = 0.0,
+    weights: str = "embed",
     inline: bool = True,
 ) -> None:
     """Gather the ops that a back end supports into as few functions as possible.
 
     Ops are reordered as far as data and effects allow. Each partition becomes a private function
     with the attribute `skerry.target`, and a summary goes to standard error.
+    [Partitioning](partitioning.md) has the rules.
 
     - `target`: the back end's name, for that attribute and for the functions' names.
     - `supported`: the ops that it runs; by default, all.
     - `unsupported`: the ops that it does not run, even if `supported` has them.
     - `min-size`: partitions of fewer ops are left where they are.
+    - `min-intensity`: so are those with fewer FLOPs for each byte that goes in or out.
+    - `weights`: `embed` copies large constants into the partitions, and `arguments` passes them.
     - `inline`: whether a private function that cannot go into a partition whole is inlined first,
       so that its ops can join those around the call. On by default. It copies at most 100,000 ops,
       and 50 more for each op of the module.
 
-    Each item of the two lists is an op name, a name without its dialect, a glob such as `tf.*`, or
-    a file of such items, in which `#` starts a comment.
-
-    An op with regions, or a call, is supported only if all that it runs is too. Otherwise its
-    branches, loop bodies and callees are partitioned on their own; the body of a reduction is left
-    alone. No partition spans two islands of a `tf_executor.graph`.
+    Each item of the two lists is the name of an op or a composite, a name without its dialect, a
+    glob such as `tf.*`, a file of such items, in which `#` starts a comment, or a TOML file with
+    conditions.
     """
-    allowed = read_op_list(supported) if supported else ["*"]
-    refused = read_op_list(unsupported)
-
-    @cache
-    def is_supported(name: str) -> bool:
-        return is_listed(name, allowed) and not is_listed(name, refused)
-
     summary = partition_with(
-        module, lambda op: is_supported(op.name), target=target, min_size=min_size, inline=inline
+        module,
+        ListPolicy(supported, unsupported),
+        target=target,
+        min_size=min_size,
+        min_intensity=min_intensity,
+        weights=weights,
+        inline=inline,
     )
     print(summary, file=sys.stderr)
 
@@ -74,6 +77,8 @@ def partition_with(
     *,
     target: str = "npu",
     min_size: int = 1,
+    min_intensity: float = 0.0,
+    weights: str = "embed",
     inline: bool = True,
 ) -> PartitionSummary:
     """Gather the ops that `callback` accepts into as few functions as possible.
@@ -86,6 +91,12 @@ def partition_with(
         raise Error("the target of a partition needs a name")
     if min_size < 1:
         raise Error(f"the least size of a partition must be 1 or more, not {min_size}")
+    if not min_intensity >= 0:
+        raise Error(f"the least intensity of a partition must be 0 or more, not {min_intensity}")
+    if weights not in ("embed", "arguments"):
+        raise Error(f"weights must be 'embed' or 'arguments', not '{clip(str(weights))}'")
+    if isinstance(callback, ListPolicy):
+        callback.warn_of_unknown_names(module)
 
     @cache
     def target_of(op: Operation) -> str | None:
@@ -93,24 +104,94 @@ def partition_with(
         verdict = not op.record.has(DATAFLOW | NODE) and callback(op)
         return None if not verdict else verdict if isinstance(verdict, str) else target
 
-    if inline:
-        inline_where(module, calls_worth_inlining(module, target_of))
+    _open_calls(module, target_of, inline)
     with Rewriter(module) as rewriter:
-        plan = plan_partitions(module, rewriter, target_of, min_size)
-    return _carry_out(plan)
+        limits = Limits(min_size, min_intensity, weights == "embed")
+        plan = Plan(module, rewriter, target_of, limits)
+    return _carry_out(module, plan)
 
 
-def _carry_out(plan: Plan) -> PartitionSummary:
+def _open_calls(module: Module, policy: Policy, inline: bool) -> None:
+    """Open unsupported composites. With `inline`, also the calls that no partition can hold, of
+    private functions that have ops for one."""
+    calls = CallGraph(module)
+    targets = Targets(calls, policy)
+    reached = [op for op in reached_ops(module, calls, targets) if not op.is_terminator]
+    refused = [op for op in reached if not policy(op)]
+    composites = [op for op in refused if op.record.call and composite_name(op)]
+    if composites:
+        decompositions = {callee for op in composites for callee in calls.callees(op)}
+        opened = {composite_to_call(op) for op in composites if not op.is_erased}
+        inline_where(module, lambda call, _callee: call in opened)
+        erase_unreachable(module, lambda op: op in decompositions and is_hidden(op, module))
+        _open_calls(module, policy, inline)
+        return
+    callees = {callee for op in reached if op.record.call for callee in targets.callees(op)}
+    inside = {
+        callee: targets.inside(callee)
+        for callee in callees
+        if TARGET not in callee.attrs and visibility(callee) != "public"
+    }
+
+    def is_worth_it(call: Operation, callee: Operation) -> bool:
+        found = inside.get(callee, set())
+        return any(found) and found != {policy(call)}
+
+    if inline and any(map(any, inside.values())):
+        inline_where(module, is_worth_it)
+
+
+def _carry_out(module: Module, plan: Plan) -> PartitionSummary:
     for block, order in plan.orders.items():
         reorder(block, order)
     tables = SymbolTables()
     numbers: Counter[str] = Counter()
-    partitions = []
+    outlined = []
     for run in plan.runs:
         table = tables.around(run.ops[0])
         while (name := f"{run.target}_{numbers[run.target]}") in table:
             numbers[run.target] += 1
+        numbers[run.target] += 1
         attrs = {**PRIVATE, TARGET: StringAttr(run.target)}
-        function, call = outline_run(run.ops, name, table, attrs)
-        partitions.append(Partition(function, call, run.target, len(run.ops), run.cut_by))
-    return PartitionSummary(partitions, plan.left_out)
+        outlined.append(outline_run(_with_copies(run), name, table, attrs))
+    _settle_constants(plan)
+    costs = Costs(CallGraph(module))
+    partitions = [
+        Partition(function, call, run.target, costs.of_function(function), run.cut_by)
+        for (function, call), run in zip(outlined, plan.runs, strict=True)
+    ]
+    return PartitionSummary(partitions, plan.left_out, plan.missing.ranked())
+
+
+def _with_copies(run: Run) -> list[Operation]:
+    """The ops of `run`, with its own copy of each constant just before the first that needs it."""
+    waiting = set(run.copies)
+    copies: dict[Value, Value] = {}
+    ops: list[Operation] = []
+
+    def copy_for(users: list[Operation], place: Operation) -> None:
+        for constant in [value.op for user in users for value in user.operands]:
+            if constant is not None and constant in waiting:
+                waiting.remove(constant)
+                copy_for([constant], place)
+                ops.append(constant.clone(copies))
+                place.require_block().insert(ops[-1], place)
+
+    for op in run.ops:
+        if waiting:
+            copy_for(with_descendants([op]), op)
+        ops.append(op)
+    replace_operands(with_descendants(run.ops), copies)
+    return ops
+
+
+def _settle_constants(plan: Plan) -> None:
+    """Erase the constants that only partitions used, and put the rest before their first users."""
+    copied = {op for run in plan.runs for op in run.copies}
+    for op in reversed(plan.constants.steps):
+        block, users = op.require_block(), op.results[0].users
+        if not users and op in copied:
+            op.erase()
+        elif users and block in plan.orders:
+            places = [user.ancestor_in(block) or block.terminator for user in users]
+            op.move_before(min(places, key=lambda place: place.order))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Operation
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.general.support.partition_plan import TARGET
+from skerry.passes.general.support.partition_targets import TARGET
 from skerry.tools.excerpts import brief
 
 DIALECT, PARTITION = "dialect", "partition"

@@ -18,19 +18,26 @@ def read_op_list(items: Sequence[str]) -> list[str]:
     """The patterns among `items`, and those in the files among them."""
     patterns = []
     for item in [items] if isinstance(items, str) else items:
-        is_file = "/" in item or item.startswith("@") or item.endswith(".txt")
-        if is_file or os.path.isfile(item):
-            patterns += _read_file(item.removeprefix("@"))
-        else:
-            patterns.append(item)
+        path = file_named(item)
+        patterns += [item] if path is None else patterns_in(read_list_file(path))
     return patterns
 
 
-def _read_file(path: str) -> list[str]:
+def file_named(item: str) -> str | None:
+    """The path that an item of a list stands for, unless it is a pattern."""
+    is_path = "/" in item or item.startswith("@") or item.endswith((".txt", ".toml"))
+    return item.removeprefix("@") if is_path or os.path.isfile(item) else None
+
+
+def read_list_file(path: str) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:
-            lines = [line.partition("#")[0] for line in file]
+            return file.read()
     except (OSError, UnicodeDecodeError) as problem:
         reason = problem.strerror if isinstance(problem, OSError) else "it is not text"
         raise Error(f"cannot read the list of ops '{path}': {reason}") from None
+
+
+def patterns_in(text: str) -> list[str]:
+    lines = [line.partition("#")[0] for line in text.splitlines()]
     return " ".join(lines).replace(",", " ").split()

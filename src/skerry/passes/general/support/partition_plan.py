@@ -4,148 +4,148 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
-from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import with_descendants
+from skerry.analysis.captures import captured_values, escaping_values
+from skerry.analysis.constant_values import ConstantValues, gives_shape, is_weight
+from skerry.analysis.costs import Costs, known_bytes
 from skerry.analysis.dependences import DependenceGraph
-from skerry.analysis.structure import blocks_of, has_open_regions, may_be_terminator
-from skerry.ir.core import Block, Module, Operation
-from skerry.ir.functions import has_body, is_function
-from skerry.ir.records import DATAFLOW
-from skerry.ir.symbols import visibility
-from skerry.passes.general.support.partition_summary import known_bytes
+from skerry.analysis.structure import blocks_of
+from skerry.ir.core import Block, Module, Operation, Value
+from skerry.ir.records import CONSTANT, DATAFLOW
+from skerry.passes.general.support.missing_ops import MissingOps
+from skerry.passes.general.support.partition_targets import (
+    TARGET,
+    Policy,
+    Targets,
+    entry_points,
+    runs_plain_code,
+)
 from skerry.rewrite.outline import can_outline
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.schedule import runs_by_kind
 
-TARGET: Final = "skerry.target"
-"""The attribute that names the target of a partition's function."""
-
-_Policy = Callable[[Operation], str | None]
-
 
 class Run(NamedTuple):
-    """The ops of one partition. `cut_by` counts the ops that part it from the one before."""
+    """The `ops` of one partition, and the constants of which it gets `copies`.
+
+    `cut_by` counts the ops that part it from the one before.
+    """
 
     target: str
     ops: list[Operation]
+    copies: list[Operation]
     cut_by: Counter[str]
 
 
-class Plan:
-    """The partitions, the order that makes each contiguous, and a count of the ops left out."""
+class Limits(NamedTuple):
+    min_size: int
+    min_intensity: float
+    embeds_weights: bool
 
-    def __init__(self) -> None:
+
+class Plan:
+    """The partitions, the order that makes each contiguous, and what is left out.
+
+    It starts at the entry points, and goes on into whatever the ops that are left out run.
+    """
+
+    def __init__(self, module: Module, rewriter: Rewriter, policy: Policy, limits: Limits) -> None:
+        self._calls, self._effects, self._limits = rewriter.calls, rewriter.effects, limits
+        self._targets = Targets(self._calls, policy)
+        self._costs = Costs(self._calls)
+        self.constants = ConstantValues(self._effects, self._costs)
         self.runs: list[Run] = []
         self.orders: dict[Block, list[Operation]] = {}
         self.left_out: Counter[str] = Counter()
+        self.missing = MissingOps(self._targets, self._costs, self.constants.steps)
+        owners = deque(entry_points(module, self._calls))
+        seen = set(owners)
+        while owners:
+            owner = owners.popleft()
+            for block in () if TARGET in owner.attrs else blocks_of(owner):
+                for op in self._add_block(block):
+                    fresh = [code for code in self._code_run_by(op) if code not in seen]
+                    seen.update(fresh)
+                    owners += fresh
 
+    def _code_run_by(self, op: Operation) -> list[Operation]:
+        if op.record.control is not None and op.record.control.callees:
+            return self._targets.callees(op)
+        if op.record.has(DATAFLOW) and sum(bool(node.regions) for node in op.body.ops) > 1:
+            op.warn(
+                "is partitioned island by island: run --tf-executor-island-coarsening first "
+                "for fewer partitions"
+            )
+        return [op] if runs_plain_code(op) else []
 
-def calls_worth_inlining(module: Module, policy: _Policy) -> Callable[[Operation, Operation], bool]:
-    """Picks the calls that no partition can hold, of private functions that have ops for one."""
-    targets = _Targets(CallGraph(module), policy)
-    functions = [op for op in module.descendants() if is_function(op) and TARGET not in op.attrs]
-    inside = {function: targets.inside(function) for function in functions}
+    def _add_block(self, block: Block) -> list[Operation]:
+        """Returns the ops that are left out."""
+        graph = DependenceGraph(block, self._effects)
+        if graph.uses_later_values:
+            self.left_out.update([op.name for op in graph.ops if can_outline(op)])
+            return graph.ops
+        self.constants.add(block)
+        # Constants wait for nothing, so on the host they come first and cut no partition.
+        kinds = [None if op in self.constants.steps else self._targets.of(op) for op in graph.ops]
+        runs = _runs(graph, kinds) if any(kinds) else []
+        taken: set[int] = set()
+        between: set[int] = set()
+        for members in runs:
+            target = kinds[members[0]]
+            run = self._run_of(target, [graph.ops[at] for at in members]) if target else None
+            if run is None:
+                between.update(members)
+                continue
+            waited_for = {at for member in members for at in graph.before[member] if at in between}
+            cuts = [graph.ops[at] for at in sorted(waited_for) if taken and kinds[at] != target]
+            run.cut_by.update([op.name for op in cuts if op not in self.constants.steps])
+            self.runs.append(run)
+            taken.update(members)
+            between = set(members)
+        if taken:
+            self.orders[block] = [graph.ops[at] for members in runs for at in members]
+        left_out = [op for position, op in enumerate(graph.ops) if position not in taken]
+        host = [op for op in left_out if can_outline(op) and not self._follows_users(op)]
+        self.left_out.update([op.name for op in host])
+        self.missing.add(graph, kinds, host)
+        return left_out
 
-    def is_worth_it(call: Operation, callee: Operation) -> bool:
-        found = inside.get(callee, set())
-        return any(found) and visibility(callee) != "public" and found != {policy(call)}
+    def _follows_users(self, op: Operation) -> bool:
+        if op not in self.constants.steps:
+            return False
+        return bool(self._targets.policy(op)) or gives_shape(op.results[0])
 
-    return is_worth_it
+    def _run_of(self, target: str, ops: list[Operation]) -> Run | None:
+        """The partition of `ops`, if it is worth a call."""
 
+        def may_copy(op: Operation, value: Value) -> bool:
+            if self._targets.policy(op) != target:
+                return op.record.has(CONSTANT) and not is_weight(op) and gives_shape(value)
+            return self._limits.embeds_weights or not is_weight(op) or gives_shape(value)
 
-def plan_partitions(module: Module, rewriter: Rewriter, policy: _Policy, min_size: int) -> Plan:
-    """Start at the entry points, and go on into whatever the ops that are left out run."""
-    calls, effects, plan = rewriter.calls, rewriter.effects, Plan()
-    targets = _Targets(calls, policy)
-    functions = [op for op in module.descendants() if is_function(op)]
-    owners = deque([op for op in functions if visibility(op) == "public" or not calls.callers(op)])
-    seen = set(owners)
-    while owners:
-        owner = owners.popleft()
-        for block in () if TARGET in owner.attrs else blocks_of(owner):
-            left_out = _plan_block(DependenceGraph(block, effects), targets, min_size, plan)
-            for op in left_out:
-                fresh = [each for each in _code_run_by(op, calls) if each not in seen]
-                seen.update(fresh)
-                owners += fresh
-    return plan
-
-
-def _code_run_by(op: Operation, calls: CallGraph) -> list[Operation]:
-    """The ops whose regions `op` runs as plain code, unlike the body of a reduction."""
-    if op.record.control is not None and op.record.control.callees:
-        return calls.callees(op)
-    if op.record.has(DATAFLOW) and sum(bool(each.regions) for each in op.body.ops) > 1:
-        op.warn(
-            "is partitioned island by island: run --tf-executor-island-coarsening first "
-            "for fewer partitions"
-        )
-    return [op] if op.regions and has_open_regions(op) else []
-
-
-class _Targets:
-    """The target of each op: the one that the policy gives it and all that it runs, or None."""
-
-    def __init__(self, calls: CallGraph, policy: _Policy) -> None:
-        self._calls = calls
-        self._policy = policy
-        self._in_function: dict[Operation, set[str | None]] = {}
-
-    def of(self, op: Operation) -> str | None:
-        if not can_outline(op) or may_be_terminator(op) or self._policy(op) is None:
+        copies = self.constants.needed_by(ops, may_copy)
+        if len(ops) + len(copies) < self._limits.min_size or self._only_gives_constants(ops):
             return None
-        ops = with_descendants([op])
-        verdicts = self._verdicts_on(ops).union(
-            *[self.inside(callee) for inner in ops for callee in self._calls.callees(inner)]
-        )
-        return verdicts.pop() if len(verdicts) == 1 else None
+        if self._limits.min_intensity:
+            crossing = captured_values([*copies, *ops]) + escaping_values(ops)
+            moved, cost = known_bytes([value.type for value in crossing]), self._costs.of_ops(ops)
+            is_known = moved is not None and not cost.uncounted
+            if is_known and cost.flops < self._limits.min_intensity * (moved or 0):
+                return None
+        return Run(target, ops, copies, Counter())
 
-    def inside(self, function: Operation) -> set[str | None]:
-        """The targets of all the ops that `function` runs."""
-        for cycle in self._calls.bottom_up(function, self._in_function):
-            self._summarize(cycle)
-        return self._in_function[function]
-
-    def _summarize(self, cycle: list[Operation]) -> None:
-        verdicts = self._verdicts_on([op for function in cycle for op in function.descendants()])
-        for function in cycle:
-            if TARGET in function.attrs or not has_body(function):
-                verdicts.add(None)
-            for callee in self._calls.called_by(function):
-                verdicts.update(self._in_function.get(callee, ()))
-        self._in_function.update(dict.fromkeys(cycle, verdicts))
-
-    def _verdicts_on(self, ops: Sequence[Operation]) -> set[str | None]:
-        return {self._policy(op) for op in ops if not op.is_terminator}
-
-
-def _plan_block(
-    graph: DependenceGraph, targets: _Targets, min_size: int, plan: Plan
-) -> list[Operation]:
-    """Add the partitions of one block to `plan`. Returns the ops that are left out."""
-    kinds = [None if graph.uses_later_values else targets.of(op) for op in graph.ops]
-    runs = _runs(graph, kinds) if any(kinds) else []
-    taken: set[int] = set()
-    between: set[int] = set()
-    for run in runs:
-        target = kinds[run[0]]
-        if target is None or len(run) < min_size:
-            between.update(run)
-            continue
-        waited_for = {each for member in run for each in graph.before[member] if each in between}
-        cuts = [each for each in sorted(waited_for) if taken and kinds[each] != target]
-        cut_by = Counter([graph.ops[each].name for each in cuts])
-        plan.runs.append(Run(target, [graph.ops[each] for each in run], cut_by))
-        taken.update(run)
-        between = set(run)
-    if taken:
-        plan.orders[graph.block] = [graph.ops[each] for run in runs for each in run]
-    left_out = [op for position, op in enumerate(graph.ops) if position not in taken]
-    plan.left_out.update([op.name for op in left_out if can_outline(op)])
-    return left_out
+    def _only_gives_constants(self, ops: list[Operation]) -> bool:
+        """Such as a call of a function that returns a table."""
+        inside = set(ops)
+        for op in ops:
+            for value in captured_values([op]):
+                if value.op is None or (
+                    value.op not in inside and value.op not in self.constants.steps
+                ):
+                    return False
+        cost = self._costs.of_ops(ops)
+        return not cost.flops and not cost.uncounted and all(map(self._effects.is_pure, ops))
 
 
 def _runs(graph: DependenceGraph, kinds: list[str | None]) -> list[list[int]]:
@@ -173,8 +173,8 @@ def _changes_ahead(graph: DependenceGraph, kinds: list[str | None]) -> list[int]
 
 
 def _sink_towards_users(graph: DependenceGraph, kinds: list[str | None], run_of: list[int]) -> None:
-    """Runs take ops early. Those that give more than they take, such as constants and
-    broadcasts, do better as late as possible: fewer bytes cross, and for less long."""
+    """Runs take ops early. Those that give more than they take, such as broadcasts,
+    do better as late as possible: fewer bytes cross, and for less long."""
     runs_of_kind: dict[str | None, list[int]] = {}
     for number, kind in sorted(dict(zip(run_of, kinds, strict=True)).items()):
         runs_of_kind.setdefault(kind, []).append(number)
