@@ -52,6 +52,7 @@ __all__ = [
     "Verdict",
     "apply_patterns",
     "check",
+    "execute",
     "inline",
     "load",
     "outline",
@@ -74,6 +75,7 @@ _LAZY = {
     "Effects": "analysis.effects",
     "Verdict": "checker.equivalence",
     "apply_patterns": "rewrite.patterns",
+    "execute": "interpreter.execution",
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
     "register_op": "dialects.user_ops",
@@ -84,6 +86,7 @@ if TYPE_CHECKING:
     from skerry.analysis.effects import Effects
     from skerry.checker.equivalence import Verdict
     from skerry.dialects.user_ops import register_op
+    from skerry.interpreter.execution import execute
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from skerry.checker.equivalence import Verdict
+    from skerry.interpreter.npz import Inputs
     from skerry.passes.general.support.partition_summary import PartitionSummary
     from skerry.pipeline.registry import PassFunction
 
@@ -50,12 +51,26 @@ def run(
     return module
 
 
-def check(before: Module, after: Module, *, seed: int = 0) -> Verdict:
+def check(
+    before: Module,
+    after: Module,
+    *,
+    seed: int = 0,
+    execute: bool = False,
+    inputs: Inputs | None = None,
+    function: str | None = None,
+) -> Verdict:
     """Whether `after` does what `before` does, on the paths that a bounded check covers."""
     from skerry.checker import equivalence
 
     require_module(before, "check")
     require_module(after, "check")
+    if execute:
+        from skerry.tools.number_check import check_numbers
+
+        return check_numbers(before, after, seed=seed, inputs=inputs, function=function)
+    if inputs is not None or function is not None:
+        raise Error("`inputs` and `function` need execute=True")
     return equivalence.check(before, after, seed=seed)
 
 

@@ -33,10 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="try all combinations of branches up to this many (default: %(default)s)",
     )
     numbers = parser.add_argument_group("comparing numbers")
-    numbers.add_argument("--execute", action="store_true", help="run both on XLA (StableHLO only)")
+    numbers.add_argument("--execute", action="store_true", help="run both, and compare the results")
+    numbers.add_argument("--inputs", metavar="IN.npz", help="the arguments (default: seeded)")
     numbers.add_argument("--function", metavar="NAME", help="the function to run (default: main)")
-    numbers.add_argument("--rtol", type=float, help="relative tolerance (default: by element type)")
-    numbers.add_argument("--atol", type=float, help="absolute tolerance (default: by element type)")
+    numbers.add_argument("--rtol", type=float, help="relative tolerance (default: rounding error)")
+    numbers.add_argument("--atol", type=float, help="absolute tolerance (default: rounding error)")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _verdict(arguments: argparse.Namespace) -> Verdict:
-    options = {name: getattr(arguments, name) for name in ("function", "rtol", "atol")}
+    options = {name: getattr(arguments, name) for name in ("function", "inputs", "rtol", "atol")}
     for name, value in options.items():
         if value is not None and not arguments.execute:
             raise Error(f"--{name} needs --execute")
@@ -56,6 +57,6 @@ def _verdict(arguments: argparse.Namespace) -> Verdict:
     with progress("checking", at_once=before.source is not None and is_long(before.source)):
         if not arguments.execute:
             return check(before, after, seed=arguments.seed, paths=arguments.paths)
-        from skerry.tools.execute import compare_execution
+        from skerry.tools.number_check import check_numbers
 
-        return compare_execution(before, after, seed=arguments.seed, **options)
+        return check_numbers(before, after, seed=arguments.seed, **options)

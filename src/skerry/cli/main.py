@@ -18,6 +18,7 @@ from skerry.pipeline.plugins import load_file
 _COMMANDS = {
     "opt": "run passes on a module; the same as skerry-opt",
     "check": "tell whether two modules do the same",
+    "run": "run a module on arrays, or find the op that makes a NaN",
     "reduce": "shrink a module while it still shows a fault",
     "extract": "cut a function or a part of one out of a module",
     "view": "draw a module as a graph",

@@ -106,8 +106,22 @@ class Branch(Control):
         super().__init__(callees)
         self.selector = Selector(selector)
 
+    @property
+    def is_boolean(self) -> bool:
+        return self.selector is Selector.BOOLEAN
+
+    def choose(self, op: Operation, selector: int) -> int:
+        """The body that runs when the first operand has the value `selector`."""
+        if self.is_boolean:
+            return 0 if selector else 1
+        if self.selector is Selector.CASES:
+            cases = op.attr("cases", DenseArrayAttr).values
+            return cases.index(selector) + 1 if selector in cases else 0
+        last = self.body_count(op) - 1
+        return selector if 0 <= selector < last else last
+
     def body_name(self, body: int) -> str:
-        is_named = self.selector is Selector.BOOLEAN and body < 2
+        is_named = self.is_boolean and body < 2
         return ("then", "else")[body] if is_named else super().body_name(body)
 
     def argument_sources(self, op: Operation, body: int, index: int) -> list[Port]:

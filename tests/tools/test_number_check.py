@@ -3,7 +3,7 @@
 import pytest
 
 import skerry
-from skerry.tools.execute import compare_execution
+from skerry.tools.number_check import check_numbers
 
 pytestmark = pytest.mark.jax
 
@@ -22,29 +22,29 @@ def program(when_true="1.0", when_false="2.0", element="f32"):
 
 @pytest.mark.parametrize(("change", "value"), [("when_true", "true"), ("when_false", "false")])
 def test_a_predicate_goes_both_ways(change, value):
-    verdict = compare_execution(program(), program(**{change: "3.0"}))
+    verdict = check_numbers(program(), program(**{change: "3.0"}))
     assert verdict.status == "different"
     assert f"when argument 0 is {value}" in str(verdict)
 
 
 def test_floats_have_tolerances():
-    assert compare_execution(program(), program("1.000001"))
-    assert not compare_execution(program(), program("1.000001"), rtol=0, atol=0)
-    assert compare_execution(program(element="bf16"), program("1.01", element="bf16"))
+    assert check_numbers(program(), program("1.000001"))
+    assert not check_numbers(program(), program("1.000001"), rtol=0, atol=0)
+    assert check_numbers(program(element="bf16"), program("1.01", element="bf16"))
     with pytest.raises(skerry.Error, match="zero or more"):
-        compare_execution(program(), program(), rtol=-1)
+        check_numbers(program(), program(), rtol=-1)
 
 
 def test_integers_must_be_equal():
-    assert not compare_execution(program("1", "2", "i32"), program("1", "3", "i32"), atol=100)
+    assert not check_numbers(program("1", "2", "i32"), program("1", "3", "i32"), atol=100)
 
 
 def test_a_nan_equals_only_a_nan():
     nan = "0x7FC00000"
-    assert compare_execution(program(nan), program(nan))
-    assert compare_execution(program(nan), program()).status == "different"
-    assert compare_execution(program(nan, nan), program(nan, nan)).status == "undecided"
+    assert check_numbers(program(nan), program(nan))
+    assert check_numbers(program(nan), program()).status == "different"
+    assert check_numbers(program(nan, nan), program(nan, nan)).status == "undecided"
 
 
 def test_signatures_must_agree():
-    assert "the signature" in str(compare_execution(program(), program(element="f64")))
+    assert "the signature" in str(check_numbers(program(), program(element="f64")))

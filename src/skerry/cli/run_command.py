@@ -1,0 +1,127 @@
+"""Run a module on the CPU: StableHLO, TensorFlow's dialects, or both.
+
+Exits with 1 if it cannot run, if one of its checks fails, or if a NaN that was sought is found.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+
+import numpy as np
+
+from skerry.cli.arguments import add_input, count
+from skerry.cli.terminal import load_input, progress, show
+from skerry.formats.saving import replacing
+from skerry.interpreter.evaluator import Hooks
+from skerry.interpreter.execution import Entry, Outcome
+from skerry.interpreter.nan_search import NanSearch
+from skerry.interpreter.npz import in_order, write_npz
+from skerry.interpreter.numerics import range_text, type_text
+from skerry.interpreter.runtime import Array, leaves
+from skerry.interpreter.seeded_inputs import SeededInputs
+from skerry.ir.diagnostics import Diagnostic
+
+_MOST_ROWS = 40
+_SECONDS_BETWEEN_COUNTS = 0.2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input(parser)
+    parser.add_argument(
+        "--inputs", metavar="IN.npz", help="the arguments, in order or by name (default: seeded)"
+    )
+    parser.add_argument(
+        "-o", dest="output", metavar="OUT.npz", help="save the results (default: print a table)"
+    )
+    parser.add_argument("--function", metavar="NAME", help="the function to run (default: main)")
+    parser.add_argument("--seed", type=count, default=0, help="chooses the seeded inputs")
+    parser.add_argument(
+        "--find-nan", action="store_true", help="stop at the first op that makes a NaN"
+    )
+    parser.add_argument(
+        "--find-inf", action="store_true", help="stop at the first op that makes an infinity"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    entry = Entry(load_input(arguments.file), arguments.function)
+    arrays = _inputs(entry, arguments)
+    search = NanSearch(arguments.find_nan, arguments.find_inf)
+    is_searching = arguments.find_nan or arguments.find_inf
+    with _counting_ops(entry):
+        outcome = entry.run(arrays, Hooks(search.observe if is_searching else None))
+    search.check_outcome(entry, arrays, outcome)
+    if is_searching:
+        _note(f"no op made {' or '.join(search.sought)}")
+    outputs = _outputs(entry, outcome)
+    if arguments.output is None:
+        _print_table(outputs)
+    else:
+        with replacing(arguments.output) as file:
+            write_npz(file, {key: array for key, _, array in outputs})
+    return 0
+
+
+def _inputs(entry: Entry, arguments: argparse.Namespace) -> list[Array]:
+    if arguments.inputs is not None:
+        return entry.fit(in_order(entry.function, entry.parameters, arguments.inputs))
+    if not entry.parameters:
+        return []
+    arrays = SeededInputs(entry.parameters, [entry.module], arguments.seed, entry.replicas).draw(0)
+    _note(f"without --inputs, the inputs are seeded (seed {arguments.seed})")
+    for parameter, array in zip(entry.parameters, arrays, strict=True):
+        if parameter.shape is None or None in parameter.shape:
+            _note(f"{parameter.label} is taken to be {type_text(array)}")
+    return arrays
+
+
+def _outputs(entry: Entry, outcome: Outcome) -> list[tuple[str, str, Array]]:
+    """The key in a file, the label in a table, and the value of each result and variable."""
+    outputs = []
+    for index, value in enumerate(v for v in leaves(outcome.results) if v is not None):
+        if not isinstance(value, np.ndarray):
+            raise entry.function.error(f"gives a value without an array as result {index}")
+        outputs.append((f"arr_{index}", f"result {index}", value))
+    for place, value in outcome.variables.items():
+        outputs.append((f"variable_{place}", f"variable in {entry.parameters[place].label}", value))
+    return outputs
+
+
+def _print_table(outputs: list[tuple[str, str, Array]]) -> None:
+    rows = [
+        (label, type_text(array), range_text(array)) for _, label, array in outputs[:_MOST_ROWS]
+    ]
+    widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
+    for label, type, values in rows:
+        print(f"{label:{widths[0]}}  {type:{widths[1]}}  {values}")
+    if len(outputs) > len(rows):
+        print(f"and {len(outputs) - len(rows):,} more: save them all with -o")
+    elif not rows:
+        print("no results")
+
+
+@contextmanager
+def _counting_ops(entry: Entry) -> Iterator[None]:
+    """A thread reads the count, because a hook would keep the module from running whole."""
+    done = Event()
+    with progress("running") as bar:
+
+        def keep_count() -> None:
+            while not done.wait(_SECONDS_BETWEEN_COUNTS):
+                if entry.evaluator.executed:
+                    bar.update(f"running: {entry.evaluator.executed:,} ops")
+
+        thread = Thread(target=keep_count, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+
+def _note(message: str) -> None:
+    show(Diagnostic(message, severity="note"))

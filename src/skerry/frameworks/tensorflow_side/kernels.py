@@ -1,0 +1,79 @@
+"""Runs ops and functions for the interpreter, on arrays, variables and values that are held here.
+
+An input is an array, `("held", number)` or `("variable", index into the values)`. The reply has
+the results, with a number for each that has no array, and the variables that changed. If the
+program rejects its data, the reply is the message.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from skerry.frameworks.tensorflow_side.eager import LoadedLibrary, run_node
+
+_Reply = tuple[list[Any], dict[int, Any]] | str
+_NO_KERNEL = ("No OpKernel", "No registered", "Value for attr", "Could not find device")
+
+_held: dict[int, Any] = {}
+# A worker that takes the place of a crashed one must not mistake that one's numbers for its own.
+_numbers = itertools.count(os.getpid() << 40)
+_loaded = lru_cache(maxsize=1024)(LoadedLibrary)
+
+
+def run_op(node_def: bytes, inputs: list[Any], count: int, *state: Any) -> _Reply:
+    return _run(lambda tensors: run_node(node_def, tensors, count), inputs, *state)
+
+
+def call_function(name: str, library: bytes, inputs: list[Any], count: int, *state: Any) -> _Reply:
+    return _run(lambda tensors: _loaded(library).call(name, tensors, count), inputs, *state)
+
+
+def _run(
+    action: Callable[[list[Any]], list[Any]],
+    inputs: list[Any],
+    values: list[Any],
+    released: list[int],
+) -> _Reply:
+    for number in released:
+        _held.pop(number, None)
+    if any(value is None for value in values):
+        raise ValueError("it uses a variable that has no value yet")
+    variables = [tf.Variable(_tensor(value), shape=tf.TensorShape(None)) for value in values]
+    sources = {"held": _held, "variable": {i: v.handle for i, v in enumerate(variables)}}
+    tensors = [sources[x[0]][x[1]] if isinstance(x, tuple) else _tensor(x) for x in inputs]
+    try:
+        results = action(tensors)
+    except (tf.errors.InvalidArgumentError, tf.errors.OutOfRangeError) as error:
+        if any(words in error.message for words in _NO_KERNEL):
+            raise
+        return str(error.message).rpartition("}} ")[2] or str(error.message)
+    now = [_array(variable.read_value()) for variable in variables]
+    written = {
+        index: new
+        for index, (old, new) in enumerate(zip(values, now, strict=True))
+        if old.shape != new.shape or old.tobytes() != new.tobytes()
+    }
+    return [_sendable(result) for result in results], written
+
+
+def _tensor(array: Any) -> Any:
+    return tf.constant(array, tf.string if array.dtype == object else None)
+
+
+def _array(tensor: Any) -> Any:
+    return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
+
+
+def _sendable(tensor: Any) -> Any:
+    if tensor.dtype not in (tf.resource, tf.variant) and not tensor.dtype.is_quantized:
+        return _array(tensor)
+    number = next(_numbers)
+    _held[number] = tensor
+    return number

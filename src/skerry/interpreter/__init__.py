@@ -1,0 +1,1 @@
+"""Runs the structure of a module, and hands its leaf ops to XLA or TensorFlow."""

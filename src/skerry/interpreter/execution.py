@@ -1,0 +1,305 @@
+"""Running a function of a module on arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skerry.interpreter.evaluator import Evaluator, Hooks
+from skerry.interpreter.leaf_ops import constant_value
+from skerry.interpreter.numerics import converted, type_text
+from skerry.interpreter.parameters import (
+    Parameter,
+    bound_symbol,
+    fitted,
+    parameters_of,
+    require_count,
+)
+from skerry.interpreter.runtime import (
+    Array,
+    Context,
+    Event,
+    Step,
+    Variable,
+    array_dtype,
+    first_replica,
+    is_token,
+    regrouped,
+)
+from skerry.interpreter.tasks import Group, finish, side_by_side
+from skerry.ir.attributes import ArrayAttr, StringAttr
+from skerry.ir.core import Module, Operation, require_module
+from skerry.ir.diagnostics import Error, clip
+from skerry.ir.functions import argument_attrs, signature_of
+from skerry.ir.symbols import symbol_name, symbol_references, visibility
+from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type
+from skerry.ir.verifier import verify
+
+Observer = Callable[[Operation, list[Any], list[Any]], object]
+Runner = Callable[[Operation, list[Any]], Any]
+
+
+def execute(
+    module: Module,
+    *arguments: Any,
+    function: str | None = None,
+    on_op: Observer | None = None,
+    runner: Runner | None = None,
+) -> tuple[Any, ...]:
+    """Run `function`, by default `main` or the only public one, and return its results.
+
+    A `tf.Variable` or an array serves as a resource argument, and is updated in place.
+    `on_op(op, operands, results)` is called after each op. `runner(op, operands)` is called before
+    it, and takes it over by returning its results in place of None.
+    """
+    require_module(module, "execute")
+    entry = Entry(module, function)
+    given = [value for value in _flat(entry.free_types, arguments) if value is not None]
+    require_count(entry.function, entry.parameters, len(given))
+    arrays = entry.fit(given)
+    # One object that is given twice is one variable.
+    first = {id(given[p.place]): arrays[p.place] for p in entry.parameters[::-1] if p.is_variable}
+    arrays = [first.get(id(value), array) for value, array in zip(given, arrays, strict=True)]
+    hooks = Hooks(
+        observe=(lambda event: _tell(on_op, event)) if on_op else None,
+        take_over=(lambda step: _offer(runner, step)) if runner else None,
+    )
+    outcome = entry.run(arrays, hooks, share_variables=True)
+    for place, value in outcome.variables.items():
+        if value is not arrays[place]:
+            _update(entry, place, given[place], value)
+    return tuple(map(_copied, outcome.results))
+
+
+class Outcome(NamedTuple):
+    """The results of a run, and the last value of each variable, by its parameter's place.
+
+    `state` has the variables that the module itself holds, by their names.
+    """
+
+    results: list[Any]
+    variables: dict[int, Array]
+    state: dict[str, Array]
+
+
+class Entry:
+    """A function that is ready to run, any number of times. Its module must not change."""
+
+    def __init__(self, module: Module, name: str | None = None) -> None:
+        verify(module)
+        self.module = module
+        self.function = entry_function(module, name)
+        self.evaluator = Evaluator(module)
+        self.replicas = self.evaluator.leaf_ops.xla.replicas
+        self.parameters = parameters_of(self.function, self.evaluator.tables)
+        pairs = zip(signature_of(self.function).inputs, argument_attrs(self.function), strict=True)
+        self.free_types = [type for type, attrs in pairs if not bound_symbol(attrs)]
+
+    def fit(self, values: Sequence[Any]) -> list[Array]:
+        pairs = zip(self.parameters, values, strict=True)
+        return [fitted(self.function, *pair, self.replicas) for pair in pairs]
+
+    def run(
+        self, arrays: Sequence[Array], hooks: Hooks | None = None, share_variables: bool = False
+    ) -> Outcome:
+        """Run on an array for each parameter. None of them is changed.
+
+        With `share_variables`, parameters that get one array object are one variable.
+        """
+        self.evaluator.start(hooks or Hooks())
+        by_array: dict[int, Variable] = {}
+        variables = {
+            p.place: by_array.setdefault(id(array) if share_variables else p.place, Variable(array))
+            for p, array in zip(self.parameters, arrays, strict=True)
+            if p.is_variable
+        }
+        try:
+            self._initialize()
+            found = self._results(
+                [self._arguments(arrays, variables, r) for r in range(self.replicas)]
+            )
+        except RecursionError:
+            raise self.function.error("cannot run: its calls nest too deeply") from None
+        results = [_stacked(values) for values in zip(*found, strict=True)]
+        named = self.evaluator.session.variables
+        return Outcome(
+            results,
+            {place: v.value for place, v in variables.items() if v.value is not None},
+            {name: v.value for name, v in named.items() if v.value is not None},
+        )
+
+    def _results(self, arguments: list[list[Any]]) -> list[list[Any]]:
+        evaluator, function = self.evaluator, self.function
+        if not evaluator.hooks:
+            found = evaluator.leaf_ops.xla.run_function(function, arguments)
+            if found is not None:
+                return found
+            if self.replicas == 1:
+                tensorflow = evaluator.leaf_ops.tensorflow
+                results = tensorflow.run_function(function, arguments[0], evaluator.session)
+                if results is not None:
+                    return [results]
+        group = Group(self.replicas) if self.replicas > 1 else None
+        tasks = [
+            evaluator.function(function, own, Context(group=group, replica=replica))
+            for replica, own in enumerate(arguments)
+        ]
+        return [list(map(first_replica, results)) for results in finish(side_by_side(tasks))]
+
+    def _arguments(
+        self, arrays: Sequence[Array], variables: dict[int, Variable], replica: int
+    ) -> list[Any]:
+        items = [
+            variables.get(p.place) or (array if p.admits(array.shape) else array[replica, ...])
+            for p, array in zip(self.parameters, arrays, strict=True)
+        ]
+        return self._with_bound(self.function, regrouped(self.free_types, iter(items)))
+
+    def _with_bound(self, function: Operation, free: list[Any]) -> list[Any]:
+        """`free` arguments, with the variables and assets of a SavedModel among them."""
+        arguments, rest = [], iter(free)
+        for attrs in argument_attrs(function):
+            reference = bound_symbol(attrs)
+            symbol = self.evaluator.tables.resolve(function, reference) if reference else None
+            if reference is None or symbol is None:
+                arguments.append(next(rest))
+            elif "filename" in symbol.attrs:
+                arguments.append(np.array((symbol.string_attr("filename") or "").encode(), object))
+            else:
+                named = self.evaluator.session.variables
+                if reference.name not in named:
+                    named[reference.name] = Variable(constant_value(symbol))
+                arguments.append(named[reference.name])
+        return arguments
+
+    def _initialize(self) -> None:
+        """Run what a SavedModel runs when it is loaded, such as filling its tables."""
+        for op in self.module.body:
+            if op.name == "tf_saved_model.session_initializer":
+                for reference in symbol_references(op.attrs):
+                    function = self.evaluator.tables.resolve(op, reference)
+                    if function and function is not self.function:
+                        if not all(map(bound_symbol, argument_attrs(function))):
+                            raise function.error("cannot run: it initializes from an argument")
+                        arguments = self._with_bound(function, [])
+                        finish(self.evaluator.function(function, arguments, Context()))
+
+
+def entry_function(module: Module, name: str | None = None) -> Operation:
+    """The function `name`; by default `main`, or else the only public one."""
+    named: dict[str, Operation] = {}
+    for function in module.functions:
+        exported = function.attrs.get("tf_saved_model.exported_names")
+        for alias in exported.elements if isinstance(exported, ArrayAttr) else ():
+            if isinstance(alias, StringAttr):
+                named[alias.value] = function
+    named |= {symbol_name(function) or "": function for function in module.functions}
+    public = [
+        function
+        for function in module.functions
+        if visibility(function) == "public"
+        and "tf_saved_model.initializer_type" not in function.attrs
+    ]
+    entry = named.get((name or "main").removeprefix("@"))
+    if entry is None and name is None:
+        entry = public[0] if len(public) == 1 else named.get("serving_default")
+    if entry is None:
+        known = clip(", ".join(f"@{symbol_name(f)}" for f in public or module.functions), 200)
+        raise Error(
+            f"there is no function @{name or 'main'} to run; the module has {known or 'none'}"
+        )
+    return entry
+
+
+def _flat(types: Sequence[Type], values: Sequence[Any]) -> list[Any]:
+    """The leaves of the arguments. A caller may leave out tokens, or give None for them."""
+    if len(values) != len(types):
+        types = [type for type in types if not is_token(type)]
+    flat: list[Any] = []
+    for index, value in enumerate(values):
+        type = types[index] if index < len(types) else None
+        if isinstance(type, TupleType) and isinstance(value, tuple | list):
+            flat += _flat(type.elements, value)
+        else:
+            flat.append(value)
+    return flat
+
+
+def _stacked(values: Sequence[Any]) -> Any:
+    """A result from its value in each replica."""
+    first = values[0]
+    if isinstance(first, tuple):
+        return tuple(map(_stacked, zip(*values, strict=True)))
+    if isinstance(first, Variable):
+        return first.value
+    if not isinstance(first, np.ndarray):
+        return first
+    return np.stack(values) if len(values) > 1 else first
+
+
+def _copied(value: Any) -> Any:
+    """A result may be a constant or an argument, and the caller may change it."""
+    if isinstance(value, tuple):
+        return tuple(map(_copied, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _update(entry: Entry, place: int, target: Any, value: Array) -> None:
+    if hasattr(target, "assign"):
+        target.assign(value)
+    elif isinstance(target, np.ndarray) and target.flags.writeable and target.shape == value.shape:
+        target[...] = value
+    else:
+        raise entry.function.error(
+            f"changes the variable in {entry.parameters[place].label} to {type_text(value)}: "
+            "give it a tf.Variable, or a writable array of that shape"
+        )
+
+
+def _shown(values: list[Any]) -> list[Any]:
+    """Values as a hook sees them: read-only, since later ops use the same arrays."""
+
+    def show(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(show, value))
+        if isinstance(value, np.ndarray):
+            value = value.view()
+            value.flags.writeable = False
+        return value
+
+    return [show(first_replica(value)) for value in values]
+
+
+def _tell(on_op: Observer, event: Event) -> None:
+    on_op(event.op, _shown(event.operands), _shown(event.results))
+
+
+def _offer(runner: Runner, step: Step) -> list[Any] | None:
+    op = step.op
+    given = runner(op, _shown(step.operands))
+    if given is None:
+        return None
+    results = list(given) if isinstance(given, tuple | list) else [given]
+    if len(results) != len(op.results):
+        raise op.error(f"has {len(op.results)} results, but the runner gave {len(results)}")
+    return [_checked(op, result.type, results[result.index]) for result in op.results]
+
+
+def _checked(op: Operation, type: Type, value: Any) -> Any:
+    """What a runner gave, as a value of `type`."""
+    if isinstance(type, TupleType):
+        if not isinstance(value, tuple | list) or len(value) != len(type.elements):
+            raise op.error(f"gives a {clip(type.text)}, but the runner gave {value!r:.60}")
+        return tuple(_checked(op, *pair) for pair in zip(type.elements, value, strict=True))
+    element = element_type(type)
+    if isinstance(element, DialectType) and not element.name.endswith(".string"):
+        return None if is_token(type) else value
+    array, dtype = np.asarray(value), array_dtype(type)
+    shape = type.shape if isinstance(type, TensorType) else ()
+    if not Parameter(0, (), shape, dtype, False).admits(array.shape) or (
+        array.dtype.kind == "O" != dtype.kind
+    ):
+        raise op.error(f"gives a {type.text}, but the runner gave {type_text(array)}")
+    return converted(array, dtype)

@@ -1,0 +1,80 @@
+"""A TPU computation as TensorFlow imports it: one copy of its ops, marked with a cluster's name.
+
+Each marked op runs in all replicas before the next one does, and gives a value for each.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from skerry.interpreter.runtime import Copies, Frame, PerReplica, Step, first_replica
+from skerry.interpreter.tasks import Group
+from skerry.ir.core import Module, Operation
+from skerry.ir.functions import enclosing_function
+
+ReplicaCounts = dict[tuple[Operation | None, str], int]
+
+_BOUNDARY = ("tf.TPUReplicateMetadata", "tf.TPUReplicatedInput", "tf.TPUReplicatedOutput")
+
+
+def is_cluster(op: Operation) -> bool:
+    return op.name in ("tf_device.cluster", "tf_device.cluster_func")
+
+
+def replica_counts(module: Module) -> ReplicaCounts:
+    """For each cluster with several replicas, by its function and its name."""
+    return {
+        (enclosing_function(op), _cluster_name(op)): count
+        for op in module.walk(_BOUNDARY[0])
+        if (count := op.int_attr("num_replicas") or 1) > 1
+    }
+
+
+def replica_frames(step: Step, counts: ReplicaCounts) -> list[Frame]:
+    """A frame for each replica that runs the op, or none if it runs just once.
+
+    In that case a leaf op is left with the operands of the first replica.
+    """
+    op, frame = step.op, step.frame
+    if op.name in _BOUNDARY:
+        return []
+    name = _cluster_name(op)
+    count = counts.get((enclosing_function(op), name), 0) if name else 0
+    if count:
+        group, copies = frame.clusters.setdefault(name, (Group(count), Copies(count)))
+        context = frame.context._replace(group=group, copies=copies)
+        return [Frame(context._replace(replica=index), outer=frame) for index in range(count)]
+    count = max((len(v.values) for v in step.operands if isinstance(v, PerReplica)), default=0)
+    if not count or op.record.control is not None:
+        return []
+    effects = op.record.effects
+    if effects is None or any(effect.action != "read" for effect in effects):
+        step.operands[:] = map(first_replica, step.operands)
+        return []
+    # The host may copy or read a replicated input on its way into the cluster.
+    context = frame.context._replace(group=Group(count))
+    return [Frame(context._replace(replica=index), outer=frame) for index in range(count)]
+
+
+def gathered(results: list[list[Any]]) -> list[Any]:
+    """The results of an op, from those of each replica."""
+    return [PerReplica(list(values)) for values in zip(*results, strict=True)]
+
+
+def replicated_input(step: Step) -> list[Any]:
+    operands = step.operands
+    if len(operands) == 1 or step.context.group is not None:
+        return [operands[step.context.replica % len(operands)]]
+    return [PerReplica(list(operands))]
+
+
+def replicated_output(step: Step) -> list[Any]:
+    value, count = step.operands[0], len(step.op.results)
+    values = list(value.values) if isinstance(value, PerReplica) else [value] * count
+    if len(values) != count:
+        raise step.op.error(f"has {count} results, but its cluster has {len(values)} replicas")
+    return values
+
+
+def _cluster_name(op: Operation) -> str:
+    return op.string_attr("_replication_info") or op.string_attr("_tpu_replicate") or ""

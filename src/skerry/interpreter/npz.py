@@ -1,0 +1,99 @@
+"""Arguments and results in NumPy's .npz files, with the dtypes that NumPy itself lacks."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from skerry.interpreter.parameters import Parameter, require_count
+from skerry.interpreter.runtime import Array
+from skerry.ir.core import Operation
+from skerry.ir.diagnostics import Error, clip
+
+Inputs = Sequence[Any] | Mapping[str, Any] | str | os.PathLike[str]
+"""Arrays in order or by name, or the path of a .npz file."""
+
+_HEADER_START = 32
+
+
+def read_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
+    """The arrays of a file. Those of bf16 or float8 are raw bytes, until a parameter types them."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {
+                name.removesuffix(".npy"): _read_array(archive.read(name))
+                for name in archive.namelist()
+            }
+    except OSError as error:
+        raise Error(f"cannot read '{path}': {error.strerror or error}") from None
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
+        raise Error(f"cannot read '{path}' as a .npz file: {error}") from None
+
+
+def write_npz(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, _storable(array), allow_pickle=False)
+    file.write(buffer.getbuffer())
+
+
+def in_order(function: Operation, parameters: Sequence[Parameter], inputs: Inputs) -> list[Any]:
+    """A value for each parameter. A key is a parameter's name, or its place as in `arr_0`.
+
+    If no key is either, the values are taken in the order that they stand in.
+    """
+    if isinstance(inputs, str | os.PathLike):
+        inputs = read_npz(inputs)
+    if not isinstance(inputs, Mapping):
+        require_count(function, parameters, len(inputs))
+        return list(inputs)
+    places = {key: _places(key, parameters) for key in inputs}
+    if not any(places.values()) or all(re.fullmatch(r"arr_\d+", key) for key in inputs):
+        require_count(function, parameters, len(inputs))
+    if not any(places.values()):
+        return list(inputs.values())
+    found: dict[int, Any] = {}
+    for key, candidates in places.items():
+        if len(candidates) != 1:
+            problem = "several arguments" if candidates else "no argument"
+            known = clip(
+                ", ".join(p.names[0] if p.names else f"arr_{p.place}" for p in parameters), 200
+            )
+            raise function.error(f"has {problem} called '{clip(key)}'; it takes {known}")
+        if candidates[0] in found:
+            raise function.error(f"was given {parameters[candidates[0]].label} twice")
+        found[candidates[0]] = inputs[key]
+    for parameter in parameters:
+        if parameter.place not in found:
+            raise function.error(f"was given no array for {parameter.label}")
+    return [found[parameter.place] for parameter in parameters]
+
+
+def _places(key: str, parameters: Sequence[Parameter]) -> list[int]:
+    named = [p.place for p in parameters if key in p.names]
+    numbered = re.fullmatch(r"(?:arr_|arg)([0-9]{1,9})", key)
+    if not named and numbered and int(numbered[1]) < len(parameters):
+        return [int(numbered[1])]
+    return named
+
+
+def _read_array(data: bytes) -> Array:
+    # NumPy writes float8_e5m2 as a float of one byte, and then cannot read that.
+    header = data[:_HEADER_START].replace(b"'<f1'", b"'|V1'")
+    array: Array = np.lib.format.read_array(io.BytesIO(header + data[_HEADER_START:]))
+    return array
+
+
+def _storable(array: Array) -> Array:
+    if array.dtype == object:
+        return array.astype(bytes)
+    return array if array.dtype.isbuiltin == 1 else array.view(f"V{array.itemsize}")

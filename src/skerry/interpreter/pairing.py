@@ -1,0 +1,94 @@
+"""What two functions must share for their numbers to be compared. Float types may differ."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from skerry.interpreter.execution import Entry, Outcome
+from skerry.interpreter.numerics import converted, epsilon, is_inexact
+from skerry.interpreter.parameters import Parameter, fitted
+from skerry.interpreter.runtime import Array, array_dtype, leaves
+from skerry.interpreter.tolerances import coarser
+from skerry.ir.diagnostics import Error
+from skerry.ir.functions import signature_of
+from skerry.ir.types import Type, leaf_types
+
+
+def are_comparable(first: np.dtype[Any], second: np.dtype[Any]) -> bool:
+    are_floats = is_inexact(first) and is_inexact(second)
+    return first == second or (are_floats and (first.kind == "c") == (second.kind == "c"))
+
+
+def common_parameters(before: Entry, after: Entry) -> list[Parameter] | str:
+    """Parameters whose arrays both sides take without rounding, or else why there are none."""
+    if before.replicas != after.replicas:
+        return f"the number of replicas, {before.replicas}, becomes {after.replicas}"
+    counts = len(before.parameters), len(after.parameters)
+    if counts[0] != counts[1]:
+        return f"the signature has {counts[0]} arguments, and then {counts[1]}"
+    common = []
+    for old, new in zip(before.parameters, after.parameters, strict=True):
+        merged = _merged(old, new)
+        if merged is None:
+            return f"in the signature, {old.label} is {old.text}, and becomes {new.text}"
+        common.append(merged)
+    return common
+
+
+def _merged(old: Parameter, new: Parameter) -> Parameter | None:
+    dtype = new.dtype if old.dtype is None else old.dtype
+    if old.dtype is not None and new.dtype is not None:
+        if not are_comparable(old.dtype, new.dtype):
+            return None
+        dtype = coarser(old.dtype, new.dtype)
+    shape = new.shape if old.shape is None else old.shape
+    if old.shape is not None and new.shape is not None:
+        pairs = list(zip(old.shape, new.shape, strict=False))
+        if len(old.shape) != len(new.shape) or any(None not in p and p[0] != p[1] for p in pairs):
+            return None
+        shape = tuple(b if a is None else a for a, b in pairs)
+    # A variable may have been turned into a plain argument.
+    return old._replace(shape=shape, dtype=dtype)
+
+
+def fit_either(before: Entry, after: Entry, common: Parameter, value: Any) -> Array:
+    """A given array, which may have the dtype of either side."""
+    own, other = (common._replace(dtype=s.parameters[common.place].dtype) for s in (before, after))
+    with suppress(Error):
+        return _rounded(fitted(after.function, other, value, after.replicas), common)
+    return _rounded(fitted(before.function, own, value, before.replicas), common)
+
+
+def _rounded(array: Array, common: Parameter) -> Array:
+    return array if common.dtype is None else converted(array, common.dtype)
+
+
+def precision_of(before: Entry, after: Entry) -> float:
+    """The epsilon of the coarsest float that `before` has anywhere, or `after` in its signature.
+
+    So a narrow type that appears only inside `after` is a change, and not rounding.
+    """
+    types: set[Type] = {value.type for op in before.module.descendants() for value in op.results}
+    for side in (before, after):
+        signature = signature_of(side.function)
+        types.update(signature.inputs, signature.results)
+    steps = [0.0]
+    for type in leaf_types(types):
+        with suppress(Error):
+            steps.append(epsilon(array_dtype(type)))
+    return max(steps)
+
+
+def outputs_of(entry: Entry, outcome: Outcome) -> dict[str, Array]:
+    """All that a run leaves behind, by what to call it."""
+    outputs = {}
+    for index, value in enumerate(v for v in leaves(outcome.results) if v is not None):
+        if not isinstance(value, np.ndarray):
+            raise entry.function.error(f"gives a value without an array as result {index}")
+        outputs[f"result {index}"] = value
+    for place, value in outcome.variables.items():
+        outputs[f"the variable in argument {place}"] = value
+    return outputs | {f"the state '{name}'": value for name, value in outcome.state.items()}

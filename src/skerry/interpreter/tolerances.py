@@ -1,0 +1,160 @@
+"""How far two results may differ by rounding alone.
+
+No fixed figure suits both one subtraction and a deep network. So rounding error is measured: the
+program runs again with each computed float moved by about one unit in its last place, and what
+that does to a result is the yardstick for it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skerry.interpreter.numerics import converted, epsilon, float_info, is_inexact, widened
+from skerry.interpreter.runtime import Array, Event, Variable, arrays_in
+from skerry.ir.records import CONSTANT
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SAMPLE = 8
+_NARROW = 1e-4
+"""A type with a larger epsilon is narrow: its sums are made in a wider one, and rounded once."""
+
+
+class Jitter:
+    """An observer that moves results as other rounding might, in types up to epsilon `limit`."""
+
+    def __init__(self, seed: int, limit: float) -> None:
+        self._salt = np.uint64(np.random.default_rng(seed).integers(1 << 62))
+        self._limit = limit
+
+    def __call__(self, event: Event) -> None:
+        if event.op.record.control is not None or event.op.record.has(CONSTANT):
+            return
+        operands = [*arrays_in(event.operands), *event.read]
+        for index, result in enumerate(event.results):
+            if isinstance(result, np.ndarray) and _is_computed(result, operands):
+                event.results[index] = self._moved(result, operands)
+        variables = [item for item in event.operands if isinstance(item, Variable)]
+        for variable in variables:
+            value = event.context.read(variable)
+            is_written = any(value is new for new in event.written)
+            if value is not None and is_written and _is_computed(value, operands):
+                event.context.write(variable, self._moved(value, operands))
+
+    def _moved(self, array: Array, operands: list[Array]) -> Array:
+        if array.dtype.kind == "c":
+            real, imaginary = (self._moved(part, operands) for part in (array.real, array.imag))
+            return converted(real + 1j * imaginary, array.dtype)
+        step = epsilon(array.dtype)
+        if step > self._limit:
+            return array
+        if step < _NARROW:
+            # The error of a long sum grows with the root of its length.
+            terms = max((operand.size for operand in operands), default=1) / array.size
+            step *= max(1.0, math.sqrt(terms) / 4)
+        bits = array.view(f"u{array.itemsize}").astype(np.uint64)
+        with np.errstate(all="ignore"):
+            # The direction follows from the value, so that equal values stay equal.
+            mixed = (bits ^ self._salt) * _MIXER
+            is_up = ((mixed ^ (mixed >> np.uint64(29))) * _MIXER) >> np.uint64(63)
+            moved = converted(widened(array) * np.where(is_up, 1 + step, 1 - step), array.dtype)
+        # A value whose last digits are all zero, such as a count, was most likely not rounded.
+        last_digits = np.uint64((1 << (float_info(array.dtype).nmant + 1) // 2) - 1)
+        return np.where(((bits & last_digits) == 0) | ~np.isfinite(moved), array, moved)
+
+
+def _is_computed(result: Array, operands: list[Array]) -> bool:
+    """Whether `result` has floats that are more than copies of its operands' elements."""
+    if not is_inexact(result.dtype) or not result.size:
+        return False
+    sample = abs(result.flat[:: max(result.size // _SAMPLE, 1) | 1])
+    sources = [abs(array) for array in operands if array.dtype == result.dtype]
+    sample = sample[sample != 0]
+    return not sample.size or not all(any((s == x).any() for s in sources) for x in sample)
+
+
+@dataclass
+class Mismatch:
+    """How two arrays differ. The errors are the largest among the `count` elements that do."""
+
+    count: int
+    size: int
+    index: tuple[int, ...]
+    before: str
+    after: str
+    absolute: float
+    relative: float
+
+    def __str__(self) -> str:
+        where = f"in {self.count:,} of {self.size:,} elements, most at {list(self.index)}"
+        text = f"{where if self.index else 'in value'}: {self.before} becomes {self.after}"
+        if math.isfinite(self.absolute):
+            text += f" (error {self.absolute:.3g}, or {self.relative:.3g} of the largest value)"
+        return text
+
+
+def coarser(first: np.dtype[Any], second: np.dtype[Any]) -> np.dtype[Any]:
+    return first if epsilon(first) >= epsilon(second) else second
+
+
+def margin(step: float) -> float:
+    """How many times the measured noise two results may lie apart."""
+    return 8.0 if step < _NARROW else 2.0
+
+
+def distance(first: Array, second: Array) -> Array:
+    """Zero where two elements are the same, NaN included, and infinite where just one is finite."""
+    if not is_inexact(first.dtype):
+        return np.where(first == second, 0.0, np.inf)
+    a, b = widened(first), widened(second)
+    with np.errstate(all="ignore"):
+        apart = np.nan_to_num(abs(a - b), nan=np.inf, posinf=np.inf)
+    return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0.0, apart)
+
+
+def magnitude(array: Array) -> Array:
+    """Zero for what is not finite."""
+    return np.asarray(np.nan_to_num(abs(widened(array)), nan=0.0, posinf=0.0))
+
+
+def last_places(before: Array, after: Array) -> Array:
+    """The tolerance for two units in the last place. Numbers too small to be normal count as 0."""
+    if not is_inexact(before.dtype):
+        return np.zeros(before.shape)
+    info = float_info(coarser(before.dtype, after.dtype))
+    return np.asarray(2 * float(info.eps) * magnitude(before) + float(info.tiny))
+
+
+def noise_tolerance(noise: Sequence[Array], step: float) -> Array:
+    """From how far each element moved in a few runs. By chance some hardly move in any."""
+    largest = np.max(noise, axis=0)
+    usual = largest[np.isfinite(largest)]
+    return np.asarray(margin(step) * np.maximum(largest, np.median(usual) if usual.size else 0))
+
+
+def mismatch(before: Array, after: Array, tolerance: Array) -> Mismatch | None:
+    dtype = coarser(before.dtype, after.dtype)
+    apart = distance(converted(before, dtype), converted(after, dtype))
+    wrong = apart > tolerance
+    if not wrong.any():
+        return None
+    if dtype.kind in "iu":
+        apart = abs(widened(before) - widened(after))
+    worst = np.unravel_index(np.argmax(np.where(wrong, apart, -1)), before.shape)
+    error = float(apart[worst])
+    scale = max(magnitude(before).max(), magnitude(after).max()) if math.isfinite(error) else 1
+    index = tuple(map(int, worst))
+    values = str(before[worst]), str(after[worst])
+    return Mismatch(int(wrong.sum()), before.size, index, *values, error, error / float(scale or 1))
+
+
+def shows_something(array: Array, tolerance: Array) -> bool:
+    """Whether a wrong result would have stood out: from zero, from NaN and from the noise."""
+    if array.dtype == object or not array.size:
+        return True
+    sizes = magnitude(array)
+    return bool(2 * (sizes > 2 * tolerance).sum() > (sizes > 0).sum())

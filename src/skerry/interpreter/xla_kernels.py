@@ -1,0 +1,214 @@
+"""Hands an op, a loop or a whole function to XLA, which compiles each distinct one once."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from skerry.analysis.captures import with_descendants
+from skerry.frameworks import client
+from skerry.interpreter import xla_programs
+from skerry.interpreter.doorway import ask
+from skerry.interpreter.expectations import is_expectation
+from skerry.interpreter.runtime import Array, Step, arrays_in, is_token, regrouped
+from skerry.interpreter.tasks import Task
+from skerry.interpreter.xla_programs import Program, inputs_of, is_static, mesh_of
+from skerry.ir.core import Module, Operation
+from skerry.ir.elements import ResourceAttr
+from skerry.ir.functions import signature_of
+from skerry.ir.symbols import SymbolTables
+from skerry.ir.types import TensorType, Type, leaf_types
+from skerry.rewrite.symbol_closure import reachable_symbols
+
+XLA_DIALECTS = ("stablehlo", "mhlo", "chlo")
+
+_ACROSS_DEVICES = frozenset(
+    {"all_gather", "all_reduce", "all_to_all", "reduce_scatter", "cross-replica-sum"}
+    | {"collective_broadcast", "collective_permute", "partition_id", "replica_id"}
+    | {"ragged_all_to_all", "@ragged_all_to_all"}
+)
+_WITH_SHAPE_OPERANDS = frozenset(
+    {"dynamic_broadcast_in_dim", "dynamic_conv", "dynamic_gather", "dynamic_iota", "dynamic_pad"}
+    | {"dynamic_reshape", "real_dynamic_slice"}
+)
+_LONGEST_SHAPE_OPERAND = 32
+
+
+def hlo_kind(op: Operation) -> str:
+    """The name of an HLO op without its dialect, or `@target` for a custom call."""
+    if op.dialect not in XLA_DIALECTS:
+        return ""
+    target = op.string_attr("call_target_name")
+    return op.name.partition(".")[2] if target is None else f"@{target}"
+
+
+def refusal(op: Operation) -> str:
+    """Why XLA must not be given `op`: it would crash, or wait for ever."""
+    kind = hlo_kind(op)
+    if kind.startswith("@") and "python" in kind and "callback" in kind:
+        return f"{kind} calls Python in the process that made the module; give `execute` a runner"
+    if kind in ("infeed", "outfeed", "send", "recv"):
+        return "nothing is at its other end; give `execute` a runner"
+    return ""
+
+
+class XlaKernels:
+    def __init__(self, module: Module, tables: SymbolTables) -> None:
+        self.replicas = max(module.int_attr("mhlo.num_replicas") or 1, 1)
+        self._partitions = max(module.int_attr("mhlo.num_partitions") or 1, 1)
+        self._tables = tables
+        self._programs: dict[Hashable, Program] = {}
+        self._runs_whole: dict[Operation, bool] = {}
+
+    def run(self, step: Step) -> list[Any] | Task[list[Any]]:
+        op, kind = step.op, hlo_kind(step.op)
+        if kind in _ACROSS_DEVICES and step.context.group is not None:
+            return self.run_on_all_devices(step)
+        if self._partitions > 1 and (kind in _ACROSS_DEVICES or kind.startswith("@SPMD")):
+            raise op.error("cannot run op by op outside a 'sdy.manual_computation'")
+        return self.run_alone(step)
+
+    def run_alone(self, step: Step) -> list[Any]:
+        op, arrays = step.op, _arrays(step)
+        (results,) = _run(op, self._program(op, arrays), [arrays])
+        return regrouped(op.result_types, iter(results))
+
+    def run_loop(self, step: Step) -> list[Any] | None:
+        """The results of a loop, if XLA can run it at once on one device."""
+        op = step.op
+        if op not in self._runs_whole:
+            inside = self._reachable(op)
+            self._runs_whole[op] = (
+                is_static(op.result_types)
+                and all(map(_suits_xla, inside))
+                and not any(o.dialect == "sdy" or hlo_kind(o) in _ACROSS_DEVICES for o in inside)
+            )
+        if self._runs_whole[op]:
+            try:
+                return self.run_alone(step)
+            except (client.RefusedError, client.CrashError):
+                self._runs_whole[op] = False
+        return None
+
+    def run_function(
+        self, function: Operation, arguments: list[list[Any]]
+    ) -> list[list[Any]] | None:
+        """The results in each replica, if XLA takes the function whole.
+
+        If it does not, running op by op finds the op to blame.
+        """
+        signature = signature_of(function)
+        if function not in self._runs_whole:
+            inside = self._reachable(function)
+            self._runs_whole[function] = (
+                _are_tensors([*signature.inputs, *signature.results])
+                and any(op.dialect in XLA_DIALECTS for op in inside)
+                and all(map(_suits_xla, inside))
+            )
+        if not self._runs_whole[function]:
+            return None
+        arrays = [arrays_in(own) for own in arguments]
+        key = function, tuple(array.shape for array in arrays[0])
+        if key not in self._programs:
+            self._programs[key] = xla_programs.function_program(
+                function, arrays[0], self._tables, self.replicas, self._partitions
+            )
+        try:
+            found = _run(function, self._programs[key], arrays)
+        except (client.RefusedError, client.CrashError):
+            self._runs_whole[function] = False
+            return None
+        return [regrouped(signature.results, iter(results)) for results in found]
+
+    def split(self, step: Step) -> list[list[Any]]:
+        """The arguments of a manual computation's body on each of its devices."""
+        op, mesh = step.op, mesh_of(step.op, self._tables)
+        if not _are_tensors([*op.operand_types, *op.result_types], tokens=False):
+            raise op.error("cannot run op by op on anything but tensors")
+        if not op.operands:
+            return [[] for _ in range(mesh.shards)]
+        (stacked,) = _run(op, xla_programs.split_program(mesh), [step.operands])
+        return _rows(stacked, mesh.shards)
+
+    def join(self, step: Step, shards: list[list[Any]]) -> list[Any]:
+        program = xla_programs.join_program(mesh_of(step.op, self._tables))
+        return _run(step.op, program, [_stacked(shards)])[0] if step.op.results else []
+
+    def run_on_all_devices(self, step: Step) -> Task[list[Any]]:
+        """Wait for the other replicas or shards, and run the op on a virtual device for each."""
+        op, group = step.op, step.context.group
+        assert group is not None
+
+        def exchange(offers: list[list[Array]]) -> list[list[Array]]:
+            if group.sharded is None:
+                return _run(op, self._program(op, offers[0], group.size), offers)
+            key = op, group.sharded
+            if key not in self._programs:
+                mesh = mesh_of(group.sharded, self._tables)
+                self._programs[key] = xla_programs.collective_program(op, mesh, self._tables)
+            return _rows(_run(op, self._programs[key], [_stacked(offers)])[0], group.size)
+
+        results = yield from group.meet(op, step.context.replica, _arrays(step), exchange)
+        return regrouped(op.result_types, iter(results))
+
+    def _program(self, op: Operation, arrays: list[Array], replicas: int = 1) -> Program:
+        kind = hlo_kind(op)
+        known: dict[int, bytes] = {}
+        if kind in _WITH_SHAPE_OPERANDS or (
+            kind.startswith("@") and not is_static(op.result_types)
+        ):
+            known = {
+                index: array.tobytes()
+                for index, array in enumerate(arrays)
+                if array.dtype.kind in "iu" and array.size <= _LONGEST_SHAPE_OPERAND
+            }
+        form = op if op.regions else (op.name, op.attrs, *op.operand_types, *op.result_types)
+        # One value may be several operands, and is then passed for each but used from the last.
+        sharing = tuple(map(op.operands.index, op.operands))
+        key = form, sharing, replicas, *[array.shape for array in arrays], *known.items()
+        program = self._programs.get(key)
+        if program is None:
+            types = [value.type for value in inputs_of(op)]
+            if not _are_tensors([*types, *op.result_types]):
+                raise op.error("cannot run on anything but tensors, tuples and tokens")
+            program = xla_programs.op_program(op, arrays, set(known), self._tables, replicas)
+            self._programs[key] = program._replace(is_dynamic=program.is_dynamic or bool(known))
+        return self._programs[key]
+
+    def _reachable(self, op: Operation) -> list[Operation]:
+        return with_descendants([op, *reachable_symbols([op], self._tables)])
+
+
+def _suits_xla(op: Operation) -> bool:
+    value = op.attrs.get("value")
+    return (
+        (op.dialect in XLA_DIALECTS or op.dialect in ("func", "sdy"))
+        and not (refusal(op) or is_expectation(op))
+        and not (isinstance(value, ResourceAttr) and value.blob.digits is None)
+    )
+
+
+def _are_tensors(types: Sequence[Type], tokens: bool = True) -> bool:
+    return all(isinstance(t, TensorType) or (tokens and is_token(t)) for t in leaf_types(types))
+
+
+def _arrays(step: Step) -> list[Array]:
+    captured = inputs_of(step.op)[len(step.operands) :] if step.op.regions else []
+    return arrays_in([*step.operands, *map(step.frame.get, captured)])
+
+
+def _stacked(shards: list[list[Array]]) -> list[Array]:
+    return [np.stack(arrays) for arrays in zip(*shards, strict=True)]
+
+
+def _rows(stacked: list[Array], count: int) -> list[list[Array]]:
+    return [[array[row, ...] for array in stacked] for row in range(count)]
+
+
+def _run(op: Operation, program: Program, arrays: list[list[Array]]) -> list[list[Array]]:
+    client.require_devices(program.replicas * program.partitions)
+    function = "skerry.frameworks.jaxlib_side.executables:run"
+    results: list[list[Array]] = ask(op, "jax", function, *program, arrays)
+    return results

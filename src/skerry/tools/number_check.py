@@ -1,0 +1,60 @@
+"""The verdict of `check --execute`: a comparison of numbers, in the checker's terms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from skerry.checker.verdict import DIFFERENT, Difference, Verdict
+from skerry.interpreter.comparing import Comparison, compare_numbers
+from skerry.interpreter.execution import entry_function
+from skerry.interpreter.first_divergence import Computed, Divergence
+from skerry.interpreter.places import details_of, place_of
+from skerry.ir.core import Module
+from skerry.ir.symbols import symbol_name
+
+
+def check_numbers(before: Module, after: Module, **options: Any) -> Verdict:
+    """`options` are those of `compare_numbers`. What cannot run at all is an error."""
+    comparison = compare_numbers(before, after, **options)
+    if comparison.error is not None:
+        raise comparison.error
+    coverage = {"runs": comparison.runs}
+    if comparison.status != DIFFERENT:
+        return Verdict(comparison.status, comparison.summary, coverage, comparison.notes)
+    old, new = (entry_function(module, options.get("function")) for module in (before, after))
+    name, found = symbol_name(old), comparison.divergence
+    if found is not None:
+        old = found.before.op or old if found.before else old
+        new = found.after.op or new if found.after else new
+    difference = Difference("\n  ".join([comparison.summary, *_story(comparison)]), old, new)
+    difference.function = f"@{name}"
+    return Verdict(DIFFERENT, comparison.summary, coverage, comparison.notes, difference)
+
+
+def _story(comparison: Comparison) -> list[str]:
+    found = comparison.divergence
+    if found is None:
+        return []
+    lines = _described("first op to diverge", found.after or found.before)
+    if found.error is not None:
+        lines.append(f"  {_figures(found)}")
+    return lines + (
+        _described("last op to agree", found.agreed)
+        or ["no op agrees before it: only the arguments do"]
+    )
+
+
+def _described(role: str, value: Computed | None) -> list[str]:
+    if value is None or value.op is None:
+        return []
+    details = details_of(value.op, value.context)
+    return [f"{role}: {place_of(value.op)}", *(f"  {line}" for line in details)]
+
+
+def _figures(found: Divergence) -> str:
+    error = found.error
+    assert error is not None
+    return (
+        f"{error.before} becomes {error.after}: error {error.absolute:.3g}, "
+        f"or {error.relative:.3g} of its largest value"
+    )
