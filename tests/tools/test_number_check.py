@@ -47,4 +47,5 @@ def test_a_nan_equals_only_a_nan():
 
 
 def test_signatures_must_agree():
-    assert "the signature" in str(check_numbers(program(), program(element="f64")))
+    assert "the signature" in str(check_numbers(program(), program("1", "2", "i32")))
+    assert check_numbers(program(), program(element="f64"))

@@ -201,25 +201,21 @@ class _Pair:
                 for name, a in old.items()
             }
         least = {name: tolerances.last_places(old[name], new[name]) for name in old}
-        limits = least
+        limits = dict(least)
         noise: dict[str, list[Array]] = {name: [] for name in old}
-        for seed in range(_JITTERED_RUNS if self._precision else 0):
+        runs = [(self._sides[1], new), (self._sides[0], old)] * _JITTERED_RUNS
+        for seed, (side, plain) in enumerate(runs if self._precision else ()):
             if not any(tolerances.mismatch(old[name], new[name], limits[name]) for name in old):
                 break
-            for side, plain in zip(self._sides, (old, new), strict=True):
-                try:
-                    moved = self._run(side, trial, Jitter(seed, self._precision))
-                except Error:
-                    continue  # The tolerance is then only the tighter.
-                for name, array in plain.items():
-                    if name in moved and moved[name].shape == array.shape:
-                        noise[name].append(tolerances.distance(array, moved[name]))
-            limits = {
-                name: least[name] + tolerances.noise_tolerance(runs, self._precision)
-                if runs
-                else least[name]
-                for name, runs in noise.items()
-            }
+            try:
+                moved = self._run(side, trial, Jitter(seed, self._precision))
+            except Error:
+                continue  # The tolerance is then only the tighter.
+            for name, array in plain.items():
+                if name in moved and moved[name].shape == array.shape:
+                    noise[name].append(tolerances.distance(array, moved[name]))
+                    measured = tolerances.noise_tolerance(noise[name], self._precision)
+                    limits[name] = least[name] + measured
         return limits
 
     def _divergence(self, trial: _Trial, name: str) -> Divergence | None:

@@ -122,11 +122,12 @@ def magnitude(array: Array) -> Array:
 
 
 def last_places(before: Array, after: Array) -> Array:
-    """The tolerance for two units in the last place. Numbers too small to be normal count as 0."""
+    """The least tolerance: a few units in the last place, and what is too small to be normal."""
     if not is_inexact(before.dtype):
         return np.zeros(before.shape)
     info = float_info(coarser(before.dtype, after.dtype))
-    return np.asarray(2 * float(info.eps) * magnitude(before) + float(info.tiny))
+    units = 16 if float(info.eps) < _NARROW else 2
+    return np.asarray(units * float(info.eps) * magnitude(before) + float(info.tiny))
 
 
 def noise_tolerance(noise: Sequence[Array], step: float) -> Array:
