@@ -16,7 +16,7 @@ from skerry.ir.attributes import Attribute, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.control import Branch, Call, CountedLoop, Loop, Once
 from skerry.ir.core import Block, Module, Operation, Region, Value
-from skerry.ir.diagnostics import Error, PassWarning
+from skerry.ir.diagnostics import Error, PassWarning, TypeWarning
 from skerry.ir.symbols import SymbolTable
 from skerry.ir.types import TensorType, TupleType, Type, tensor_type
 from skerry.ir.verifier import verify
@@ -48,6 +48,7 @@ __all__ = [
     "TensorType",
     "TupleType",
     "Type",
+    "TypeWarning",
     "Value",
     "Verdict",
     "apply_patterns",

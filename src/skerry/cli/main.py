@@ -17,6 +17,7 @@ from skerry.pipeline.plugins import load_file
 
 _COMMANDS = {
     "opt": "run passes on a module; the same as skerry-opt",
+    "verify": "check a module's structure and types",
     "check": "tell whether two modules do the same",
     "run": "run a module on arrays, or find the op that makes a NaN",
     "reduce": "shrink a module while it still shows a fault",

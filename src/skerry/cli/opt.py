@@ -17,7 +17,8 @@ from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
 from skerry.ir.strings import to_bytes
-from skerry.ir.verifier import verify
+from skerry.ir.type_faults import KnownFaults
+from skerry.ir.verifier import type_faults, verify_structure
 from skerry.pipeline.registry import is_registered
 from skerry.pipeline.reproducers import ExplainCrashes, take_pipeline
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
@@ -124,7 +125,7 @@ class _Run:
     def _read_and_run(self, source: Source) -> Module:
         line = self.line
         with self.stopwatch.stage("Parser"):
-            module = read_module(source)
+            module = read_module(source, strict=line.is_on("strict"))
         steps = parse_pipeline(take_pipeline(module)) if line.is_on("run-reproducer") else []
         steps += _steps(line)
         reproducer = line.value("mlir-pass-pipeline-crash-reproducer")
@@ -137,9 +138,10 @@ class _Run:
             VerifyEach() if verifies_each else None,
             self.stopwatch,
         ]
+        known = KnownFaults(type_faults(module)) if steps and not verifies_each else None
         run_steps(module, steps, [hook for hook in hooks if hook is not None])
-        if steps and not verifies_each:
-            verify(module)
+        if known is not None:
+            known.refuse_others(verify_structure(module))
         return module
 
     def _write(self, modules: list[Module | None], file: BinaryIO) -> None:

@@ -12,6 +12,7 @@ FLAGS = {
     "pass-pipeline": ("TEXT", "run passes, as in 'builtin.module(a,b{x=1})'; nesting is optional"),
     "load": ("FILE", "run this Python file first, so that it can register passes and ops"),
     "check": ("", "check after each pass that the program kept its meaning"),
+    "strict": ("", "make type faults in the input errors, not warnings"),
     "verify-each": ("", "verify after each pass (the default)"),
     "split-input-file": ("", "treat each part between '// -----', 'IR Dump' or =MARKER alone"),
     "output-split-marker": ("MARKER", "write this line between the parts, in place of '// -----'"),

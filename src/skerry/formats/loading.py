@@ -45,8 +45,8 @@ def load(source: object) -> Module:
     return read_module(source_of(source))
 
 
-def read_module(source: Source) -> Module:
+def read_module(source: Source, *, strict: bool = False) -> Module:
     with HeavyWork():
         module = parse_module(only_dump(source))
-        verify(module)
+        verify(module, strict=strict)
     return module

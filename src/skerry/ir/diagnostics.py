@@ -53,6 +53,10 @@ class PassWarning(UserWarning):
         self.diagnostic = diagnostic
 
 
+class TypeWarning(PassWarning):
+    """An op whose types or attributes break its rule, in a module that is used all the same."""
+
+
 def clip(text: str, width: int = 80) -> str:
     """`text`, cut to `width` characters for a message."""
     return text if len(text) <= width else text[: width - 3] + "..."

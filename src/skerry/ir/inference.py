@@ -22,7 +22,8 @@ class TypeQuery:
     """What a rule may look at, of an op that need not exist yet.
 
     `results` are the types that it has so far, if any. A rule sets `outdated` to say why an op
-    that was once right is refused today.
+    that was once right is refused today, and `is_exact` if written results must be the very types
+    that it gives.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class TypeQuery:
         self.regions = regions
         self.results = results
         self.outdated = ""
+        self.is_exact = False
         self.reads_values = False
         self._values = values
 

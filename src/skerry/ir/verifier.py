@@ -8,6 +8,9 @@
 6. The symbols of a table have distinct names.
 7. Regions nest no deeper than the parser reads.
 8. The record's own checks hold: `verify`, `verify_structure`, then `verify_symbols`.
+
+On the same walk it collects the ops that break their type rule, `record.infer`. Those are errors
+only if the caller asks for that.
 """
 
 from __future__ import annotations
@@ -18,6 +21,7 @@ from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.dominance import Dominance
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.inference import count_message, query_of
 from skerry.ir.limits import MAX_NESTING
 from skerry.ir.records import (
     GRAPH_REGIONS,
@@ -29,12 +33,24 @@ from skerry.ir.records import (
     UNREGISTERED,
 )
 from skerry.ir.symbols import SymbolTables, symbol_name
+from skerry.ir.type_faults import TypeFault, find_argument_fault, find_fault, warn_of
 
 _MOST_ERRORS: Final = 20
 
 
-def verify(op: Operation) -> None:
-    """Raise `Error`, with a diagnostic for each fault, unless `op` and all inside it are valid."""
+def verify(op: Operation, *, strict: bool = False) -> None:
+    """Raise `Error`, with a diagnostic for each fault, unless `op` and all inside it are valid.
+
+    An op that breaks its type rule gives a `TypeWarning`, or with `strict` is an error too.
+    """
+    faults = verify_structure(op)
+    if strict and faults:
+        raise Error([fault.diagnostic() for fault in faults])
+    warn_of(faults)
+
+
+def verify_structure(op: Operation) -> list[TypeFault]:
+    """As `verify`, but returns the type faults, and says nothing of them."""
     with HeavyWork():
         verifier = _Verifier()
         verifier.visit(op)
@@ -42,29 +58,56 @@ def verify(op: Operation) -> None:
             verifier.check_symbol_uses()
     if verifier.faults:
         raise Error(verifier.faults)
+    return verifier.type_faults
 
 
-def check_form(op: Operation) -> None:
-    """The checks that depend only on the op's name, attributes and types, once for each form."""
+def type_faults(op: Operation) -> list[TypeFault]:
+    """The type faults inside `op`, whose structure need not be valid."""
+    verifier = _Verifier()
+    for inner in op.descendants():
+        form = inner.form
+        if inner.regions or (
+            inner.record.infer is not None and (form is None or not form.verified)
+        ):
+            try:
+                verifier.check_form_and_types(inner)
+            except Error:
+                continue
+    return verifier.type_faults
+
+
+def check_form(op: Operation) -> TypeFault | None:
+    """The checks that depend only on the op's name, attributes and types, once for each form.
+
+    The type rule of an op with regions depends on more, and is left out.
+    """
     form = op.form
     if form is not None and form.verified:
-        return
+        return None
     record = op.record
     _check_count(op, "operand", len(op.operands), record.operands)
     _check_count(op, "result", len(op.results), record.results)
     _check_count(op, "region", len(op.regions), record.regions)
     if record.verify is not None:
         record.verify(op)
+    if record.infer is not None and not op.regions:
+        query = query_of(op)
+        fault = find_fault(op, query)
+        if fault is not None or query.reads_values:
+            return fault
     if form is None:
         op.form = VERIFIED_ALONE
     else:
         form.verified = True
+    return None
 
 
 @final
 class _Verifier:
     def __init__(self) -> None:
         self.faults: list[Diagnostic] = []
+        self.type_faults: list[TypeFault] = []
+        self._well_typed: set[tuple[object, ...]] = set()
         self._symbol_users: list[Operation] = []
         self._dominance: dict[Region, Dominance] = {}
         self._depth = 0
@@ -87,13 +130,26 @@ class _Verifier:
             except Error as error:
                 self._report(op, error)
 
+    def check_form_and_types(self, op: Operation) -> None:
+        fault = check_form(op)
+        if op.record.infer is not None and op.regions:
+            key = _typing_key(op)
+            if key not in self._well_typed:
+                fault = find_fault(op, query_of(op))
+                if fault is None:
+                    self._well_typed.add(key)
+        elif op.record.traits & ISOLATED:
+            fault = find_argument_fault(op)
+        if fault is not None:
+            self.type_faults.append(fault)
+
     def _report(self, op: Operation, error: Error) -> None:
         for fault in error.diagnostics:
             self.faults.append(fault if fault.file else op.diagnostic(fault.message))
 
     def _check(self, op: Operation) -> None:
         record = op.record
-        check_form(op)
+        self.check_form_and_types(op)
         if record.parents:
             _check_parent(op)
         if op.successors or record.traits & TERMINATOR:
@@ -173,10 +229,25 @@ class _Verifier:
         return dominance.dominates(home, block)
 
 
+def _typing_key(op: Operation) -> tuple[object, ...]:
+    """All that the type rule of an op with regions depends on."""
+    key: list[object] = [op.record]
+    if op.form is None or op.form is VERIFIED_ALONE:
+        key += [op.attrs, tuple(op.operand_types), tuple(op.result_types)]
+    else:
+        key.append(op.form)
+    for region in op.regions:
+        for block in region.blocks:
+            key.append(tuple([argument.type for argument in block.arguments]))
+            first, last = block.first, block.last
+            if first is not None and last is not None:
+                key += [first.record, first.next is last, tuple(last.operand_types)]
+    return tuple(key)
+
+
 def _check_count(op: Operation, what: str, actual: int, expected: int | None) -> None:
     if expected is not None and actual != expected:
-        plural = "" if expected == 1 else "s"
-        raise op.error(f"expected {expected} {what}{plural}, but found {actual}")
+        raise op.error(count_message(what, actual, expected))
 
 
 def _check_parent(op: Operation) -> None:

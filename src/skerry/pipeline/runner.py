@@ -12,7 +12,8 @@ from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.heavy_work import HeavyWork
-from skerry.ir.verifier import verify
+from skerry.ir.type_faults import KnownFaults, warn_of
+from skerry.ir.verifier import type_faults, verify_structure
 from skerry.pipeline.options import declared_options
 from skerry.pipeline.steps import Step
 
@@ -34,11 +35,25 @@ class Hook:
 
 
 class VerifyEach(Hook):
+    """A pass may not break the structure, or bring in a type fault that was not there."""
+
+    def __init__(self) -> None:
+        self._known: KnownFaults | None = None
+
+    def before(self, step: Step, module: Module) -> None:
+        if self._known is None:
+            faults = type_faults(module)
+            warn_of(faults)
+            self._known = KnownFaults(faults)
+
     sees_each_pass = False  # a wheel verifies between its own passes
 
     def after(self, step: Step, module: Module) -> None:
         try:
-            verify(module)
+            assert self._known is not None
+            faults = verify_structure(module)
+            self._known.refuse_others(faults)
+            self._known = KnownFaults(faults)
         except Error as error:
             blame = Diagnostic(f"pass '{step.name}' left the module invalid", severity="note")
             raise Error([*error.diagnostics, blame]) from None

@@ -7,6 +7,7 @@ from typing import Final, final
 from skerry.ir.attributes import DictAttr
 from skerry.ir.core import Block, Operation, Region, Value, create_op
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.dialect import dialect_named
 from skerry.ir.limits import MAX_RESULTS
 from skerry.ir.locations import Location, Source
 from skerry.ir.records import UNREGISTERED, OpRecord
@@ -254,6 +255,10 @@ class Parser(AttributeParser):
         if name == "HloModule":
             return self.error("this is XLA's HLO text, not MLIR: dump StableHLO instead", start)
         problem = "is unknown" if record.has(UNREGISTERED) else "has no custom form that is known"
+        advise = dialect_named(record.dialect).advice if record.has(UNREGISTERED) else None
+        advice = "" if advise is None else advise(record.name)
+        if advice:
+            return self.error(f"custom op '{clip(name)}' is unknown{advice}", start)
         return self.error(
             f"custom op '{clip(name)}' {problem}. Any op can be read in generic form: "
             "print the file with --mlir-print-op-generic in the tool that wrote it",

@@ -11,6 +11,9 @@ from skerry.dialects.hlo.custom_forms import directives_of
 from skerry.dialects.hlo.hlo_costs import add_costs
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
 from skerry.dialects.hlo.rules.rule_table import rule_for
+from skerry.dialects.hlo.rules.sizes import shape_of
+from skerry.dialects.hlo.rules.type_classes import types_agree
+from skerry.dialects.hlo.rules.unknown_ops import advice, refuse_unknown
 from skerry.dialects.hlo.structs import read_attribute
 from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
@@ -20,6 +23,7 @@ from skerry.ir.records import (
     PURE,
     RANDOM_GENERATOR,
     SINGLE_BLOCK,
+    UNREGISTERED,
     Effect,
     OpRecord,
     register_factory,
@@ -99,6 +103,9 @@ def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
     own = "stablehlo" if dialect == "chlo" else dialect
     description = Dialect(
         compatible=are_types_compatible,
+        agree=types_agree,
+        check_encoding=shape_of,
+        advice=partial(advice, table),
         cast=OpTemplate(f"{own}.convert"),
         constant=f"{own}.constant",
         make_tuple=f"{own}.tuple",
@@ -108,6 +115,10 @@ def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
     describe_dialect(dialect, description)
 
 
-def _record_from(table: Mapping[str, Kind], name: str) -> OpRecord | None:
+def _record_from(table: Mapping[str, Kind], name: str) -> OpRecord:
     kind = table.get(name.partition(".")[2])
-    return None if kind is None else kind.record(name)
+    if kind is None:
+        return OpRecord(
+            name, traits=UNREGISTERED, regions=None, infer=partial(refuse_unknown, table)
+        )
+    return kind.record(name)

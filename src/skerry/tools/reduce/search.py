@@ -11,7 +11,8 @@ from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import to_bytes
-from skerry.ir.verifier import verify
+from skerry.ir.type_faults import KnownFaults
+from skerry.ir.verifier import type_faults, verify_structure
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 from skerry.tools.reduce.interest import Interest
@@ -137,8 +138,9 @@ class Reducer:
         with HeavyWork():
             module = self.best.module.clone()
             try:
+                known = KnownFaults(type_faults(module))
                 reduction.apply(module, reduction.find(module)[places])
-                verify(module)
+                known.refuse_others(verify_structure(module))
             except Error:
                 return None
             candidate = Candidate(module, self.best.options)

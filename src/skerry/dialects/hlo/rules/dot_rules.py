@@ -10,19 +10,30 @@ from skerry.dialects.hlo.rules.quantized import check_quantized_product, quantiz
 from skerry.dialects.hlo.rules.sizes import (
     Shape,
     Size,
-    check_at_least,
+    check_dimension,
     check_dimensions,
     differ,
     merge_size,
+    shapes_differ,
     spell,
     without,
 )
-from skerry.dialects.hlo.rules.typed_op import TypedOp, rule
+from skerry.dialects.hlo.rules.typed_op import TypedOp, rule, struct_fields
 from skerry.ir.attributes import ArrayAttr
 from skerry.ir.diagnostics import Error
-from skerry.ir.types import FloatType, Type
+from skerry.ir.types import F32, Type
 
-_COUNTS = ("lhs_component_count", "rhs_component_count", "num_primitive_operations")
+_ALGORITHMS = {
+    ("f8E4M3FN", "f32"): (3, 4),
+    ("bf16", "bf16"): (1,),
+    ("bf16", "f32"): (1, 3, 6, 9),
+    ("f16", "f16"): (1,),
+    ("f16", "f32"): (1,),
+    ("tf32", "f32"): (1, 3),
+    ("f32", "f32"): (1,),
+    ("f64", "f64"): (1,),
+}
+"""By the types of the operands and of the sum: how many primitive operations may make a product."""
 
 
 def precisions(op: TypedOp) -> list[str | None]:
@@ -30,6 +41,8 @@ def precisions(op: TypedOp) -> list[str | None]:
     cases = list(map(structs.enum_case, config.elements)) if isinstance(config, ArrayAttr) else []
     if len(cases) > 2:
         raise Error(f"needs a precision for each of its 2 operands, but has {len(cases)}")
+    if "PACKED_NIBBLE" in cases and op.dialect != "mhlo":
+        raise Error("cannot have the precision PACKED_NIBBLE, which only MHLO has")
     return cases
 
 
@@ -96,14 +109,47 @@ def _check_pairs(verb: str, lhs: Shape, left: list[int], rhs: Shape, right: list
 def _check_algorithm(algorithm: Mapping[str, Any], cases: list[str | None]) -> None:
     if any(case != "DEFAULT" for case in cases):
         raise Error("cannot have both an algorithm and a precision other than DEFAULT")
-    for field in _COUNTS:
-        check_at_least(field, [algorithm[field]], 1)
-    for field in ("lhs_precision_type", "rhs_precision_type", "accumulation_type"):
-        if not isinstance(algorithm[field], FloatType):
-            raise Error(f"needs a float type as its {field}, but has {algorithm[field]}")
+    lhs, rhs, accumulator, *counts, is_imprecise = algorithm.values()
+    operations = _ALGORITHMS.get((lhs.text, accumulator.text), ()) if lhs is rhs else ()
+    is_known = counts[:2] == [1, 1] and counts[2] in operations and not is_imprecise
+    if all(side.text.startswith("f8") and side.text != "f8E8M0FNU" for side in (lhs, rhs)):
+        is_known |= accumulator is F32 and counts == [1, 1, 1]
+    if not is_known:
+        listed = ", ".join([f"{field} = {value}" for field, value in algorithm.items()])
+        raise Error(f"has an algorithm that no hardware is known to support: {listed}")
 
 
 @rule("einsum", "tensor tensor -> tensor")
 @rule("unary_einsum", "tensor -> tensor")
 def _einsum(op: TypedOp) -> Type:
     return op.result()
+
+
+@rule("chlo.ragged_dot mhlo.ragged_dot", "any any int -> any")
+def _ragged_dot(op: TypedOp) -> Type:
+    numbers = op.struct("ragged_dot_dimension_numbers", "ragged_dot")
+    if "dot_dimension_numbers" in numbers:
+        numbers = {**numbers, **struct_fields(numbers["dot_dimension_numbers"], "dot")}
+    lhs, rhs, groups = op.shapes()
+    precisions(op)
+    batch, rows, _ = split_dimensions(lhs, rhs, numbers)
+    if len(numbers["lhs_ragged_dimensions"]) != 1 or not groups:
+        raise Error("needs one ragged dimension of its lhs, and a vector or more of group sizes")
+    ragged = check_dimension("the ragged dimension", numbers["lhs_ragged_dimensions"][0], lhs)
+    grouped = numbers["rhs_group_dimensions"]
+    taken = numbers["rhs_batching_dimensions"] + numbers["rhs_contracting_dimensions"] + grouped
+    check_dimensions("the rhs batching, contracting and group dimensions", taken, rhs)
+    batched, contracted = numbers["lhs_batching_dimensions"], numbers["lhs_contracting_dimensions"]
+    free = [at for at in range(len(lhs)) if at not in batched + contracted]
+    if len(grouped) != (ragged in free):
+        raise Error("needs an rhs group dimension if and only if the ragged one is in its result")
+    if grouped and differ(rhs[grouped[0]], groups[-1]):
+        raise Error(f"has {groups[-1]} groups, but dimension {grouped[0]} of {spell(rhs)}")
+    order = batched + (contracted if ragged in contracted else free)
+    outer = [lhs[at] for at in order[: order.index(ragged)]]
+    if len(groups) > 1 and shapes_differ(groups[:-1], outer):
+        raise Error(
+            f"needs group sizes of shape {spell([*outer, groups[-1]])}: has {spell(groups)}"
+        )
+    leading = groups[-1:] if ragged in contracted else ()
+    return op.tensor([*leading, *batch, *rows, *without(rhs, taken)], product_element(op))

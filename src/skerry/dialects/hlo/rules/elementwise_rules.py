@@ -12,14 +12,8 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.types import I1, ComplexType, TensorType, Type, complex_type, tensor_type
 
 _INEXACT = "float|complex|quantized"
+_PLAIN = "bool|int|float|complex"
 _NUMBER = f"int|{_INEXACT}"
-_COMPARISONS = {
-    "signed": ("SIGNED",),
-    "unsigned": ("UNSIGNED",),
-    "bool": ("UNSIGNED",),
-    "float": ("FLOAT", "TOTALORDER"),
-    "complex": ("FLOAT",),
-}
 
 
 def mapped(op: TypedOp, element: Type, operands: Sequence[Type] | None = None) -> Type:
@@ -73,7 +67,7 @@ def _approximated(op: TypedOp) -> Type:
 @rule("add", "any any -> any")
 def _add(op: TypedOp) -> Type:
     left, right = quantization(op.element(0)), quantization(op.element(1))
-    if left is None or right is None:
+    if left is None or right is None or left.axis is right.axis is None:
         return same_type(op)
     element = op.result_element(op.element(0 if right.axis is None else 1))
     out = quantization(element)
@@ -110,9 +104,8 @@ def _compare(op: TypedOp) -> Type:
 @rule("select", "bool tensor tensor -> tensor")
 def _select(op: TypedOp) -> Type:
     element = op.common_element("choices", (1, 2))
-    result = mapped(op, element, op.operands[1:])
-    _check_scalar_or_like("its predicate", op.operands[0], result)
-    return result
+    _check_scalar_or_like("its predicate", op.operands[0], op.operands[1])
+    return mapped(op, element, op.operands[1:])
 
 
 @rule("clamp", "tensor tensor tensor -> tensor")
@@ -129,7 +122,8 @@ def _check_scalar_or_like(what: str, type: Type, model: Type) -> None:
         raise Error(f"needs {what} to be a scalar or {spell(wanted)}, but has {spell(shape)}")
 
 
-@rule("convert", "tensor -> tensor")
+@rule("mhlo.convert", "tensor -> tensor")
+@rule("convert", f"{_PLAIN} -> {_PLAIN}")
 @rule("mhlo.stochastic_convert", "float unsigned -> tensor")
 def _convert(op: TypedOp) -> Type:
     if len(op.operands) == 2 and bit_width(op.element(0)) != bit_width(op.element(1)):

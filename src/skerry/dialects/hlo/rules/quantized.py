@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cache
+from math import inf, isfinite
 from typing import NamedTuple
 
 from skerry.ir.diagnostics import Error
-from skerry.ir.types import DialectType, Type, dialect_type, float_type
+from skerry.ir.types import F64, DialectType, FloatType, Type, dialect_type, float_type
 
 _UNIFORM = r"!quant\.uniform<(([a-z]+)(\d+)\w*(?:<[-\d:]+>)?):(\w+)(?::(-?\d+))?, (.*)>"
 
@@ -19,7 +20,7 @@ class Quantization(NamedTuple):
     storage: str
     is_signed: bool
     width: int
-    expressed: Type
+    expressed: FloatType
     axis: int | None
     parameters: tuple[str, ...]
 
@@ -30,6 +31,23 @@ class Quantization(NamedTuple):
     @property
     def has_zero_points(self) -> bool:
         return any(":" in parameter for parameter in self.parameters)
+
+    def has_valid_parameters(self) -> bool:
+        """Whether the expressed type can hold each scale, and the storage each zero point."""
+        span = self.storage.partition("<")[2].rstrip(">")
+        least = -(1 << self.width - 1) if self.is_signed else 0
+        low, high = map(int, span.split(":")) if span else (least, least + (1 << self.width) - 1)
+        format = self.expressed.format
+        for parameter in self.parameters:
+            written, _, zero_point = parameter.partition(":")
+            scale = F64.format.decode(int(written, 16)) if written[:2] == "0x" else float(written)
+            if not format.decode(1) <= scale < inf or not isfinite(
+                format.decode(format.encode(scale))
+            ):
+                return False
+            if not low <= int(zero_point or 0) <= high:
+                return False
+        return True
 
     def along(self, axis: int, repeats: int = 1) -> Type:
         """The per-axis type with these parameters, `repeats` times over, on another axis."""
@@ -43,7 +61,7 @@ def quantization(element: Type) -> Quantization | None:
     if not isinstance(element, DialectType):
         return None
     match = re.fullmatch(_UNIFORM, element.text)
-    if match is None:
+    if match is None or match[6].count("{") > 1:
         return None
     storage, sign, width, expressed, axis, parameters = match.groups()
     return Quantization(

@@ -6,51 +6,65 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from skerry.dialects.hlo.rules import (  # noqa: F401  (they declare the rules)
+    chlo_rules,
+    collective_rules,
+    control_rules,
+    convolution_rules,
+    custom_call_rules,
     dot_rules,
     elementwise_rules,
+    gather_rules,
+    numeric_rules,
     reduction_rules,
     shape_rules,
     slice_rules,
 )
+from skerry.dialects.hlo.rules.attribute_checks import check_attributes
 from skerry.dialects.hlo.rules.type_classes import TypeClass, type_class
 from skerry.dialects.hlo.rules.typed_op import RULES, OldFormError, OpenResultError, Rule, TypedOp
-from skerry.ir.diagnostics import Error, clip
+from skerry.ir.diagnostics import Error
 from skerry.ir.inference import TypeQuery
-from skerry.ir.types import TensorType, Type
+from skerry.ir.types import TupleType, Type
+
+_ONCE_HAD_TUPLES = (
+    "all_to_all batch_norm_grad batch_norm_training case if infeed optimization_barrier outfeed "
+    "recv reduce reduce_window rng_bit_generator send sort while"
+)
 
 
 def rule_for(name: str) -> Callable[[TypeQuery], list[Type] | None] | None:
     """The `infer` of the op called `name`."""
     dialect, _, short = name.partition(".")
     found = RULES.get(name) or (None if dialect == "chlo" else RULES.get(short))
-    return None if found is None else partial(_apply, *found)
+    return None if found is None else partial(_apply, *found, short in _ONCE_HAD_TUPLES.split())
 
 
-def _apply(signature: str, rule: Rule, query: TypeQuery) -> list[Type] | None:
+def _apply(signature: str, rule: Rule, had_tuples: bool, query: TypeQuery) -> list[Type] | None:
     operands, _, results = signature.partition("->")
+    op, given = TypedOp(query), query.results
     try:
-        _check_classes(query, "operand", query.operands, operands)
-        for spec in query.record.attributes.values():
-            if spec.required and spec.name not in query.attrs:
-                raise Error(f"requires attribute '{spec.name}'")
-        inferred = rule(TypedOp(query))
+        if had_tuples and any(isinstance(type, TupleType) for type in op.operands + (given or [])):
+            raise OldFormError("cannot take or give tuples")
+        _check_classes(op, "operand", op.operands, operands)
+        if given is not None:
+            _check_classes(op, "result", given, results)
+        check_attributes(op)
+        inferred = rule(op)
     except OpenResultError:
         return None
     except OldFormError as old:
-        _note_outdated(query, str(old))
+        op.note_outdated(str(old))
         return None
     types = [inferred] if isinstance(inferred, Type) else list(inferred)
-    _check_classes(query, "result", types, results)
+    if types != given:
+        _check_classes(op, "result", types, results)
     return types
 
 
-def _check_classes(query: TypeQuery, what: str, types: Sequence[Type], written: str) -> None:
+def _check_classes(op: TypedOp, what: str, types: Sequence[Type], written: str) -> None:
     for index, wanted in enumerate(_classes(what, written, len(types))):
-        type = types[index]
-        if not wanted.admits(type):
-            raise Error(f"needs {what} #{index} to be {wanted}, but has {clip(type.text)}")
-        if isinstance(type, TensorType) and type.shape is None:
-            _note_outdated(query, f"needs ranked tensors, but has {type}")
+        if types[index] not in wanted.admitted:
+            op.check_class(f"{what} #{index}", types[index], wanted)
 
 
 @cache
@@ -65,9 +79,3 @@ def _classes(what: str, written: str, count: int) -> list[TypeClass]:
         for word in words
         for _ in range(count - fixed if word.endswith("*") else 1)
     ]
-
-
-def _note_outdated(query: TypeQuery, reason: str) -> None:
-    # MHLO lives on in old dumps, so its forms of every year count as right.
-    if query.record.dialect == "stablehlo":
-        query.outdated = reason

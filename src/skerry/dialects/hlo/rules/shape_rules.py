@@ -53,12 +53,11 @@ def _dynamic_iota(op: TypedOp) -> Type:
     return op.result()
 
 
-def shape_from_operand(op: TypedOp, index: int) -> Shape:
-    """The result's shape, which the operand `index` must describe."""
-    shape, (length,) = op.result_shape(), op.shape(index)
-    if differ(length, len(shape)):
-        raise Error(f"has {length} sizes for a result of shape {spell(shape)}")
-    sizes = op.constant(index)
+def shape_from_operand(op: TypedOp, index: int, *, checks_rank: bool = False) -> Shape:
+    """The result's shape, which the operand `index` must describe if it is a constant."""
+    shape, sizes = op.result_shape(), op.constant(index)
+    if checks_rank and op.shape(index)[0] != len(shape):
+        raise Error(f"has {op.shape(index)[0]} sizes for a result of shape {spell(shape)}")
     if sizes is not None and (shapes_differ(sizes, shape) or min(sizes, default=0) < 0):
         raise Error(f"has the sizes {sizes} for a result of shape {spell(shape)}")
     return shape
@@ -74,7 +73,12 @@ def _broadcast(op: TypedOp) -> Type:
 @rule("broadcast_in_dim", "any -> any")
 def _broadcast_in_dim(op: TypedOp) -> Type:
     check_one_each("broadcast_dimensions", op.integers("broadcast_dimensions"), op.shape(0))
-    return _broadcast_to(op, _known_result_shape(op))
+    source, target = op.shape(0), _known_result_shape(op)
+    result = _broadcast_to(op, target)
+    for size, new in zip(source, op.integers("broadcast_dimensions"), strict=True):
+        if differ(size, 1) and isinstance(target[new], Dynamic):
+            raise Error(f"broadcasts the size {size} to dimension {new} of {spell(target)}")
+    return result
 
 
 @rule("dynamic_broadcast_in_dim", f"any {_SIZES} -> any")
@@ -82,7 +86,10 @@ def _dynamic_broadcast_in_dim(op: TypedOp) -> Type:
     check_one_each("broadcast_dimensions", op.integers("broadcast_dimensions"), op.shape(0))
     known = op.integers("known_expanding_dimensions") + op.integers("known_nonexpanding_dimensions")
     check_dimensions("the dimensions known to expand or not", known, op.shape(0))
-    return _broadcast_to(op, shape_from_operand(op, 1))
+    target, sizes = shape_from_operand(op, 1), op.constant(1)
+    if sizes is not None:
+        _broadcast_to(op, sizes)
+    return _broadcast_to(op, target)
 
 
 def _broadcast_to(op: TypedOp, target: Shape) -> Type:
@@ -121,7 +128,7 @@ def _reshape(op: TypedOp) -> Type:
 
 @rule("dynamic_reshape", f"any {_SIZES} -> any")
 def _dynamic_reshape(op: TypedOp) -> Type:
-    target, sizes = shape_from_operand(op, 1), op.constant(1)
+    target, sizes = shape_from_operand(op, 1, checks_rank=True), op.constant(1)
     if sizes is not None:
         _check_same_count(op.shape(0), sizes)
     return _reshape_to(op, target)

@@ -180,3 +180,12 @@ def check_at_least(what: str, values: Iterable[int], least: int) -> None:
     for value in values:
         if value < least:
             raise Error(f"needs {what} of at least {least}, but has {value}")
+
+
+def divided(what: str, size: Size, name: str, count: int) -> Size:
+    """One of `count` equal parts of `size`."""
+    if not isinstance(size, int):
+        return size if size.bound is None else Dynamic(size.bound // count)
+    if size % count:
+        raise Error(f"cannot divide {what}, of size {size}, by {name} {count}")
+    return size // count

@@ -61,7 +61,7 @@ def element_kind(element: Type) -> str:
     if isinstance(element, ComplexType):
         return "complex" if element.element in (F32, F64) else ""
     parts = quantization(element)
-    if parts is None or parts.width not in _WIDTHS[:-1]:
+    if parts is None or parts.width not in _WIDTHS[:-1] or not parts.has_valid_parameters():
         return ""
     return "quantized" if parts.axis is None else "per-axis"
 
@@ -85,12 +85,15 @@ class TypeClass:
         self.kinds = [name for kind in kinds.split("|") for name in _GROUPS.get(kind, kind).split()]
         self.is_static = "static" in limits
         self.rank = int(limits[0]) if limits[:1].isdigit() else None
+        self.admitted: set[Type] = set()
 
     def admits(self, type: Type) -> bool:
         if "anything" in self.kinds:
             return True
         if isinstance(type, TensorType):
             if element_kind(type.element) not in self.kinds:
+                if quantization(type.element) and not element_kind(type.element):
+                    raise Error(f"has a width, scale or zero point out of range in {type.element}")
                 return False
             if type.shape is None:
                 return True
@@ -110,7 +113,7 @@ class TypeClass:
 
     def __str__(self) -> str:
         elements = [_NOUNS[kind] for kind in self.kinds if kind in _NOUNS]
-        choices = [f"a {kind}" for kind in self.kinds if kind not in _NOUNS]
+        choices = [f"a {kind}" for kind in self.kinds if kind in ("token", "tuple")]
         if elements:
             rank = "" if self.rank is None else f"rank-{self.rank} "
             static = "static " if self.is_static else ""

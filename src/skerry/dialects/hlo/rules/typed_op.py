@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 from skerry.dialects.hlo import structs
 from skerry.dialects.hlo.rules.quantized import elements_agree, quantization
 from skerry.dialects.hlo.rules.sizes import Shape, bounded_type, shape_of
+from skerry.dialects.hlo.rules.type_classes import TypeClass, type_class
 from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr
 from skerry.ir.inference import TypeQuery
-from skerry.ir.types import TensorType, Type, dialect_type, element_type
+from skerry.ir.types import TensorType, Type, dialect_type, element_type, leaf_types
 
 
 class OpenResultError(Exception):
@@ -40,7 +41,24 @@ class TypedOp:
         self.operands = query.operands
         self.attrs = query.attrs.entries
 
+    def note_outdated(self, reason: str) -> None:
+        """Say why a form that was once right is refused today."""
+        # MHLO lives on in old dumps, and CHLO beside it, so their forms of every year stay right.
+        if self.dialect == "stablehlo":
+            self.query.outdated = reason
+
+    def check_class(self, what: str, type: Type, wanted: TypeClass) -> None:
+        if not wanted.admits(type):
+            raise Error(f"needs {what} to be {wanted}, but has {clip(type.text)}")
+        if "unranked" not in wanted.kinds and any(map(_is_unranked, leaf_types([type]))):
+            self.note_outdated(f"needs ranked tensors, but has {clip(type.text)}")
+        else:
+            wanted.admitted.add(type)
+
     # Operands and regions
+
+    def check_operand(self, index: int, wanted: str) -> None:
+        self.check_class(f"operand #{index}", self.operands[index], type_class(wanted))
 
     def shape(self, index: int) -> Shape:
         return ranked_shape(self.operands[index])
@@ -110,6 +128,10 @@ class TypedOp:
             raise Error(f"needs more results than {len(results)}")
         return results[index]
 
+    def require_exact_results(self) -> None:
+        """The results may not know more or less of their shapes than the rule gives."""
+        self.query.is_exact = self.dialect == "stablehlo"
+
     def result_shape(self, index: int = 0) -> Shape:
         return ranked_shape(self.result(index))
 
@@ -131,6 +153,10 @@ class TypedOp:
 
     def token(self) -> Type:
         return dialect_type(f"{self.dialect}.token")
+
+
+def _is_unranked(type: Type) -> bool:
+    return isinstance(type, TensorType) and type.shape is None
 
 
 def ranked_shape(type: Type) -> Shape:

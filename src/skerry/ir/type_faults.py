@@ -1,0 +1,119 @@
+"""Ops that break their type rule. Such IR still loads, prints and goes through passes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Final, final
+
+from skerry.ir.core import Operation
+from skerry.ir.diagnostics import Diagnostic, Error, TypeWarning, clip
+from skerry.ir.dialect import dialect_named, dialect_of
+from skerry.ir.inference import TypeQuery
+from skerry.ir.locations import Source
+from skerry.ir.types import TensorType, Type, spell_results
+
+_MOST_WARNINGS: Final = 5
+
+
+@final
+class TypeFault:
+    """What is wrong with `op`. One that `is_outdated` was right in its year."""
+
+    def __init__(self, op: Operation, message: str, is_outdated: bool = False) -> None:
+        self.op = op
+        self.message = f"'{op.name}' op {message}"
+        self.is_outdated = is_outdated
+
+    def diagnostic(self, severity: str = "error") -> Diagnostic:
+        return self.op.diagnostic(self.message, severity)
+
+
+def find_fault(op: Operation, query: TypeQuery) -> TypeFault | None:
+    """Ask the rule of `op`, and compare the result types that it gives with those written."""
+    rule = op.record.infer
+    try:
+        inferred = None if rule is None else rule(query)
+    except Error as error:
+        return TypeFault(op, error.diagnostics[0].message)
+    written = op.result_types
+    if inferred is not None and inferred != written:
+        mismatch = _mismatch(op, written, inferred, query.is_exact)
+        if mismatch:
+            return TypeFault(op, mismatch)
+    return TypeFault(op, query.outdated, True) if query.outdated else None
+
+
+def find_argument_fault(op: Operation) -> TypeFault | None:
+    """Whether an argument, which no op need use, has an encoding that its dialect refuses."""
+    for region in op.regions:
+        for argument in region.blocks[0].arguments if region.blocks else ():
+            type = argument.type
+            if isinstance(type, TensorType) and type.encoding.startswith("#"):
+                check = dialect_named(type.encoding[1:].partition(".")[0]).check_encoding
+                try:
+                    if check is not None:
+                        check(type)
+                except Error as error:
+                    return TypeFault(op, error.diagnostics[0].message)
+    return None
+
+
+def _mismatch(op: Operation, written: list[Type], inferred: list[Type], is_exact: bool) -> str:
+    if len(written) != len(inferred):
+        return f"has {len(written)} results, but should give {clip(spell_results(inferred), 200)}"
+    agree = dialect_of(op).agree
+    for index, type in enumerate(written):
+        if type is not inferred[index] and (is_exact or not agree(type, inferred[index])):
+            result = "its result" if len(written) == 1 else f"result #{index}"
+            found, wanted = clip(type.text, 200), clip(inferred[index].text, 200)
+            return f"has {found} as {result}, but its operands and attributes give {wanted}"
+    return ""
+
+
+def warn_of(faults: Sequence[TypeFault]) -> None:
+    """Warn of the first few faults. Each is told once, however often its module is verified."""
+    untold = [fault for fault in faults if not fault.is_outdated and _is_untold(fault)]
+    for index, fault in enumerate(untold[:_MOST_WARNINGS]):
+        if index == _MOST_WARNINGS - 1 and len(untold) > _MOST_WARNINGS:
+            more = len(untold) - _MOST_WARNINGS
+            message = f"{fault.message} (and {more} more: `skerry verify` lists them)"
+            diagnostic = fault.op.diagnostic(message, "warning")
+        else:
+            diagnostic = fault.diagnostic("warning")
+        warnings.warn(TypeWarning(diagnostic), stacklevel=4)
+
+
+def _is_untold(fault: TypeFault) -> bool:
+    source = fault.op.source
+    if source is None:
+        return True
+    is_new = fault.op.offset not in source.warned_at
+    source.warned_at.add(fault.op.offset)
+    return is_new
+
+
+@final
+class KnownFaults:
+    """The faults that a module had before a change, to tell them from those that it brings in.
+
+    An op that is moved, copied or rebuilt keeps its place in the input. One that is printed and
+    read again keeps its message.
+    """
+
+    def __init__(self, faults: Sequence[TypeFault]) -> None:
+        self._messages = {fault.message for fault in faults}
+        self._places: set[tuple[Source, int]] = set()
+        for fault in faults:
+            if fault.op.source is not None and not fault.is_outdated:
+                self._places.add((fault.op.source, fault.op.offset))
+
+    def refuse_others(self, faults: Sequence[TypeFault]) -> None:
+        new = [fault for fault in faults if not fault.is_outdated and not self._has(fault)]
+        if new:
+            raise Error([fault.diagnostic() for fault in new[:_MOST_WARNINGS]])
+
+    def _has(self, fault: TypeFault) -> bool:
+        source = fault.op.source
+        is_at_known_place = source is not None and (source, fault.op.offset) in self._places
+        return is_at_known_place or fault.message in self._messages

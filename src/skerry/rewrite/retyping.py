@@ -1,0 +1,282 @@
+"""Giving a function other argument types, and inferring what follows from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import final
+
+from skerry.analysis.calls import CallGraph
+from skerry.analysis.structure import exits
+from skerry.ir.attributes import StringAttr, SymbolRef, TypeAttr
+from skerry.ir.builder import Builder
+from skerry.ir.compatibility import are_shapes_compatible
+from skerry.ir.control import OPERANDS, Control, Port
+from skerry.ir.core import Operation, Region, Value
+from skerry.ir.diagnostics import Diagnostic, Error, clip
+from skerry.ir.dialect import STANDARD, Dialect, dialect_of
+from skerry.ir.functions import has_body, is_function, signature_of
+from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.inference import infer_result_types
+from skerry.ir.records import FUSED_REGIONS
+from skerry.ir.symbols import SymbolTables, replace_symbol_references, symbol_name, visibility
+from skerry.ir.type_faults import KnownFaults
+from skerry.ir.types import TensorType, Type, element_type, function_type, spell_types, tensor_type
+from skerry.ir.verifier import type_faults, verify_structure
+from skerry.rewrite.edits import cast
+from skerry.syntax.file_parser import parse_type
+
+
+def set_argument_types(
+    function: Operation, types: Sequence[Type | str] | Mapping[int, Type | str]
+) -> None:
+    """Give `function` these argument types: all of them, or some by their index.
+
+    The types of its ops, its results and the functions that it calls follow. A callee that others
+    share is copied. Its callers convert what they pass and get back. If some op cannot follow,
+    `Error` names that op, and nothing has changed.
+    """
+    if not is_function(function) or not has_body(function):
+        raise function.error("is not a function with a body")
+    inputs = _new_inputs(function, types)
+    root = function
+    while root.parent is not None:
+        root = root.parent
+    with HeavyWork():
+        # A trial on a copy leaves the module as it was if any step fails.
+        trial = root.clone()
+        twin = (
+            trial if root is function else trial.descendants()[root.descendants().index(function)]
+        )
+        try:
+            _Retyper(trial).run(twin, inputs)
+            KnownFaults(type_faults(root)).refuse_others(verify_structure(trial))
+        except Error as error:
+            goal = f"so @{symbol_name(function)} cannot take ({clip(spell_types(inputs), 200)})"
+            raise Error([*error.diagnostics, Diagnostic(goal, severity="note")]) from None
+        _Retyper(root).run(function, inputs)
+
+
+def _new_inputs(
+    function: Operation, types: Sequence[Type | str] | Mapping[int, Type | str]
+) -> list[Type]:
+    inputs = list(signature_of(function).inputs)
+    if isinstance(types, str):
+        raise TypeError("expected a list or a dictionary of types, not one string")
+    if not isinstance(types, Mapping) and len(types) != len(inputs):
+        raise function.error(f"has {len(inputs)} arguments, but {len(types)} types were given")
+    changes = dict(types) if isinstance(types, Mapping) else dict(enumerate(types))
+    for index, type in changes.items():
+        if not 0 <= index < len(inputs):
+            raise function.error(f"has no argument #{index}")
+        inputs[index] = parse_type(type) if isinstance(type, str) else type
+    return inputs
+
+
+@final
+class _Retyper:
+    def __init__(self, root: Operation) -> None:
+        self._root = root
+        self._calls = CallGraph(root)
+        self._tables = SymbolTables()
+        self._old: dict[Value, Type] = {}
+        self._entered: set[Operation] = set()
+        self._extra_users: dict[Operation, int] = {}
+        self._copies: dict[tuple[Operation, tuple[Type, ...]], Operation] = {}
+
+    def run(self, function: Operation, inputs: list[Type]) -> None:
+        callers, signature = list(self._calls.callers(function)), signature_of(function)
+        self._retype_function(function, inputs)
+        for caller in callers if signature_of(function) is not signature else []:
+            self._adapt(caller, function)
+        for original, _ in self._copies:
+            if not original.is_erased and self._is_private_to(original, 0):
+                self._tables.around(original).erase(original)
+
+    def _retype_function(self, function: Operation, inputs: list[Type]) -> None:
+        self._entered.add(function)
+        body = function.regions[0]
+        self._retype_region(body, inputs)
+        ends = exits(body)
+        results = ends[0].operand_types if ends else list(signature_of(function).results)
+        function.set_attr("function_type", TypeAttr(function_type(inputs, results)))
+        self._entered.remove(function)
+
+    def _retype_region(self, region: Region, inputs: list[Type]) -> None:
+        for index, type in enumerate(inputs):
+            self._set(region.entry.arguments[index], type)
+        for block in region.blocks:
+            for op in block.ops:
+                if not op.is_terminator or op.successors:
+                    self._retype_op(op)
+
+    def _set(self, value: Value, type: Type) -> None:
+        if value.type is not type:
+            self._old.setdefault(value, value.type)
+            value.type = type
+
+    def _retype_op(self, op: Operation) -> None:
+        control = op.record.control
+        is_fed = any(operand in self._old for operand in op.operands)
+        if control is not None and (is_fed or not control.callees):
+            self._follow_control(op, control)
+        elif is_fed or op.regions:
+            before = [self._old.get(operand, operand.type) for operand in op.operands]
+            # What the operands decided before, such as the element type of a product, they still do.
+            is_decided = _inferred_or_none(op, before) == op.result_types
+            for region in op.regions:
+                self._retype_region(region, self._fused_inputs(op, region, before))
+            if is_fed or any(self._yields_changed(region) for region in op.regions):
+                for index, type in enumerate(self._infer(op, before, is_decided)):
+                    self._set(op.results[index], type)
+
+    def _yields_changed(self, region: Region) -> bool:
+        return any(value in self._old for end in exits(region) for value in end.operands)
+
+    def _fused_inputs(self, op: Operation, region: Region, before: list[Type]) -> list[Type]:
+        """A body that works on elements follows if all operands of an element type change alike."""
+        changes: dict[Type, set[Type]] = {}
+        for index, old in enumerate(before if op.record.has(FUSED_REGIONS) else []):
+            changes.setdefault(element_type(old), set()).add(element_type(op.operands[index].type))
+        inputs = [argument.type for argument in region.entry.arguments] if region.blocks else []
+        for index, type in enumerate(inputs):
+            elements = list(changes.get(element_type(type), ()))
+            if isinstance(type, TensorType) and len(elements) == 1:
+                inputs[index] = tensor_type(type.shape, elements[0], type.encoding)
+        return inputs
+
+    def _infer(self, op: Operation, before: list[Type], is_decided: bool) -> list[Type]:
+        operands, given = op.operand_types, None if is_decided else op.result_types
+        try:
+            inferred = infer_result_types(op.record, operands, op.attrs, op.regions, given)
+        except Error as error:
+            raise Error(op.diagnostic(error.diagnostics[0].message)) from None
+        if inferred is not None:
+            return inferred
+        # Knowing more or less of a shape leaves the results of any op true.
+        if all(map(dialect_of(op).compatible, before, operands)):
+            return op.result_types
+        raise op.error(
+            f"has no rule to infer its results from ({clip(spell_types(operands), 200)})"
+        )
+
+    def _follow_control(self, op: Operation, control: Control) -> None:
+        functions = self._calls.bodies(op)
+        yields: list[tuple[Value, ...]] = []
+        for body in range(control.body_count(op)):
+            function = functions[body] if control.callees else None
+            if control.callees and (function is None or not has_body(function)):
+                raise op.error("calls a function whose body is not here")
+            region = op.regions[body] if function is None else function.regions[0]
+            inputs = [
+                self._carried(
+                    op, argument, control.argument_sources(op, body, argument.index), yields
+                )
+                for argument in (region.entry.arguments if region.blocks else ())
+            ]
+            if function is None:
+                self._retype_region(region, inputs)
+            else:
+                region = self._specialize(op, function, inputs).regions[0]
+            ends = exits(region)
+            yields.append(ends[0].operands if ends else ())
+        for result in op.results:
+            ports = control.result_sources(op, result.index)
+            self._set(result, self._carried(op, result, ports, yields))
+
+    def _carried(
+        self, op: Operation, value: Value, ports: list[Port], yields: list[tuple[Value, ...]]
+    ) -> Type:
+        """The type of `value`, which is that of its first source unless they always differed."""
+        for port in ports[:1]:
+            known = yields[port.body] if 0 <= port.body < len(yields) else ()
+            for source in (op.operands if port.body == OPERANDS else known)[port.index :][:1]:
+                old = self._old.get(source)
+                if old is value.type:
+                    return source.type
+                if old is not None and not dialect_of(op).compatible(old, source.type):
+                    raise op.error(
+                        f"passes {old} as {value.type}, and so cannot take {source.type}"
+                    )
+        return value.type
+
+    def _specialize(self, call: Operation, callee: Operation, inputs: list[Type]) -> Operation:
+        """The function for `call` to run on `inputs`: `callee` itself, or a copy of it."""
+        key = (callee, tuple(inputs))
+        if key[1] == signature_of(callee).inputs:
+            return callee
+        if callee in self._entered:
+            raise call.error("is a recursive call, whose types cannot be inferred")
+        copy = self._copies.get(key)
+        if copy is None and self._is_private_to(callee, 1):
+            self._retype_function(callee, inputs)
+            return callee
+        if copy is None:
+            copy = self._copies[key] = self._copy(callee)
+            self._entered.add(callee)
+            self._retype_function(copy, inputs)
+            self._entered.remove(callee)
+        self._count_user(callee, -1)
+        self._count_user(copy, 1)
+        old, new = symbol_name(callee), symbol_name(copy) or ""
+        replace_symbol_references(
+            call, lambda named: SymbolRef(*named.path[:-1], new) if named.name == old else named
+        )
+        return copy
+
+    def _copy(self, function: Operation) -> Operation:
+        copy = function.clone()
+        copy.set_attr("sym_visibility", StringAttr("private"))
+        self._tables.around(function).insert(copy, function.next)
+        for op in function.descendants():
+            for callee in self._calls.callees(op):
+                self._count_user(callee, 1)
+        return copy
+
+    def _count_user(self, function: Operation, change: int) -> None:
+        self._extra_users[function] = self._extra_users.get(function, 0) + change
+
+    def _is_private_to(self, function: Operation, users: int) -> bool:
+        count = len(self._calls.callers(function)) + self._extra_users.get(function, 0)
+        return count == users and visibility(function) == "private"
+
+    def _adapt(self, caller: Operation, function: Operation) -> None:
+        """Convert what `caller` passes and gets, so that the ops around it need not change."""
+        signature = signature_of(function)
+        if caller.record.call is None:
+            raise caller.error(f"uses @{symbol_name(function)}, but is not a plain call")
+        dialect, after = _main_dialect(function, self._root), Builder.after(caller)
+        for index, type in enumerate(signature.inputs):
+            _check_convertible(caller, caller.operands[index].type, type)
+            caller.set_operand(
+                index, cast(Builder.before(caller), caller.operands[index], type, dialect)
+            )
+        for index, type in enumerate(signature.results):
+            result = caller.results[index]
+            old, uses = result.type, result.uses
+            _check_convertible(caller, type, old)
+            result.type = type
+            restored = cast(after, result, old, dialect) if uses else result
+            for user, slot in uses:
+                user.set_operand(slot, restored)
+
+
+def _inferred_or_none(op: Operation, operands: list[Type]) -> list[Type] | None:
+    try:
+        return infer_result_types(op.record, operands, op.attrs, op.regions)
+    except Error:
+        return None
+
+
+def _check_convertible(call: Operation, source: Type, target: Type) -> None:
+    if source is not target and not (
+        isinstance(source, TensorType) and are_shapes_compatible(source, target)
+    ):
+        raise call.error(f"cannot convert {clip(source.text)} to {clip(target.text)}")
+
+
+def _main_dialect(function: Operation, root: Operation) -> Dialect:
+    """The first dialect with a cast of its own in `function`, or else anywhere."""
+    for op in [*function.descendants(), *root.descendants()]:
+        if dialect_of(op) is not STANDARD:
+            return dialect_of(op)
+    return STANDARD
