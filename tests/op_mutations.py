@@ -1,5 +1,6 @@
 """HLO ops, each alone in a function, with seeded changes to their types and attributes."""
 
+import functools
 import re
 
 import skerry
@@ -167,6 +168,7 @@ def our_verdict(text):
     return ""
 
 
+@functools.cache
 def jaxlib_context():
     from jax._src.interpreters import mlir
     from jaxlib.mlir import ir, passmanager
@@ -182,16 +184,12 @@ def jaxlib_context():
     return context
 
 
-def jaxlib_verdicts(texts):
-    """Why jaxlib refuses each of `texts`, or "". This runs in JAX's worker."""
+def jaxlib_verdict(text):
+    """Why jaxlib refuses `text`, or "". This runs in JAX's worker."""
     from jaxlib.mlir import ir
 
-    verdicts = []
-    with jaxlib_context():
-        for text in texts:
-            try:
-                ir.Module.parse(text)
-                verdicts.append("")
-            except ir.MLIRError as error:
-                verdicts.append(str(error))
-    return verdicts
+    try:
+        ir.Module.parse(text, context=jaxlib_context())
+    except ir.MLIRError as error:
+        return str(error)
+    return ""

@@ -65,6 +65,7 @@ __all__ = [
     "register_pass",
     "run",
     "save",
+    "set_argument_types",
     "tensor_type",
     "to_callable",
     "verify",
@@ -80,6 +81,7 @@ _LAZY = {
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
     "register_op": "dialects.user_ops",
+    "set_argument_types": "rewrite.retyping",
 }
 
 if TYPE_CHECKING:
@@ -91,6 +93,7 @@ if TYPE_CHECKING:
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns
+    from skerry.rewrite.retyping import set_argument_types
 else:
 
     def __getattr__(name: str) -> object:

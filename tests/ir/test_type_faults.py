@@ -34,7 +34,7 @@ def mismatch(module):
 
 
 def test_a_fault_in_the_input_warns_once_with_its_line(tmp_path):
-    with pytest.warns(skerry.TypeWarning) as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         module = skerry.parse(FAULTY)
         skerry.run(module, "inline,cse")
         skerry.save(module, tmp_path / "out.mlir")
@@ -60,7 +60,8 @@ def test_a_fault_that_a_pass_brings_in_names_the_pass_and_the_op(text):
     with warnings.catch_warnings(action="ignore"), pytest.raises(skerry.Error) as raised:
         skerry.run(skerry.parse(text), mismatch)
     fault, note = raised.value.diagnostics
-    assert fault.message.startswith("'stablehlo.") and "has 2 and 3" in fault.message
+    assert fault.message.startswith("'stablehlo.")
+    assert "has 2 and 3" in fault.message
     assert "mismatch" in note.message
 
 

@@ -121,7 +121,7 @@ class _Retyper:
             self._follow_control(op, control)
         elif is_fed or op.regions:
             before = [self._old.get(operand, operand.type) for operand in op.operands]
-            # What the operands decided before, such as the element type of a product, they still do.
+            # What the operands decided before, such as a product's element type, they still do.
             is_decided = _inferred_or_none(op, before) == op.result_types
             for region in op.regions:
                 self._retype_region(region, self._fused_inputs(op, region, before))

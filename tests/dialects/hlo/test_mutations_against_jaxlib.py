@@ -9,7 +9,7 @@ import pytest
 from op_mutations import alone, mutated, our_verdict
 
 import skerry
-from skerry.frameworks.client import ask
+from skerry.frameworks.client import CrashError, ask
 
 HERE = Path(__file__).parent
 SAMPLES = ["shared_ops", "other_ops", "newest_ops", "typed_ops"]
@@ -34,6 +34,13 @@ def valid_ops():
                 yield op
 
 
+def their_verdict(text):
+    try:
+        return ask("jax", "op_mutations:jaxlib_verdict", text, task="verify")
+    except CrashError:
+        return "crashed"
+
+
 @pytest.mark.jax
 def test_verdicts_equal_jaxlibs():
     if tuple(map(int, importlib.metadata.version("jaxlib").split(".")[:2])) < (0, 12):
@@ -45,7 +52,7 @@ def test_verdicts_equal_jaxlibs():
             texts[mutated(module, chooser)] = None
     # jaxlib reads past the shape of an unranked tensor, and its verdict is then chance.
     cases = [text for text in texts if text and "tensor<*" not in text]
-    theirs = ask("jax", "op_mutations:jaxlib_verdicts", cases, task="verify")
+    theirs = [their_verdict(text) for text in cases]
     ours = [our_verdict(text) for text in cases]
     differing = [
         (text, mine, other)

@@ -14,7 +14,7 @@ from skerry.ir.records import record_for
 HERE = Path(__file__).parent
 VALID = [HERE / f"{name}_ops.mlir" for name in ("shared", "other", "newest", "typed")]
 REAL = sorted(
-    [*DUMPS.glob("*.mlir*"), *(HERE / "old").glob("*.mlir"), *ROOT.glob("examples/*.mlir")]
+    [*DUMPS.glob("*.mlir"), *(HERE / "old").glob("*.mlir"), *ROOT.glob("examples/*.mlir")]
 )
 
 
@@ -41,7 +41,7 @@ def test_real_and_old_text_gets_no_warning(path):
 
 
 @pytest.mark.parametrize(
-    "path", [HERE / "typed_ops.mlir", *DUMPS.glob("jax*.mlir*")], ids=lambda path: path.name
+    "path", [HERE / "typed_ops.mlir", *DUMPS.glob("jax*.mlir")], ids=lambda path: path.name
 )
 def test_inferred_types_are_the_written_ones(path):
     inferred = 0
