@@ -1,5 +1,8 @@
 """Synthetic modules of any size. Each function gives the text of one with about `ops` ops."""
 
+import os
+import tempfile
+
 T = "tensor<f32>"
 UNARY = f"({T}) -> {T}"
 BINARY = f"({T}, {T}) -> {T}"
@@ -243,7 +246,20 @@ def hlo_layers(ops):
     return _main([step(n) for n in range(ops // 19)], type=row) + negate
 
 
+def weighted_layers(ops):
+    row = "tensor<128xi8>"
+
+    def step(n):
+        return f"""\
+  %w{n} = stablehlo.constant dense<"0x{n + 1:0256X}"> : {row}
+  %v{n + 1} = stablehlo.add %v{n}, %w{n} : {row}
+"""
+
+    return _main([step(n) for n in range(ops // 2)], type=row)
+
+
 FAMILIES = {
+    weighted_layers: ["externalize-weights", "embed-weights"],
     hlo_layers: ["inline-composites"],
     imported_graph: [
         "tf-executor-graph-pruning",
@@ -300,12 +316,17 @@ FAMILIES = {
 }
 """The passes that each kind of input gives work in proportion to its size."""
 
+_WEIGHTS = f"file={tempfile.gettempdir()}/skerry-scaling-{os.getpid()}.safetensors"
+
 OPTIONS = {
+    "externalize-weights": _WEIGHTS,
+    "embed-weights": _WEIGHTS,
     "partition": "supported=tf.Neg,tf.AddV2",
     "expand-hlo-tuples": "entry-function=first",
 }
 
 PREPARATIONS = {
+    "embed-weights": "externalize-weights",
     "tf-executor-tpu-v1-island-inlining": "tf-executor-tpu-v1-island-outlining",
     "tf-extract-outside-compilation": "tf-mark-ops-for-outside-compilation",
     "tf-tpu-sharding-identification": "tf-device-cluster-outlining",

@@ -84,6 +84,9 @@ LEAST_CHANGED = {
 TESTED_ON_XLA = ["inline-composites"]
 """The generators write nothing for these. tests/passes/hlo has programs that they must change."""
 
+NEED_A_FILE = ["externalize-weights", "embed-weights"]
+"""tests/passes/general/test_weights.py takes programs there and back."""
+
 ONLY_VALIDATE = [
     "tf-tpu-validate-inputs",
     "tf-tpu-validate-session-inputs",
@@ -125,7 +128,7 @@ def test_passes_keep_programs_valid_and_equivalent(family):
 def test_every_pass_must_change_some_programs():
     required = {name for least in LEAST_CHANGED.values() for name, count in least.items() if count}
     required |= {*ONLY_VALIDATE, *LEAST_CHANGED_ON_HOST}
-    assert sorted(set(PASSES) - required - set(TESTED_ON_XLA)) == []
+    assert sorted(set(PASSES) - required - {*TESTED_ON_XLA, *NEED_A_FILE}) == []
 
 
 @pytest.mark.tensorflow

@@ -198,3 +198,49 @@ def test_a_reduction_changes_only_its_copy_and_never_crashes(name, reduction):
         module = original.clone()
         reduction.apply(module, reduction.find(module)[places])
     assert str(original) == before
+
+
+def test_the_ops_after_a_culprit_go_though_the_test_removes_dead_code(reduce):
+    text = """
+    func.func @main(%x: tensor<4xf32>) -> tensor<2x2xi32> {
+      %0 = call @inner(%x) : (tensor<4xf32>) -> tensor<2x2xf32>
+      %1 = stablehlo.convert %0 : (tensor<2x2xf32>) -> tensor<2x2xi32>
+      return %1 : tensor<2x2xi32>
+    }
+    func.func private @inner(%x: tensor<4xf32>) -> tensor<2x2xf32> {
+      %0 = stablehlo.tanh %x : tensor<4xf32>
+      %1 = stablehlo.reshape %0 : (tensor<4xf32>) -> tensor<2x2xf32>
+      return %1 : tensor<2x2xf32>
+    }"""
+    small = reduce(text, where=lambda module: count(skerry.run(module, "dce,symbol-dce"), "*.tanh"))
+    assert names(small) == ["func.func", "stablehlo.tanh", "func.return"]
+
+
+def test_a_graph_fetches_an_earlier_value():
+    text = """func.func @main(%x: tensor<f32>) -> tensor<i32> {
+      %0 = tf_executor.graph {
+        %a, %c = tf_executor.island wraps "tf.Tanh"(%x) : (tensor<f32>) -> tensor<f32>
+        %b, %d = tf_executor.island wraps "tf.Cast"(%a) : (tensor<f32>) -> tensor<i32>
+        tf_executor.fetch %b : tensor<i32>
+      }
+      return %0 : tensor<i32> }"""
+    pruned = skerry.run(apply("endings", text), "tf-executor-graph-pruning")
+    assert (count(pruned, "tf.Tanh"), count(pruned, "tf.Cast")) == (1, 0)
+
+
+def test_a_wide_case_goes_down_by_halves(tmp_path):
+    branch = "{{ %0 = stablehlo.{} %x : tensor<f32>\n stablehlo.return %0 : tensor<f32> }}"
+    branches = ", ".join(branch.format("tanh" if n == 617 else "sine") for n in range(1000))
+    text = f"""func.func @main(%i: tensor<i32>, %x: tensor<f32>) -> tensor<f32> {{
+      %r = "stablehlo.case"(%i) ({branches}) : (tensor<i32>) -> tensor<f32>
+      return %r : tensor<f32> }}"""
+
+    def test(path):
+        candidate = Path(path).read_text()
+        return Outcome(str("stablehlo.case" in candidate and "tanh" in candidate))
+
+    interest = Interest(test, lambda kind: kind == "True")
+    reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, 1)
+    reducer.run(lambda reduction: None)
+    assert len(next(reducer.best.module.walk("*.case")).regions) == 1
+    assert reducer.tries < 40

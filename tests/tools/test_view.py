@@ -122,7 +122,7 @@ def test_every_op_that_computes_has_a_node(name):
 def test_a_neighbourhood_by_name_or_line(around):
     graph = neighbourhood(skerry.parse(ISLANDS), around, 1, False)
     assert [node.op.name for node in graph.nodes] == ["tf.ReadVariableOp", "tf.Abs", "tf.Tanh"]
-    assert graph.focus.op.name == "tf.Abs"
+    assert [node.op.name for node in graph.focus] == ["tf.Abs"]
     assert labels.details(graph.nodes[0])[-1] == "+ 1 not shown"
 
 

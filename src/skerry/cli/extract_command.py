@@ -1,9 +1,11 @@
 """Cut a function, or a part of one, out of a module, with everything that it refers to.
 
-  skerry extract model.mlir --function while_body -o body.mlir
+  skerry extract model.mlir --function while_body --name main -o body.mlir
   skerry extract model.mlir --from %12 --to %40,%41#1 -o part.mlir
+  skerry extract model.mlir --from GPT/Block_0 --to GPT/Block_1 -o block.mlir
 
-Values have the names that they have in FILE; %7@120 is the %7 defined on line 120. A part becomes
+Values have the names that they have in FILE; %7@120 is the %7 defined on line 120. A layer's name
+stands for the values that it gives to other layers. A part becomes
 the function @main. It has the ops that the --to values depend on, by data, by control edges or
 through a resource, back to the --from values and to block arguments, which are its arguments.
 """
@@ -39,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="VALUES",
         help="values to return (default: what the function or region returns)",
     )
+    parser.add_argument("--name", help="what to call the function, such as main")
     add_output(parser)
 
 
@@ -48,6 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         function=arguments.function,
         inputs=arguments.inputs,
         outputs=arguments.outputs,
+        name=arguments.name,
     )
     save(extracted, arguments.output)
     return 0

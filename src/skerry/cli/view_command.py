@@ -2,6 +2,7 @@
 
   skerry view model.mlir -o graph.svg
   skerry view model.mlir --around %412 --depth 3 -o graph.svg
+  skerry view model.mlir --around Block_0/LayerNorm_1 -o graph.svg
   skerry view model.mlir -o graph.json
 
 SVG, PNG and PDF need Graphviz. JSON is for Model Explorer, and suits graphs of any size.
@@ -32,7 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", dest="output", metavar="OUT", default="-", help="(default: DOT on standard output)")
     add("--format", choices=_FORMATS, help="(default: by the name of OUT)")
     add("--function", metavar="NAME", help="draw only this function")
-    add("--around", metavar="VALUE|LINE", help="draw only what is near %%name, or near a line's op")
+    add(
+        "--around",
+        metavar="VALUE|LINE|LAYER",
+        help="draw only what is near %%name, a line's op, or a layer",
+    )
     add("--depth", type=count, metavar="N", help=f"edges that --around follows ({_DEFAULT_DEPTH})")
     add(
         "--color-by",

@@ -40,6 +40,8 @@ PASSES = {
     "inline-composites": "hlo.inline_composites",
     "merge-conditionals": "general.merge_conditionals",
     "partition": "general.partition",
+    "externalize-weights": "general.externalize_weights",
+    "embed-weights": "general.embed_weights",
     "inline": "general.inline_calls",
     "cse": "general.cse",
     "dce": "general.dce",

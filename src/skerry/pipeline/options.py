@@ -81,8 +81,11 @@ def text_options(function: Callable[..., object]) -> list[Option]:
 
 
 def parse_options(name: str, function: Callable[..., object], text: str) -> dict[str, object]:
-    """The keyword arguments that `text` gives the pass `name`."""
+    """The keyword arguments that `text` gives the pass `name`. A `file` may stand alone."""
     declared = {option.flag: option for option in text_options(function)}
+    bare = unquote(text.strip())
+    if "file" in declared and bare and _flag(re.split(r"[=\s]", bare)[0]) not in declared:
+        return {"file": read_option(name, declared["file"], bare)}
     values: dict[str, object] = {}
     for flag, written in _split(name, text):
         option = declared.get(_flag(flag))

@@ -6,19 +6,23 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
+from skerry.analysis.captures import escaping_values
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import is_wrapper
+from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.records import CONSTANT
 from skerry.ir.roles import Role, role_of
 from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references
 from skerry.ir.verifier import verify
 from skerry.rewrite.slicing import origin_of, slice_function
 from skerry.rewrite.symbol_closure import modules_in, ops_in_scope, reachable_symbols
+from skerry.tools.layer_lookup import ops_by_layer, ops_of_layer, scopes_in
 
 _Values = dict[str, list[Value]]
-"""The values of a function by name. Regions side by side may use one name twice."""
+"""The values of a function by name or by layer. Regions side by side may use one name twice."""
 
 
 def extract(
@@ -27,6 +31,7 @@ def extract(
     function: str | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
+    name: str | None = None,
 ) -> Module:
     """A new, valid module with one function of `module` or a part of it, and all that it refers to.
 
@@ -37,9 +42,13 @@ def extract(
     `%3@40` is the one defined on line 40. They give a function `@main` from the inputs to the
     outputs, with further arguments for the block arguments that it needs. Without `outputs` it
     runs to the end of the function, branch or loop body. `function` says where to look if several
-    functions have those names.
+    functions have those names. A layer name stands for the values that its ops give to others.
+
+    The new function is called `name`, if that is given.
     """
     inputs, outputs = _split_names(inputs), _split_names(outputs)
+    if name is not None and not (name := name.removeprefix("@")):
+        raise Error("the extracted function needs a name")
     if function is None and not inputs and not outputs:
         raise Error("nothing to extract: name a function, or values to extract from or to")
     with HeavyWork():
@@ -47,30 +56,37 @@ def extract(
         if function is not None:
             functions = [_find_function(functions, function)]
         if inputs or outputs:
-            extracted = _extract_part(module, functions, inputs, outputs)
+            extracted = _extract_part(module, functions, inputs, outputs, name)
         else:
-            extracted = _extract_function(functions[0])
+            extracted = _extract_function(functions[0], name)
     extracted.metadata = module.metadata.copy()
     verify(extracted)
     return extracted
 
 
-def _extract_function(function: Operation) -> Module:
+def _extract_function(function: Operation, name: str | None) -> Module:
     copy = function.clone()
     if copy.regions[0].blocks:
         copy.set_attr("sym_visibility", None)
     symbols = _needed_symbols(copy, function)
-    return _module_of(copy, [each for each in symbols if each is not function], function)
+    # Under another name, a recursive function goes on calling the original.
+    if name in (None, symbol_name(function)):
+        symbols = [symbol for symbol in symbols if symbol is not function]
+    return _module_of(copy, symbols, function, name)
 
 
 def _extract_part(
-    module: Module, functions: list[Operation], inputs: list[str], outputs: list[str]
+    module: Module,
+    functions: list[Operation],
+    inputs: list[str],
+    outputs: list[str],
+    name: str | None,
 ) -> Module:
     function, values = _function_with(functions, [*inputs, *outputs])
-    starts = [_find_value(values, name) for name in inputs]
-    ends = [_find_value(values, name) for name in outputs] or _final_values(starts[0])
+    starts, ends = _find_values(values, inputs), _find_values(values, outputs)
+    ends = ends or list(_final_values(starts[0]))
     part = slice_function(function, starts, ends, "main", Effects(module))
-    return _module_of(part, _needed_symbols(part, function), function)
+    return _module_of(part, _needed_symbols(part, function), function, name)
 
 
 def _needed_symbols(detached: Operation, original: Operation) -> list[Operation]:
@@ -84,7 +100,9 @@ def _needed_symbols(detached: Operation, original: Operation) -> list[Operation]
     return [op for op in members if op in needed]
 
 
-def _module_of(function: Operation, symbols: list[Operation], original: Operation) -> Module:
+def _module_of(
+    function: Operation, symbols: list[Operation], original: Operation, name: str | None
+) -> Module:
     """A module like the one around `original`, with `function` and copies of `symbols`."""
     home = original.parent
     assert home is not None
@@ -96,7 +114,14 @@ def _module_of(function: Operation, symbols: list[Operation], original: Operatio
     body = extracted.add_region(Region(Block())).entry
     for symbol in symbols:
         body.append(symbol.clone())
-    SymbolTable(extracted).insert(function, body.first)
+    table = SymbolTable(extracted)
+    if name is not None:
+        if name in table:
+            raise Error(
+                f"the function cannot be called @{clip(name)}: it needs another of that name"
+            )
+        function.set_attr("sym_name", StringAttr(name))
+    table.insert(function, body.first)
     return extracted
 
 
@@ -104,11 +129,15 @@ def _module_of(function: Operation, symbols: list[Operation], original: Operatio
 
 
 def _split_names(names: Iterable[str]) -> list[str]:
-    """Each name once, as `Value.name` has it, from items that may each list several."""
+    """Each name once, from items that may each list several. An einsum's layer has commas too."""
     items = [names] if isinstance(names, str) else names
-    written = [name.strip() for item in items for name in item.split(",") if name.strip()]
-    spelled = ["%" + re.sub(r"#0(?=@|$)", "", name.removeprefix("%")) for name in written]
-    return list(dict.fromkeys(spelled))
+    written = [name.strip() for item in items for name in re.split(r",(?![\w.,]*->)", item)]
+    return list(dict.fromkeys(filter(None, written)))
+
+
+def _spelled(name: str) -> str:
+    """As `Value.name` has it."""
+    return "%" + re.sub(r"#0(?=@|$)", "", name.removeprefix("%"))
 
 
 def _find_function(functions: list[Operation], name: str) -> Operation:
@@ -126,12 +155,23 @@ def _find_function(functions: list[Operation], name: str) -> Operation:
 def _function_with(functions: list[Operation], names: list[str]) -> tuple[Operation, _Values]:
     """The only one of `functions` that has values with all these `names`."""
     values = {function: _values_of(function) for function in functions}
+    layers = {}
+    if not all(name.startswith("%") for name in names):
+        layers = {function: ops_by_layer(function) for function in functions}
+    for function, known_layers in layers.items():
+        for name in names:
+            if not name.startswith("%") and not _matches(values[function], name):
+                values[function][name] = _given_by(ops_of_layer(known_layers, name))
     found = functions
     for name in names:
         having = [each for each in functions if _matches(values[each], name)]
         if not having:
             place = f" in @{_path(functions[0])}" if len(functions) == 1 else ""
-            known = {each for named in values.values() for each in named}
+            if any(layers.values()) and not name.startswith("%"):
+                hint = _hint(name, scopes_in([key for named in layers.values() for key in named]))
+                raise Error(f"there is no value or layer '{clip(name)}'{place}{hint}")
+            name = _spelled(name)
+            known = {each for named in values.values() for each in named if each[:1] == "%"}
             raise Error(f"there is no value {clip(name)}{place}{_hint(name, sorted(known))}")
         found = [each for each in found if _matches(values[each], name)]
     if not found:
@@ -154,8 +194,24 @@ def _values_of(function: Operation) -> _Values:
 
 
 def _matches(values: _Values, written: str) -> list[Value]:
-    name, _, line = written.partition("@")
+    if not written.startswith("%") and written in values:
+        return values[written]
+    name, _, line = _spelled(written).partition("@")
     return [each for each in values.get(name, []) if line in ("", str(origin_of(each).line))]
+
+
+def _given_by(ops: list[Operation]) -> list[Value]:
+    """The results of a layer's ops that others use. Its constants may serve any layer."""
+    given = escaping_values([op for op in ops if not op.record.has(CONSTANT)] or ops)
+    return [value for value in given if role_of(value.type) not in (Role.CONTROL, Role.BACK_EDGE)]
+
+
+def _find_values(values: _Values, names: list[str]) -> list[Value]:
+    found: list[Value] = []
+    for name in names:
+        is_layer = not name.startswith("%") and name in values
+        found += values[name] if is_layer else [_find_value(values, _spelled(name))]
+    return list(dict.fromkeys(found))
 
 
 def _find_value(values: _Values, name: str) -> Value:

@@ -2,9 +2,9 @@
 // RUN: skerry-opt %s --partition='target=npu unsupported=sine,stablehlo.reduce,tf.ReadVariableOp' -o /dev/null 2>&1 | FileCheck %s --check-prefix=SUMMARY
 
 // SUMMARY: partitions with
-// SUMMARY-NEXT: function target ops bytes in bytes out cut by
+// SUMMARY-NEXT: function target ops bytes in bytes out FLOPs bytes peak cut by
 // SUMMARY-NEXT: @npu_0 npu 2 4 8
-// SUMMARY-NEXT: @npu_1 npu 3 8 4 1 stablehlo.sine
+// SUMMARY-NEXT: @npu_1 npu 3 8 4 2 24 16 1 stablehlo.sine
 // SUMMARY: ops left out: 4 stablehlo.sine
 
 !t = tensor<f32>

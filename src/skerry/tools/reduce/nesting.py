@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from skerry.ir.attributes import ArrayAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.dominance import Dominance, successors
 from skerry.ir.functions import create_jump, create_return, is_jump, is_plain_function, signature_of
 from skerry.ir.records import ISOLATED, SYMBOL_TABLE
+from skerry.rewrite.edits import without
 from skerry.tools.reduce.stand_ins import PLACEHOLDER, delete, disconnect, stand_in
 
 
@@ -76,14 +78,32 @@ def optional_regions(module: Module) -> list[Region]:
 
 
 def drop_regions(module: Module, regions: Sequence[Region]) -> None:
-    for region in reversed(regions):
-        parent = region.parent
-        assert parent is not None
-        for op in [op for block in region.blocks for op in block.ops]:
-            disconnect(op)
-        for each in parent.take_regions():
-            if each is not region:
-                parent.add_region(each)
+    dropped = set(regions)
+    for op in [op for region in regions for block in region.blocks for op in block.ops]:
+        disconnect(op)
+    for parent in filter(None, dict.fromkeys([region.parent for region in regions])):
+        for region in parent.take_regions():
+            if region not in dropped:
+                parent.add_region(region)
+
+
+def listed_callees(module: Module) -> list[tuple[Operation, str, int]]:
+    """The places in the lists of functions that ops choose from."""
+    return [
+        (op, name, index)
+        for op in module.descendants()
+        for name in (op.record.control.callees if op.record.control else ())
+        if isinstance(listed := op.attrs.get(name), ArrayAttr)
+        for index in range(len(listed.elements))
+    ]
+
+
+def drop_callees(module: Module, places: Sequence[tuple[Operation, str, int]]) -> None:
+    dropped: dict[tuple[Operation, str], set[int]] = {}
+    for op, name, index in places:
+        dropped.setdefault((op, name), set()).add(index)
+    for (op, name), indices in dropped.items():
+        op.set_attr(name, ArrayAttr(without(op.attr(name, ArrayAttr).elements, indices)))
 
 
 def branch_edges(module: Module) -> list[tuple[Operation, int]]:

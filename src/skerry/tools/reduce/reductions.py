@@ -12,7 +12,7 @@ from skerry.ir.records import CONSTANT, UNREGISTERED
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import storage_size
 from skerry.rewrite.rewriter import Rewriter
-from skerry.tools.reduce import nesting, ports
+from skerry.tools.reduce import endings, nesting, ports
 from skerry.tools.reduce.stand_ins import delete, is_placeholder
 
 _OPTIONAL_PROPERTIES = ("arg_attrs", "res_attrs")
@@ -125,14 +125,18 @@ def _drop_metadata(module: Module, sections: Sequence[str]) -> None:
 
 REDUCTIONS = (
     Reduction("constants", _large_constants, _zero_constants),
+    # Each branch of a wide conditional would otherwise be tried alone, again and again.
+    Reduction("regions", nesting.optional_regions, nesting.drop_regions),
+    Reduction("callees", nesting.listed_callees, nesting.drop_callees),
     Reduction("functions", _symbols, _delete_with_callers),
+    Reduction("endings", endings.cut_points, endings.end_before),
     Reduction("ops", _plain_ops, _delete_run),
+    Reduction("entries", endings.private_functions, endings.make_entries),
     Reduction("branches", nesting.branch_edges, nesting.take_edges),
     Reduction("returns", nesting.function_branches, nesting.return_early),
     Reduction("blocks", nesting.lone_jumps, nesting.merge_blocks),
     Reduction("chains", _bypassable_ops, _bypass),
     Reduction("nesting", nesting.hoistable_regions, nesting.hoist_regions),
-    Reduction("regions", nesting.optional_regions, nesting.drop_regions),
     Reduction("attributes", _attributes, _drop_attributes),
     Reduction("arguments and results", ports.unused_ports, ports.drop_ports),
     Reduction("placeholders", _placeholders, delete),

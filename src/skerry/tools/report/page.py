@@ -35,6 +35,7 @@ class PassRecord(NamedTuple):
     diff_table: str
     verdict: tuple[str, str] | None
     error: str | None
+    layers: Sequence[str] = ()
 
 
 def page(input_name: str, records: Sequence[PassRecord]) -> str:
@@ -101,7 +102,9 @@ def _section(number: int, record: PassRecord, has_room: bool) -> str:
         parts.append(f'<pre class="error">{markup_text(record.error)}</pre>')
     elif record.verdict is not None:
         parts.append(f"<pre>{markup_text(record.verdict[1])}</pre>")
-    return "\n".join([*parts, _count_changes(record), record.diff_table, "</details>"])
+    return "\n".join(
+        [*parts, _count_changes(record), _layers(record), record.diff_table, "</details>"]
+    )
 
 
 def _changes(record: PassRecord) -> str:
@@ -124,6 +127,13 @@ def _count_changes(record: PassRecord) -> str:
     if len(names) > len(items):
         items.append(f"<li>and {len(names) - len(items):,} more</li>")
     return f'<ul class="counts">{"".join(items)}</ul>' if items else ""
+
+
+def _layers(record: PassRecord) -> str:
+    names = [markup_text(clip(name, 120)) for name in record.layers[:_MOST_OP_NAMES]]
+    if len(record.layers) > len(names):
+        names.append(f"and {len(record.layers) - len(names):,} more")
+    return f"<p><small>In the layers {', '.join(names)}</small></p>" if names else ""
 
 
 def _badge(record: PassRecord) -> str:

@@ -29,6 +29,7 @@ class _Snapshot:
     def __init__(self, module: Module, lister: Lister) -> None:
         ops = module.descendants()
         self.counts = Counter(op.name for op in ops)
+        self.layers = Counter((op.layer_name, op.name) for op in ops if not op.is_terminator)
         self.large_constants: dict[object, Attribute] = {
             (op, name): value
             for op in ops
@@ -41,6 +42,12 @@ class _Snapshot:
             self.lines = lister.lines(module)
         except (Error, LookupError, ValueError, AssertionError):
             self.lines = None  # a failed pass may leave a module that no custom form can print
+
+
+def _changed_layers(old: _Snapshot, new: _Snapshot) -> list[str]:
+    """Those that gained or lost an op."""
+    changes = (old.layers - new.layers) | (new.layers - old.layers)
+    return list(dict.fromkeys([layer for layer, _ in changes if layer]))
 
 
 class Report(Hook):
@@ -94,6 +101,7 @@ class Report(Hook):
                 diff_table=table,
                 verdict=None if verdict is None else (verdict.status, str(verdict)),
                 error=error,
+                layers=_changed_layers(old, new),
             )
         )
 

@@ -8,6 +8,7 @@ from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import is_function
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.layer_names import layer_name, source_line
 from skerry.ir.strings import bare_or_quoted
 from skerry.tools.excerpts import brief, markup_text, printable
 from skerry.tools.view import labels, layout
@@ -127,7 +128,7 @@ class _Writer:
             f'<br/><font point-size="9" color="#4b5563">{_text(detail)}</font>'
             for detail in labels.details(node)
         )
-        emphasis = ", penwidth=3" if node is self._graph.focus else ""
+        emphasis = ", penwidth=3" if node in self._graph.focus else ""
         if op is not None and any(effect.action == "write" for effect in op.record.effects or ()):
             emphasis += ", peripheries=2"
         self._lines.append(
@@ -166,6 +167,7 @@ def _tooltip(node: Node) -> str:
         lines = [clip(node.values[0].type.text)]
     else:
         lines = [clip(op.name) + (f", line {op.line}" if op.source else "")]
+        lines += [clip(name, 200) for name in (layer_name(op), source_line(op)) if name]
         for name, value in list(op.attrs.entries.items())[:20]:
             lines.append(f"{clip(bare_or_quoted(name))} = {brief(value, 80)}")
     # Graphviz expands the backslashes of a tooltip twice.

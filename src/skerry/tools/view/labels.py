@@ -7,6 +7,7 @@ import re
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import clip
 from skerry.ir.elements import ElementsAttr
+from skerry.ir.layer_names import layer_name
 from skerry.ir.nodes import is_control
 from skerry.ir.records import CONSTANT
 from skerry.ir.symbols import symbol_name, symbol_references
@@ -29,6 +30,7 @@ def details(node: Node) -> list[str]:
     lines = [_results(values, is_named=op is not None)] if values else []
     if op is not None:
         lines += _subjects(op)
+        lines += [_end_of(name) for name in [layer_name(op)] if name]
     operands = [
         (f"#{index} = " if op else "initially ") + _operand_text(operand)
         for index, operand in sorted(node.folded.items())
@@ -37,6 +39,11 @@ def details(node: Node) -> list[str]:
     if node.hidden_neighbours:
         lines.append(f"+ {node.hidden_neighbours} not shown")
     return [clip(line, _WIDTH) for line in lines]
+
+
+def _end_of(layer: str) -> str:
+    """The innermost layers tell the most."""
+    return layer if len(layer) <= _WIDTH else "..." + layer[3 - _WIDTH :]
 
 
 def _operand_text(operand: Operation | Value) -> str:

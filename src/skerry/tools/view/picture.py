@@ -61,7 +61,7 @@ class Graph:
         self.root = root
         self.nodes: list[Node] = []
         self.edges: list[Edge] = []
-        self.focus: Node | None = None
+        self.focus: set[Node] = set()
         self.node_of: dict[Operation | Value, Node] = {}
         self._all_nodes = all_nodes
         self._kept = kept
@@ -76,13 +76,13 @@ class Graph:
                 self._add_op(root, None)
         self._connect()
 
-    def narrow(self, focus: Node, depth: int) -> None:
+    def narrow(self, focus: set[Node], depth: int) -> None:
         """Keep only the nodes within `depth` edges of `focus`."""
         neighbours: dict[Node, set[Node]] = {node: set() for node in self.nodes}
         for edge in self.edges:
             neighbours[edge.source].add(edge.target)
             neighbours[edge.target].add(edge.source)
-        near, frontier = {focus}, {focus}
+        near, frontier = set(focus), set(focus)
         while frontier and depth:
             frontier = {each for node in frontier for each in neighbours[node]} - near
             near |= frontier

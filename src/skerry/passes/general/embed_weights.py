@@ -1,0 +1,106 @@
+"""`--embed-weights`."""
+
+from __future__ import annotations
+
+import os
+
+from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Module, Operation, Value, resolve_location
+from skerry.ir.diagnostics import Error
+from skerry.ir.dialect import STANDARD, dialect_of
+from skerry.ir.elements import DenseAttr
+from skerry.ir.functions import argument_attrs
+from skerry.ir.nodes import is_island
+from skerry.ir.records import CONSTANT, record_for
+from skerry.passes.general.support.weight_ports import (
+    CONSTANT_OP,
+    WEIGHTS_FILE,
+    WeightsFile,
+    functions_with_weights,
+    rename_feeds,
+    weight_arguments,
+)
+from skerry.rewrite.edits import change_signature, drop_operands
+from skerry.rewrite.rewriter import Rewriter
+
+
+def embed_weights(module: Module, *, file: str = "") -> None:
+    """Turn the arguments that `--externalize-weights` made back into constants.
+
+    Write it as `--embed-weights=FILE.safetensors`. Without a `file`, it takes the one that the
+    module names, from beside the input or else from the current folder. A weight that the file
+    lacks, or has with another shape or dtype, is an error.
+    """
+    functions = functions_with_weights(module)
+    if not functions:
+        return
+    weights = WeightsFile(file or _named_file(module))
+    values = {
+        (function, index): weights.constant(function, index, name)
+        for function in functions
+        for index, name in weight_arguments(function).items()
+    }
+    with Rewriter(module) as rewriter:
+        calls = [(call, callee) for callee in functions for call in rewriter.calls.callers(callee)]
+    for call, _ in calls:
+        if call.record.call is None:
+            raise call.error("runs a function that takes weights, and is no plain call")
+    for call, callee in calls:
+        drop_operands(call, weight_arguments(callee))
+    for function in functions:
+        indices, arguments = set(weight_arguments(function)), function.body.arguments
+        marks = argument_attrs(function)
+        for index in sorted(indices):
+            _embed(function, arguments[index], values[function, index], marks[index])
+        rename_feeds(function, len(arguments), indices, [])
+        change_signature(function, drop_inputs=indices)
+        function.body.erase_arguments([arguments[index] for index in indices])
+    module.set_attr(WEIGHTS_FILE, None)
+
+
+def _named_file(module: Module) -> str:
+    name = os.path.basename(module.string_attr(WEIGHTS_FILE) or "")
+    if not name:
+        raise Error("name the file with the weights: --embed-weights=FILE.safetensors")
+    source = module.source or module.body.ops[0].source
+    beside = os.path.join(os.path.dirname(source.name) if source else "", name)
+    return beside if os.path.exists(beside) else name
+
+
+def _embed(function: Operation, argument: Value, value: DenseAttr, marks: DictAttr) -> None:
+    origin, users = marks.get(CONSTANT_OP), argument.users
+    if origin is None and not users:
+        return
+    name, attrs = dialect_of(users[0]).constant if users else STANDARD.constant, NO_ATTRIBUTES
+    if isinstance(origin, DictAttr):
+        stated, others = origin.get("op"), origin.get("attributes")
+        if isinstance(stated, StringAttr) and record_for(stated.value).has(CONSTANT):
+            name, attrs = stated.value, others if isinstance(others, DictAttr) else attrs
+    place = _first_place(function, users)
+    constant = Builder.before(place).create(
+        name, (), [argument.type], attrs.updated({"value": value})
+    )
+    written = (function.body.argument_locations or {}).get(argument)
+    constant.written_location = resolve_location(written, function.source)
+    argument.replace_uses_with(constant.result)
+    if place.is_terminator and place.parent is not None and is_island(place.parent):
+        # An island prints as `wraps` only if all three have one location.
+        place.copy_location(constant)
+        place.parent.copy_location(constant)
+
+
+def _first_place(function: Operation, users: list[Operation]) -> Operation:
+    """The op to put the constant before. In a graph, that must be in the island that had it."""
+    block = function.body
+    if users and users[0].block is not None and _is_in_one_island(users):
+        block = users[0].block
+    places = [user.ancestor_in(block) for user in users]
+    if not users or None in places:
+        return block.ops[0]
+    return min(filter(None, places), key=lambda op: op.order)
+
+
+def _is_in_one_island(users: list[Operation]) -> bool:
+    parent = users[0].parent
+    return parent is not None and is_island(parent) and all(op.parent is parent for op in users)

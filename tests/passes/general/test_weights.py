@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+from support import command, count, jaxlib_opt, tensorflow_opt
+
+import skerry
+from skerry.ir.types import storage_size
+
+
+def constant(element, seed=0):
+    """Random bits, so NaNs of every kind too."""
+    size = 120 * storage_size(skerry.parse_type(element))
+    bits = np.random.default_rng(seed).integers(0, 8 if element == "i4" else 256, size, np.uint8)
+    literal = f'"0x{bits.tobytes().hex().upper()}"'
+    if element == "i1":
+        literal = str((bits > 127).reshape(2, 60).tolist()).lower()
+    return f"dense<{literal}> : tensor<2x60x{element}>"
+
+
+def nested(element="f32"):
+    type = f"tensor<2x60x{element}>"
+    return f"""func.func @main() -> ({type}, {type}, {type}) {{
+      %0 = call @inner() : () -> {type}
+      %1 = call @inner() : () -> {type}
+      %w = stablehlo.constant {constant(element)} loc("dense/kernel")
+      return %0, %1, %w : {type}, {type}, {type}
+    }}
+    func.func private @inner() -> {type} {{
+      %w = stablehlo.constant {constant(element, 1)} loc("dense/kernel")
+      return %w : {type}
+    }}"""
+
+
+T = "tensor<2x60xf32>"
+GRAPH = f"""func.func @main(%x: {T}) -> {T} attributes {{tf.entry_function = {{inputs = "x", outputs = "y"}}}} {{
+  %0 = tf_executor.graph {{
+    %w, %c = tf_executor.island wraps "tf.Const"() <{{value = {constant("f32")}}}> {{device = "/CPU:0"}} : () -> {T}
+    %y, %d = tf_executor.island wraps "tf.Mul"(%x, %w) : ({T}, {T}) -> {T}
+    tf_executor.fetch %y : {T}
+  }}
+  return %0 : {T}
+}}"""
+
+
+def externalized(text, path):
+    return skerry.run(skerry.parse(text), "externalize-weights", file=str(path))
+
+
+ELEMENTS = "f32 bf16 f16 f64 i1 i4 ui8 si8 i64 f8E4M3FN f8E4M3FNUZ complex<f32> complex<f64>"
+
+
+@pytest.mark.parametrize(
+    "text", [*map(nested, ELEMENTS.split()), GRAPH], ids=[*ELEMENTS.split(), "graph"]
+)
+def test_weights_come_back_bit_for_bit(text, tmp_path):
+    small = str(externalized(text, tmp_path / "w.safetensors"))
+    assert "dense<" not in small
+    back = skerry.run(skerry.parse(small), "embed-weights", file=str(tmp_path / "w.safetensors"))
+    assert str(back) == str(skerry.parse(text))
+
+
+def test_the_flags_take_a_bare_path_and_the_module_remembers_it(tmp_path):
+    path = tmp_path / "my weights.safetensors"
+    done = command(f"--externalize-weights={path}", "-o", tmp_path / "small.mlir", stdin=nested())
+    assert done.returncode == 0, done.stderr
+    shapes = {name: array.shape for name, array in load_file(path).items()}
+    assert shapes == {"dense/kernel": (2, 60), "dense/kernel_1": (2, 60)}
+    for flag in ("--embed-weights", f"--embed-weights={path}"):
+        assert command(tmp_path / "small.mlir", flag).stdout == command(stdin=nested()).stdout
+
+
+@pytest.mark.parametrize(
+    ("tensors", "message"),
+    [
+        ({}, "needs the weight 'weight_0'"),
+        ({"weight_0": np.zeros((60, 2), "f")}, r"has it as F32\[60, 2\]"),
+        ({"weight_0": np.zeros((2, 60), "i")}, r"has it as I32\[2, 60\]"),
+        (None, "cannot read the weights"),
+    ],
+)
+def test_a_file_that_does_not_fit_is_refused(tensors, message, tmp_path):
+    path = tmp_path / "w.safetensors"
+    module = externalized(GRAPH, path)
+    path.write_text("no") if tensors is None else save_file(tensors, path)
+    with pytest.raises(skerry.Error, match=message):
+        skerry.run(module, "embed-weights", file=str(path))
+
+
+def test_a_second_run_does_not_overwrite_the_weights(tmp_path):
+    with pytest.raises(skerry.Error, match="already takes weights"):
+        externalized(str(externalized(GRAPH, tmp_path / "w")), tmp_path / "w")
+    assert list(load_file(tmp_path / "w")) == ["weight_0"]
+
+
+def test_a_folder_that_does_not_exist(tmp_path):
+    with pytest.raises(skerry.Error, match="cannot write the weights"):
+        externalized(GRAPH, tmp_path / "no" / "w")
+
+
+def test_a_weight_that_no_argument_can_reach_stays(tmp_path):
+    text = nested().replace("call @inner()", 'stablehlo.composite "a.b" {decomposition = @inner}')
+    with pytest.warns(skerry.PassWarning, match="stays in the module"):
+        assert count(externalized(text, tmp_path / "w"), "*.constant") == 1
+
+
+@pytest.mark.jax
+def test_jaxlib_accepts_the_small_module(tmp_path):
+    assert "skerry.weight" in jaxlib_opt(str(externalized(nested(), tmp_path / "w")))
+
+
+@pytest.mark.tensorflow
+def test_tensorflow_accepts_the_small_module(tmp_path):
+    assert '"x,weight_0"' in tensorflow_opt(str(externalized(GRAPH, tmp_path / "w")))
