@@ -24,10 +24,12 @@ def bf16_weights(module: skerry.Module, *, min_elements: int = 1024) -> None:
 
 if __name__ == "__main__":
     import jax
+    import jax.export
 
     first, second, x = np.random.default_rng(0).normal(0, 0.1, (3, 64, 64)).astype(np.float32)
     model = jax.jit(lambda x: jax.numpy.tanh(x @ first) @ second)
-    module = skerry.load(model.lower(x))
+    # An export holds the weights as constants, where a Lowered may take them as arguments.
+    module = skerry.load(jax.export.export(model)(x))
     size = len(str(module))
     skerry.run(module, "bf16-weights")
     (result,) = skerry.to_callable(module)(x)

@@ -182,6 +182,8 @@ def _output_format(line: CommandLine, output: str) -> str:
     format = saving.BYTECODE if line.is_on("emit-bytecode") else saving.format_for(output)
     if line.is_on("emit-portable-artifact") or line.value("target-version"):
         format = saving.ARTIFACT
+    if line.is_on("emit-jax-export"):
+        format = saving.JAX_EXPORT
     if line.is_on("emit-saved-model"):
         format = saving.SAVED_MODEL
     if format != saving.TEXT and line.is_on("split-input-file"):

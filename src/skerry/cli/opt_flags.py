@@ -27,6 +27,7 @@ FLAGS = {
     "mlir-print-elementsattrs-with-hex-if-larger": ("N", "list at most N elements; -1 for any"),
     "emit-bytecode": ("", "write MLIR bytecode (needs the jax extra)"),
     "emit-portable-artifact": ("", "write a StableHLO portable artifact (needs the jax extra)"),
+    "emit-jax-export": ("", "write what jax.export.deserialize reads (needs the jax extra)"),
     "emit-saved-model": ("", "write a SavedModel to the folder -o (needs the tensorflow extra)"),
     "target-version": (
         "X.Y.Z",

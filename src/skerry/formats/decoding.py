@@ -9,6 +9,7 @@ import re
 import sys
 from typing import BinaryIO
 
+from skerry.formats import jax_containers, sniffing
 from skerry.ir.diagnostics import Error
 from skerry.ir.limits import MAX_INPUT_BYTES
 from skerry.ir.locations import Source
@@ -20,6 +21,7 @@ _GZIP = b"\x1f\x8b"
 _BYTECODE = b"ML\xefR"
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
+_HLO_TEXT = r"(?:\s|//[^\n]*\n)*+HloModule\s"
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -61,16 +63,22 @@ def _decode(file: BinaryIO, name: str) -> Source:
     if head.startswith(_GZIP):
         return _decode_gzip(file, name)
     if head.startswith(_BYTECODE):
-        from skerry.formats import jax_containers
-
-        return _decoded(name, jax_containers.bytecode_to_text(file.read(), name))
-    if _is_binary_graph(head):
+        return jax_containers.read_bytecode(file.read(), name)
+    if sniffing.is_flatbuffer(head):
+        return jax_containers.read_export(file.read(), name)
+    if place := sniffing.find_hlo_module(head):
+        return jax_containers.read_hlo(file.read()[place], name)
+    if sniffing.is_binary_graph(head):
         return _graph(file.read(), name, is_text=False)
     text = _read_text(file, _encoding(head), name)
     if re.match(_TEXT_GRAPH, text):
         return _graph(text.encode(errors="replace"), name, is_text=True)
+    if re.match(_HLO_TEXT, text):
+        return jax_containers.read_hlo(text, name)
     if "\0" in text[:_HEAD].partition('"')[0]:
-        raise Error(f"'{name}' is binary data, but not MLIR bytecode, a GraphDef or gzip")
+        raise Error(
+            f"'{name}' is binary data, but not MLIR bytecode, a GraphDef, HLO, a JAX export or gzip"
+        )
     return text_source(text, name)
 
 
@@ -133,27 +141,3 @@ def _read_text(file: BinaryIO, encoding: str, name: str) -> str:
     except UnicodeDecodeError as error:
         raise Error(f"'{name}' is not valid {encoding.upper()}: {error.reason}") from None
     return text + rest if rest else text
-
-
-def _is_binary_graph(head: bytes) -> bool:
-    """Whether this starts as a GraphDef does: a library, or a node with a name and an op."""
-    if head.startswith(b"\x12"):
-        size, position = _varint(head, 1)
-        return head.startswith(b"\n", position) or (size == 0 and position < len(head))
-    if not head.startswith(b"\n"):
-        return False
-    _, position = _varint(head, 1)
-    if head[position : position + 1] != b"\n":
-        return False
-    name_size, position = _varint(head, position + 1)
-    return head[position + name_size : position + name_size + 1] == b"\x12"
-
-
-def _varint(data: bytes, position: int) -> tuple[int, int]:
-    """The protobuf integer at `position`, and where it ends."""
-    value = 0
-    for index, byte in enumerate(data[position : position + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, position + index + 1
-    return value, len(data)

@@ -1,24 +1,50 @@
-"""The containers that jaxlib decodes and encodes for us."""
+"""The containers that JAX and jaxlib decode and encode for us."""
 
 from __future__ import annotations
 
-from skerry.frameworks.client import ask
+from typing import Any
+
+from skerry.ir.diagnostics import Error
+from skerry.ir.locations import Source
 from skerry.ir.strings import from_bytes, to_bytes
 
 
-def bytecode_to_text(data: bytes, name: str) -> str:
-    return from_bytes(_convert("bytecode:decode", f"read the MLIR bytecode in '{name}'", data))
+def read_bytecode(data: bytes, name: str) -> Source:
+    return _source(name, _ask("bytecode:decode", f"read the MLIR bytecode in '{name}'", data))
+
+
+def read_hlo(hlo: bytes | str, name: str) -> Source:
+    """`hlo` is HLO text, or a serialized `HloModuleProto`."""
+    function = "hlo_import:from_text" if isinstance(hlo, str) else "hlo_import:from_proto"
+    return _source(name, _ask(function, f"read the HLO in '{name}'", hlo))
+
+
+def read_export(data: bytes, name: str) -> Source:
+    """`data` is a FlatBuffer, which may be from `Exported.serialize()`."""
+    from dataclasses import replace
+
+    if b"ML\xefR" not in data:
+        raise Error(f"'{name}' is a FlatBuffer, but no JAX export: it holds no StableHLO")
+    text, convention = _ask("exported:read", f"read the JAX export in '{name}'", data)
+    source = _source(name, text)
+    source.convention = replace(convention, origin=data)
+    return source
 
 
 def text_to_bytecode(text: str) -> bytes:
-    return _convert("bytecode:encode", "write MLIR bytecode", to_bytes(text))
+    return bytes(_ask("bytecode:encode", "write MLIR bytecode", to_bytes(text)))
 
 
 def text_to_portable_artifact(text: str, version: str) -> bytes:
     task = "write a StableHLO portable artifact"
-    return _convert("bytecode:encode_artifact", task, to_bytes(text), version)
+    return bytes(_ask("bytecode:encode_artifact", task, to_bytes(text), version))
 
 
-def _convert(function: str, task: str, *arguments: object) -> bytes:
-    result: bytes = ask("jax", f"skerry.frameworks.jaxlib_side.{function}", *arguments, task=task)
-    return result
+def _source(name: str, text: bytes) -> Source:
+    return Source(f"{name} (decoded)", from_bytes(text))
+
+
+def _ask(function: str, task: str, *arguments: object) -> Any:
+    from skerry.frameworks.client import ask
+
+    return ask("jax", f"skerry.frameworks.jaxlib_side.{function}", *arguments, task=task)

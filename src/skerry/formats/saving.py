@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from skerry.formats import jax_containers
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
@@ -18,7 +19,8 @@ from skerry.syntax.printer import to_text, write_text
 
 TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
 GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
-FORMATS = (TEXT, BYTECODE, ARTIFACT, GRAPH, TEXT_GRAPH, SAVED_MODEL)
+JAX_EXPORT = "jax-export"
+FORMATS = (TEXT, BYTECODE, ARTIFACT, JAX_EXPORT, GRAPH, TEXT_GRAPH, SAVED_MODEL)
 _SUFFIXES = {".mlirbc": BYTECODE, ".pb": GRAPH, ".pbtxt": TEXT_GRAPH}
 
 
@@ -32,9 +34,9 @@ def save(
 ) -> None:
     """Verify `module` and write it to `path`, which is left as it was if anything fails.
 
-    `format` is "text", "bytecode", "portable-artifact", "graphdef", "graphdef-text" or
-    "saved-model", for which `path` is a folder. The default goes by the suffix (`.mlirbc`, `.pb`,
-    `.pbtxt`), and is otherwise text. A `.gz` file is gzipped, and "-" is standard output.
+    `format` is "text", "bytecode", "portable-artifact", "jax-export", "graphdef", "graphdef-text"
+    or "saved-model", for which `path` is a folder. The default goes by the suffix (`.mlirbc`,
+    `.pb`, `.pbtxt`), and is otherwise text. A `.gz` file is gzipped, and "-" is standard output.
     """
     require_module(module, "save")
     name = os.fspath(path)
@@ -70,8 +72,11 @@ def write_module(
 
         file.write(to_graph_def(module, as_text=format == TEXT_GRAPH))
         return
-    from skerry.formats import jax_containers
+    if format == JAX_EXPORT:
+        from skerry.formats.jax_exports import to_jax_export
 
+        file.write(to_jax_export(module, version))
+        return
     text = to_text(module, PrintOptions(True, True, False, options.elide_over))
     is_artifact = format == ARTIFACT
     file.write(

@@ -14,11 +14,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
 from skerry.frameworks import extras, forked
-from skerry.frameworks.server import Outcome, receive, send
+from skerry.frameworks.server import Outcome, classify, receive, send
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 
 TITLES = {"tensorflow": "TensorFlow", "jax": "JAX"}
@@ -61,6 +62,19 @@ def ask(framework: str, function: str, *arguments: object, task: str) -> Any:
     return _workers[framework].ask(function, arguments, task)
 
 
+@contextmanager
+def working_here(framework: str, task: str) -> Iterator[None]:
+    """Report failures as `ask` does, for work on live objects, which stay in this process."""
+    if sys.modules.get(framework) is None:
+        extras.require(framework, task)
+    try:
+        yield
+    except (Error, Warning, MemoryError):
+        raise
+    except Exception as error:
+        raise _error(framework, task, *classify(error)) from error
+
+
 def require_devices(count: int) -> None:
     """Give JAX's worker at least `count` CPU devices. It has 8; more restart it."""
     _workers["jax"].require_devices(count)
@@ -90,15 +104,9 @@ class _Worker:
     def ask(self, function: str, arguments: tuple[object, ...], task: str) -> Any:
         with self._lock:
             outcome, value = self._exchange((function, arguments, _current_folder()), task)
-        if outcome is Outcome.RETURNED:
-            return value
-        if outcome is Outcome.CHANGED_API:
-            version = extras.version(self._framework)
-            raise ChangedApiError(
-                f"cannot {task}: a private API that Skerry uses has changed in "
-                f"{TITLES[self._framework]} {version}: {value}"
-            )
-        raise RefusedError(f"cannot {task}: {clip(value, 2000)}", value)
+        if outcome is not Outcome.RETURNED:
+            raise _error(self._framework, task, outcome, value)
+        return value
 
     def require_devices(self, count: int) -> None:
         with self._lock:
@@ -180,6 +188,15 @@ class _Worker:
         last_words = [line for line in lines if any(word in line for word in telling)]
         said = f": {clip(last_words[-1].strip(), 400)}" if last_words else ""
         return f"{TITLES[self._framework]} crashed ({cause}){said}"
+
+
+def _error(framework: str, task: str, outcome: Outcome, message: str) -> Error:
+    if outcome is Outcome.CHANGED_API:
+        return ChangedApiError(
+            f"cannot {task}: a private API that Skerry uses has changed in "
+            f"{TITLES[framework]} {extras.version(framework)}: {message}"
+        )
+    return RefusedError(f"cannot {task}: {clip(message, 2000)}", message)
 
 
 def _current_folder() -> str:

@@ -95,8 +95,11 @@ def _answer(framework: str, request: bytearray) -> bytes:
         result = getattr(importlib.import_module(module), name)(*arguments)
         return pickle.dumps((Outcome.RETURNED, result), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
-        outcome = Outcome.CHANGED_API if _is_changed_api(error) else Outcome.RAISED
-        return pickle.dumps((outcome, _message(error)))
+        return pickle.dumps(classify(error))
+
+
+def classify(error: Exception) -> tuple[Outcome, str]:
+    return Outcome.CHANGED_API if _is_changed_api(error) else Outcome.RAISED, _message(error)
 
 
 def _message(error: Exception) -> str:

@@ -62,6 +62,7 @@ class Source:
     `aliased` maps the text of each attribute in it that MLIR prints by an alias to that alias's
     stem. `resolve_alias` builds the location that an alias of the text stands for.
     `warned_at` are the offsets of the ops whose type faults have been reported.
+    `convention` says how JAX called the module, if the text came from an object or export of JAX.
     """
 
     def __init__(self, name: str, text: str, first_line: int = 1) -> None:
@@ -71,6 +72,7 @@ class Source:
         self.aliased: dict[str, str] = {}
         self.resolve_alias: Callable[[str], Location] | None = None
         self.warned_at: set[int] = set()
+        self.convention: object = None
         self._line_starts: list[int] | None = None
 
     def position(self, offset: int) -> tuple[int, int]:

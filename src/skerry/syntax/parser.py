@@ -253,7 +253,7 @@ class Parser(AttributeParser):
 
     def _no_custom_form(self, name: str, record: OpRecord, start: int) -> Error:
         if name == "HloModule":
-            return self.error("this is XLA's HLO text, not MLIR: dump StableHLO instead", start)
+            return self.error("this is XLA's HLO text, not MLIR: load it from a file", start)
         problem = "is unknown" if record.has(UNREGISTERED) else "has no custom form that is known"
         advise = dialect_named(record.dialect).advice if record.has(UNREGISTERED) else None
         advice = "" if advise is None else advise(record.name)

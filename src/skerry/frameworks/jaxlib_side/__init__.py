@@ -1,1 +1,1 @@
-"""What runs in JAX's worker, through `client.ask`. The caller's process never imports it."""
+"""What imports JAX. It runs in the worker, or in the caller's process for its live objects."""

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from jax._src.interpreters import mlir
+from jax._src.interpreters.mlir import make_ir_context
+from jax._src.lib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
+
+from skerry.ir.diagnostics import Error
 
 
 def new_context() -> Any:
@@ -40,7 +45,32 @@ def encode(text: bytes) -> bytes:
 def encode_artifact(text: bytes, version: str) -> bytes:
     """`version` is the StableHLO version to write for, or "" for the newest."""
     uses_shardy = b'"sdy.' in text or b"#sdy" in text
-    with new_context():
+    target = version or stablehlo.get_current_version()
+    with _explaining_context():
         module = ir.Module.parse(text)
-        target = version or stablehlo.get_current_version()
         return bytes(stablehlo.serialize_portable_artifact(module, target, uses_shardy))
+
+
+def encode_for_export(text: bytes, version: str) -> bytes:
+    """An artifact as JAX writes it: with CHLO lowered, and by default for older runtimes too."""
+    weeks = stablehlo.StablehloCompatibilityRequirement.WEEK_4
+    target = version or stablehlo.get_version_from_compatibility_requirement(weeks)
+    with _explaining_context():
+        return bytes(_jax.mlir.serialize_portable_artifact(ir.Module.parse(text), target, True))
+
+
+@contextmanager
+def _explaining_context() -> Iterator[None]:
+    """Serializing fails with no reason, which is in MLIR's diagnostics."""
+    reasons: list[str] = []
+
+    def record(diagnostic: Any) -> bool:
+        reasons.append(f"{diagnostic.location}: {diagnostic.message}")
+        return True
+
+    with new_context() as context, context.attach_diagnostic_handler(record):
+        context.emit_error_diagnostics = True
+        try:
+            yield
+        except (ValueError, ir.MLIRError) as error:
+            raise Error("\n".join(reasons[:3]) or str(error)) from None

@@ -1,0 +1,170 @@
+"""JAX's `Exported` and `Lowered`: their calling conventions, and the serialized form."""
+
+from __future__ import annotations
+
+import dataclasses
+import pickle
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+from jax import export
+from jax._src import core
+
+from skerry.frameworks.conventions import ArraySpec, Convention, Program
+from skerry.frameworks.jaxlib_side.bytecode import decode
+from skerry.ir.diagnostics import Error
+
+
+def read(data: bytes) -> tuple[bytes, Convention]:
+    """The MLIR text in `Exported.serialize()`'s `data`, and its convention without the origin."""
+    exported = _deserialize(data)
+    has_stand_ins = _StandIn.__name__ in str(exported.in_tree)
+    convention = dataclasses.replace(
+        describe_exported(exported),
+        origin=None,
+        tree=None if has_stand_ins else pickle.dumps(exported.in_tree),
+        has_stored_gradient=exported.has_vjp(),
+    )
+    return decode(exported.mlir_module_serialized), convention
+
+
+def describe_exported(exported: Any) -> Convention:
+    return Convention(
+        exported,
+        exported.in_tree,
+        tuple(map(_spec, exported.in_avals)),
+        tuple(exported.module_kept_var_idx),
+        len(exported.out_avals),
+        tuple(exported.platforms),
+        len(exported.ordered_effects),
+    )
+
+
+def describe_lowered(lowered: Any) -> Convention:
+    lowering = lowered._lowering  # noqa: SLF001
+    settings, constants = lowering.compile_args, tuple(lowering.const_args)
+    kept = [index - len(constants) for index in sorted(settings["kept_var_idx"])]
+    return Convention(
+        lowered,
+        lowered.in_tree,
+        tuple(map(_spec, _input_avals(lowered))),
+        tuple(index for index in kept if index >= 0),
+        lowered.out_tree.num_leaves,
+        tuple(lowering._platforms),  # noqa: SLF001
+        len(settings["ordered_effects"]),
+        constants,
+        tuple(settings["host_callbacks"]),
+    )
+
+
+def write(program: Program, origin: Any) -> bytes:
+    """`program`, serialized to be called as `origin` was, or with flat arguments without one."""
+    if isinstance(origin, bytes):
+        base = _deserialize(origin)
+    elif isinstance(origin, export.Exported):
+        base = origin
+    else:
+        base = _new_exported(program, origin)
+    inputs = list(base.in_avals)
+    for index, spec in zip(base.module_kept_var_idx, program.inputs, strict=True):
+        inputs[index] = _retyped(inputs[index], spec)
+    results = [_retyped(*pair) for pair in zip(base.out_avals, program.results, strict=True)]
+    changed = dataclasses.replace(
+        base,
+        mlir_module_serialized=program.artifact,
+        in_avals=tuple(inputs),
+        out_avals=tuple(results),
+    )
+    return bytes(changed.serialize())
+
+
+def _new_exported(program: Program, lowered: Any) -> Any:
+    platforms: tuple[str, ...]
+    if lowered is None:
+        inputs, results = list(map(_aval, program.inputs)), list(map(_aval, program.results))
+        in_tree = jax.tree.structure((tuple(inputs), {}))
+        out_tree = jax.tree.structure(results[0] if len(results) == 1 else tuple(results))
+        kept, platforms = tuple(range(len(inputs))), ("cpu",)
+    else:
+        convention = describe_lowered(lowered)
+        inputs, in_tree, out_tree = _input_avals(lowered), lowered.in_tree, lowered.out_tree
+        results = [
+            core.ShapedArray(info.shape, info.dtype) for info in jax.tree.leaves(lowered.out_info)
+        ]
+        kept, platforms = convention.kept, convention.platforms
+    runs_anywhere = lowered is None and not program.has_custom_calls
+    # An export of nothing has this JAX's values for the fields that are not set here.
+    return dataclasses.replace(
+        export.export(jax.jit(lambda: ()))(),
+        fun_name=program.name,
+        in_tree=in_tree,
+        in_avals=tuple(inputs),
+        out_tree=out_tree,
+        out_avals=tuple(results),
+        _in_named_shardings=(None,) * len(inputs),
+        _out_named_shardings=(None,) * len(results),
+        in_shardings_hlo=(None,) * len(inputs),
+        out_shardings_hlo=(None,) * len(results),
+        nr_devices=program.device_count,
+        platforms=platforms,
+        disabled_safety_checks=(export.DisabledSafetyCheck.platform(),) * runs_anywhere,
+        module_kept_var_idx=kept,
+        uses_global_constants=program.refines_shapes,
+    )
+
+
+def _input_avals(lowered: Any) -> list[Any]:
+    return [core.ShapedArray(info.shape, info.dtype) for info in jax.tree.leaves(lowered.args_info)]
+
+
+def _spec(aval: Any) -> ArraySpec:
+    data = core.physical_aval(aval)
+    return ArraySpec(
+        tuple(size if isinstance(size, int) else None for size in data.shape), data.dtype
+    )
+
+
+def _aval(spec: ArraySpec) -> Any:
+    if None in spec.shape:
+        raise Error(
+            "@main has dynamic sizes, and MLIR does not say how they relate: load the Exported "
+            "that it came from, or use --stablehlo-refine-arguments and --stablehlo-refine-shapes"
+        )
+    return core.ShapedArray(spec.shape, spec.dtype)
+
+
+def _retyped(aval: Any, spec: ArraySpec) -> Any:
+    """`aval`, unless a pass has changed the type to another `spec`."""
+    old = _spec(aval)
+    is_void = old.dtype == jax.dtypes.float0
+    pairs = zip(spec.shape, old.shape, strict=False)
+    if len(spec.shape) == len(old.shape) and all(new in (None, size) for new, size in pairs):
+        return aval if is_void or spec.dtype == old.dtype else aval.update(dtype=spec.dtype)
+    return _aval(spec)
+
+
+class _StandIn:
+    """A node of a user's class, which this process does not have. It is written back as read."""
+
+    def __init__(self, data: bytes, children: Sequence[Any]) -> None:
+        self.data, self.children = data, children
+
+
+def _deserialize(data: bytes) -> Any:
+    while True:
+        try:
+            return export.deserialize(bytearray(data))
+        except ValueError as error:
+            unregistered = re.search(r"(?s)unregistered type `(.*?)`\. ", str(error))
+            if unregistered is None:
+                raise
+        kind = type(_StandIn.__name__, (_StandIn,), {})
+        jax.tree_util.register_pytree_node(kind, lambda node: (node.children, node.data), kind)
+        export.register_pytree_node_serialization(
+            kind,
+            serialized_name=unregistered[1],
+            serialize_auxdata=bytes,
+            deserialize_auxdata=bytes,
+        )
