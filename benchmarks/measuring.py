@@ -1,14 +1,20 @@
 """Timing two things in turn, so that both meet the same machine."""
 
 import functools
-import json
+import multiprocessing
 import os
 import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
+
+import worker
+
+from skerry.frameworks import client
+from skerry.frameworks.catalogue import EXTRAS
 
 PROGRAMS = Path(sys.executable).parent
 
@@ -20,20 +26,18 @@ class Sample(NamedTuple):
 
 
 @functools.cache
-def _worker(tool):
-    line = [sys.executable, Path(__file__).parent / "worker.py", tool]
-    pipe = subprocess.PIPE
-    return subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+def _process(tool):
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 def warm(tool, path, pipeline=""):
-    """A measurement of one call in the warm process of `tool`."""
+    """A measurement of one call in the warm process of `tool`: for a framework, Skerry's worker."""
 
     def measure():
-        worker = _worker(tool)
-        print(json.dumps([str(path), pipeline]), file=worker.stdin, flush=True)
-        answer = worker.stdout.readline() or sys.exit(f"{tool} failed on {path.name}")
-        return Sample(*json.loads(answer))
+        request = tool, str(path), pipeline
+        if tool in EXTRAS:
+            return Sample(*client.ask(EXTRAS[tool], "worker:measure", *request, task="measure"))
+        return Sample(*_process(tool).submit(worker.measure, *request).result())
 
     return measure
 

@@ -3,7 +3,8 @@
     pip install ".[tensorflow,jax]" xdsl
     python benchmarks/run.py [PART...]
 
-The parts are reading, passes, commands, checking, partitioning and xdsl; the default is all.
+The parts are reading, passes, borrowing, commands, checking, partitioning and xdsl; the default
+is all.
 """
 
 import argparse
@@ -57,6 +58,21 @@ def passes(find):
     side_by_side("Coarsening the ResNet step", executor, "TensorFlow", 1, coarsening, nested)
 
 
+def borrowing(find):
+    """TensorFlow's own call goes from text to text, and prints no locations."""
+    for form, name in (
+        ("functional", "tf-shape-inference"),
+        ("functional", "canonicalize"),
+        ("executor", "tf-shape-inference"),
+        ("locations", "tf-shape-inference"),
+    ):
+        path = find(f"resnet50_train.{form}")
+        tools = [warm(tool, path, name) for tool in ("pass", "skerry", "tensorflow")]
+        alone, with_text, theirs = medians(*tools, rounds=5)
+        row(f"Borrowing `{name}`, {form}", "TensorFlow", alone, theirs, 2.5)
+        row("The same, from text to text", "TensorFlow", with_text, theirs, 2.5)
+
+
 def commands(find):
     chain, merge = find("chain3000"), "tf-merge-control-flow"
     pair = medians(whole(OPT, chain, f"--{merge}"), warm("tensorflow", chain, merge), rounds=3)
@@ -105,7 +121,10 @@ def xdsl(find):
     row("ResNet step, functional", "xDSL", *pair, None)
 
 
-PARTS = {part.__name__: part for part in (reading, passes, commands, checking, xdsl, partitioning)}
+PARTS = {
+    part.__name__: part
+    for part in (reading, passes, borrowing, commands, checking, xdsl, partitioning)
+}
 
 
 def main():

@@ -1,10 +1,10 @@
-"""A warm process for one tool. Each line of JSON names a file and a pipeline, and gets seconds.
+"""One repetition of a tool's work on a file, in that tool's warm process.
 
 Every repetition starts from the text, and ends with text.
 """
 
+import functools
 import gc
-import json
 import sys
 import time
 from pathlib import Path
@@ -16,6 +16,19 @@ def skerry_work():
     def work(text, pipeline):
         module = skerry.parse(text)
         return str(skerry.run(module, pipeline) if pipeline else module)
+
+    return work
+
+
+def pass_work():
+    """Only the pass, on a module that is in memory and stays there."""
+    import skerry
+
+    def work(text, pipeline):
+        module = skerry.parse(text)
+        start = time.perf_counter()
+        skerry.run(module, pipeline)
+        return time.perf_counter() - start
 
     return work
 
@@ -71,18 +84,18 @@ def xdsl_work():
     return work
 
 
-def serve(work):
-    for line in sys.stdin:
-        path, pipeline = json.loads(line)
-        text = Path(path).read_text()
-        start = time.perf_counter()
-        result = work(text, pipeline)
-        seconds = result if isinstance(result, float) else time.perf_counter() - start
-        del result
-        start = time.perf_counter()
-        gc.collect()
-        print(json.dumps([seconds, time.perf_counter() - start]), flush=True)
+@functools.cache
+def _work(tool):
+    return globals()[f"{tool}_work"]()
 
 
-if __name__ == "__main__":
-    serve(globals()[f"{sys.argv[1]}_work"]())
+def measure(tool, path, pipeline):
+    """The seconds of one repetition, and those of collecting its garbage."""
+    work, text = _work(tool), Path(path).read_text()
+    start = time.perf_counter()
+    result = work(text, pipeline)
+    seconds = result if isinstance(result, float) else time.perf_counter() - start
+    del result
+    start = time.perf_counter()
+    gc.collect()
+    return seconds, time.perf_counter() - start

@@ -1,13 +1,12 @@
 """Helpers that all tests share."""
 
-import functools
 import gzip
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import skerry
+from skerry.frameworks import client
 
 ROOT = Path(__file__).parent.parent
 DUMPS = ROOT / "tests" / "dumps"
@@ -41,30 +40,17 @@ class RejectedError(Exception):
 
 def tensorflow_opt(text, pipeline="", debug_info=False):
     """What TensorFlow prints after `pipeline`. Mark the test with `pytest.mark.tensorflow`."""
-    return _ask("tensorflow_server.py", text=text, pipeline=pipeline, debug_info=debug_info)
+    function = "tensorflow.python.pywrap_mlir:experimental_run_pass_pipeline"
+    return _ask("tensorflow", function, text, pipeline, debug_info)
 
 
 def jaxlib_opt(text, generic=False, debug_info=False):
     """What jaxlib prints for `text`. Mark the test with `pytest.mark.jax`."""
-    return _ask("jaxlib_server.py", text=text, generic=generic, debug_info=debug_info)
+    return _ask("jax", "jaxlib_reference:reprint", text, generic, debug_info)
 
 
-@functools.cache
-def _server(script):
-    """Each reference carries its own LLVM, so each lives in its own process."""
-    line = [sys.executable, ROOT / "tests" / "references" / script]
-    pipe = subprocess.PIPE
-    return subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
-
-
-def _ask(script, **request):
-    server = _server(script)
-    print(json.dumps(request), file=server.stdin, flush=True)
-    line = server.stdout.readline()
-    if not line:
-        _server.cache_clear()
-        raise RejectedError(f"{script} crashed")
-    reply = json.loads(line)
-    if "error" in reply:
-        raise RejectedError(reply["error"])
-    return reply["text"]
+def _ask(framework, function, *arguments):
+    try:
+        return client.ask(framework, function, *arguments, task="consult the reference")
+    except (client.RefusedError, client.CrashError) as error:
+        raise RejectedError(str(error)) from None

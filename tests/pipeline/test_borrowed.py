@@ -118,6 +118,26 @@ def test_function_passes_are_nested_and_nested_modules_are_reached():
 
 
 @pytest.mark.tensorflow
+def test_ops_of_dialects_that_we_do_not_know_come_back():
+    text = HLO.replace("stablehlo.abs", "arith.negf").replace("return %sinh", "return %unused")
+    module = skerry.run(skerry.parse(text), "convert-elementwise-to-linalg")
+    assert [op.line for op in module.walk("linalg.generic")] == [2]
+
+
+@pytest.mark.jax
+def test_resources_keep_their_names_on_every_trip():
+    text = """func.func @main() -> (tensor<2xi8>, tensor<9xf32>) {
+      %0 = stablehlo.constant dense_resource<weights> : tensor<2xi8>
+      %1 = stablehlo.constant dense_resource<__elided__> : tensor<9xf32>
+      return %0, %1 : tensor<2xi8>, tensor<9xf32>
+    }
+    {-# dialect_resources: {builtin: {weights: "0x010000000507"}} #-}"""
+    assert str(skerry.run(skerry.parse(text), "jaxlib:cse,cse,jaxlib:cse")) == str(
+        skerry.parse(text)
+    )
+
+
+@pytest.mark.tensorflow
 def test_hooks_see_each_pass_and_change_no_result(opt, tmp_path):
     flags = "--tf-shape-inference", "--xla-legalize-tf", "--canonicalize", "--tensorflow:cse"
     _, plain, _ = opt(TF, *flags)

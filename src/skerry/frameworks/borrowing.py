@@ -7,9 +7,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from skerry.frameworks import catalogue, extras
+from skerry.frameworks import catalogue
 from skerry.frameworks.catalogue import JAXLIB, MODULE, TENSORFLOW, Reply
-from skerry.frameworks.client import CrashError
+from skerry.frameworks.client import CrashError, ask
 from skerry.frameworks.location_tags import TaggedModule
 from skerry.ir.core import Module, erase_ops
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
@@ -30,7 +30,6 @@ def borrow(module: Module, wheel: str, passes: Sequence[str]) -> None:
     Each is written `name` or `name{option=value}`, and is nested where it must be. The ops of
     `module` are replaced by new ones, unverified. After an error it is as it was.
     """
-    extras.require(catalogue.EXTRAS[wheel], f"run {wheel}'s pass '{_name(passes[0])}'")
     with HeavyWork():
         # Only a module that stands alone is printed with its resources.
         tagged = TaggedModule(module.clone() if module.block else module, wheel == JAXLIB)
@@ -46,8 +45,9 @@ def borrow(module: Module, wheel: str, passes: Sequence[str]) -> None:
             sys.stderr.write(reply.printed)
         for diagnostic in _diagnostics(tagged, reply.diagnostics):
             warnings.warn(PassWarning(diagnostic), stacklevel=2)
-        source = Source(f"<{wheel}'s output>", reply.text)
-        result = _read_back(source, f"{wheel}'s '{_name(passes[-1])}'")
+        result = _read_back(wheel, tagged.text, passes, reply.text)
+        source = result.source
+        assert source is not None
         tagged.restore(result, source)
         _replace_contents(module, result, source)
 
@@ -123,12 +123,17 @@ def _diagnostics(tagged: TaggedModule, text: str) -> list[Diagnostic]:
     return found
 
 
-def _read_back(source: Source, producer: str) -> Module:
+def _read_back(wheel: str, sent: str, passes: Sequence[str], returned: str) -> Module:
+    name = f"<{wheel}'s output>"
     try:
-        return parse_module(source)
-    except Error as error:
-        note = Diagnostic(f"Skerry cannot read what {producer} made", severity="note")
-        raise Error([*error.diagnostics, note]) from None
+        return parse_module(Source(name, returned))
+    except Error:
+        if wheel != TENSORFLOW:
+            raise
+    # TensorFlow prints custom forms, and its passes can make ops of dialects unknown here.
+    function = "skerry.frameworks.tensorflow_side.tf_opt:generic_result"
+    generic = ask(wheel, function, sent, _pipeline(wheel, passes), task="print in generic form")
+    return parse_module(Source(name, generic))
 
 
 def _replace_contents(module: Module, result: Module, source: Source) -> None:

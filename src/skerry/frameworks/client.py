@@ -59,6 +59,7 @@ def ask(framework: str, function: str, *arguments: object, task: str) -> Any:
     The arguments and the result are pickled. The worker shares the caller's current folder, and
     its modules keep their state between calls. Errors read "cannot {task}: ...".
     """
+    extras.require(framework, task)
     return _workers[framework].ask(function, arguments, task)
 
 
@@ -136,7 +137,6 @@ class _Worker:
     def _exchange(self, request: object, task: str) -> tuple[Outcome, Any]:
         message = pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
         if self._process is None or self._process.poll() is not None:
-            extras.require(self._framework, task)
             self.disown()
             self._process = self._start()
         process = self._process

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from jax._src.interpreters.mlir import make_ir_context
@@ -16,8 +17,9 @@ from skerry.ir.diagnostics import Error
 
 
 def new_context() -> Any:
-    # Newer JAX hands a context out several times, and a used one renames resources.
-    context = getattr(mlir, "_create_ir_context", mlir.make_ir_context)()
+    # JAX reuses a thread's context, in which a second module's resources would be renamed.
+    with ThreadPoolExecutor(1) as new_thread:
+        context = new_thread.submit(make_ir_context).result()
     context.allow_unregistered_dialects = True
     return context
 
@@ -52,11 +54,17 @@ def encode_artifact(text: bytes, version: str) -> bytes:
 
 
 def encode_for_export(text: bytes, version: str) -> bytes:
-    """An artifact as JAX writes it: with CHLO lowered, and by default for older runtimes too."""
+    """An artifact as JAX writes it, with CHLO lowered. By default it is for runtimes of four weeks
+    ago too, unless it has newer ops."""
+    serialize = _jax.mlir.serialize_portable_artifact
     weeks = stablehlo.StablehloCompatibilityRequirement.WEEK_4
-    target = version or stablehlo.get_version_from_compatibility_requirement(weeks)
     with _explaining_context():
-        return bytes(_jax.mlir.serialize_portable_artifact(ir.Module.parse(text), target, True))
+        if not version:
+            older = stablehlo.get_version_from_compatibility_requirement(weeks)
+            with suppress(RuntimeError):
+                return bytes(serialize(ir.Module.parse(text), older, True))
+        target = version or stablehlo.get_current_version()
+        return bytes(serialize(ir.Module.parse(text), target, True))
 
 
 @contextmanager
@@ -72,5 +80,6 @@ def _explaining_context() -> Iterator[None]:
         context.emit_error_diagnostics = True
         try:
             yield
-        except (ValueError, ir.MLIRError) as error:
-            raise Error("\n".join(reasons[:3]) or str(error)) from None
+        except (RuntimeError, ValueError, ir.MLIRError) as error:
+            summary = str(error).partition("note: see current operation")[0]
+            raise Error("\n".join(reasons[:3]) or summary) from None
