@@ -115,7 +115,8 @@ def parse_arguments():
     arguments = parser.parse_args()
     if arguments.ops < GROWTH * TRIAL_OPS or arguments.jobs < 1:
         parser.error(f"--ops must be at least {GROWTH * TRIAL_OPS}, and --jobs at least 1")
-    arguments.passes = arguments.passes or pass_names()
+    # Lowering is the work of TensorFlow's passes, in another process.
+    arguments.passes = arguments.passes or [name for name in pass_names() if name != "to-stablehlo"]
     if missing := set(arguments.passes).difference(*FAMILIES.values()):
         parser.error(f"scaling_inputs.py has no input for {', '.join(sorted(missing))}")
     return arguments

@@ -40,7 +40,9 @@ def test_each_node_is_the_one_that_was_imported():
     def various(x, records):
         first, second = tf.split(tf.concat([x, x * 2, tf.nn.leaky_relu(x, 0.3)], 0), 2)
         stitched = tf.dynamic_stitch([[0, 1, 2], [3, 4, 5]], [first, second])
-        quantized = tf.quantization.dequantize(tf.constant([1, 2], tf.qint8), -1.0, 1.0)
+        quantized = tf.quantization.dequantize(
+            tf.constant(np.array([1, 2], np.int8), tf.qint8), -1.0, 1.0
+        )
         listed = tf.TensorArray(tf.int64, 2).write(0, 1).stack()
         parsed = tf.io.parse_example(records, features)
         return stitched, quantized, listed, parsed, tf.strings.format("{}!", x[::-1, None])

@@ -17,7 +17,10 @@ OPTIONS = {"partition": "unsupported=*.Mul,*.multiply,*.reduce,tf.ReadVariableOp
 DROPS_CONTROL_EDGES = "tf-executor-split-into-island-per-op"
 """By its definition. So it is verified, but not checked."""
 
-PASSES = list(filter(is_builtin, pass_names()))
+LOWERS = "to-stablehlo"
+"""It changes every op and the signature. tests/formats/tensorflow compares its numbers instead."""
+
+PASSES = [name for name in pass_names() if is_builtin(name) and name != LOWERS]
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn
 from skerry.cli.opt_flags import FLAGS, CommandLine
 from skerry.cli.opt_hooks import PrintIR, Stopwatch
 from skerry.cli.terminal import guarded, is_long, passing_warnings_to, progress, read_input, show
-from skerry.formats import saving, splitting
+from skerry.formats import saving, selection, splitting
 from skerry.formats.loading import read_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
@@ -85,7 +85,8 @@ class _Run:
 
     def process(self) -> int:
         with self.stopwatch.stage("Parser"):
-            source = read_input(self.line.input)
+            chosen = {key: self.line.value(flag) for key, flag in selection.FLAGS.items()}
+            source = read_input(self.line.input, selection.Selection(**chosen))
         marker = self.line.value("split-input-file")
         parts = splitting.split(source, marker) if self.line.is_on("split-input-file") else [source]
         with progress("Parser", at_once=is_long(source)) as self.stopwatch.bar:

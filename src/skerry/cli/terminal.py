@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO, cast
 
 from skerry.formats.decoding import read_source
 from skerry.formats.loading import read_module
+from skerry.formats.selection import WHOLE, Selection
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
 from skerry.ir.locations import Source
@@ -103,7 +104,7 @@ def _open_closed_streams() -> None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
-def read_input(path: str) -> Source:
+def read_input(path: str, selection: Selection = WHOLE) -> Source:
     """As `read_source`, but a person who waits for it is told why."""
     if path == "-" and sys.stdin.isatty():
         show(
@@ -111,7 +112,7 @@ def read_input(path: str) -> Source:
         )
     # A pipe may come from a command with a bar of its own.
     with progress("reading") if path != "-" else nullcontext():
-        return read_source(path)
+        return read_source(path, selection)
 
 
 def load_input(path: str) -> Module:

@@ -10,11 +10,11 @@ import sys
 from typing import BinaryIO
 
 from skerry.formats import jax_containers, sniffing
+from skerry.formats.selection import WHOLE, Selection
 from skerry.ir.diagnostics import Error
 from skerry.ir.limits import MAX_INPUT_BYTES
 from skerry.ir.locations import Source
 
-_IMPORTING = "skerry.frameworks.tensorflow_side.importing"
 _HEAD = 4096
 _CHUNK = 1 << 22
 _GZIP = b"\x1f\x8b"
@@ -31,22 +31,22 @@ _MARKS = (
 )
 
 
-def read_source(path: str) -> Source:
+def read_source(path: str, selection: Selection = WHOLE) -> Source:
     """The MLIR text of whatever `path` holds, told by its content. "-" is standard input."""
     name = "<stdin>" if path == "-" else path
     try:
         if path == "-":
-            return decode_bytes(sys.stdin.buffer.read(), name)
+            return decode_bytes(sys.stdin.buffer.read(), name, selection)
         if os.path.isdir(path) or os.path.basename(path) in _SAVED_MODEL_FILES:
-            return _saved_model(path)
+            return _saved_model(path, selection)
         with open(path, "rb") as file:
-            return _decode(file, name) if file.seekable() else decode_bytes(file.read(), name)
+            return _decode(file if file.seekable() else io.BytesIO(file.read()), name, selection)
     except OSError as error:
         raise Error(f"cannot read '{name}': {error.strerror or error}") from None
 
 
-def decode_bytes(data: bytes, name: str) -> Source:
-    return _decode(io.BytesIO(data), name)
+def decode_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Source:
+    return _decode(io.BytesIO(data), name, selection)
 
 
 def text_source(text: str, name: str) -> Source:
@@ -57,22 +57,26 @@ def text_source(text: str, name: str) -> Source:
     return Source(name, text)
 
 
-def _decode(file: BinaryIO, name: str) -> Source:
+def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
     head = file.read(_HEAD)
     file.seek(0)
     if head.startswith(_GZIP):
-        return _decode_gzip(file, name)
+        return _decode_gzip(file, name, selection)
     if head.startswith(_BYTECODE):
+        selection.allow()
         return jax_containers.read_bytecode(file.read(), name)
     if sniffing.is_flatbuffer(head):
+        selection.allow()
         return jax_containers.read_export(file.read(), name)
     if place := sniffing.find_hlo_module(head):
+        selection.allow()
         return jax_containers.read_hlo(file.read()[place], name)
     if sniffing.is_binary_graph(head):
-        return _graph(file.read(), name, is_text=False)
+        return _graph(file.read(), name, selection, is_text=False)
     text = _read_text(file, _encoding(head), name)
     if re.match(_TEXT_GRAPH, text):
-        return _graph(text.encode(errors="replace"), name, is_text=True)
+        return _graph(text.encode(errors="replace"), name, selection, is_text=True)
+    selection.allow()
     if re.match(_HLO_TEXT, text):
         return jax_containers.read_hlo(text, name)
     if "\0" in text[:_HEAD].partition('"')[0]:
@@ -86,7 +90,7 @@ def _decoded(name: str, text: str) -> Source:
     return Source(f"{name} (decoded)", text)
 
 
-def _decode_gzip(file: BinaryIO, name: str) -> Source:
+def _decode_gzip(file: BinaryIO, name: str, selection: Selection) -> Source:
     import gzip
     import zlib
 
@@ -94,27 +98,25 @@ def _decode_gzip(file: BinaryIO, name: str) -> Source:
         raise Error(f"'{name}' is compressed more than once")
     try:
         with gzip.GzipFile(fileobj=file) as inner:
-            return _decode(inner, name)  # type: ignore[arg-type]
+            return _decode(inner, name, selection)  # type: ignore[arg-type]
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise Error(f"'{name}' is a damaged gzip file: {error}") from None
 
 
-def _graph(data: bytes, name: str, is_text: bool) -> Source:
-    from skerry.frameworks.client import ask
+def _graph(data: bytes, name: str, selection: Selection, is_text: bool) -> Source:
+    from skerry.formats.tensorflow.reading import graph_text
 
-    task = f"read the GraphDef in '{name}'"
-    return _decoded(name, ask("tensorflow", f"{_IMPORTING}:import_graph", data, is_text, task=task))
+    return _decoded(name, graph_text(data, name, is_text, selection))
 
 
-def _saved_model(path: str) -> Source:
+def _saved_model(path: str, selection: Selection) -> Source:
     folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
     os.stat(path)
     if not any(os.path.exists(os.path.join(folder, each)) for each in _SAVED_MODEL_FILES):
         raise Error(f"'{path}' is a folder, but no SavedModel: it has no saved_model.pb")
-    from skerry.frameworks.client import ask
+    from skerry.formats.tensorflow.reading import saved_model_text
 
-    task = f"read the SavedModel in '{folder}'"
-    return _decoded(path, ask("tensorflow", f"{_IMPORTING}:import_saved_model", folder, task=task))
+    return _decoded(path, saved_model_text(folder, selection))
 
 
 def _encoding(head: bytes) -> str:

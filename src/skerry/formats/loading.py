@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from skerry.formats.decoding import decode_bytes, read_source, text_source
+from skerry.formats.selection import Names, Selection, Shapes
 from skerry.formats.splitting import only_dump
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
@@ -21,20 +22,33 @@ def parse(text: str, name: str = "<string>") -> Module:
     return read_module(text_source(text, name))
 
 
-def load(source: object) -> Module:
+def load(
+    source: object,
+    *,
+    input_arrays: Names = None,
+    output_arrays: Names = None,
+    input_shapes: Shapes = None,
+    tags: Names = None,
+    signatures: Names = None,
+) -> Module:
     """The verified module in a file, in bytes, or in an object of TensorFlow or JAX.
 
     A file may hold MLIR text or bytecode, a StableHLO portable artifact or a GraphDef, gzipped or
     not, or be a SavedModel folder; "-" is standard input. An object may be a concrete function, a
     `Lowered` or an `Exported`.
+
+    Of a GraphDef, the part between `input_arrays` and `output_arrays` is read, for inputs of the
+    `input_shapes`. Of a SavedModel, the graph with the `tags` is read, with these `signatures`.
     """
+    selection = Selection(input_arrays, output_arrays, input_shapes, tags, signatures)
     if isinstance(source, (str, os.PathLike)):
         path = os.fsdecode(source)
         if "\n" in path or "\0" in path:
             raise Error("load takes a path; for MLIR text, use parse")
-        return read_module(read_source(path))
+        return read_module(read_source(path, selection))
     if isinstance(source, (bytes, bytearray)):
-        return read_module(decode_bytes(bytes(source), "<bytes>"))
+        return read_module(decode_bytes(bytes(source), "<bytes>", selection))
+    selection.allow()
     if hasattr(source, "function_def") and hasattr(source, "graph"):
         from skerry.formats.tensorflow.concrete_functions import load_concrete_function
 

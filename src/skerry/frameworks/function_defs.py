@@ -203,7 +203,16 @@ class Library:
         for op, waits in flow.waits.items():
             inputs = [*map(edge, data_operands(op)), *[f"^{names[other]}" for other in waits]]
             fields.append(bytes_field(3, nodes[op].serialized(names[op], inputs)))
-        returned = {k: to_bytes(edge(v)) for k, v in zip(results, flow.results, strict=True)}
+        returned = {}
+        waiting = _results_that_wait(flow) if is_stateful and targets else ()
+        for result, value in zip(results, flow.results, strict=True):
+            tensor = edge(value)
+            if value in waiting:
+                copy, inputs = namer.unique("Identity"), [tensor, *[f"^{t}" for t in targets]]
+                identity = Node("Identity", {"T": type_value(value.type)})
+                fields.append(bytes_field(3, identity.serialized(copy, inputs)))
+                tensor = f"{copy}:output:0"
+            returned[result] = to_bytes(tensor)
         return [
             *fields,
             map_field(4, returned),
@@ -262,6 +271,15 @@ def _attributes_of(attrs: DictAttr, also: tuple[str, ...] = ()) -> DictAttr:
     left_out = {*_NOT_ATTRIBUTES, *_RESTATED, _RESOURCE_ID}.difference(also)
     entries = attrs.entries.items()
     return DictAttr({k: v for k, v in entries if k.startswith("tf.") and k not in left_out})
+
+
+def _results_that_wait(flow: Dataflow) -> set[Value]:
+    """Where TensorFlow inlines a call, it may drop the effects that no result waits for.
+
+    An argument that is passed through stays so if it can, since that marks a loop's invariant.
+    """
+    values = {value for value in flow.results if not is_resource(value.type)}
+    return {value for value in values if flow.source(value)[0] is not None} or values
 
 
 def _is_stateful(op: Operation) -> bool:

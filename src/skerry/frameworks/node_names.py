@@ -66,6 +66,11 @@ def split_tensor_name(name: str) -> tuple[str, int]:
     return (node, int(index)) if colon and index.isdigit() else (name, 0)
 
 
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts "x_2" before "x_10"."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
+
+
 class Namer:
     """Hands out valid node names, each once."""
 

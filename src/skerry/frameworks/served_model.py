@@ -69,3 +69,22 @@ class ServedModel:
     initializers: list[Signature] = field(default_factory=list)
     state: list[State] = field(default_factory=list)
     tags: list[str] = field(default_factory=lambda: ["serve"])
+
+
+class ImportedGraph(NamedTuple):
+    """MLIR text, the placeholders to feed, and what the reader should be told.
+
+    If it `has_end`, it poses as a SavedModel whose one result is a node that needs all others.
+    """
+
+    text: str
+    feeds: list[str]
+    notes: list[str]
+    has_end: bool = False
+
+
+class ImportedModel(NamedTuple):
+    text: str
+    tags: list[str]
+    notes: list[str]
+    has_end: bool = False

@@ -34,6 +34,7 @@ PASSES = {
     "tf-extract-head-tail-outside-compilation": "tf.host.extract_head_and_tail",
     "tf-extract-outside-compilation": "tf.host.extract_host_ops",
     "tf-order-by-dialect": "tf.order_by_dialect",
+    "to-stablehlo": "tf.to_stablehlo",
     "flatten-tuples": "hlo.remove_tuples",
     "expand-hlo-tuples": "hlo.expand_hlo_tuples",
     "upgrade-to-stablehlo": "hlo.upgrade_to_stablehlo",

@@ -6,14 +6,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from skerry.formats.tensorflow.models import captured, is_saved_model, served_model, to_executor
+from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks import extras
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module
 from skerry.ir.functions import argument_attrs
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.verifier import verify
-from skerry.passes.tf.entry_points import expose_default_ends, find_entry
+from skerry.passes.tf.entry_points import captured, expose_default_ends, find_entry
 
 
 def tensorflow_callable(

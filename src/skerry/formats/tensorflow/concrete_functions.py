@@ -15,11 +15,8 @@ from skerry.ir.locations import Source
 from skerry.ir.roles import is_resource
 from skerry.ir.types import Type, tensor_type
 from skerry.ir.verifier import verify
-from skerry.passes.tf.entry_points import CAPTURED, find_entry
+from skerry.passes.tf.entry_points import CAPTURED, OUTPUT_KEY, find_entry
 from skerry.syntax.file_parser import parse_module, parse_type
-
-OUTPUT_KEY = "tf._output_key"
-"""On a result: its key in the dictionary that the function returned."""
 
 
 def load_concrete_function(concrete: Any) -> Module:

@@ -115,6 +115,10 @@ def _model_to_save(module: Module) -> ServedModel:
     for op in module.walk("tf.VarHandleOp", "tf.VariableV2", "tf.Variable"):
         if not is_saved_model(module) and (op.record.opens is None or op.record.opens(op)):
             op.warn("is a variable whose value the module does not have, so none is saved")
+    for table in module.walk("tf.HashTableV2"):
+        if table.string_attr("shared_name"):
+            # Or `tf.saved_model.load` gives each function's node a table of its own.
+            table.set_attr("use_node_name_sharing", TRUE)
     to_executor(module)
     model = served_model(module, entries, saves_captures=True)
     if len(entries) == 1 and not is_saved_model(module):

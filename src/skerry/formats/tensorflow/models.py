@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import cast
 
 from skerry.dialects.tf_saved_model import exported_names
-from skerry.formats.tensorflow.concrete_functions import OUTPUT_KEY
 from skerry.frameworks.attr_values import Rename, data_type, shape_of, tensor_proto
 from skerry.frameworks.function_defs import Library, argument_names
 from skerry.frameworks.graph_defs import assemble, result_names
@@ -25,16 +25,25 @@ from skerry.ir.attributes import DictAttr, IntegerAttr, StringAttr, SymbolRef, T
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import ElementsAttr
-from skerry.ir.functions import argument_attrs, result_attrs, signature_of
+from skerry.ir.functions import argument_attrs, has_body, result_attrs, signature_of
 from skerry.ir.python_values import to_python
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import Type
 from skerry.passes.tf.clusters.constant_sinking import constant_sinking
 from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
 from skerry.passes.tf.control_flow.control_flow_to_functional import control_flow_to_functional
-from skerry.passes.tf.entry_points import BOUND_INPUT, CAPTURED, initializers
+from skerry.passes.tf.entry_points import (
+    BOUND_INPUT,
+    CAPTURED,
+    INDEX_PATH,
+    OUTPUT_KEY,
+    captured,
+    initializers,
+)
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
+from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
+from skerry.passes.tf.executor.islands import only_graph
 
 FOLDER, TAGS = "skerry.saved_model_folder", "skerry.saved_model_tags"
 """On a module: where its assets are, and its tags unless they are just "serve"."""
@@ -50,6 +59,10 @@ TO_EXECUTOR = (
 
 def to_executor(module: Module) -> None:
     """`--to-executor`, which the pipeline layer cannot run for this one."""
+    for function in module.functions:
+        # Importing the objects of a SavedModel puts casts beside a graph, and graphs do not nest.
+        if has_body(function) and only_graph(function) is None:
+            executor_to_functional(cast("Module", function))
     for step in TO_EXECUTOR:
         step(module)
 
@@ -90,15 +103,6 @@ def served_model(
     model.tags = module.attributes.get(TAGS, model.tags)
     model.graph = assemble(module, [], library)
     return model
-
-
-def captured(module: Module, argument: DictAttr) -> Capture | None:
-    """What was captured for the argument with these attributes, if the module still has it."""
-    index = argument.get(CAPTURED)
-    if not isinstance(index, IntegerAttr) or not 0 <= index.value < len(module.captures):
-        return None
-    capture = module.captures[index.value]
-    return capture if isinstance(capture, Capture) else None
 
 
 def _is_state(op: Operation) -> bool:
@@ -158,7 +162,7 @@ def _ports(
     """Keys are those of the signature, or else what `tf.saved_model.save` would choose."""
     ports, namer = [], Namer()
     for index, (type, entries, name) in enumerate(zip(types, attrs, names, strict=True)):
-        path = entries.get("tf_saved_model.index_path")
+        path = entries.get(INDEX_PATH)
         steps = [] if path is None else to_python(path)
         given = entries.get(OUTPUT_KEY) or entries.get("tf._user_specified_name")
         if len(steps) == 1 and isinstance(steps[0], str):

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
-from skerry.dialects.tf.tf_type import without_ref
+from skerry.dialects.tf.tf_type import Shape, without_ref
 from skerry.dialects.tf_executor.graph import create_graph
 from skerry.dialects.tf_saved_model import exported_names
-from skerry.frameworks.node_names import node_name, split_tensor_name
-from skerry.ir.attributes import ArrayAttr, DictAttr, StringAttr, SymbolRef
+from skerry.frameworks.node_names import natural_order, node_name, split_tensor_name
+from skerry.frameworks.served_model import Capture
+from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation, Value, create_op, erase_ops
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.functions import has_body, set_signature
+from skerry.ir.functions import has_body, set_signature, signature_of
 from skerry.ir.nodes import control_of, is_control, is_island, wrapped_op
 from skerry.ir.symbols import SymbolTable, symbol_name, visibility
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
@@ -22,6 +23,9 @@ from skerry.passes.tf.executor.functional_to_executor import functional_to_execu
 from skerry.passes.tf.executor.islands import only_graph, wrap
 
 BOUND_INPUT = "tf_saved_model.bound_input"
+INDEX_PATH = "tf_saved_model.index_path"
+OUTPUT_KEY = "tf._output_key"
+"""On a result: its key in the dictionary that the function returned."""
 CAPTURED = "tf._captured_input"
 """On an argument of a concrete function: its place in the module's `captures`."""
 _DEFAULT_ENTRIES = ("main", "serving_default")
@@ -68,14 +72,36 @@ def find_entry(module: Module, name: str | None = None) -> Operation:
     raise Error(f"{problem}: the module's public ones are {clip(', '.join(names), 400) or 'none'}")
 
 
+def captured(module: Module, argument: DictAttr) -> Capture | None:
+    """What was captured for the argument with these attributes, if the module still has it."""
+    index = argument.get(CAPTURED)
+    if not isinstance(index, IntegerAttr) or not 0 <= index.value < len(module.captures):
+        return None
+    capture = module.captures[index.value]
+    return capture if isinstance(capture, Capture) else None
+
+
 def lacks_fetches(function: Operation) -> bool:
     """Whether `function` is a GraphDef that was read without saying what to fetch."""
     return TENSORFLOW.exposes_all is not None and TENSORFLOW.exposes_all(function)
 
 
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts "x_2" before "x_10"."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
+def parse_shapes(given: str | Sequence[Sequence[int | None] | None]) -> list[Shape | None]:
+    """From lists, or from text like "1,?,3::*": a rank 3 tensor, a scalar, and any rank."""
+    if isinstance(given, str):
+        parts = [part.strip() for part in given.split(":")]
+        return [None if part == "*" else _shape(part.split(",") if part else []) for part in parts]
+    return [None if sizes is None else _shape(sizes) for sizes in given]
+
+
+def _shape(sizes: Sequence[object]) -> Shape:
+    if not isinstance(sizes, Iterable):
+        raise Error("input shapes are a list of shapes, one for each input, as in [[1, 28, 28]]")
+    spelled = [str(size).strip() for size in sizes]
+    for size in spelled:
+        if size not in ("?", "-1", "None") and not re.fullmatch("[0-9]{1,18}", size):
+            raise Error(f"'{clip(size)}' is no size: write input shapes as in 1,?,3:10")
+    return tuple(int(size) if size.isdigit() else None for size in spelled)
 
 
 def expose_default_ends(module: Module, function: Operation) -> None:
@@ -96,7 +122,7 @@ def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[st
     """
     graph = only_graph(function)
     assert graph is not None
-    *nodes, fetch = graph.body.ops
+    nodes = graph.body.ops[:-1]
     ops = {node: (wrapped_op(node) if is_island(node) else None) or node for node in nodes}
     names = {node: node_name(op) for node, op in ops.items()}
     named = {name: node for node, name in names.items()}
@@ -114,24 +140,31 @@ def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[st
         "outputs": [_tensor_name(names, value, at) for at, value in enumerate(values)],
         "control_outputs": [names[value.op] for value in targets if value.op],
     }
-    fetch.erase()
-    body = Block()
-    for node in nodes:
-        body.append(node)
-    end = function.body.terminator
-    new = create_graph(body, [*[_read(value) for value in values], *targets], graph)
-    function.body.insert(new, end)
-    graph.erase()
-    end.set_operands(new.results)
+    set_fetches(function, [*[_read(value) for value in values], *targets])
     arguments = function.body.add_arguments([node.results[0].type for node in feeds])
     for node, argument in zip(feeds, arguments, strict=True):
         node.results[0].replace_uses_with(argument)
         for user in control_of(node).users:
             user.set_operands([value for value in user.operands if value is not control_of(node)])
     erase_ops(feeds)
-    set_signature(function, [argument.type for argument in arguments], new.result_types, [], [])
+    results = signature_of(function).results
+    set_signature(function, [argument.type for argument in arguments], results, [], [])
     spelled = {which: StringAttr(",".join(listed)) for which, listed in entry.items()}
     function.set_attr("tf.entry_function", DictAttr(spelled))
+
+
+def set_fetches(function: Operation, fetches: Sequence[Value]) -> None:
+    """Have the graph of `function`, which takes no arguments, fetch and return these."""
+    graph, end, body = only_graph(function), function.body.terminator, Block()
+    assert graph is not None
+    graph.body.terminator.erase()
+    for node in graph.body.ops:
+        body.append(node)
+    new = create_graph(body, fetches, graph)
+    function.body.insert(new, end)
+    end.set_operands(new.results)
+    graph.erase()
+    set_signature(function, [], new.result_types, [], [])
 
 
 def _node(named: dict[str, Operation], name: str) -> Operation:

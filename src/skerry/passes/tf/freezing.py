@@ -1,4 +1,4 @@
-"""Turning the variables of a SavedModel that are only read into constants."""
+"""Turning the variables that are only read into constants."""
 
 from __future__ import annotations
 
@@ -11,7 +11,13 @@ from skerry.ir.functions import argument_attrs, result_attrs, set_signature, sig
 from skerry.ir.symbols import SymbolTable
 from skerry.passes.general.inline_calls import inline_calls
 from skerry.passes.general.symbol_dce import symbol_dce
-from skerry.passes.tf.entry_points import BOUND_INPUT, initializers, public_functions
+from skerry.passes.tf.entry_points import (
+    BOUND_INPUT,
+    CAPTURED,
+    captured,
+    initializers,
+    public_functions,
+)
 from skerry.rewrite.edits import create_constant
 
 
@@ -20,7 +26,7 @@ def freeze_saved_model(module: Module) -> bool:
 
     Returns whether that was so. Otherwise `module` may be half changed.
     """
-    entries, table = public_functions(module), SymbolTable(module)
+    entries = public_functions(module)
     inline_calls(module)
     setup = [op for function in initializers(module) for op in function.walk("tf.*")]
     if len(entries) != 1:
@@ -29,13 +35,11 @@ def freeze_saved_model(module: Module) -> bool:
         return False
     entry = entries[0]
     attrs = argument_attrs(entry)
-    bound = [at for at, entries in enumerate(attrs) if BOUND_INPUT in entries]
-    handles = [entry.body.arguments[at] for at in bound]
-    for at, handle in zip(bound, handles, strict=True):
-        reference = attrs[at].get(BOUND_INPUT)
-        variable = table.get(reference.name) if isinstance(reference, SymbolRef) else None
-        value = variable.attrs.get("value") if variable else None
-        if not isinstance(value, ElementsAttr) or not _is_only_read(handle):
+    values = bound_values(module, entry)
+    handles = [value for value in entry.body.arguments if BOUND_INPUT in attrs[value.index]]
+    for handle in handles:
+        value = values.get(handle.index)
+        if value is None or not _is_only_read(handle):
             return False
         for read in handle.users:
             read.replace_with(create_constant(Builder.before(read), value, TENSORFLOW))
@@ -45,6 +49,27 @@ def freeze_saved_model(module: Module) -> bool:
     set_signature(entry, inputs, signature_of(entry).results, kept, result_attrs(entry))
     keep_only(module, entry)
     return True
+
+
+def bound_values(module: Module, function: Operation) -> dict[int, ElementsAttr]:
+    """The present value of each variable or captured tensor of `function`, by its argument."""
+    table, values = SymbolTable(module), {}
+    for at, attrs in enumerate(argument_attrs(function)):
+        reference, capture = attrs.get(BOUND_INPUT), captured(module, attrs)
+        if isinstance(reference, SymbolRef) and (symbol := table.get(reference.name)):
+            if isinstance(value := symbol.attrs.get("value"), ElementsAttr):
+                values[at] = value
+        elif capture is not None:
+            from skerry.ir.arrays import from_array
+
+            live = capture.tensor if capture.variable is None else capture.variable
+            if live.dtype.is_numpy_compatible:
+                values[at] = from_array(live.numpy())
+        elif CAPTURED in attrs:
+            raise function.error(
+                "cannot be frozen without its captures: load the concrete function, not its text"
+            )
+    return values
 
 
 def keep_only(module: Module, entry: Operation) -> None:

@@ -1,0 +1,85 @@
+"""Version 1 tensor arrays as local variables, which TensorFlow can lower.
+
+Its own `tf-tensor-array-ops-decomposition` refuses most loops, and gives others wrong results.
+"""
+
+from __future__ import annotations
+
+from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf.tf_type import resource_type
+from skerry.ir.attributes import TypeAttr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Module, Operation, Value
+from skerry.ir.elements import DenseAttr, dense_attr, dense_numbers
+from skerry.ir.types import F32, I32, TensorType, storage_size, tensor_type
+from skerry.rewrite.edits import create_constant
+
+_WRITES = ("tf.TensorArrayWriteV3", "tf.TensorArrayScatterV3")
+_READS = ("tf.TensorArrayReadV3", "tf.TensorArrayGatherV3")
+_OTHERS = ("tf.TensorArraySizeV3", "tf.TensorArrayCloseV3")
+
+
+def decompose_tensor_arrays(module: Module) -> None:
+    """Replace each array of known size and shape whose handle only plain accesses use.
+
+    Control flow must be regions that use the handle from outside. Other arrays stay.
+    """
+    for array in module.walk("tf.TensorArrayV3"):
+        type = _buffer_type(array)
+        if type is not None:
+            _decompose(array, type)
+
+
+def _buffer_type(array: Operation) -> TensorType | None:
+    users, source = array.results[0].users, array.operands[0].op
+    size = source.attrs.get("value") if source is not None and source.name == "tf.Const" else None
+    if not isinstance(size, DenseAttr) or array.int_attr("dynamic_size") or size.numbers()[0] < 0:
+        return None
+    if any(user.name not in _WRITES + _READS + _OTHERS for user in users):
+        return None
+    shapes = {
+        written.shape[user.name == _WRITES[1] :]
+        for user in users
+        if user.name in _WRITES
+        and isinstance(written := user.operands[2].type, TensorType)
+        and written.shape is not None
+        and written.element_count is not None
+    }
+    element = array.attr("dtype", TypeAttr).value
+    if len(shapes) != 1 or storage_size(element) is None:
+        return None
+    return tensor_type((size.numbers()[0], *shapes.pop()), element)
+
+
+def _decompose(array: Operation, type: TensorType) -> None:
+    builder = Builder.before(array)
+    variable = builder.create(
+        "tf.MlirLocalVarOp", [], [tensor_type((), resource_type(type))]
+    ).result
+    builder.create("tf.AssignVariableOp", [variable, _zeros(builder, type)], [])
+    for user in array.results[0].users:
+        if user.name in _OTHERS:
+            user.replace_with(array.operands[: len(user.results)])
+            continue
+        builder = Builder.before(user)
+        buffer = builder.create("tf.ReadVariableOp", [variable], [type]).result
+        axis = create_constant(builder, dense_numbers(tensor_type((), I32), [0]), TENSORFLOW)
+        if user.name in _READS:
+            operands = [buffer, user.operands[1], axis]
+            user.replace_with(builder.create("tf.GatherV2", operands, user.result_types))
+            continue
+        _, indices, values, flow = user.operands
+        rows = [] if user.name == _WRITES[0] else [-1]
+        shape = dense_numbers(tensor_type((len(rows) + 1,), I32), [*rows, 1])
+        operands = [indices, create_constant(builder, shape, TENSORFLOW)]
+        indices = builder.create("tf.Reshape", operands, [tensor_type(None, I32)]).result
+        updated = builder.create("tf.TensorScatterUpdate", [buffer, indices, values], [type]).result
+        builder.create("tf.AssignVariableOp", [variable, updated], [])
+        user.replace_with(flow)
+    array.replace_with([variable, _zeros(Builder.before(array), tensor_type((), F32))])
+
+
+def _zeros(builder: Builder, type: TensorType) -> Value:
+    return create_constant(
+        builder, dense_attr(type, bytes(storage_size(type.element) or 0)), TENSORFLOW
+    )

@@ -1,0 +1,178 @@
+"""GraphDefs in and out: feeds, fetches, names, and version 1 control flow."""
+
+import numpy as np
+import pytest
+from support import DUMPS, count
+from tensorflow_models import assert_close, normal
+
+import skerry
+from skerry.cli.opt import main
+from skerry.formats.tensorflow.models import TO_EXECUTOR
+from skerry.pipeline.steps import parse_pipeline
+
+needs_tensorflow = pytest.mark.tensorflow
+
+
+def graph_of(build):
+    import tensorflow as tf
+
+    tf.compat.v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            build(tf, tf.compat.v1)
+    finally:
+        tf.compat.v1.enable_control_flow_v2()
+    return graph.as_graph_def().SerializeToString()
+
+
+def session_run(data, fetches, feeds, first=()):
+    import tensorflow as tf
+
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.graph_util.import_graph_def(tf.compat.v1.GraphDef.FromString(data), name="")
+        session.run(first)
+        return session.run(fetches, feeds)
+
+
+def exported(module, folder):
+    skerry.save(module, folder / "out.pb")
+    return (folder / "out.pb").read_bytes()
+
+
+def node_names(data):
+    import tensorflow as tf
+
+    return sorted(node.name for node in tf.compat.v1.GraphDef.FromString(data).node)
+
+
+def two_heads(tf, v1):
+    x, y = v1.placeholder(tf.float32, [None, 4], "x"), v1.placeholder(tf.float32, [], "y")
+    left, right = tf.split(tf.tanh(x, "hidden"), 2, axis=1, name="halves")
+    tf.add(left, right, "head/sum")
+    tf.negative(y, "minus")
+
+
+def loops(tf, v1):
+    x = v1.placeholder(tf.float32, [3], "x")
+
+    def body(i, value, steps):
+        value = tf.cond(i > 1, lambda: value * 2, lambda: value + 1)
+        return i + 1, value, steps.write(i, value)
+
+    start = (0, x, tf.TensorArray(tf.float32, 4, element_shape=[3]))
+    _, last, steps = tf.while_loop(lambda i, *_: i < 4, body, start)
+    tf.add(steps.stack(), last, "out")
+
+
+def test_export_runs_the_passes_of_to_executor():
+    assert [step.function for step in parse_pipeline("to-executor")] == list(TO_EXECUTOR)
+
+
+@needs_tensorflow
+@pytest.mark.parametrize("passes", ["", "to-clusters,cse,dce"])
+def test_nodes_keep_their_names_and_need_only_their_own_feeds(passes, tmp_path):
+    original = graph_of(two_heads)
+    data = exported(skerry.run(skerry.load(original), passes), tmp_path)
+    assert node_names(data) == node_names(original)
+    assert session_run(data, "minus:0", {"y:0": 2}) == -2
+    feeds = {"x:0": normal(2, 4)}
+    assert_close(*[session_run(g, ["head/sum:0", "halves:1"], feeds) for g in (data, original)])
+
+
+@needs_tensorflow
+def test_a_part_of_a_graph_is_read_by_flags_and_written_as_text(tmp_path):
+    (tmp_path / "in.pb").write_bytes(graph_of(two_heads))
+    flags = [
+        "--tf-input-arrays=hidden",
+        "--tf-output-arrays=halves:1,head/sum",
+        "--tf-input-shapes=1,4",
+    ]
+    assert main([str(tmp_path / "in.pb"), *flags, "-o", str(tmp_path / "out.pbtxt")]) == 0
+    assert 'name: "head/sum"' in (tmp_path / "out.pbtxt").read_text()
+    module = skerry.load(tmp_path / "out.pbtxt", output_arrays=["head/sum", "halves:1"])
+    assert not count(module, "tf.Tanh")
+    assert module.functions[0].body.arguments[0].type.text == "tensor<1x4xf32>"
+    total, right = skerry.to_callable(module)([[1, 2, 3, 4]])
+    assert (total.tolist(), right.tolist()) == ([[4, 6]], [[3, 4]])
+
+
+@needs_tensorflow
+def test_without_flags_placeholders_are_fed_and_unused_nodes_fetched():
+    call = skerry.to_callable(skerry.load(graph_of(two_heads)))
+    assert_close(call(np.zeros((1, 4)), y=3), [np.zeros((1, 2), np.float32), np.float32(-3)])
+    with pytest.raises(skerry.Error, match=r"takes 2 arguments \(x, y\)"):
+        call(1)
+    with pytest.raises(skerry.Error, match=r"'x' has the shape \(None, 4\)"):
+        call(1, 2)
+
+
+@needs_tensorflow
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"output_arrays": "head/sun"}, "no node 'head/sun'; did you mean 'head/sum'"),
+        ({"output_arrays": "halves:2"}, "that node has 2 outputs"),
+        ({"input_arrays": ["x"], "input_shapes": [[1, 5]]}, r"cannot be \(1, 5\)"),
+        ({"input_shapes": "1,4"}, "1 shapes for the inputs x, y"),
+        ({"input_shapes": "1x4"}, "'1x4' is no size"),
+        ({"tags": "serve"}, "is for a SavedModel"),
+    ],
+)
+def test_a_wrong_selection_is_explained(keywords, message):
+    with pytest.raises(skerry.Error, match=message):
+        skerry.load(graph_of(two_heads), **keywords)
+
+
+def test_a_selection_is_not_ignored_for_text():
+    with pytest.raises(skerry.Error, match=r"--tf-input-arrays.* is for a GraphDef"):
+        skerry.load(DUMPS / "jax_conds.mlir", input_arrays=["x"])
+
+
+@needs_tensorflow
+@pytest.mark.parametrize("outputs", [None, ["out", "while/Exit_1"]])
+@pytest.mark.filterwarnings("ignore:.*graph without fetches")
+def test_a_version_1_loop_becomes_a_function(outputs, tmp_path):
+    original, x = graph_of(loops), normal(3)
+    module = skerry.run(skerry.load(original, output_arrays=outputs), "to-clusters,cse,dce")
+    assert (count(module, "tf.WhileRegion"), count(module, "tf.IfRegion")) == (1, 1)
+    request = ["out:0", "while/Exit_1:0"], {"x:0": x}
+    expected = session_run(original, *request)
+    assert_close(session_run(exported(module, tmp_path), *request), expected)
+    assert_close(skerry.to_callable(module)(x)[:1], expected[:1])
+
+
+@needs_tensorflow
+@pytest.mark.jax
+def test_a_version_1_loop_lowers():
+    original, x = graph_of(loops), normal(3)
+    module = skerry.run(skerry.load(original, output_arrays="out"), "to-stablehlo")
+    assert_close(skerry.to_callable(module)(x), session_run(original, ["out:0"], {"x:0": x}))
+
+
+@needs_tensorflow
+def test_control_flow_that_has_no_functional_form_stays_and_is_exported(tmp_path):
+    def build(tf, v1):
+        total = v1.Variable(1.0, name="total", use_resource=False)
+
+        def body(i):
+            with tf.control_dependencies([i]), tf.control_dependencies([v1.assign_add(total, 2.0)]):
+                return i + 1
+
+        with tf.control_dependencies([tf.while_loop(lambda i: i < 3, body, [0])[0]]):
+            v1.assign_add(total, 0.0, name="out")
+
+    with pytest.warns(skerry.PassWarning, match="version 1 control flow stays"):
+        module = skerry.load(graph_of(build))
+    assert count(module, "tf_executor.Merge")
+    assert session_run(exported(module, tmp_path), "out:0", {}, first="total/Assign") == 7
+
+
+def test_an_op_that_tensorflow_lacks_is_named_and_nothing_is_written(tmp_path):
+    module = skerry.parse("""
+      func.func @main(%x: tensor<f32>) -> tensor<f32> {
+        %0 = stablehlo.sine %x : tensor<f32>
+        return %0 : tensor<f32>
+      }""")
+    with pytest.raises(skerry.Error, match=r":3:.*'stablehlo.sine' op has no form in a TensorFlow"):
+        exported(module, tmp_path)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,208 @@
+"""SavedModels in and out: signatures, variables, tables, assets and tags."""
+
+import runpy
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from support import ROOT, count
+from tensorflow_models import assert_close, normal, randomize_statistics, traced
+
+import skerry
+from skerry.cli.opt import main
+
+pytestmark = [pytest.mark.tensorflow, pytest.mark.filterwarnings("error::skerry.PassWarning")]
+
+
+@pytest.fixture(scope="module")
+def two_signatures(tmp_path_factory):
+    import tensorflow as tf
+
+    folder = tmp_path_factory.mktemp("saved")
+    (folder / "words.txt").write_text("cat\ndog\n")
+    model = tf.Module()
+    model.weight, model.calls = tf.Variable(normal(2, 2), name="dense/kernel"), tf.Variable(10)
+    lines = tf.lookup.TextFileInitializer(str(folder / "words.txt"), tf.string, -2, tf.int64, -1)
+    model.words = tf.lookup.StaticHashTable(lines, -1)
+    model.ages = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0)
+    model.ages.insert(["dog"], tf.constant([7], tf.int64))
+
+    def predict(x, bias):
+        return {"y": x @ model.weight + bias, "calls": model.calls.assign_add(1), "id": x}
+
+    def look_up(word):
+        return {"id": model.words.lookup(word), "age": model.ages.lookup(word)}
+
+    specs = tf.TensorSpec([None, 2]), tf.TensorSpec([])
+    signatures = {
+        "serving_default": tf.function(predict, input_signature=specs),
+        "look_up": tf.function(look_up, input_signature=[tf.TensorSpec([None], tf.string)]),
+    }
+    tf.saved_model.save(model, folder / "model", signatures)
+    return folder / "model"
+
+
+def test_two_signatures_with_variables_tables_and_assets(two_signatures, tmp_path):
+    import tensorflow as tf
+
+    # Written over itself, so that the asset is read from the folder that is replaced.
+    folder = str(shutil.copytree(two_signatures, tmp_path / "model"))
+    assert main([folder, "--to-clusters", "--cse", "--emit-saved-model", "-o", folder]) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    models = tf.saved_model.load(folder), tf.saved_model.load(two_signatures)
+    requests = {
+        "serving_default": {"x": tf.constant(normal(3, 2)), "bias": tf.constant(0.5)},
+        "look_up": {"word": tf.constant(["dog", "emu", "cat"])},
+    }
+    for name in [*requests, *requests]:
+        ours, theirs = (model.signatures[name](**requests[name]) for model in models)
+        assert sorted(ours) == sorted(theirs)
+        assert_close(tf.nest.flatten(ours), tf.nest.flatten(theirs))
+    assert sorted(skerry.to_callable(skerry.load(folder), "look_up")(["dog"])) == [1, 7]
+
+
+def test_signatures_run_with_ports_in_the_order_of_their_keys(two_signatures):
+    module, x = skerry.load(two_signatures), normal(3, 2)
+    predict = skerry.to_callable(module)
+    assert_close(predict(1.0, x), [11, x, x @ normal(2, 2) + 1])
+    assert predict(x=x, bias=0)[0] == 12
+    assert_close(skerry.to_callable(module, "look_up")(["dog", "cat"]), [[7, 0], [1, 0]])
+
+
+@pytest.mark.jax
+def test_a_signature_lowers_with_what_it_only_reads_frozen(two_signatures):
+    module, x = skerry.load(two_signatures, signatures=["serving_default"]), normal(3, 2)
+    skerry.run(module, "to-stablehlo{freeze=true input-shapes=:3,2}")
+    assert_close(skerry.to_callable(module)(1.0, x, 4), [np.int32(5), x, x @ normal(2, 2) + 1, 5])
+
+
+def test_ops_that_would_not_lower_are_listed_by_node(two_signatures):
+    module = skerry.load(two_signatures, signatures="look_up")
+    with pytest.raises(skerry.Error, match=r"op of the node '\S*Lookup\S*' would not lower"):
+        skerry.run(module, "to-stablehlo")
+
+
+def test_a_model_with_state_becomes_a_graph_with_an_init_node(two_signatures, tmp_path):
+    import tensorflow as tf
+
+    module = skerry.load(two_signatures)
+    with pytest.warns(skerry.PassWarning, match="run the node 'init'"):
+        skerry.save(module, tmp_path / "model.pb")
+    graph = tf.compat.v1.GraphDef.FromString((tmp_path / "model.pb").read_bytes())
+    ends = next(f for f in module.functions if f.attributes["sym_name"] == "look_up")
+    names = ends.attributes["tf.entry_function"]
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.graph_util.import_graph_def(graph, name="")
+        session.run("init")
+        assert session.run(names["outputs"].split(","), {names["inputs"]: ["dog"]}) == [7, 1]
+
+
+def test_only_a_saved_model_is_replaced_and_only_on_success(two_signatures, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    module = skerry.load(two_signatures)
+    with pytest.raises(skerry.Error, match="will not replace"):
+        skerry.save(module, tmp_path, format="saved-model")
+    folder = shutil.copytree(two_signatures, tmp_path / "model")
+    next(module.walk("tf_saved_model.asset")).attributes["filename"] = "assets/lost.txt"
+    with pytest.raises(skerry.Error, match=r"lost\.txt', which does not exist"):
+        skerry.save(module, folder, format="saved-model")
+    assert (folder / "saved_model.pb").read_bytes() == (
+        two_signatures / "saved_model.pb"
+    ).read_bytes()
+
+
+def test_tag_sets_and_reference_variables(tmp_path):
+    import tensorflow as tf
+
+    v1, folder = tf.compat.v1, str(tmp_path / "model")
+    builder = v1.saved_model.Builder(folder)
+    for tags, function in ((["serve", "tpu"], tf.negative), (["serve"], tf.square)):
+        with tf.Graph().as_default(), v1.Session() as session:
+            x, weight = v1.placeholder(tf.float32, []), v1.Variable(3.0, use_resource=False)
+            signature = v1.saved_model.predict_signature_def({"x": x}, {"y": function(x * weight)})
+            session.run(weight.initializer)
+            if "tpu" in tags:
+                builder.add_meta_graph_and_variables(session, tags, {"run": signature})
+            else:
+                builder.add_meta_graph(tags, {"run": signature})
+    builder.save()
+    with pytest.warns(skerry.PassWarning, match="Left out: 'serve,tpu'"):
+        assert skerry.to_callable(skerry.load(folder))(2) == (36,)
+    module = skerry.load(folder, tags=["tpu", "serve"])
+    skerry.save(module, tmp_path / "out", format="saved-model")
+    assert skerry.to_callable(skerry.load(tmp_path / "out", tags="serve,tpu"))(2) == (-6,)
+    with pytest.raises(skerry.Error, match="choose from 'serve,tpu', 'serve'"):
+        skerry.load(folder, tags="gpu")
+
+
+def test_functions_without_a_signature_are_read_or_named(tmp_path):
+    import tensorflow as tf
+
+    model, spec = tf.Module(), [tf.TensorSpec([])]
+    model.weight = tf.Variable(3.0)
+    model.scale = tf.function(lambda x: x * model.weight, input_signature=spec)
+    model.shift = tf.function(lambda x: x + model.weight, input_signature=spec)
+    tf.saved_model.save(model, tmp_path / "none", signatures={})
+    tf.saved_model.save(model, tmp_path / "one", signatures=model.scale)
+    module = skerry.load(tmp_path / "none")
+    assert [skerry.to_callable(module, name)(2) for name in ("scale", "shift")] == [(6,), (5,)]
+    skerry.save(module, tmp_path / "out", format="saved-model")
+    loaded = tf.saved_model.load(tmp_path / "out")
+    assert loaded.signatures["shift"](x=tf.constant(2.0))["output_0"] == 5
+    with pytest.warns(skerry.PassWarning, match="beside its signatures are left out: 'shift'"):
+        skerry.save(skerry.load(tmp_path / "one"), tmp_path / "frozen.pb")
+    assert skerry.to_callable(skerry.load(tmp_path / "frozen.pb"))(2) == (6,)
+    assert skerry.to_callable(skerry.load(tmp_path / "one", signatures="shift"))(2) == (5,)
+
+
+def test_stablehlo_inside_a_model_is_run_saved_and_lowered(tmp_path):
+    import tensorflow as tf
+    from tensorflow.compiler.mlir.stablehlo import stablehlo
+    from tensorflow.compiler.tf2xla.python import xla
+
+    text = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = stablehlo.multiply %x, %x : tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }"""
+    artifact = stablehlo.serialize_portable_artifact_str(text, "1.0.0")
+    options = {"Tout": [tf.float32], "Sout": [[2]], "platforms": ["CPU"], "version": 9}
+    x = np.array([2, 3], np.float32)
+    model = traced(lambda x: xla.call_module([x], module=artifact, **options)[0] + 1, x)
+    skerry.save(skerry.load(model.function), tmp_path / "model", format="saved-model")
+    loaded = tf.saved_model.load(tmp_path / "model")
+    assert_close([loaded.signatures["serving_default"](x=tf.constant(x))["output_0"]], [x * x + 1])
+    module = skerry.load(tmp_path / "model")
+    assert_close(skerry.to_callable(module)(x), [x * x + 1])
+    assert count(skerry.run(module, "to-stablehlo"), "stablehlo.multiply") == 1
+
+
+def test_the_example_folds_batch_norm_and_its_model_serves(tmp_path, monkeypatch):
+    import keras
+    import tensorflow as tf
+
+    layers = keras.layers
+    network = keras.Sequential(
+        [
+            keras.Input((6, 6, 3), name="image"),
+            *(
+                layers.Conv2D(4, 3, bias_initializer="ones"),
+                layers.BatchNormalization(),
+                layers.ReLU(),
+            ),
+            *(
+                layers.DepthwiseConv2D(3, depth_multiplier=2, use_bias=False),
+                layers.BatchNormalization(),
+            ),
+        ]
+    )
+    randomize_statistics(network)
+    network.export(tmp_path / "model", verbose=False)
+    monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "model"), str(tmp_path / "folded")])
+    runpy.run_path(str(ROOT / "examples" / "fold_batch_norm.py"), run_name="__main__")
+    folded, image = skerry.load(tmp_path / "folded"), normal(2, 6, 6, 3)
+    assert count(folded, "tf.Conv2D")
+    assert not count(folded, "tf.Mul") + count(folded, "tf.Rsqrt")
+    loaded = tf.saved_model.load(tmp_path / "folded")
+    outputs = loaded.signatures["serving_default"](image=tf.constant(image))
+    assert_close([outputs["output_0"]], [network(image)])
