@@ -1,6 +1,7 @@
 """What checking types adds to loading: python benchmarks/type_checks.py FILE...
 
-Each round is a fresh process, so the first load pays for every cache that it fills.
+Each round is a fresh process, so the first load pays for every cache that it fills. Both sides
+import the rules beforehand; `python -X importtime` shows what that costs.
 """
 
 import statistics

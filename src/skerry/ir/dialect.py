@@ -10,7 +10,7 @@ from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
 from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
 from skerry.ir.records import load_dialect
-from skerry.ir.types import TensorType, Type
+from skerry.ir.types import Type
 
 
 class OpTemplate(NamedTuple):
@@ -25,7 +25,7 @@ class Dialect(NamedTuple):
 
     - `compatible`: whether one value could have two types. `cast` turns one into the other.
     - `agree`: whether a result may have one type where its op's rule infers another.
-    - `check_encoding` raises `Error` for a tensor whose encoding, of this dialect, does not fit it.
+    - `check_type` raises `Error` if one of its types, or a tensor with its encoding, is malformed.
     - `advice`: for a name that it does not have, what to add to the message, if anything.
     - `constant` gives its attribute `value`, and `identity` its operand.
     - `call` runs any function, and `pure_call` one without effects.
@@ -36,7 +36,7 @@ class Dialect(NamedTuple):
 
     compatible: Callable[[Type, Type], bool] = operator.is_
     agree: Callable[[Type, Type], bool] = are_types_compatible
-    check_encoding: Callable[[TensorType], object] | None = None
+    check_type: Callable[[Type], None] | None = None
     advice: Callable[[str], str] | None = None
     cast: OpTemplate = OpTemplate("builtin.unrealized_conversion_cast")
     constant: str = "arith.constant"

@@ -9,11 +9,17 @@ from typing import Final, final
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Diagnostic, Error, TypeWarning, clip
 from skerry.ir.dialect import dialect_named, dialect_of
-from skerry.ir.inference import TypeQuery
+from skerry.ir.inference import TypeQuery, query_of
 from skerry.ir.locations import Source
+from skerry.ir.records import CONSTANT
 from skerry.ir.types import TensorType, Type, spell_results
 
 _MOST_WARNINGS: Final = 5
+_MOST_KEYS: Final = 20_000
+_LONGEST_KEY: Final = 2_000
+
+_well_typed: Final[set[tuple[object, ...]]] = set()
+"""Forms that passed. An op that a pass makes or changes seldom has a form never seen before."""
 
 
 @final
@@ -29,8 +35,22 @@ class TypeFault:
         return self.op.diagnostic(self.message, severity)
 
 
-def find_fault(op: Operation, query: TypeQuery) -> TypeFault | None:
-    """Ask the rule of `op`, and compare the result types that it gives with those written."""
+def find_fault(op: Operation) -> tuple[TypeFault | None, bool]:
+    """How `op` breaks its rule, if it does, and whether all ops of its form are then right."""
+    key = _typing_key(op)
+    if key is not None and key in _well_typed:
+        return None, True
+    query = query_of(op)
+    fault = _ask_rule(op, query)
+    is_form_right = fault is None and not query.reads_values
+    if is_form_right and key is not None:
+        if len(_well_typed) >= _MOST_KEYS:
+            _well_typed.clear()
+        _well_typed.add(key)
+    return fault, is_form_right
+
+
+def _ask_rule(op: Operation, query: TypeQuery) -> TypeFault | None:
     rule = op.record.infer
     try:
         inferred = None if rule is None else rule(query)
@@ -45,18 +65,34 @@ def find_fault(op: Operation, query: TypeQuery) -> TypeFault | None:
 
 
 def find_argument_fault(op: Operation) -> TypeFault | None:
-    """Whether an argument, which no op need use, has an encoding that its dialect refuses."""
+    """Whether an argument, which no op need use, has a type that its dialect refuses."""
     for region in op.regions:
         for argument in region.blocks[0].arguments if region.blocks else ():
             type = argument.type
-            if isinstance(type, TensorType) and type.encoding.startswith("#"):
-                check = dialect_named(type.encoding[1:].partition(".")[0]).check_encoding
+            owned = type.encoding if isinstance(type, TensorType) else type.text
+            if owned.startswith(("#", "!")):
+                check = dialect_named(owned[1:].partition(".")[0]).check_type
                 try:
                     if check is not None:
                         check(type)
                 except Error as error:
                     return TypeFault(op, error.diagnostics[0].message)
     return None
+
+
+def _typing_key(op: Operation) -> tuple[object, ...] | None:
+    """All that the rule of `op` depends on, or None if asking the rule costs less than that."""
+    if op.record.has(CONSTANT) or op.attrs.bulky or len(op.attrs.text) > _LONGEST_KEY:
+        return None
+    key: list[object] = [op.record, op.attrs.text, tuple(op.operand_types), tuple(op.result_types)]
+    for region in op.regions:
+        key.append(len(region.blocks))
+        for block in region.blocks:
+            key.append(tuple([argument.type for argument in block.arguments]))
+            first, last = block.first, block.last
+            if first is not None and last is not None:
+                key += [first.record, first.next is last, tuple(last.operand_types)]
+    return tuple(key)
 
 
 def _mismatch(op: Operation, written: list[Type], inferred: list[Type], is_exact: bool) -> str:

@@ -21,7 +21,7 @@ from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.dominance import Dominance
 from skerry.ir.heavy_work import HeavyWork
-from skerry.ir.inference import count_message, query_of
+from skerry.ir.inference import count_message
 from skerry.ir.limits import MAX_NESTING
 from skerry.ir.records import (
     GRAPH_REGIONS,
@@ -91,9 +91,8 @@ def check_form(op: Operation) -> TypeFault | None:
     if record.verify is not None:
         record.verify(op)
     if record.infer is not None and not op.regions:
-        query = query_of(op)
-        fault = find_fault(op, query)
-        if fault is not None or query.reads_values:
+        fault, is_form_right = find_fault(op)
+        if not is_form_right:
             return fault
     if form is None:
         op.form = VERIFIED_ALONE
@@ -107,7 +106,6 @@ class _Verifier:
     def __init__(self) -> None:
         self.faults: list[Diagnostic] = []
         self.type_faults: list[TypeFault] = []
-        self._well_typed: set[tuple[object, ...]] = set()
         self._symbol_users: list[Operation] = []
         self._dominance: dict[Region, Dominance] = {}
         self._depth = 0
@@ -133,11 +131,7 @@ class _Verifier:
     def check_form_and_types(self, op: Operation) -> None:
         fault = check_form(op)
         if op.record.infer is not None and op.regions:
-            key = _typing_key(op)
-            if key not in self._well_typed:
-                fault = find_fault(op, query_of(op))
-                if fault is None:
-                    self._well_typed.add(key)
+            fault = find_fault(op)[0]
         elif op.record.traits & ISOLATED:
             fault = find_argument_fault(op)
         if fault is not None:
@@ -227,22 +221,6 @@ class _Verifier:
         if block is home:
             return not dominance.is_reachable(block)
         return dominance.dominates(home, block)
-
-
-def _typing_key(op: Operation) -> tuple[object, ...]:
-    """All that the type rule of an op with regions depends on."""
-    key: list[object] = [op.record]
-    if op.form is None or op.form is VERIFIED_ALONE:
-        key += [op.attrs, tuple(op.operand_types), tuple(op.result_types)]
-    else:
-        key.append(op.form)
-    for region in op.regions:
-        for block in region.blocks:
-            key.append(tuple([argument.type for argument in block.arguments]))
-            first, last = block.first, block.last
-            if first is not None and last is not None:
-                key += [first.record, first.next is last, tuple(last.operand_types)]
-    return tuple(key)
 
 
 def _check_count(op: Operation, what: str, actual: int, expected: int | None) -> None:

@@ -17,13 +17,15 @@ LET_THROUGH = [
     r"chlo\.broadcast_.*(cannot broadcast|broadcast_dimensions|operands and attributes give)",
     r"chlo\.scan.*(carries on|operands and attributes give)",
     r"\(<=\d+\)|#stablehlo\.bounds",
-    r"expected at least 1 operand|expects inputs, (and an|indices)",
+    r"expected at least 1 operand|expects inputs, indices",
     r"fft_length of at least 0",
     r"(bitcast_convert|rng_bit_generator|dynamic_(conv|reshape|broadcast_in_dim))' op has",
     r"dynamic_conv' op needs (window|lhs_dilation|rhs_dilation)",
     r"expects what branch \d returns",
 ]
 """Our messages for ops that the specification forbids, and that jaxlib does not always refuse."""
+CRASHING = r"expects inputs, and an initial value|broadcast_dimensions \[-1"
+"""Our messages for ops on which jaxlib crashes, which costs seconds each time."""
 
 
 def valid_ops():
@@ -51,9 +53,9 @@ def test_verdicts_equal_jaxlibs():
         for _ in range(4 + 4 * min(len(op.attrs.entries) + len(op.regions), 4)):
             texts[mutated(module, chooser)] = None
     # jaxlib reads past the shape of an unranked tensor, and its verdict is then chance.
-    cases = [text for text in texts if text and "tensor<*" not in text]
-    theirs = [their_verdict(text) for text in cases]
-    ours = [our_verdict(text) for text in cases]
+    verdicts = {text: our_verdict(text) for text in texts if text and "tensor<*" not in text}
+    cases = [text for text, verdict in verdicts.items() if not re.search(CRASHING, verdict)]
+    ours, theirs = [verdicts[text] for text in cases], [their_verdict(text) for text in cases]
     differing = [
         (text, mine, other)
         for text, mine, other in zip(cases, ours, theirs, strict=True)

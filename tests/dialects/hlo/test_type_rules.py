@@ -109,6 +109,17 @@ def test_a_result_that_operands_leave_open_is_not_inferred_but_completed():
             '"stablehlo.mul"(%a, %a) : (tensor<f32>, tensor<f32>) -> tensor<f32>',
             "did you mean 'stablehlo.multiply'?",
         ),
+        (
+            "%a: tensor<2xf32>",
+            "stablehlo.custom_call @Pin(%a) : (tensor<2xf32>) -> tensor<2xf32>",
+            "needs the signature (tensor) -> (memref) to call Pin",
+        ),
+        (
+            "%a: memref<2xf32>",
+            "stablehlo.custom_call @g(%a) : (memref<2xf32>) -> memref<2xf32>",
+            "needs an alias for the buffer",
+        ),
+        ("%a: !stablehlo.future<f32>", "", "needs a future of tensors"),
         ("%a: tensor<f32>", "stablehlo.tranpsose %a", "did you mean 'stablehlo.transpose'?"),
     ],
 )

@@ -21,7 +21,7 @@ func.func @bounded(%a: tensor<?x3xf32, #five>, %b: tensor<2x3xf32>, %c: tensor<?
 
 func.func @quantized(%x: tensor<2x2x!q>, %w: tensor<2x2x!columns>, %f: tensor<2x2xf32>, %v: tensor<2x!rows>) {
   %0 = stablehlo.abs %x : tensor<2x2x!q>
-  %1 = stablehlo.add %x, %w : (tensor<2x2x!q>, tensor<2x2x!columns>) -> tensor<2x2x!columns>
+  %1 = stablehlo.add %w, %x : (tensor<2x2x!columns>, tensor<2x2x!q>) -> tensor<2x2x!columns>
   %2 = stablehlo.transpose %w, dims = [1, 0] : (tensor<2x2x!columns>) -> tensor<2x2x!rows>
   %3 = stablehlo.broadcast_in_dim %v, dims = [1] : (tensor<2x!rows>) -> tensor<3x2x!columns>
   %4 = stablehlo.reshape %v : (tensor<2x!rows>) -> tensor<1x2x!columns>

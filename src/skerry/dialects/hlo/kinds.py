@@ -11,8 +11,7 @@ from skerry.dialects.hlo.custom_forms import directives_of
 from skerry.dialects.hlo.hlo_costs import add_costs
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
 from skerry.dialects.hlo.rules.rule_table import rule_for
-from skerry.dialects.hlo.rules.sizes import shape_of
-from skerry.dialects.hlo.rules.type_classes import types_agree
+from skerry.dialects.hlo.rules.type_classes import check_type, types_agree
 from skerry.dialects.hlo.rules.unknown_ops import advice, refuse_unknown
 from skerry.dialects.hlo.structs import read_attribute
 from skerry.ir.compatibility import are_types_compatible
@@ -104,7 +103,7 @@ def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
     description = Dialect(
         compatible=are_types_compatible,
         agree=types_agree,
-        check_encoding=shape_of,
+        check_type=check_type,
         advice=partial(advice, table),
         cast=OpTemplate(f"{own}.convert"),
         constant=f"{own}.constant",

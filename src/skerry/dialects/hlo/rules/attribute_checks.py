@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skerry.dialects.hlo import structs
-from skerry.dialects.hlo.rules.typed_op import TypedOp
+from skerry.dialects.hlo.rules.typed_op import OldFormError, TypedOp
 from skerry.ir.attributes import (
     UNIT,
     ArrayAttr,
@@ -50,6 +50,8 @@ def check_attributes(op: TypedOp) -> None:
     for name, spec in op.query.record.attributes.items():
         value = op.attrs.get(name)
         if value is None:
+            if spec.required and (op.dialect, name) == ("mhlo", "broadcast_dimensions"):
+                raise OldFormError("leaves out the dimensions of a scalar")
             if spec.required:
                 raise Error(f"requires attribute '{name}'")
         elif wanted := _unmet(op, name, spec.kind, value):

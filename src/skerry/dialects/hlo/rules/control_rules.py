@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 
 from skerry.dialects.hlo.rules.sizes import element_count, shape_of, widen_size
-from skerry.dialects.hlo.rules.type_classes import check_types
+from skerry.dialects.hlo.rules.type_classes import awaited_types, check_types
 from skerry.dialects.hlo.rules.typed_op import OldFormError, TypedOp, ranked_shape, rule
 from skerry.ir.attributes import ArrayAttr, IntegerAttr, StringAttr
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.types import (
     I1,
     I32,
-    DialectType,
     TensorType,
     TupleType,
     Type,
@@ -20,7 +19,6 @@ from skerry.ir.types import (
     integer_type,
     tuple_type,
 )
-from skerry.syntax.file_parser import parse_type
 
 _FLAT = "any|token"
 _COMPOSITE_NAME = r"[a-zA-Z][a-zA-Z0-9_]*(\.[a-zA-Z0-9_$]+)+"
@@ -113,6 +111,7 @@ def _composite(op: TypedOp) -> list[Type]:
 
 
 @rule("mhlo.bitcast", "any -> any")
+@rule("mhlo.minimum_broadcast_shapes", "index[1]* -> index[1]*")
 @rule("mhlo.fusion", "value* -> value*")
 def _as_written(op: TypedOp) -> list[Type]:
     return op.results()
@@ -179,8 +178,4 @@ def _async_start(op: TypedOp) -> Type:
 
 @rule("stablehlo.async_done", "anything -> any*")
 def _async_done(op: TypedOp) -> list[Type]:
-    future = op.operands[0]
-    if not isinstance(future, DialectType) or future.name != "stablehlo.future":
-        raise Error(f"needs a future, but has {clip(future.text)}")
-    awaited = parse_type(f"tuple{future.text.removeprefix('!stablehlo.future')}")
-    return list(awaited.elements) if isinstance(awaited, TupleType) else []
+    return awaited_types(op.operands[0])

@@ -69,7 +69,9 @@ def _add(op: TypedOp) -> Type:
     left, right = quantization(op.element(0)), quantization(op.element(1))
     if left is None or right is None or left.axis is right.axis is None:
         return same_type(op)
-    element = op.result_element(op.element(0 if right.axis is None else 1))
+    if left.axis is None:
+        raise Error("needs its per-axis quantized operand first")
+    element = op.result_element(op.element(0))
     out = quantization(element)
     found = f"but has {op.element(0)}, {op.element(1)} and {element}"
     if out is None or len({(q.stored_type, q.expressed) for q in (left, right, out)}) > 1:

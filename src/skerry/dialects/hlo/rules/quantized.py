@@ -11,7 +11,7 @@ from typing import NamedTuple
 from skerry.ir.diagnostics import Error
 from skerry.ir.types import F64, DialectType, FloatType, Type, dialect_type, float_type
 
-_UNIFORM = r"!quant\.uniform<(([a-z]+)(\d+)\w*(?:<[-\d:]+>)?):(\w+)(?::(-?\d+))?, (.*)>"
+_UNIFORM = r"!quant\.uniform<((i|si|u)(\d+)(?:<[-\d:]+>)?):(\w+)(?::(-?\d+))?, (.*)>"
 
 
 class Quantization(NamedTuple):

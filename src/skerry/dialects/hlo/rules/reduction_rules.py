@@ -158,9 +158,7 @@ def _map(op: TypedOp) -> Type:
     shape, body = common_shape("inputs", op.shapes()), op.body()
     if op.integers("dimensions") != list(range(len(shape))):
         raise Error(f"needs all dimensions of {spell(shape)}, not {op.integers('dimensions')}")
-    _check_arguments(
-        "the arguments of its body", body.arguments, _scalars(op, op.operands), mixes_floats=True
-    )
+    _check_arguments("the arguments of its body", body.arguments, _scalars(op, op.operands))
     check_types("the result of its body", body.results, _scalars(op, body.results[:1]))
     if not body.results:
         raise Error("needs its body to return a scalar")

@@ -36,7 +36,13 @@ def rule_for(name: str) -> Callable[[TypeQuery], list[Type] | None] | None:
     """The `infer` of the op called `name`."""
     dialect, _, short = name.partition(".")
     found = RULES.get(name) or (None if dialect == "chlo" else RULES.get(short))
-    return None if found is None else partial(_apply, *found, short in _ONCE_HAD_TUPLES.split())
+    if found is None:
+        return None
+    signature, rule = found
+    if dialect == "mhlo":
+        # MHLO does not tell the two kinds of quantized type apart.
+        signature = signature.replace("quantized", "quantized|per-axis").replace("tensor", "any")
+    return partial(_apply, signature, rule, short in _ONCE_HAD_TUPLES.split())
 
 
 def _apply(signature: str, rule: Rule, had_tuples: bool, query: TypeQuery) -> list[Type] | None:

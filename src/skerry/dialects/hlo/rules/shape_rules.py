@@ -16,6 +16,7 @@ from skerry.dialects.hlo.rules.sizes import (
     differ,
     element_count,
     limit_of,
+    merge_shapes,
     replaced,
     shapes_differ,
     spell,
@@ -56,9 +57,9 @@ def _dynamic_iota(op: TypedOp) -> Type:
 def shape_from_operand(op: TypedOp, index: int, *, checks_rank: bool = False) -> Shape:
     """The result's shape, which the operand `index` must describe if it is a constant."""
     shape, sizes = op.result_shape(), op.constant(index)
-    if checks_rank and op.shape(index)[0] != len(shape):
+    if checks_rank and differ(op.shape(index)[0], len(shape)):
         raise Error(f"has {op.shape(index)[0]} sizes for a result of shape {spell(shape)}")
-    if sizes is not None and (shapes_differ(sizes, shape) or min(sizes, default=0) < 0):
+    if sizes is not None and (merge_shapes(sizes, shape) is None or min(sizes, default=0) < 0):
         raise Error(f"has the sizes {sizes} for a result of shape {spell(shape)}")
     return shape
 
@@ -104,11 +105,9 @@ def _broadcast_to(op: TypedOp, target: Shape) -> Type:
     element = op.element(0)
     parts = quantization(element)
     if parts is not None and parts.axis is not None:
-        axis = dimensions[parts.axis]
-        size = target[axis]
-        element = parts.along(
-            axis, size if source[parts.axis] == 1 and isinstance(size, int) else 1
-        )
+        given = quantization(op.result_element())
+        repeats = len(given.parameters) if given is not None and source[parts.axis] == 1 else 1
+        element = parts.along(dimensions[parts.axis], repeats)
     return op.tensor(target, op.kept(element))
 
 

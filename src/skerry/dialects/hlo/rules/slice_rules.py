@@ -31,6 +31,8 @@ def _slice(op: TypedOp) -> Type:
     sizes = []
     for dimension, (start, limit) in enumerate(zip(starts, limits, strict=True)):
         most = limit_of(shape[dimension])
+        if limit == -1 and most is None:
+            raise OldFormError("cannot have -1 as the limit of a dynamic dimension")
         if not 0 <= start <= limit or (most is not None and limit > most):
             raise Error(f"takes {start}:{limit} from dimension {dimension} of {spell(shape)}")
         sizes.append(-((start - limit) // strides[dimension]))

@@ -25,8 +25,10 @@ from skerry.ir.types import (
     TensorType,
     TupleType,
     Type,
+    leaf_types,
     spell_types,
 )
+from skerry.syntax.file_parser import parse_type
 
 _WIDTHS = (2, 4, 8, 16, 32, 64)
 _FOREIGN_FLOATS = ("tf32", "f80", "f128")
@@ -82,7 +84,8 @@ def bit_width(element: Type) -> int:
 class TypeClass:
     def __init__(self, text: str) -> None:
         kinds, _, limits = text.rstrip("]").partition("[")
-        self.kinds = [name for kind in kinds.split("|") for name in _GROUPS.get(kind, kind).split()]
+        names = [name for kind in kinds.split("|") for name in _GROUPS.get(kind, kind).split()]
+        self.kinds = list(dict.fromkeys(names))
         self.is_static = "static" in limits
         self.rank = int(limits[0]) if limits[:1].isdigit() else None
         self.admitted: set[Type] = set()
@@ -99,7 +102,7 @@ class TypeClass:
                 return True
             _check_quantized_axis(type)
             sizes = shape_of(type)
-            if self.is_static and not all(isinstance(size, int) for size in sizes):
+            if self.is_static and self.rank is None and type.element_count is None:
                 return False
             return self.rank is None or len(sizes) == self.rank
         if isinstance(type, TupleType):
@@ -107,6 +110,15 @@ class TypeClass:
         if isinstance(type, ShapedType):
             return "buffer" in self.kinds and type.text.startswith("memref")
         return "token" in self.kinds and is_token(type)
+
+    def outdated(self, type: Type) -> str:
+        """What today's rules ask of an admitted `type` and those of earlier years did not."""
+        for leaf in leaf_types([type]):
+            if isinstance(leaf, TensorType) and leaf.shape is None and "unranked" not in self.kinds:
+                return "ranked tensors"
+            if isinstance(leaf, TensorType) and self.is_static and leaf.element_count is None:
+                return "a vector of static length"
+        return ""
 
     def _admits_in_tuple(self, type: Type) -> bool:
         return type_class("value|buffer").admits(type)
@@ -138,6 +150,26 @@ def _check_quantized_axis(type: TensorType) -> None:
         raise Error(f"quantizes dimension {parts.axis}, which {clip(type.text)} does not have")
     if sizes[parts.axis] not in (None, len(parts.parameters)):
         raise Error(f"needs a scale for each index of dimension {parts.axis} of {clip(type.text)}")
+
+
+def awaited_types(future: Type) -> list[Type]:
+    """The tensors that a `!stablehlo.future` stands for."""
+    awaited = None
+    if isinstance(future, DialectType) and future.name == "stablehlo.future":
+        awaited = parse_type("tuple" + future.text.removeprefix("!stablehlo.future"))
+    if not isinstance(awaited, TupleType) or not all(
+        map(type_class("any").admits, awaited.elements)
+    ):
+        raise Error(f"needs a future of tensors, but has {clip(future.text)}")
+    return list(awaited.elements)
+
+
+def check_type(type: Type) -> None:
+    """Check what HLO's own types and encodings hold."""
+    if isinstance(type, TensorType):
+        shape_of(type)
+    elif type.text.startswith("!stablehlo.future"):
+        awaited_types(type)
 
 
 def types_agree(first: Type, second: Type) -> bool:

@@ -14,7 +14,7 @@ from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr
 from skerry.ir.inference import TypeQuery
-from skerry.ir.types import TensorType, Type, dialect_type, element_type, leaf_types
+from skerry.ir.types import TensorType, Type, dialect_type, element_type
 
 
 class OpenResultError(Exception):
@@ -50,8 +50,8 @@ class TypedOp:
     def check_class(self, what: str, type: Type, wanted: TypeClass) -> None:
         if not wanted.admits(type):
             raise Error(f"needs {what} to be {wanted}, but has {clip(type.text)}")
-        if "unranked" not in wanted.kinds and any(map(_is_unranked, leaf_types([type]))):
-            self.note_outdated(f"needs ranked tensors, but has {clip(type.text)}")
+        if demand := wanted.outdated(type):
+            self.note_outdated(f"needs {demand}, but has {clip(type.text)}")
         else:
             wanted.admitted.add(type)
 
@@ -153,10 +153,6 @@ class TypedOp:
 
     def token(self) -> Type:
         return dialect_type(f"{self.dialect}.token")
-
-
-def _is_unranked(type: Type) -> bool:
-    return isinstance(type, TensorType) and type.shape is None
 
 
 def ranked_shape(type: Type) -> Shape:
