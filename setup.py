@@ -30,11 +30,17 @@ COMPILED = [
 INTERPRETED = [
     "*/__init__.py",
     "ir/arrays.py",
+    "ir/attribute_view.py",
     "ir/diagnostics.py",
     "ir/dialect.py",
+    "ir/literals.py",
+    "ir/named_values.py",
+    "ir/op_functions.py",
     "ir/python_values.py",
     "ir/read_only.py",
     "ir/schema.py",
+    "ir/vocabulary.py",
+    "rewrite/tracing.py",
     "syntax/standard_forms.py",
 ]
 

@@ -43,6 +43,7 @@ __all__ = [
     "PassError",
     "PassWarning",
     "Region",
+    "Rule",
     "SymbolRef",
     "SymbolTable",
     "TensorType",
@@ -52,6 +53,7 @@ __all__ = [
     "Value",
     "Verdict",
     "apply_patterns",
+    "as_composite",
     "check",
     "execute",
     "inline",
@@ -76,8 +78,10 @@ _LAZY = {
     "DependenceGraph": "analysis.dependences",
     "Effects": "analysis.effects",
     "Verdict": "checker.equivalence",
+    "Rule": "rewrite.rewrite_rules",
     "apply_patterns": "rewrite.patterns",
     "execute": "interpreter.execution",
+    "as_composite": "rewrite.wrapping",
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
     "register_op": "dialects.user_ops",
@@ -94,6 +98,8 @@ if TYPE_CHECKING:
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns
     from skerry.rewrite.retyping import set_argument_types
+    from skerry.rewrite.rewrite_rules import Rule
+    from skerry.rewrite.wrapping import as_composite
 else:
 
     def __getattr__(name: str) -> object:

@@ -20,7 +20,13 @@ DROPS_CONTROL_EDGES = "tf-executor-split-into-island-per-op"
 LOWERS = "to-stablehlo"
 """It changes every op and the signature. tests/formats/tensorflow compares its numbers instead."""
 
-PASSES = [name for name in pass_names() if is_builtin(name) and name != LOWERS]
+JUDGED_ON_XLA = ("simplify", "wrap-composites", "inline-composites")
+"""The checker knows no algebra of shapes. tests/passes/hlo compares their numbers."""
+
+NEEDS_XLA = "fold-constants"
+"""It would compile for each program, so only its own tests run it."""
+
+PASSES = [name for name in pass_names() if is_builtin(name) and name not in (LOWERS, NEEDS_XLA)]
 
 
 @functools.cache
@@ -68,7 +74,7 @@ def verdicts(module, names, paths):
         if _snapshot(copy) != unchanged:
             if accepted:
                 skerry.verify(copy)
-                is_checked = name != DROPS_CONTROL_EDGES
+                is_checked = name != DROPS_CONTROL_EDGES and name not in JUDGED_ON_XLA
                 yield name, copy, check(module, copy, paths=paths) if is_checked else None
             copy = module.clone()
             unchanged = _snapshot(copy)

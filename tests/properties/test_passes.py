@@ -75,13 +75,14 @@ LEAST_CHANGED = {
         "flatten-tuples": 15,
         "expand-hlo-tuples": 8,
         "upgrade-to-stablehlo": 6,
+        "simplify": 10,
         "merge-conditionals": 1,
         "inline": 4,
     },
 }
 """Of each 20 programs of a family, how many a pass must change. One that only fails changes none."""
 
-TESTED_ON_XLA = ["inline-composites"]
+TESTED_ON_XLA = ["inline-composites", "wrap-composites"]
 """The generators write nothing for these. tests/passes/hlo has programs that they must change."""
 
 NEED_A_FILE = ["externalize-weights", "embed-weights"]

@@ -6,6 +6,7 @@ import importlib
 from functools import partial
 
 from skerry.ir.records import register_loader
+from skerry.ir.vocabulary import Vocabulary, register_vocabulary
 from skerry.syntax.spellings import register_op_names
 
 _MODULES = {
@@ -42,6 +43,16 @@ _MODULES = {
 
 for _dialect, _module in _MODULES.items():
     register_loader(_dialect, partial(importlib.import_module, f"{__name__}.{_module}"))
+
+
+def _vocabulary(module: str) -> Vocabulary:
+    return importlib.import_module(f"{__name__}.{module}").VOCABULARY  # type: ignore[no-any-return]
+
+
+for _dialect in ("chlo", "mhlo", "stablehlo"):
+    register_vocabulary(_dialect, partial(_vocabulary, "hlo.hlo_vocabulary"))
+for _dialect in ("tf", "tf_type"):
+    register_vocabulary(_dialect, partial(_vocabulary, "tf.tf_vocabulary"))
 
 register_op_names(
     {

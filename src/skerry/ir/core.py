@@ -338,7 +338,7 @@ class Operation:
 
     @property
     def attributes(self) -> MutableMapping[str, Any]:
-        from skerry.ir.python_values import AttributeView
+        from skerry.ir.attribute_view import AttributeView
 
         self.require_alive()
         return AttributeView(self)

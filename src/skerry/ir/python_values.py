@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Mapping
 from typing import Any
 
 from skerry.ir.attributes import (
@@ -13,50 +13,27 @@ from skerry.ir.attributes import (
     DictAttr,
     FloatAttr,
     IntegerAttr,
+    OpaqueAttr,
     StringAttr,
     TypeAttr,
     bool_attr,
     float_attr,
 )
-from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import ElementsAttr, ResourceAttr
+from skerry.ir.named_values import NamedValue
 from skerry.ir.strings import from_bytes
 from skerry.ir.types import F32, I1, I64, FloatType, IntegerType, Type
+from skerry.ir.vocabulary import vocabulary_of
 
 
-class AttributeView(MutableMapping[str, Any]):
-    """An op's attributes as Python values. A new value keeps the type of the one it replaces."""
+def is_attribute(value: object) -> bool:
+    """Whether `value` is an attribute itself, and not a `NamedValue` that passes for one."""
+    return issubclass(type(value), Attribute)
 
-    def __init__(self, op: Operation) -> None:
-        self._op = op
 
-    def __getitem__(self, name: str) -> Any:
-        return to_python(self._op.attrs.entries[name])
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self._op.set_attr(name, to_attribute(value, self._op.attrs.get(name)))
-
-    def __delitem__(self, name: str) -> None:
-        if name not in self:
-            raise KeyError(name)
-        self._op.set_attr(name, None)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._op.attrs.entries
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._op.attrs.entries)
-
-    def __len__(self) -> int:
-        return len(self._op.attrs.entries)
-
-    def __repr__(self) -> str:
-        shown = (
-            f"{name!r}: {'<large constant>' if value.bulky else value.text}"
-            for name, value in self._op.attrs.entries.items()
-        )
-        return "{" + ", ".join(shown) + "}"
+def is_array(value: object) -> bool:
+    return type(value).__module__.startswith(("numpy", "jax", "ml_dtypes"))
 
 
 def to_python(attribute: Attribute) -> Any:
@@ -79,14 +56,48 @@ def to_python(attribute: Attribute) -> Any:
         from skerry.ir.arrays import to_array
 
         return to_array(attribute)
+    if isinstance(attribute, OpaqueAttr):
+        return vocabulary_of(attribute.name.partition(".")[0]).decode(attribute)
     return attribute
+
+
+def reads_as(attribute: Attribute, value: Any) -> bool:
+    """Whether `value` is what `attribute` gives in Python, which may have lost some detail."""
+    if isinstance(attribute, ElementsAttr) and not is_array(value):
+        return False
+    return _is_same(to_python(attribute), value)
+
+
+def _is_same(read: Any, value: Any) -> bool:
+    if type(read) is not type(value):
+        return False
+    if isinstance(read, list):
+        return len(read) == len(value) and all(map(_is_same, read, value))
+    if isinstance(read, dict):
+        return read.keys() == value.keys() and all(_is_same(read[key], value[key]) for key in read)
+    if is_array(read):
+        return (read.dtype, read.shape) == (value.dtype, value.shape) and _is_same_data(read, value)
+    if isinstance(read, NamedValue):
+        return bool(read.attribute == value.attribute)
+    return repr(read) == repr(value) if isinstance(read, float) else bool(read == value)
+
+
+def _is_same_data(first: Any, second: Any) -> bool:
+    if first.dtype == object:
+        return bool((first == second).all())
+    # Two splats are compared without expanding them.
+    is_splat = not any(first.strides) and not any(second.strides)
+    part = (slice(1 if is_splat else None),) * first.ndim
+    return bool(first[part].tobytes() == second[part].tobytes())
 
 
 def to_attribute(value: Any, like: Attribute | None = None) -> Attribute:
     """The attribute for `value`, of the type of `like` if that fits, else `i64` or `f32`."""
+    if isinstance(value, NamedValue):
+        return value.attribute
     if isinstance(value, Attribute):
         return value
-    if type(value).__module__.startswith(("numpy", "jax", "ml_dtypes")):
+    if is_array(value):
         if isinstance(like, (IntegerAttr, FloatAttr, StringAttr, DenseArrayAttr, ArrayAttr)):
             return to_attribute(value.tolist(), like)
         from skerry.ir.arrays import from_array

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from skerry.analysis.captures import definers_for
 from skerry.ir.attributes import DictAttr, IntegerAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.dialect import Dialect, dialect_of
 from skerry.ir.types import I32, TupleType, Type, leaf_types
+from skerry.rewrite.patterns import rewrite_all
 from skerry.rewrite.rewriter import Rewriter
 
 
@@ -124,21 +124,20 @@ def flatten_op(op: Operation, attrs: DictAttr, dialect: Dialect) -> None:
 
 def fold_tuples(root: Operation) -> None:
     """Remove each `tuple` and `get_tuple_element` in `root` that cancels another or is unused."""
-    ops = _tuple_ops(root.descendants())
-    pending = ops[::-1]
-    while pending:
-        op = pending.pop()
-        same = _element_given(op) if _unpacks(op) else _tuple_taken_apart(op)
-        if same is not None and same.type is op.result.type and same is not op.result:
-            if isinstance(same.type, TupleType):
-                pending += _tuple_ops(op.result.users)
-            op.result.replace_uses_with(same)
+    rewrite_all(root, [("*tuple*", cancel_tuple_op)], may_erase=_is_tuple_op)
     with Rewriter(root) as rewriter:
-        while ops:
-            op = ops.pop()
-            if not op.is_erased and rewriter.is_dead(op):
-                ops += _tuple_ops(definers_for(op))
+        for op in reversed(root.descendants()):
+            if _is_tuple_op(op) and rewriter.is_dead(op):
                 op.erase()
+
+
+def cancel_tuple_op(op: Operation, builder: Builder) -> Value | None:
+    """The pattern for an element of a tuple just made, and for a tuple of another's elements."""
+    if not _is_tuple_op(op):
+        return None
+    same = _element_given(op) if _unpacks(op) else _tuple_taken_apart(op)
+    is_same = same is not None and same.type is op.result.type and same is not op.result
+    return same if is_same else None
 
 
 def _element_given(op: Operation) -> Value | None:
@@ -169,5 +168,5 @@ def _unpacks(op: Operation) -> bool:
     return op.name == dialect_of(op).get_element
 
 
-def _tuple_ops(ops: Iterable[Operation]) -> list[Operation]:
-    return [op for op in ops if _packs(op) or _unpacks(op)]
+def _is_tuple_op(op: Operation) -> bool:
+    return _packs(op) or _unpacks(op)

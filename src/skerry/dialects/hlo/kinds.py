@@ -38,6 +38,9 @@ MUST_EXECUTE: Final = (Effect("write", "MustExecute"),)
 """Neither deleted nor merged, and ordered only by the flow of data and tokens."""
 RANDOM: Final = (Effect("write", RANDOM_GENERATOR),)
 
+OP_NAMES: Final[dict[str, tuple[str, ...]]] = {}
+"""The ops of each dialect that is loaded."""
+
 ResultNames = Callable[[Operation], Sequence[tuple[int, str]]]
 
 
@@ -96,6 +99,7 @@ def named(*names: str) -> ResultNames:
 
 
 def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
+    OP_NAMES[dialect] = tuple(table)
     register_factory(dialect, partial(_record_from, table))
     register_lister(dialect, table.keys)
     register_attribute_reader(dialect, read_attribute)

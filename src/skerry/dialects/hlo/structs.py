@@ -192,6 +192,10 @@ def is_list_field(name: str, field: str) -> bool:
     return (_field_types(name) or {}).get(field) is _LIST
 
 
+def field_names(name: str) -> list[str]:
+    return list(_field_types(name) or {})
+
+
 def fields(attr: Attribute) -> dict[str, Any]:
     """Every field of a struct such as `#stablehlo.gather<...>`: numbers and lists, mostly."""
     if not isinstance(attr, OpaqueAttr) or not is_struct(attr):

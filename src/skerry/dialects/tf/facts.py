@@ -36,6 +36,10 @@ def _facts() -> str:
         return file.read()
 
 
+def op_names() -> list[str]:
+    return [line.partition("\t")[0] for line in _facts().splitlines() if line[0] != "#"]
+
+
 def _make_record(name: str) -> OpRecord:
     facts, short_name = _facts(), name.partition(".")[2]
     start = facts.find(f"\n{short_name}\t") + 1
@@ -66,7 +70,7 @@ def _make_record(name: str) -> OpRecord:
 
 def _attributes(text: str, properties: list[str]) -> list[AttributeSpec]:
     """Between semicolons: `name:kind`, then `~` if derived, `?` if optional, or `=default`."""
-    specs = {name: AttributeSpec(name) for name in properties}
+    specs = {}
     for entry in filter(None, text.split(";")):
         head, has_default, default = entry.partition("=")
         name, _, kind = head.partition(":")
@@ -76,9 +80,9 @@ def _attributes(text: str, properties: list[str]) -> list[AttributeSpec]:
             default=default if has_default else None,
             required=not has_default and kind.isalpha(),
             derived=kind.endswith("~"),
-            inherent=name in specs,
+            inherent=name in properties,
         )
-    return list(specs.values())
+    return [*specs.values(), *[AttributeSpec(name) for name in properties if name not in specs]]
 
 
 def _values(text: str) -> tuple[ValueSpec, ...]:

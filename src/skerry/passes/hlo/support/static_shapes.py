@@ -5,42 +5,61 @@ It guards and sizes broadcasts at run time. StableHLO has no place for it, and X
 
 from __future__ import annotations
 
+from collections.abc import Container
+from typing import Any
+
 from skerry.dialects.tf.tf_type import broadcast_shape
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import DenseAttr
 from skerry.ir.types import TensorType, Type
 from skerry.rewrite.edits import move_body
+from skerry.rewrite.patterns import Pattern, rewrite_all
+from skerry.rewrite.rewrite_rules import Match, Rule
 from skerry.rewrite.rewriter import Rewriter
 
 _Shape = tuple[int | None, ...]
 _SHAPE_DIALECTS = ("shape", "tensor", "arith")
-_STATIC_FORMS = {
-    "stablehlo.dynamic_broadcast_in_dim": "stablehlo.broadcast_in_dim",
-    "stablehlo.dynamic_iota": "stablehlo.iota",
-    "stablehlo.dynamic_reshape": "stablehlo.reshape",
-}
 _HINTS = ("known_expanding_dimensions", "known_nonexpanding_dimensions")
 
 
 def remove_shape_arithmetic(module: Module) -> None:
     """Drop the guards that hold, and the computed shapes that a result's type already states."""
-    freed: list[Operation | None] = []
-    for op in module.walk("tensor.cast", "shape.assuming", *_STATIC_FORMS):
-        if op.name == "tensor.cast":
-            if op.operands[0].type is op.result.type:
-                op.replace_with(op.operands)
-        elif op.name == "shape.assuming":
-            if _holds(op.operands[0]):
-                op.replace_with(move_body(op.body, op))
-        elif _has_static_form(op):
-            freed.append(op.operands[-1].op)
-            op.replace_with(_static_form(op))
+    if not any(op.dialect in _SHAPE_DIALECTS for op in module.descendants()):
+        return
+    patterns: list[tuple[str, Rule | Pattern]] = [
+        *[("*", rule) for rule in static_form_rules(_SHAPE_DIALECTS)],
+        ("tensor.cast", lambda op, b: op.operand_types == op.result_types and op.operands),
+        ("shape.assuming", lambda op, b: _holds(op.operands[0]) and move_body(op.body, op)),
+    ]
+    rewrite_all(module, patterns)
     for op in reversed(list(module.walk("shape.cstr_*", "shape.assuming_all"))):
         if not op.result.is_used and _holds(op.result):
             op.erase()
     with Rewriter(module) as rewriter:
-        rewriter.erase_dead([*filter(None, freed), *module.walk("shape.*")])
+        rewriter.erase_dead(module.walk("shape.*"))
+
+
+def static_form_rules(dialects: Container[str] | None) -> list[Rule]:
+    """Rules for dynamic ops whose types are static, if their shape comes from one of `dialects`."""
+
+    def is_static(sizes: Value, match: Match) -> bool:
+        types = [*match.root.operand_types[:-1], match.root.result.type]
+        is_wanted = dialects is None or (sizes.op is not None and sizes.op.dialect in dialects)
+        return is_wanted and None not in map(_static_shape, types)
+
+    def static_form(b: Builder, match: Match) -> Operation:
+        op = match.root
+        name, attrs = op.name.replace("dynamic_", ""), op.attrs.updated(dict.fromkeys(_HINTS))
+        return b.create(name, op.operands[:-1], op.result_types, attrs)
+
+    def dynamic_op(b: Any, x: Any, sizes: Any) -> Any:
+        h = b.stablehlo
+        return b.either(
+            h.dynamic_broadcast_in_dim(x, sizes), h.dynamic_reshape(x, sizes), h.dynamic_iota(sizes)
+        )
+
+    return [Rule(dynamic_op, static_form, is_static, keeps_attributes=True)]
 
 
 def _holds(witness: Value) -> bool:
@@ -75,18 +94,3 @@ def _broadcast(shapes: list[_Shape | None]) -> _Shape | None:
 
 def _static_shape(type: Type) -> _Shape | None:
     return type.shape if isinstance(type, TensorType) and type.element_count is not None else None
-
-
-def _has_static_form(op: Operation) -> bool:
-    definer = op.operands[-1].op
-    types = [*op.operand_types[:-1], op.result.type]
-    return (
-        definer is not None
-        and definer.dialect in _SHAPE_DIALECTS
-        and None not in map(_static_shape, types)
-    )
-
-
-def _static_form(op: Operation) -> Operation:
-    name, attrs = _STATIC_FORMS[op.name], op.attrs.updated(dict.fromkeys(_HINTS))
-    return Builder.before(op).create(name, op.operands[:-1], op.result_types, attrs)

@@ -1,0 +1,206 @@
+"""How Python speaks StableHLO, MHLO and CHLO."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Final
+
+from skerry.dialects.hlo import python_attributes
+from skerry.dialects.hlo.kinds import OP_NAMES
+from skerry.dialects.hlo.op_signatures import DEFAULT_ONE, parameters_of
+from skerry.ir.attributes import Attribute, DenseArrayAttr, DictAttr, IntegerAttr, float_attr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Value
+from skerry.ir.diagnostics import Error, clip
+from skerry.ir.dialect import dialect_named
+from skerry.ir.inference import infer_result_types
+from skerry.ir.literals import as_element_type, literal_attr
+from skerry.ir.python_values import to_attribute
+from skerry.ir.records import CONSTANT, OpRecord, load_dialect
+from skerry.ir.schema import AttributeSpec
+from skerry.ir.types import (
+    I1,
+    I32,
+    FloatType,
+    IntegerType,
+    TensorType,
+    Type,
+    element_type,
+    tensor_type,
+)
+from skerry.ir.vocabulary import Operands, Parameter, Takes, Vocabulary
+from skerry.syntax.segments import OPERAND_SEGMENTS
+
+_BINARY: Final = ("add", "and", "divide", "multiply", "or", "power", "subtract", "xor")
+
+
+class HloVocabulary(Vocabulary):
+    meanings: ClassVar[Mapping[str, str]] = {
+        **{f"{prefix}{name}": name for name in _BINARY for prefix in ("", "broadcast_")},
+        **{name: name for name in ("negate", "not", "rsqrt", "sqrt", "square", "transpose")},
+        **dict.fromkeys(("broadcast", "broadcast_in_dim", "dynamic_broadcast_in_dim"), "broadcast"),
+        **dict.fromkeys(("reshape", "dynamic_reshape"), "reshape"),
+        "constant_like": "constant",
+        "convert": "convert",
+        "copy": "copy",
+    }
+
+    def op_names(self, dialect: str) -> list[str]:
+        load_dialect(dialect)
+        return sorted(OP_NAMES[dialect])
+
+    def parameters(self, record: OpRecord) -> list[Parameter]:
+        return parameters_of(record)
+
+    def encode(self, record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | None:
+        return python_attributes.encode(record, spec, value)
+
+    def decode(self, attribute: Attribute) -> Any:
+        return python_attributes.decode(attribute)
+
+    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
+        values: list[Value] = []
+        for position, (parameter, item) in enumerate(given):
+            if not isinstance(item, Value):
+                item = _constant(builder, record, parameter.detail, item, _peer(given, position))
+            values.append(item)
+        return values
+
+    def complete(self, record: OpRecord, given: Operands, attributes: dict[str, Any]) -> None:
+        name = record.name.partition(".")[2]
+        for count in DEFAULT_ONE:
+            if count in record.attributes:
+                attributes.setdefault(count, 1)
+        if name == "slice":
+            attributes.setdefault("strides", [1] * len(attributes["start_indices"]))
+        elif name == "pad":
+            attributes.setdefault("interior_padding", [0] * len(attributes["edge_padding_low"]))
+        elif name == "constant_like" and isinstance(given[0][1], Value):
+            attributes["value"] = _scalar_attr(attributes["value"], element_type(given[0][1].type))
+        elif name == "scan":
+            inputs = sum(parameter.name == "inputs" for parameter, _ in given)
+            sizes = DenseArrayAttr([inputs, len(given) - inputs], I32)
+            attributes.setdefault(OPERAND_SEGMENTS, sizes)
+        elif record.has(CONSTANT):
+            shape, element = _stated_type(attributes)
+            attributes.pop("shape", None)
+            attributes.pop("element", None)
+            value = attributes["value"] = literal_attr(attributes["value"], element, shape or ())
+            if shape is not None and value.type.shape != shape:
+                raise Error(f"the constant has the shape {value.type.shape}, not {shape}")
+
+    def argument_types(self, record: OpRecord, operands: Sequence[Type]) -> list[Type]:
+        name = record.name.partition(".")[2]
+        scalars: list[Type] = [tensor_type((), element_type(type)) for type in operands]
+        half = len(scalars) // 2
+        if name in ("reduce", "reduce_window"):
+            return scalars[half:] * 2
+        if name == "scatter":
+            return scalars[:half] * 2
+        if name == "sort":
+            return [scalar for scalar in scalars for _ in range(2)]
+        if name in ("if", "case"):
+            return []
+        if name == "scan":
+            raise Error(f"'{record.name}' op takes its body as a Region")
+        if name in ("while", "async_start", "map"):
+            return scalars if name == "map" else list(operands)
+        return scalars[:1] * 2
+
+    def terminator(self, record: OpRecord) -> str:
+        return "mhlo.return" if record.dialect == "mhlo" else "stablehlo.return"
+
+    def result_types(
+        self, record: OpRecord, operands: Sequence[Type], attrs: DictAttr, stated: Mapping[str, Any]
+    ) -> list[Type] | None:
+        if not stated:
+            return None
+        if isinstance(stated.get("shape"), Type):
+            return [stated["shape"]]
+        name, (shape, element) = record.name.partition(".")[2], _stated_type(stated)
+        like = operands[0] if operands else tensor_type((), I32)
+        if name == "dot_general":
+            like = (infer_result_types(record, operands, attrs) or [like])[0]
+        if not isinstance(like, TensorType):
+            raise Error(f"'{record.name}' op takes a tensor, not {clip(like.text)}")
+        if shape is None:
+            shape = _bitcast_shape(like, element) if name == "bitcast_convert" else like.shape
+            return [tensor_type(shape, element or like.element, like.encoding)]
+        if -1 in shape and name == "reshape" and like.element_count is not None:
+            rest = -math.prod(size or 0 for size in shape) or 1
+            shape = tuple(like.element_count // rest if size == -1 else size for size in shape)
+        return [tensor_type(shape, element or like.element)]
+
+
+def _stated_type(stated: Mapping[str, Any]) -> tuple[tuple[int | None, ...] | None, Type | None]:
+    """The shape and element of a call. A whole type may stand for either."""
+    shape, element = stated.get("shape"), stated.get("element")
+    whole = shape if isinstance(shape, TensorType) else element
+    if isinstance(whole, TensorType):
+        return whole.shape, whole.element
+    try:
+        sizes = (
+            None if shape is None else tuple(None if n is None else n.__index__() for n in shape)
+        )
+    except (AttributeError, TypeError):
+        raise Error(f"a shape is a list of sizes, not {clip(repr(shape))}") from None
+    return sizes, None if element is None else as_element_type(element)
+
+
+def _bitcast_shape(type: TensorType, element: Type | None) -> tuple[int | None, ...] | None:
+    old, new = getattr(type.element, "width", 0), getattr(element, "width", 0)
+    if type.shape is None or old == new or not old or not new:
+        return type.shape
+    return (*type.shape, old // new) if old > new else type.shape[:-1]
+
+
+def _scalar_attr(value: Any, element: Type) -> Any:
+    if isinstance(element, FloatType):
+        return to_attribute(value, float_attr(0, element))
+    return to_attribute(
+        value, IntegerAttr(0, element) if isinstance(element, IntegerType) else None
+    )
+
+
+def _peer(given: Operands, position: int) -> Value | None:
+    """The operand that a constant takes its type from. Initial values pair off with the inputs."""
+    parameter = given[position][0]
+    kinds = ("index",) if parameter.detail == "index" else ("", "scalar", "array")
+    peers = [
+        item
+        for other, item in given
+        if isinstance(item, Value)
+        and other.detail in kinds
+        and (other is parameter or parameter.detail != "index")
+    ]
+    if parameter.takes is Takes.OPERANDS and parameter.name in ("init_values", "updates"):
+        peers = peers[sum(other is parameter for other, _ in given[:position]) :]
+    return peers[0] if peers else None
+
+
+def _constant(
+    builder: Builder, record: OpRecord, kind: str, item: Any, peer: Value | None
+) -> Value:
+    type = None if peer is None or kind in ("own", "predicate") else peer.type
+    element = I1 if kind == "predicate" else None if type is None else element_type(type)
+    fills = not kind and not record.name.startswith("chlo.broadcast_")
+    shape = type.shape if fills and isinstance(type, TensorType) else ()
+    if peer is not None and element is not None and (shape is None or None in shape):
+        if not isinstance(item, (int, float)):
+            raise Error(f"only a number can become a constant of type {peer.type.text}")
+        literal_attr(item, element)
+        attributes = {"value": _scalar_attr(item, element)}
+        return builder.create("chlo.constant_like", [peer], [peer.type], attributes).result
+    value = literal_attr(item, element, shape or ())
+    name = dialect_named(record.dialect).constant
+    constant = builder.create(name, (), [value.type], DictAttr({"value": value})).result
+    if not shape or value.type.shape == shape:
+        return constant
+    # As in NumPy, the last dimensions of an array line up.
+    last = range(len(shape) - len(value.type.shape or ()), len(shape))
+    functions = builder.mhlo if record.dialect == "mhlo" else builder.stablehlo
+    return functions.broadcast_in_dim(constant, shape, last)
+
+
+VOCABULARY: Final = HloVocabulary()

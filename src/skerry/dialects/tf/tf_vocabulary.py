@@ -1,0 +1,221 @@
+"""How Python speaks the `tf` dialect. All of it follows from TensorFlow's op registry."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Final
+
+from skerry.dialects.tf.facts import op_names
+from skerry.dialects.tf.tf_type import broadcast_shape
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, OpaqueAttr, TypeAttr
+from skerry.ir.builder import Builder
+from skerry.ir.core import Value
+from skerry.ir.diagnostics import Error, clip
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.literals import as_element_type, literal_attr
+from skerry.ir.named_values import Sizes
+from skerry.ir.python_values import is_attribute
+from skerry.ir.records import CONSTANT, OpRecord
+from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
+from skerry.ir.types import I32, I64, TensorType, Type, dialect_type, element_type, tensor_type
+from skerry.ir.vocabulary import Operands, Parameter, Takes, Vocabulary
+
+_ELEMENTWISE: Final = frozenset(
+    """
+    Abs Acos Acosh Add AddN AddV2 Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr BitwiseXor Cast
+    Ceil Cos Cosh Div DivNoNan Elu Equal Erf Erfc Exp Expm1 Floor FloorDiv FloorMod Greater
+    GreaterEqual Identity Invert IsFinite IsInf IsNan LeakyRelu Less LessEqual Log Log1p LogSoftmax
+    LogicalAnd LogicalNot LogicalOr Maximum Minimum Mod Mul Neg NotEqual OnesLike Pow RealDiv
+    Reciprocal Relu Relu6 Round Rsqrt SelectV2 Selu Sigmoid Sign Sin Sinh Softmax Softplus Softsign
+    Sqrt Square SquaredDifference StopGradient Sub Tan Tanh ZerosLike
+    """.split()  # noqa: SIM905
+)
+"""Their result has the shape that the operands broadcast to. Other shapes are left unranked."""
+
+_DEFAULT_ELEMENTS: Final = {
+    **dict.fromkeys(("Shape", "ShapeN", "Size", "VariableShape"), ("out_type", I32)),
+    **dict.fromkeys(("ListDiff", "Unique", "UniqueV2", "UniqueWithCounts"), ("out_idx", I32)),
+    **dict.fromkeys(("ArgMax", "ArgMin"), ("output_type", I64)),
+    "TopKV2": ("index_type", I32),
+}
+_OWN_ELEMENTS: Final = r"string|resource|variant|qu?int\d+"
+
+
+class TfVocabulary(Vocabulary):
+    meanings: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("Add", "AddV2"), "add"),
+        **dict.fromkeys(("Div", "RealDiv"), "divide"),
+        **dict.fromkeys(("LogicalAnd", "BitwiseAnd"), "and"),
+        **dict.fromkeys(("LogicalOr", "BitwiseOr"), "or"),
+        **dict.fromkeys(("LogicalNot", "Invert"), "not"),
+        **dict.fromkeys(("Reshape", "ExpandDims", "Squeeze"), "reshape"),
+        **{name: name.lower() for name in ("Rsqrt", "Sqrt", "Square", "Transpose")},
+        "BitwiseXor": "xor",
+        "BroadcastTo": "broadcast",
+        "Cast": "convert",
+        "Identity": "copy",
+        "Mul": "multiply",
+        "Neg": "negate",
+        "Pow": "power",
+        "Sub": "subtract",
+    }
+
+    def op_names(self, dialect: str) -> list[str]:
+        return op_names()
+
+    def parameters(self, record: OpRecord) -> list[Parameter]:
+        """The inputs, the attributes without a default, and as keywords the other attributes."""
+        found = [
+            Parameter(spec.name, Takes.OPERANDS if _is_run(record, spec) else Takes.OPERAND)
+            for spec in record.inputs
+        ]
+        taken = {name for spec in record.inputs for name in (spec.name, spec.type, spec.size)}
+        given_out = {name for spec in record.outputs for name in (spec.type, spec.size)}
+        default = _DEFAULT_ELEMENTS.get(record.name[3:], ("",))[0]
+        rest = []
+        for spec in record.attributes.values():
+            if spec.name in taken or (spec.derived and spec.name not in given_out):
+                continue
+            if spec.derived:
+                takes = Takes.COUNT if spec.kind is AttributeKind.INT else Takes.ELEMENT
+                is_required = spec.name != default and not record.has(CONSTANT)
+                rest.append(Parameter(spec.name, takes, is_required, is_required))
+            else:
+                rest.append(Parameter(spec.name, Takes.ATTRIBUTE, spec.required, spec.required))
+        return found + sorted(rest, key=lambda parameter: not parameter.is_required)
+
+    def encode(self, record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | None:
+        if spec.kind is AttributeKind.SHAPES and isinstance(value, (list, tuple)):
+            return ArrayAttr([_shape_attr(shape) for shape in value])
+        if spec.kind is AttributeKind.TYPE:
+            return TypeAttr(_element(value))
+        return _shape_attr(value) if spec.kind is AttributeKind.SHAPE else None
+
+    def decode(self, attribute: Attribute) -> Any:
+        found = re.fullmatch(r"#tf_type\.shape<([\d?x]*)>", attribute.text)
+        if found is None:
+            return attribute
+        sizes = [None if size == "?" else int(size) for size in found[1].split("x") if size]
+        return Sizes(sizes).read_from(attribute)
+
+    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
+        variables = {spec.name: spec.type for spec in record.inputs if not _is_mixed(record, spec)}
+        known = {
+            variables.get(parameter.name): element_type(item.type)
+            for parameter, item in given
+            if isinstance(item, Value)
+        }
+        values = []
+        for parameter, item in given:
+            if not isinstance(item, Value):
+                variable = variables.get(parameter.name)
+                element = None if variable is None else known.get(variable)
+                if variable is not None and variable not in record.attributes:
+                    element = _element(variable)
+                # An empty list of axes or sizes has no number to take its type from.
+                is_empty = isinstance(item, (list, tuple)) and not item
+                value = literal_attr(item, element or (I32 if is_empty else None))
+                known.setdefault(variable, value.type.element)
+                item = builder.create("tf.Const", (), [value.type], {"value": value}).result
+            values.append(item)
+        return values
+
+    def complete(self, record: OpRecord, given: Operands, attributes: dict[str, Any]) -> None:
+        if record.has(CONSTANT) and "dtype" in attributes:
+            attributes["value"] = literal_attr(attributes["value"], _element(attributes["dtype"]))
+
+    def result_types(
+        self, record: OpRecord, operands: Sequence[Type], attrs: DictAttr, stated: Mapping[str, Any]
+    ) -> list[Type] | None:
+        value = attrs.get("value")
+        if record.has(CONSTANT) and isinstance(value, ElementsAttr):
+            return [value.type]
+        known = _bound_by(record, operands)
+        known |= {
+            name: _plain(attrs.entries[name]) for name in attrs.entries.keys() & record.attributes
+        }
+        known |= stated
+        known.setdefault(*_DEFAULT_ELEMENTS.get(record.name[3:], ("", 1)))
+        unknown = record.attributes.keys() - known
+        shape = _common_shape(record, operands) if record.name[3:] in _ELEMENTWISE else None
+        results: list[Type] = []
+        for spec in record.outputs:
+            if spec.is_reference or spec.type in unknown or spec.size in unknown:
+                return None
+            found = known.get(spec.type, spec.type)
+            elements = found if _is_mixed(record, spec) else [found] * known.get(spec.size, 1)
+            results += [tensor_type(shape, _element(element)) for element in elements]
+        return results if record.outputs or not record.results else None
+
+
+def _is_mixed(record: OpRecord, spec: ValueSpec) -> bool:
+    attribute = record.attributes.get(spec.type)
+    return attribute is not None and attribute.kind is AttributeKind.TYPES
+
+
+def _is_run(record: OpRecord, spec: ValueSpec) -> bool:
+    return bool(spec.size) or _is_mixed(record, spec)
+
+
+def _element(given: Any) -> Type:
+    if isinstance(given, str) and re.fullmatch(_OWN_ELEMENTS, given):
+        return dialect_type(f"tf_type.{given}")
+    return element_type(as_element_type(given))
+
+
+def _plain(attribute: Attribute) -> Any:
+    """The types or the count that an attribute states."""
+    if isinstance(attribute, ArrayAttr):
+        return [_plain(item) for item in attribute.elements]
+    return getattr(attribute, "value", None)
+
+
+def _bound_by(record: OpRecord, operands: Sequence[Type]) -> dict[str, Any]:
+    """What the operands tell of types and counts. Several runs must have one length."""
+    runs = [spec for spec in record.inputs if _is_run(record, spec)]
+    if len({spec.size or spec.type for spec in runs}) > 1:
+        return {}
+    length = (len(operands) - len(record.inputs) + len(runs)) // max(len(runs), 1)
+    elements, start = [element_type(type) for type in operands], 0
+    known: dict[str, Any] = {}
+    for spec in record.inputs:
+        own = elements[start : start + (length if spec in runs else 1)]
+        start += len(own)
+        if spec.size:
+            known[spec.size] = length
+        if _is_mixed(record, spec):
+            known[spec.type] = own
+        elif own and spec.type in record.attributes and not own[0].text.endswith("ref"):
+            for element in own:
+                first = known.setdefault(spec.type, element)
+                if first is not element and "!" not in first.text + element.text:
+                    raise Error(
+                        f"'{record.name}' op needs one element type for {spec.type}, "
+                        f"but has {first.text} and {element.text}"
+                    )
+    return known
+
+
+def _common_shape(record: OpRecord, operands: Sequence[Type]) -> tuple[int | None, ...] | None:
+    common: tuple[int | None, ...] | None = ()
+    for type in operands:
+        if common is None or not isinstance(type, TensorType) or type.shape is None:
+            return None
+        common = broadcast_shape(common, type.shape)
+        if common is None:
+            listed = " and ".join(type.text for type in operands)
+            raise Error(f"'{record.name}' op cannot broadcast {listed}")
+    return common
+
+
+def _shape_attr(value: Any) -> Attribute:
+    if is_attribute(value):
+        return value  # type: ignore[no-any-return]
+    if value is not None and not isinstance(value, (list, tuple)):
+        raise Error(f"a shape is a list of sizes, not {clip(repr(value))}")
+    sizes = ["?" if size is None or size == -1 else str(int(size)) for size in value or ()]
+    return OpaqueAttr("tf_type.shape", "<*>" if value is None else f"<{'x'.join(sizes)}>")
+
+
+VOCABULARY: Final = TfVocabulary()

@@ -1,0 +1,112 @@
+"""How Python speaks a dialect: what builders, patterns and `op.attributes` need beyond records."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple
+
+from skerry.ir.attributes import Attribute, DictAttr
+from skerry.ir.records import OpRecord
+from skerry.ir.schema import AttributeSpec
+from skerry.ir.types import Type
+
+if TYPE_CHECKING:
+    from skerry.ir.builder import Builder
+    from skerry.ir.core import Value
+
+
+class Takes(Enum):
+    """What a parameter of a typed function takes."""
+
+    OPERAND = "operand"
+    OPERANDS = "operands"
+    ATTRIBUTE = "attribute"
+    FIELD = "field"
+    """A field of the struct attribute that the parameter's `detail` names."""
+    REGION = "region"
+    REGIONS = "regions"
+    SHAPE = "shape"
+    """That of the result, where the operands leave it open."""
+    ELEMENT = "element"
+    """An element type of the results, likewise."""
+    COUNT = "count"
+    """How many results there are."""
+
+
+class Parameter(NamedTuple):
+    """For an operand, `detail` tells its dialect which constant a Python number becomes."""
+
+    name: str
+    takes: Takes
+    is_required: bool = True
+    is_positional: bool = True
+    detail: str = ""
+
+
+Operands = Sequence[tuple[Parameter, Any]]
+"""Each operand of a call, with its parameter. It is a `Value`, a number or an array."""
+
+
+class Vocabulary:
+    """This base serves the dialects that have none: it knows nothing."""
+
+    meanings: ClassVar[Mapping[str, str]] = {}
+    """For ops by their short names: "add", "subtract", "multiply", "divide", "power", "negate",
+    "square", "sqrt", "rsqrt", "and", "or", "xor", "not", or what they do to the elements of their
+    first operand: "broadcast", "reshape", "transpose", "convert" or "copy". A "constant" fills the
+    shape of its operand with its attribute `value`."""
+
+    def op_names(self, dialect: str) -> list[str]:
+        return []
+
+    def parameters(self, record: OpRecord) -> list[Parameter]:
+        """Those of the typed function that makes such an op. Operands are in their order."""
+        return []
+
+    def encode(self, record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | None:
+        """The attribute for a Python value, if this dialect spells it in a way of its own."""
+        return None
+
+    def decode(self, attribute: Attribute) -> Any:
+        """The Python value for one of this dialect's own attributes."""
+        return attribute
+
+    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
+        """The operands, with a new constant for each that is no `Value`."""
+        raise NotImplementedError
+
+    def complete(self, record: OpRecord, given: Operands, attributes: dict[str, Any]) -> None:
+        """Add the attributes that follow from the rest of a call."""
+
+    def argument_types(self, record: OpRecord, operands: Sequence[Type]) -> list[Type]:
+        """The types of the arguments of each region."""
+        return []
+
+    def terminator(self, record: OpRecord) -> str:
+        raise NotImplementedError
+
+    def result_types(
+        self, record: OpRecord, operands: Sequence[Type], attrs: DictAttr, stated: Mapping[str, Any]
+    ) -> list[Type] | None:
+        """Where inference cannot tell. `stated` has the shapes, elements and counts of the call."""
+        return None
+
+
+_loaders: Final[dict[str, Callable[[], Vocabulary]]] = {}
+
+
+def register_vocabulary(dialect: str, load: Callable[[], Vocabulary]) -> None:
+    _loaders[dialect] = load
+
+
+@cache
+def vocabulary_of(dialect: str) -> Vocabulary:
+    return _loaders.get(dialect, Vocabulary)()
+
+
+@cache
+def meaning_of(record: OpRecord) -> str:
+    """The entry of `Vocabulary.meanings` for such ops, or ""."""
+    return vocabulary_of(record.dialect).meanings.get(record.name.partition(".")[2], "")

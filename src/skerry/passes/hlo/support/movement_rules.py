@@ -1,0 +1,266 @@
+"""Exact rules for the ops that only move elements or change their type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from skerry.ir.attributes import wrap_integer
+from skerry.ir.builder import Builder
+from skerry.ir.core import Value
+from skerry.ir.elements import DenseAttr, dense_attr
+from skerry.ir.records import CONSTANT
+from skerry.ir.types import (
+    I1,
+    ComplexType,
+    FloatType,
+    IntegerType,
+    TensorType,
+    Type,
+    element_type,
+)
+from skerry.rewrite.rewrite_rules import Match, Rule
+from skerry.rewrite.tracing import PatternBuilder, Term
+
+MOVEMENT_RULES: list[Rule] = []
+
+_WIDER_FLOATS = {"f16": ("f32", "f64"), "bf16": ("f32", "f64"), "f32": ("f64",)}
+_Replacement = Callable[..., Value | None]
+
+
+def _rule(pattern: Callable[..., Any]) -> Callable[[_Replacement], _Replacement]:
+    """Each rule leaves no more ops than it found, even if the inner one is needed elsewhere."""
+
+    def add(replacement: _Replacement) -> _Replacement:
+        name = replacement.__name__
+        MOVEMENT_RULES.append(Rule(pattern, replacement, _has_plain_types, copy=True, name=name))
+        return replacement
+
+    return add
+
+
+def _has_plain_types(match: Match) -> bool:
+    """Quantization and bounds belong to single axes, which these rules do not follow."""
+    types = [type for op in match.ops for type in (*op.operand_types, *op.result_types)]
+    return all(
+        isinstance(type, TensorType)
+        and type.shape is not None
+        and not type.encoding
+        and isinstance(type.element, (IntegerType, FloatType, ComplexType))
+        for type in types
+    )
+
+
+def _shape(value: Value) -> tuple[Any, ...]:
+    assert isinstance(value.type, TensorType)
+    return value.type.shape or ()
+
+
+def splat_constant(value: Value) -> DenseAttr | None:
+    """The attribute of a constant op with one element throughout."""
+    op = value.op
+    stated = op.attrs.get("value") if op is not None and op.record.has(CONSTANT) else None
+    return stated if isinstance(stated, DenseAttr) and stated.is_splat else None
+
+
+def integer_constant(value: Value) -> int | None:
+    splat = splat_constant(value)
+    return splat.numbers()[0] if splat and isinstance(splat.type.element, IntegerType) else None
+
+
+def _any_move(b: PatternBuilder, x: Term) -> Term:
+    h = b.stablehlo
+    return b.either(h.reshape(x), h.broadcast_in_dim(x), h.transpose(x), h.slice(x), h.reverse(x))
+
+
+# Ops that do nothing
+
+
+@_rule(lambda b, x: b.stablehlo.convert(x))
+def convert_to_same_type(b: Builder, x: Value, match: Match) -> Value | None:
+    return x if x.type is match.root.result.type else None
+
+
+@_rule(lambda b, x: b.either(b.stablehlo.reshape(x), b.stablehlo.slice(x)))
+def whole_reshape_or_slice(b: Builder, x: Value, match: Match) -> Value | None:
+    return x if x.type is match.root.result.type and None not in _shape(x) else None
+
+
+@_rule(
+    lambda b, x, axes: b.either(
+        b.stablehlo.transpose(x, axes), b.stablehlo.broadcast_in_dim(x, None, axes)
+    )
+)
+def axes_in_place(b: Builder, x: Value, axes: list[int], match: Match) -> Value | None:
+    return x if x.type is match.root.result.type and axes == sorted(axes) else None
+
+
+@_rule(lambda b, x: b.either(b.stablehlo.concatenate([x]), b.stablehlo.reverse(x, [])))
+def nothing_to_join_or_reverse(b: Builder, x: Value, match: Match) -> Value | None:
+    return x if x.type is match.root.result.type else None
+
+
+@_rule(lambda b, x, fill, low, high, inside: b.stablehlo.pad(x, fill, low, high, inside))
+def no_padding(
+    b: Builder, x: Value, low: list[int], high: list[int], inside: list[int]
+) -> Value | None:
+    return None if any(low + high + inside) else x
+
+
+# Constants
+
+
+@_rule(_any_move)
+def moved_splat(b: Builder, x: Value, match: Match) -> Value | None:
+    splat, type = splat_constant(x), match.root.result.type
+    assert isinstance(type, TensorType)
+    if splat is None or not type.element_count:
+        return None
+    return b.stablehlo.constant(dense_attr(type, splat.data))
+
+
+@_rule(lambda b, x, element: b.stablehlo.convert(x, element))
+def converted_integer(b: Builder, x: Value, element: Type) -> Value | None:
+    number = integer_constant(x)
+    if number is None or not isinstance(element, IntegerType) or None in _shape(x):
+        return None
+    fits = wrap_integer(number, element) == number
+    return b.stablehlo.constant(number, element, _shape(x)) if fits else None
+
+
+@_rule(lambda b, pred, x, y: b.stablehlo.select(pred, x, y))
+def constant_select(b: Builder, pred: Value, x: Value, y: Value) -> Value | None:
+    chosen = integer_constant(pred)
+    return None if chosen is None else x if chosen else y
+
+
+@_rule(lambda b, x, starts, sizes: b.stablehlo.dynamic_slice(x, starts, sizes))
+def constant_starts(b: Builder, x: Value, starts: list[Value], sizes: list[int]) -> Value | None:
+    if None in _shape(x) or len(starts) != len(sizes):
+        return None
+    firsts = []
+    for start, size, whole in zip(starts, sizes, _shape(x), strict=True):
+        first = 0 if size == whole else integer_constant(start)
+        if first is None:
+            return None
+        firsts.append(max(0, min(first, whole - size)))
+    return b.stablehlo.slice(
+        x, firsts, [first + size for first, size in zip(firsts, sizes, strict=True)]
+    )
+
+
+# Chains
+
+
+@_rule(lambda b, x, shape: b.stablehlo.reshape(b.stablehlo.reshape(x), shape))
+def two_reshapes(b: Builder, x: Value, shape: tuple[int, ...]) -> Value:
+    return b.stablehlo.reshape(x, shape)
+
+
+@_rule(lambda b, x, first, second: b.stablehlo.transpose(b.stablehlo.transpose(x, first), second))
+def two_transposes(b: Builder, x: Value, first: list[int], second: list[int]) -> Value:
+    return b.stablehlo.transpose(x, [first[axis] for axis in second])
+
+
+def _two_broadcasts(b: PatternBuilder, x: Term, first: Term, shape: Term, second: Term) -> Any:
+    return b.stablehlo.broadcast_in_dim(b.stablehlo.broadcast_in_dim(x, None, first), shape, second)
+
+
+@_rule(_two_broadcasts)
+def two_broadcasts(
+    b: Builder, x: Value, first: list[int], shape: tuple[int, ...], second: list[int]
+) -> Value:
+    return b.stablehlo.broadcast_in_dim(x, shape, [second[axis] for axis in first])
+
+
+@_rule(
+    lambda b, x, axes, order: b.stablehlo.transpose(
+        b.stablehlo.broadcast_in_dim(x, None, axes), order
+    )
+)
+def transposed_broadcast(
+    b: Builder, x: Value, axes: list[int], order: list[int], match: Match
+) -> Value | None:
+    moved = [order.index(axis) for axis in axes]
+    if moved != sorted(moved):
+        return None
+    return b.stablehlo.broadcast_in_dim(x, _shape(match.root.result), moved)
+
+
+@_rule(
+    lambda b, x, middle, shape, axes: b.stablehlo.broadcast_in_dim(
+        b.stablehlo.reshape(x, middle), shape, axes
+    )
+)
+def broadcast_of_added_axes(
+    b: Builder, x: Value, middle: tuple[int, ...], shape: tuple[int, ...], axes: list[int]
+) -> Value | None:
+    """The reshape only adds axes of size 1, which the broadcast can do too."""
+    waiting, kept = list(_shape(x)), []
+    for size, axis in zip(middle, axes, strict=True):
+        if waiting and waiting[0] == size:
+            kept.append(axis)
+            del waiting[0]
+        elif size != 1:
+            return None
+    return None if waiting else b.stablehlo.broadcast_in_dim(x, shape, kept)
+
+
+@_rule(
+    lambda b, x, middle, axes, shape: b.stablehlo.reshape(
+        b.stablehlo.broadcast_in_dim(x, middle, axes), shape
+    )
+)
+def reshape_of_added_axes(
+    b: Builder, x: Value, middle: tuple[int, ...], axes: list[int], shape: tuple[int, ...]
+) -> Value | None:
+    if not axes:
+        return b.stablehlo.broadcast_in_dim(x, shape, [])
+    sizes = [[size for size in listed if size != 1] for listed in (_shape(x), middle)]
+    return b.stablehlo.reshape(x, shape) if axes == sorted(axes) and sizes[0] == sizes[1] else None
+
+
+def _two_slices(
+    b: PatternBuilder, x: Term, starts: Term, steps: Term, offsets: Term, strides: Term
+) -> Any:
+    return b.stablehlo.slice(b.stablehlo.slice(x, starts, None, steps), offsets, None, strides)
+
+
+@_rule(_two_slices)
+def two_slices(
+    b: Builder,
+    x: Value,
+    starts: list[int],
+    steps: list[int],
+    offsets: list[int],
+    strides: list[int],
+    match: Match,
+) -> Value | None:
+    sizes, axes = _shape(match.root.result), range(len(starts))
+    if not all(sizes):
+        return None
+    firsts = [starts[axis] + offsets[axis] * steps[axis] for axis in axes]
+    both = [steps[axis] * strides[axis] for axis in axes]
+    limits = [firsts[axis] + (sizes[axis] - 1) * both[axis] + 1 for axis in axes]
+    return b.stablehlo.slice(x, firsts, limits, both)
+
+
+@_rule(lambda b, x, middle, element: b.stablehlo.convert(b.stablehlo.convert(x, middle), element))
+def two_converts(b: Builder, x: Value, middle: Type, element: Type) -> Value | None:
+    source = element_type(x.type)
+    # A float that is too large for an integer type saturates, where an integer wraps.
+    saturates = isinstance(middle, FloatType) and isinstance(source, IntegerType)
+    if saturates and isinstance(element, IntegerType) and not _is_lossless(source, element):
+        return None
+    return b.stablehlo.convert(x, element) if _is_lossless(source, middle) else None
+
+
+def _is_lossless(source: Type, target: Type) -> bool:
+    """Whether `target` has every value of `source`."""
+    if not isinstance(source, IntegerType) or source is target:
+        return source is target or target.text in _WIDER_FLOATS.get(source.text, ())
+    is_signed = source.prefix != "ui" and source is not I1
+    if isinstance(target, IntegerType):
+        return source.width < target.width and not (is_signed and target.prefix == "ui")
+    is_usual = isinstance(target, FloatType) and target.width >= 16
+    return is_usual and source.width - is_signed <= target.format.mantissa_bits + 1  # type: ignore[attr-defined]
