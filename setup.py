@@ -22,6 +22,7 @@ COMPILED = [
     "analysis/*.py",
     "rewrite/*.py",
     "checker/*.py",
+    "frameworks/location_tags.py",
     "passes/general/support/branch_merging.py",
     "passes/tf/executor/deadness.py",
     "passes/tf/executor/islands.py",

@@ -16,6 +16,7 @@ from skerry.syntax.printer import to_text
 
 _TAG = re.compile(r'<op>"?:([0-9]+):0')
 _TAG_ALIAS = re.compile(r'\n(#loc[0-9]*) = loc\("<op>":([0-9]+):0\)')
+_FUSED_ALIAS = re.compile(r"\n(#loc[0-9]*) = loc\(fused\[([#loc0-9, ]+)\]\)")
 _SENT_TEXT = '"-":'
 _tags: list[Location] = []
 
@@ -48,20 +49,28 @@ class TaggedModule:
             lines = self.text.split("\n")[int(position[1]) - 1 :]
             indent = len(lines[0]) - len(lines[0].lstrip()) if lines else 0
             # An op with regions has its location after its last brace.
-            ends = (line for line in lines if line[indent : indent + 1] != " ")
-            tag = next(filter(None, (_TAG.search(line[-40:]) for line in ends)), None)
+            for line in lines:
+                if tag is None and line[indent : indent + 1] != " ":
+                    tag = _TAG.search(line[-40:])
         return self._origins[int(tag[1])] if tag and int(tag[1]) < len(self._origins) else None
 
     def restore(self, result: Module, source: Source) -> None:
         """Give the ops of `result`, read from `source`, their origins' locations and names."""
         numbers = {alias: int(number) for alias, number in _TAG_ALIAS.findall(source.text)}
+        fusions = dict(_FUSED_ALIAS.findall(source.text))
         origins, namesakes = self._origins, self._namesakes
         result.copy_location(origins[0])
         for op in result.descendants():
             written = op.written_location
             number = numbers.get(written) if isinstance(written, str) else None
             if number is None:
-                self._restore_composite(op, resolve_location(written, source))
+                # Folding fuses tags, and resolving one alias would build all those before it.
+                parts = fusions.get(written, "").split(", ")
+                if all(part in numbers for part in parts):
+                    tags = [_tags[numbers[part]] for part in parts]
+                    self._restore_composite(op, _composed(("fused[",), tags))
+                else:
+                    self._restore_composite(op, resolve_location(written, source))
                 namesake = None
             else:
                 op.copy_location(origins[number])
@@ -99,7 +108,7 @@ class TaggedModule:
                 if not block.arguments:
                     continue
                 old = old_regions[index].blocks if index < len(old_regions) else []
-                is_entry = old and block is region.entry
+                is_entry = bool(old) and block is region.entry
                 _copy_names(block.arguments, old[0].arguments if is_entry else ())
                 kept: dict[Value, Location | str] = {}
                 for argument, written in (block.argument_locations or {}).items():
