@@ -1,12 +1,13 @@
 """Inferring builders, attributes by schema, and the typed functions."""
 
 import copy
+import inspect
 import pickle
 import runpy
 
 import numpy as np
 import pytest
-from support import DUMPS, ROOT, jaxlib_opt
+from support import DUMPS, ROOT, jaxlib_opt, tensorflow_opt
 
 import skerry
 from skerry.ir.op_functions import signature_for
@@ -142,6 +143,26 @@ def test_a_slip_is_an_error_and_leaves_nothing_behind(call, message):
         build(call, b, arguments)
     assert str(module) == before
     assert not any(argument.is_used for argument in arguments)
+
+
+@pytest.mark.tensorflow
+def test_tensorflow_accepts_all_that_they_build():
+    module, b, arguments = scratch()
+    for call in TF_CALLS:
+        build(call, b, arguments)
+    assert "tf.Conv2D" in tensorflow_opt(str(module))
+
+
+def test_a_function_shows_its_parameters():
+    b = scratch()[1]
+    assert repr(b.stablehlo.transpose).startswith("stablehlo.transpose(operand, permutation, *")
+    assert {"and_", "transpose"} <= set(dir(b.stablehlo))
+    for functions in (b.stablehlo, b.chlo, b.tf):
+        assert all(
+            inspect.signature(getattr(functions, name))
+            for name in dir(functions)
+            if name[:2] != "__"
+        )
 
 
 def test_enums_and_structs_are_python_values_and_still_attributes():

@@ -119,7 +119,7 @@ def test_variables_take_attributes_fields_numbers_and_runs():
 
 def test_a_failed_condition_tries_the_other_order():
     module = program(lambda b, x, y: b.stablehlo.add(x, y))
-    rule = Rule(lambda b, u, v: u + v, lambda b, u: u, lambda u: u.index == 1)
+    rule = Rule(lambda b, u, v: u + v, lambda b, u: u, lambda b, u: u.index == 1)
     assert apply_patterns(module, rule) == 1
     assert module.functions[0].body.terminator.operands[0].index == 1
 

@@ -20,6 +20,7 @@ from skerry.ir.types import Type
 from skerry.ir.vocabulary import Parameter, Takes, vocabulary_of
 
 _HAS_VARARGS: Final = 4
+_FOR_ALL: Final = ("result_types", "attributes")
 
 
 def python_name(name: str) -> str:
@@ -62,7 +63,7 @@ class Signature:
         self.positional = [name for name, known in self.parameters.items() if known.is_positional]
 
     def bind(self, positional: Sequence[Any], named: dict[str, Any]) -> Arguments:
-        arguments = Arguments(named.pop("result_types", None), named.pop("attributes", None))
+        arguments = Arguments(*[named.pop(name, None) for name in _FOR_ALL])
         if len(positional) > len(self.positional):
             raise self.error(f"was given {len(positional)} arguments")
         given = dict(zip(self.positional, positional, strict=False))
@@ -109,8 +110,34 @@ def _nearest(name: str, known: Iterable[str]) -> str:
     return f": did you mean '{close[0]}'?" if close else ""
 
 
+class OpFunction:
+    """Hands its signature and arguments to `make`. A notebook can show its parameters."""
+
+    def __init__(self, signature: Signature, make: Callable[[Signature, Arguments], Any]) -> None:
+        self._signature = signature
+        self._make = make
+
+    def __call__(self, /, *positional: Any, **named: Any) -> Any:
+        return self._make(self._signature, self._signature.bind(positional, named))
+
+    @property
+    def __signature__(self) -> object:
+        import inspect
+
+        new, shown, is_optional = inspect.Parameter, [], False
+        for name, parameter in self._signature.parameters.items():
+            is_optional |= not parameter.is_required
+            kind = new.POSITIONAL_OR_KEYWORD if parameter.is_positional else new.KEYWORD_ONLY
+            shown.append(new(name, kind, default=None if is_optional else new.empty))
+        shown += [new(name, new.KEYWORD_ONLY, default=None) for name in _FOR_ALL]
+        return inspect.Signature(shown)
+
+    def __repr__(self) -> str:
+        return f"{self._signature.record.name}{self.__signature__}"
+
+
 class OpFunctions:
-    """The functions of one dialect. Each hands its signature and arguments to `make`."""
+    """The functions of one dialect."""
 
     def __init__(self, dialect: str, make: Callable[[Signature, Arguments], Any]) -> None:
         self._dialect = dialect
@@ -119,10 +146,7 @@ class OpFunctions:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("__"):
             raise AttributeError(name)
-        return partial(self._call, signature_for(self._dialect, name))
-
-    def _call(self, signature: Signature, /, *positional: Any, **named: Any) -> Any:
-        return self._make(signature, signature.bind(positional, named))
+        return OpFunction(signature_for(self._dialect, name), self._make)
 
     def __dir__(self) -> list[str]:
         return list(_op_names(self._dialect))

@@ -19,6 +19,9 @@ from skerry.rewrite.pattern_nodes import Node, OpNode, Variable
 from skerry.rewrite.wrapping import Decompositions, Wrapping
 
 _GLANCE: Final = 2
+"""How many ops deep to look before starting a search."""
+_FOR_MATCH: Final = ("match", "b", "builder", "_")
+"""A condition may begin as the pattern does. It has nothing to build, so it gets the match."""
 _HINTS: Final = ("_class", "_XlaHasReferenceVars", "_XlaInferredShapes")
 """Attributes that say nothing of what an op computes, or of where it must."""
 
@@ -111,12 +114,12 @@ class Rule:
 
         names = parameter_names(function)[skipped:] if callable(function) else []
         for name in names:
-            if name not in self._nodes and name not in ("match", "**"):
+            if name not in self._nodes and name not in _FOR_MATCH and name != "**":
                 known = ", ".join([*self._nodes, "match"])
                 raise Error(f"rule '{self.name}' has no '{name}' to hand over, only {known}")
-        return (
-            [*self._nodes, *[name for name in names if name == "match"]] if "**" in names else names
-        )
+        if "**" not in names:
+            return names
+        return [*self._nodes, *[name for name in names if name in _FOR_MATCH]]
 
     def _arguments(self, names: list[str], search: Search) -> dict[str, object]:
         arguments: dict[str, object] = {}

@@ -56,6 +56,8 @@ LEFT = {
     "h.select(True, x, 1)": "",
     "h.if_(False, lambda: h.abs(x), lambda: h.sine(x))": "sine",
     "h.case(h.convert(h.constant(True), 'i32'), [lambda: h.abs(x), lambda: h.sine(x)])": "sine",
+    "h.case(h.clamp(0, h.constant(-4), 1), [lambda: h.abs(x), lambda: h.sine(x)])": "abs",
+    "h.if_(h.compare(h.constant(200, 'ui8'), 3, 'GT'), lambda: h.abs(x), lambda: x)": "abs",
     "h.case(-1, [lambda: h.abs(x), lambda: h.sine(x), lambda: h.floor(x)])": "floor",
     "h.if_(p, lambda: h.add(x, 2), lambda: h.multiply(x, 2))": "constant if",
     "h.get_tuple_element(h.tuple([i, x]), 1)": "",

@@ -24,7 +24,8 @@ def simplify(module: Module) -> None:
       them become one op. Two converts do only if the first loses nothing.
     - A moved splat becomes a splat, a `dynamic_slice` at constants a `slice`, and a dynamic op
       whose shapes are all static its static form. Tuples that are taken apart again go.
-    - An `if`, `case` or `select` on a constant gives way to what it chooses.
+    - An `if`, `case` or `select` on a constant gives way to what it chooses. Comparisons, clamps
+      and converts of integer splats count as constants.
     - A `while` stops carrying values that never change, or that nothing needs.
     - Constants leave loops and branches, and dead and repeated ops go, as by `--cse`.
 

@@ -1,7 +1,8 @@
-"""Exact rules for the ops that only move elements or change their type."""
+"""Exact rules for the ops that move, choose or convert elements."""
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -126,6 +127,23 @@ def converted_integer(b: Builder, x: Value, element: Type) -> Value | None:
         return None
     fits = wrap_integer(number, element) == number
     return b.stablehlo.constant(number, element, _shape(x)) if fits else None
+
+
+@_rule(lambda b, x, y, direction: b.stablehlo.compare(x, y, direction))
+def compared_integers(b: Builder, x: Value, y: Value, direction: str) -> Value | None:
+    first, second = integer_constant(x), integer_constant(y)
+    if first is None or second is None or None in _shape(x):
+        return None
+    return b.stablehlo.constant(getattr(operator, direction.lower())(first, second), I1, _shape(x))
+
+
+@_rule(lambda b, low, x, high: b.stablehlo.clamp(low, x, high))
+def clamped_integer(b: Builder, low: Value, x: Value, high: Value) -> Value | None:
+    """JAX clamps the index of a `case`."""
+    least, number, most = map(integer_constant, (low, x, high))
+    if least is None or number is None or most is None or None in _shape(x):
+        return None
+    return b.stablehlo.constant(min(max(number, least), most), x.type)
 
 
 @_rule(lambda b, pred, x, y: b.stablehlo.select(pred, x, y))
