@@ -268,6 +268,7 @@ FAMILIES = {
         "tf-executor-gather-clusters",
         "tf-executor-to-functional-conversion",
         "to-clusters",
+        "tf-tpu-prepare-bridge",
         "tf-tpu-validate-inputs",
         "tf-tpu-validate-session-inputs",
     ],

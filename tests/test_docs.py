@@ -14,7 +14,7 @@ import skerry
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(python|console)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 NEEDS = {
-    "tensorflow": ("import tensorflow|--tf-shape-inference", pytest.mark.tensorflow),
+    "tensorflow": ("import tensorflow|--tf-shape-inference|--tpu-bridge", pytest.mark.tensorflow),
     "jax": (r"import jax|--execute|--jaxlib:", pytest.mark.jax),
     "dot": (r"skerry view.*\.(svg|png|pdf)", pytest.mark.program("dot")),
 }

@@ -26,7 +26,12 @@ JUDGED_ON_XLA = ("simplify", "wrap-composites", "inline-composites")
 NEEDS_XLA = "fold-constants"
 """It would compile for each program, so only its own tests run it."""
 
-PASSES = [name for name in pass_names() if is_builtin(name) and name not in (LOWERS, NEEDS_XLA)]
+BRIDGES = ["tpu-bridge", "tpu-bridge-v1", "xla-bridge", "lower-clusters"]
+"""They borrow from TensorFlow. tests/pipeline/test_bridges.py runs what they make."""
+
+PASSES = [
+    name for name in pass_names() if is_builtin(name) and name not in (LOWERS, NEEDS_XLA, *BRIDGES)
+]
 
 
 @functools.cache

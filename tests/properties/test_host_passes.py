@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+import pytest
 from properties.host_programs import LEAST_CHANGED_ON_HOST, host_programs
 
 import skerry
@@ -26,3 +28,12 @@ def test_the_output_is_valid_and_each_transfer_has_its_other_end():
         received = [op.string_attr("recv_key") for op in exchanges if op.results]
         assert received == keys(module, "tf._XlaSendFromHost")
     assert Counter(LEAST_CHANGED_ON_HOST) - changed == Counter()
+
+
+@pytest.mark.tensorflow
+def test_the_interpreter_gives_the_same_numbers_with_the_host_ops_taken_out():
+    for text in host_programs(20):
+        before, after = skerry.parse(text), skerry.run(skerry.parse(text), [*LEAST_CHANGED_ON_HOST])
+        for flag in (True, False):
+            inputs = np.float32(0.75), np.float32(-2.5), np.bool_(flag)
+            assert skerry.execute(after, *inputs) == skerry.execute(before, *inputs), text

@@ -89,11 +89,12 @@ NEED_A_FILE = ["externalize-weights", "embed-weights"]
 """tests/passes/general/test_weights.py takes programs there and back."""
 
 ONLY_VALIDATE = [
+    "tf-tpu-prepare-bridge",
     "tf-tpu-validate-inputs",
     "tf-tpu-validate-session-inputs",
     "verify-clustering-pass",
 ]
-"""These change nothing, by their definition."""
+"""Without options, these change nothing."""
 
 
 def outputs(module, names):

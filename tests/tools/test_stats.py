@@ -39,6 +39,9 @@ def test_counts_without_decoding(monkeypatch):
         "constants": 4,
         "constant_bytes": 800 + 2000 + 80 + 3,
         "stored_bytes": 800 + 2 + 0 + 3,
+        "transfers": dict.fromkeys(
+            ("to_host", "to_device", "bytes_to_host", "bytes_to_device", "unsized"), 0
+        ),
     }
 
 

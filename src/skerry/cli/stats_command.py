@@ -12,6 +12,7 @@ from skerry.cli.terminal import load_input, uses_colour
 from skerry.ir.diagnostics import clip
 from skerry.tools.excerpts import counted, printable
 from skerry.tools.stats import FunctionStats, Stats, module_stats
+from skerry.tools.transfers import describe_transfers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(stats, indent=2))
         return 0
     print(_summary(stats))
+    if transfers := describe_transfers(stats["transfers"]):
+        print(transfers)
     for heading, counts in (("Dialect", stats["ops_by_dialect"]), ("Op", stats["ops_by_name"])):
         rows = [(name, f"{n:,}", f"{n / stats['ops']:.1%}") for name, n in counts.items()]
         _print_table((heading, "Count", "Share"), rows, arguments.top)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from skerry.pipeline.bridges import BRIDGES
+
 PASSES = {
     "tf-executor-tpu-v1-island-outlining": "tf.executor.tpu_v1_island_outlining",
     "xla-adjust-layout": "hlo.adjust_layout",
@@ -25,10 +27,12 @@ PASSES = {
     "tf-unify-predicates": "tf.control_flow.unify_predicates",
     "tf-device-cluster-outlining": "tf.clusters.cluster_outlining",
     "tf-device-constant-sinking": "tf.clusters.constant_sinking",
+    "tf-tpu-prepare-bridge": "tf.clusters.prepare_bridge",
     "tf-tpu-validate-inputs": "tf.clusters.validate_inputs",
     "tf-tpu-validate-session-inputs": "tf.clusters.validate_session_inputs",
     "tf-xla-cluster-formation": "tf.clusters.xla_cluster_formation",
     "tf-tpu-sharding-identification": "tf.clusters.sharding_identification",
+    "lower-clusters": "tf.clusters.lower_clusters",
     "verify-clustering-pass": "tf.clusters.verify_clustering",
     "tf-mark-ops-for-outside-compilation": "tf.host.mark_host_ops",
     "tf-extract-head-tail-outside-compilation": "tf.host.extract_head_and_tail",
@@ -81,5 +85,6 @@ PIPELINES: dict[str, tuple[str, list[str]]] = {
             "tf-executor-break-up-islands",
         ],
     ),
+    **BRIDGES,
 }
 """Named pipelines: a summary, and the steps."""

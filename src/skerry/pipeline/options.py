@@ -87,7 +87,7 @@ def parse_options(name: str, function: Callable[..., object], text: str) -> dict
     if "file" in declared and bare and _flag(re.split(r"[=\s]", bare)[0]) not in declared:
         return {"file": read_option(name, declared["file"], bare)}
     values: dict[str, object] = {}
-    for flag, written in _split(name, text):
+    for flag, written in split_options(name, text):
         option = declared.get(_flag(flag))
         if option is None:
             known = f"its options are {', '.join(declared)}" if declared else "it takes none"
@@ -123,7 +123,7 @@ def _flag(parameter: str) -> str:
     return parameter.removesuffix("_").replace("_", "-")
 
 
-def _split(name: str, text: str) -> list[tuple[str, str | None]]:
+def split_options(name: str, text: str) -> list[tuple[str, str | None]]:
     found = []
     rest = unquote(text.strip())
     while rest:

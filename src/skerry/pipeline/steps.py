@@ -80,9 +80,12 @@ def steps_for(
 ) -> list[Step]:
     """The steps of the pass or named pipeline `name`. A misspelling may be of `other_flags`."""
     if name in PIPELINES:
-        if options:
-            raise Error(f"the pipeline '{name}' takes no options")
-        return _parse(",".join(PIPELINES[name][1]), depth)
+        steps = _parse(",".join(PIPELINES[name][1]), depth)
+        if not options:
+            return steps
+        from skerry.pipeline.tailoring import tailor
+
+        return tailor(name, steps, options, _parse)
     function = find_pass(name)
     if function is not None:
         return [Step(name, function, options, depth)]

@@ -16,6 +16,7 @@ from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import storage_size
+from skerry.tools.transfers import Transfers, count_transfers
 
 
 class FunctionStats(TypedDict):
@@ -40,6 +41,7 @@ class Stats(TypedDict):
     constants: int
     constant_bytes: int
     stored_bytes: int
+    transfers: Transfers
 
 
 def module_stats(module: Operation) -> Stats:
@@ -57,6 +59,7 @@ def module_stats(module: Operation) -> Stats:
         "constants": len(constants),
         "constant_bytes": sum(map(_full_size, constants)),
         "stored_bytes": sum(map(_stored_size, constants)),
+        "transfers": count_transfers(ops),
     }
 
 

@@ -23,7 +23,8 @@ _LEGEND = (
 class PassRecord(NamedTuple):
     """`seconds` is None if the pass raised, and `changed_lines` if its result cannot be printed.
 
-    `verdict` is the checker's status and its explanation.
+    `verdict` is the checker's status and its explanation. `transfers` describes those between host
+    and device, before and after.
     """
 
     name: str
@@ -36,6 +37,7 @@ class PassRecord(NamedTuple):
     verdict: tuple[str, str] | None
     error: str | None
     layers: Sequence[str] = ()
+    transfers: tuple[str, str] = ("", "")
 
 
 def page(input_name: str, records: Sequence[PassRecord]) -> str:
@@ -69,7 +71,8 @@ def _headline(records: Sequence[PassRecord]) -> str:
         for number, record in enumerate(records, 1)
         if record.error is not None
     ]
-    return f"{counted(len(records), 'pass')} in {_time(total)}.{''.join(failures)}"
+    transfers = f" The result has {records[-1].transfers[1]}." if records[-1].transfers[1] else ""
+    return f"{counted(len(records), 'pass')} in {_time(total)}.{transfers}{''.join(failures)}"
 
 
 def _overview(records: Sequence[PassRecord]) -> str:
@@ -102,6 +105,9 @@ def _section(number: int, record: PassRecord, has_room: bool) -> str:
         parts.append(f'<pre class="error">{markup_text(record.error)}</pre>')
     elif record.verdict is not None:
         parts.append(f"<pre>{markup_text(record.verdict[1])}</pre>")
+    if record.transfers[0] != record.transfers[1]:
+        before, after = (text or "no transfers" for text in record.transfers)
+        parts.append(f"<p>{before} → {after}</p>")
     return "\n".join(
         [*parts, _count_changes(record), _layers(record), record.diff_table, "</details>"]
     )

@@ -16,6 +16,7 @@ from skerry.tools.report.diff import align
 from skerry.tools.report.diff_table import diff_table, is_change
 from skerry.tools.report.listing import Lister
 from skerry.tools.report.page import PassRecord, page
+from skerry.tools.transfers import count_transfers, describe_transfers
 
 if TYPE_CHECKING:
     from skerry.checker.equivalence import Verdict
@@ -30,6 +31,7 @@ class _Snapshot:
         ops = module.descendants()
         self.counts = Counter(op.name for op in ops)
         self.layers = Counter((op.layer_name, op.name) for op in ops if not op.is_terminator)
+        self.transfers = describe_transfers(count_transfers(ops))
         self.large_constants: dict[object, Attribute] = {
             (op, name): value
             for op in ops
@@ -102,6 +104,7 @@ class Report(Hook):
                 verdict=None if verdict is None else (verdict.status, str(verdict)),
                 error=error,
                 layers=_changed_layers(old, new),
+                transfers=(old.transfers, new.transfers),
             )
         )
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
 
+from skerry.frameworks.protobuf_wire import bytes_field, int_field, varint
 from skerry.ir.core import Operation
 from skerry.ir.strings import from_bytes
-from skerry.passes.tf.clusters.wire_format import Message, integer_field, packed_field
+from skerry.passes.tf.clusters.wire_format import Message
 
 SHARDING = "_XlaSharding"
 SHARDING_V2 = "_XlaShardingV2"
@@ -68,12 +69,8 @@ def split_by_rows(rank: int, cores: int) -> str:
 
 
 def _encode(kind: Kind, tiles: list[int], devices: list[int]) -> str:
-    fields = (
-        integer_field(_TYPE, kind),
-        packed_field(_TILES, tiles),
-        packed_field(_DEVICES, devices),
-    )
-    return from_bytes(b"".join(fields))
+    tiling = bytes_field(_TILES, *map(varint, tiles)) + bytes_field(_DEVICES, *map(varint, devices))
+    return from_bytes(int_field(_TYPE, kind) + tiling)
 
 
 def _from_message(message: Message) -> Sharding:

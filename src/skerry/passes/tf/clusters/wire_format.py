@@ -51,15 +51,6 @@ class Message:
         return [item for item in self._fields[number] if isinstance(item, bytes)]
 
 
-def packed_field(number: int, values: list[int]) -> bytes:
-    data = b"".join(map(_encode, values))
-    return _encode(number * 8 + _DELIMITED) + _encode(len(data)) + data
-
-
-def integer_field(number: int, value: int) -> bytes:
-    return _encode(number * 8 + _VARINT) + _encode(value)
-
-
 def _varint(data: bytes, start: int) -> tuple[int, int]:
     value = 0
     for offset, byte in enumerate(data[start : start + 10]):
@@ -67,7 +58,3 @@ def _varint(data: bytes, start: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, start + offset + 1
     raise ValueError("a number does not end")
-
-
-def _encode(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _encode(value >> 7)

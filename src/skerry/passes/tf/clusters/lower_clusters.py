@@ -1,0 +1,175 @@
+"""`--lower-clusters`."""
+
+from __future__ import annotations
+
+from skerry.analysis.captures import with_descendants
+from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf.xla_support import is_transferable
+from skerry.frameworks.borrowing import borrow
+from skerry.frameworks.client import ask
+from skerry.ir.attributes import TRUE, DictAttr, IntegerAttr, OpaqueAttr, SymbolRef
+from skerry.ir.builder import Builder
+from skerry.ir.core import Block, Module, Operation, Region, Value
+from skerry.ir.diagnostics import Error
+from skerry.ir.functions import create_function, has_body, signature_of
+from skerry.ir.records import CONSTANT
+from skerry.ir.strings import from_bytes
+from skerry.ir.symbols import SymbolTable, SymbolTables
+from skerry.ir.types import I32, TensorType, Type, function_type, spell_shape, storage_size
+from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
+from skerry.passes.tf.to_stablehlo import to_stablehlo
+from skerry.rewrite.edits import cast, move_body
+from skerry.rewrite.outline import PRIVATE
+from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden, reachable_symbols
+
+_DYNAMIC_LOWERING = [
+    *("tf-functional-control-flow-to-regions", "inline", "tf-shape-inference", "canonicalize"),
+    "xla-legalize-tf{device-type=XLA_CPU_JIT use-tf2xla-fallback=true}",
+    *("canonicalize", "hlo-legalize-to-stablehlo", "symbol-dce"),
+]
+_VERSIONS = DictAttr({"producer": IntegerAttr(0, I32)})
+_FEEDS = ("tf.Infeed", "tf.Outfeed")
+_SERIALIZE = "skerry.frameworks.tensorflow_side.portable_artifacts:serialize"
+
+
+def lower_clusters(module: Module) -> None:
+    """Turn each `tf_device.cluster_func` into StableHLO behind a `tf.XlaCallModule`.
+
+    The result exports and runs in plain TensorFlow, whose passes do the lowering. Constant operands
+    are compiled in. Variables must have been lifted out, as the bridges do. Dynamic shapes
+    need jaxlib too, and not every op lowers with them.
+
+    A cluster stays, with a warning, if it talks to the host or to other replicas, or runs on
+    several cores.
+    """
+    tables = SymbolTables()
+    lowered: list[tuple[Operation, Module, list[Value]]] = []
+    spent: set[Operation] = set()
+    for call in module.walk("tf_device.cluster_func"):
+        symbols = reachable_symbols([call], tables)
+        reason = _reason_to_stay(call, symbols)
+        if reason:
+            call.warn(f"is not lowered: it {reason}")
+            continue
+        program, inputs = _program(call, tables)
+        _lower(program, call)
+        lowered.append((call, program, inputs))
+        spent.update(symbols)
+    artifacts = [
+        ask("tensorflow", _SERIALIZE, str(program), task="serialize a cluster")
+        for _, program, _ in lowered
+    ]
+    names = {call.string_attr(REPLICATION_INFO) for call, _, _ in lowered} - {None}
+    for (call, program, inputs), (artifact, version) in zip(lowered, artifacts, strict=True):
+        _replace(call, program, inputs, artifact, version)
+    for op in module.walk("tf.TPUCompilationResult"):
+        if op.string_attr("_tpu_compilation_status") in names and not op.result.is_used:
+            op.erase()
+    erase_unreachable(module, lambda symbol: symbol in spent and is_hidden(symbol, module))
+
+
+def _reason_to_stay(call: Operation, symbols: list[Operation]) -> str:
+    if (call.int_attr("num_cores_per_replica") or 1) > 1:
+        return "runs on several cores"
+    is_replicated = call.enclosing("tf_device.replicate") is not None
+    for op in with_descendants(symbols):
+        state = {effect.resource for effect in op.record.effects or ()}
+        if state & {"Send", "Recv"} or op.name.startswith(_FEEDS):
+            return f"talks to the host through '{op.name}'"
+        is_collective = any(kind.startswith("Collective") for kind in state)
+        if is_replicated and (is_collective or op.name == "tf.XlaReplicaId"):
+            return f"depends on the other replicas through '{op.name}'"
+    return ""
+
+
+def _program(call: Operation, tables: SymbolTables) -> tuple[Module, list[Value]]:
+    """A module whose `@main` does what `call` does, and the operands that it still takes."""
+    function = tables.resolve(call, call.attr("func", SymbolRef))
+    if function is None or not has_body(function):
+        raise call.error("needs a function with a body")
+    for type in (*call.operand_types, *call.result_types):
+        if not is_transferable(type):
+            raise call.error(f"cannot be lowered: XLA can neither take nor return a '{type}'")
+    copy = function.clone()
+    body, inputs, constants = copy.body, [], []
+    for operand, argument in zip(call.operands, body.arguments, strict=True):
+        if operand.op is not None and operand.op.record.has(CONSTANT):
+            argument.replace_uses_with(Builder.at_start(body).insert(operand.op.clone()).result)
+            constants.append(argument)
+        else:
+            inputs.append(operand)
+    body.erase_arguments(constants)
+    type = function_type([value.type for value in body.arguments], signature_of(function).results)
+
+    versions = tables.around(call).module.attrs.get("tf.versions")
+    program = Module(DictAttr({"tf.versions": versions or _VERSIONS}))
+    program.add_region(Region(Block()))
+    program.body.append(create_function("main", type, copy.take_regions()[0], origin=function))
+    table = SymbolTable(program)
+    for symbol in reachable_symbols([function], tables):
+        callee = symbol.clone()
+        callee.attrs = callee.attrs.updated({**PRIVATE, "tf._noinline": None})
+        table.insert(callee)
+    return program, inputs
+
+
+def _lower(program: Module, call: Operation) -> None:
+    is_static = all(storage_size(type) is not None for type in call.operand_types)
+    try:
+        (to_stablehlo if is_static else _lower_dynamic)(program)
+    except Error as error:
+        advice = "" if is_static else ", which may need inputs of static shape"
+        note = call.diagnostic(f"in lowering this cluster{advice}", "note")
+        raise Error([*error.diagnostics, note]) from None
+
+
+def _lower_dynamic(program: Module) -> None:
+    """TensorFlow computes dynamic shapes in the `shape` dialect, which only jaxlib lowers."""
+    borrow(program, "tensorflow", _DYNAMIC_LOWERING)
+    if any(program.walk("shape.*", "tensor.*", "arith.*")):
+        _drop_shape_constraints(program)
+        borrow(program, "jaxlib", ["shape-legalize-to-stablehlo", "canonicalize"])
+    for op in program.descendants():
+        if op.dialect not in ("stablehlo", "func"):
+            raise op.error("does not lower to StableHLO")
+    # With this mark, TensorFlow refines the shapes from those of the inputs when it runs the op.
+    program.attrs = DictAttr({"jax.uses_shape_polymorphism": TRUE})
+
+
+def _drop_shape_constraints(program: Module) -> None:
+    """StableHLO has no form for these. XLA checks the same when it refines the shapes."""
+    for op in program.walk("shape.assuming"):
+        op.replace_with(move_body(op.body, op))
+    for op in reversed(list(program.walk("shape.assuming_all", "shape.cstr_*"))):
+        op.erase()
+
+
+def _replace(
+    call: Operation, program: Module, inputs: list[Value], artifact: bytes, version: int
+) -> None:
+    main = SymbolTable(program).get("main")
+    assert main is not None
+    types = signature_of(main).results
+    attrs = {
+        "module": from_bytes(artifact),
+        "version": version,
+        "Sout": [_shape_attr(type) for type in types],
+        "platforms": ["CPU"],
+        # Nothing in the module is particular to the platform that it was lowered for.
+        "disabled_checks": ["platform"],
+    }
+    builder = Builder.before(call)
+    new = builder.create("tf.XlaCallModule", inputs, types, attrs)
+    new.set_attr("device", call.attrs.get("device"))
+    compiled_in = dict.fromkeys(value.op for value in call.operands if value not in inputs)
+    call.replace_with(
+        [cast(builder, new.results[old.index], old.type, TENSORFLOW) for old in call.results]
+    )
+    for constant in compiled_in:
+        if constant is not None and not constant.result.is_used:
+            constant.erase()
+
+
+def _shape_attr(type: Type) -> OpaqueAttr:
+    shape = type.shape if isinstance(type, TensorType) else None
+    return OpaqueAttr("tf_type.shape", f"<{spell_shape(shape)[:-1]}>")
