@@ -9,7 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from skerry import dialects as _dialects  # noqa: F401 (registers the dialects' loaders)
-from skerry.api import check, partition, run, to_callable
+from skerry.api import check, partition, run, split, to_callable
 from skerry.formats.loading import load, parse
 from skerry.formats.saving import save
 from skerry.ir.attributes import Attribute, SymbolRef
@@ -68,6 +68,7 @@ __all__ = [
     "run",
     "save",
     "set_argument_types",
+    "split",
     "tensor_type",
     "to_callable",
     "verify",

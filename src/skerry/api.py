@@ -16,10 +16,12 @@ from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline
 
 if TYPE_CHECKING:
+    import os
     from collections.abc import Callable, Sequence
 
     from skerry.checker.equivalence import Verdict
     from skerry.interpreter.npz import Inputs
+    from skerry.passes.general.support.op_policy import Listed
     from skerry.passes.general.support.partition_summary import PartitionSummary
     from skerry.pipeline.registry import PassFunction
 
@@ -122,6 +124,38 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
     from skerry.frameworks import xla
 
     return xla.to_callable(module, function)
+
+
+def split(
+    module: Module,
+    folder: str | os.PathLike[str],
+    supported: Listed | Callable[[Operation], bool | str | None] = (),
+    *,
+    unsupported: Listed = (),
+    inputs: Inputs | None = None,
+    per_op: bool = False,
+    target: str = "npu",
+    min_size: int = 1,
+    min_intensity: float = 0.0,
+    weights: str = "embed",
+) -> dict[str, Any]:
+    """Write the partitions of `module`, which stays as it is, into `folder`. Returns the manifest.
+
+    `supported` is a list of ops, the path of one, or a callback as for `partition`. With `inputs`,
+    each part also gets the arrays that it takes and gives. `per_op` writes each distinct op.
+    """
+    from skerry.passes.general.support.op_policy import ListPolicy
+    from skerry.tools.split.part_files import write_ops, write_partitions
+
+    require_module(module, "split")
+    verify(module)
+    if callable(supported) and unsupported:
+        raise Error("'unsupported' goes with a list of supported ops, and not with a callback")
+    policy = supported if callable(supported) else ListPolicy(supported, unsupported)
+    if per_op:
+        return write_ops(module, folder, policy if supported or unsupported else None, inputs)
+    limits = {"min_size": min_size, "min_intensity": min_intensity, "weights": weights}
+    return write_partitions(module.clone(), folder, policy, inputs, target=target, **limits)[0]
 
 
 def _as_text(op: Operation) -> str:

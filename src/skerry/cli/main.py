@@ -21,6 +21,7 @@ _COMMANDS = {
     "check": "tell whether two modules do the same",
     "run": "run a module on arrays, or find the op that makes a NaN",
     "reduce": "shrink a module while it still shows a fault",
+    "split": "write a module's partitions as files that a back end can compile",
     "extract": "cut a function or a part of one out of a module",
     "view": "draw a module as a graph",
     "stats": "count a module's ops, functions and constant bytes",

@@ -1,5 +1,7 @@
 """Run a module on the CPU: StableHLO, TensorFlow's dialects, or both.
 
+FILE may be a folder that `skerry split` wrote, whose parts --runner sends to your own back end.
+
 Exits with 1 if it cannot run, if one of its checks fails, or if a NaN that was sought is found.
 """
 
@@ -13,6 +15,7 @@ from threading import Event, Thread
 import numpy as np
 
 from skerry.cli.arguments import add_input, count
+from skerry.cli.folder_runs import FolderRun, add_runner_arguments
 from skerry.cli.terminal import load_input, progress, show
 from skerry.formats.saving import replacing
 from skerry.interpreter.evaluator import Hooks
@@ -23,6 +26,7 @@ from skerry.interpreter.numerics import range_text, type_text
 from skerry.interpreter.runtime import Array, leaves
 from skerry.interpreter.seeded_inputs import SeededInputs
 from skerry.ir.diagnostics import Diagnostic
+from skerry.passes.general.embed_weights import embed_weights
 
 _MOST_ROWS = 40
 _SECONDS_BETWEEN_COUNTS = 0.2
@@ -44,15 +48,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--find-inf", action="store_true", help="stop at the first op that makes an infinity"
     )
+    parser.add_argument(
+        "--weights", metavar="FILE.safetensors", help="what --externalize-weights took out"
+    )
+    add_runner_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    entry = Entry(load_input(arguments.file), arguments.function)
+    folder = FolderRun.of(arguments)
+    if folder and not folder.has_host:
+        return folder.try_each_op(arguments.seed)
+    module = folder.host if folder else load_input(arguments.file)
+    if arguments.weights is not None:
+        embed_weights(module, file=arguments.weights)
+    if folder and arguments.inputs is None and arguments.weights is None:
+        arguments.inputs = folder.saved_inputs()
+    entry = Entry(module, arguments.function)
     arrays = _inputs(entry, arguments)
     search = NanSearch(arguments.find_nan, arguments.find_inf)
     is_searching = arguments.find_nan or arguments.find_inf
     with _counting_ops(entry):
-        outcome = entry.run(arrays, Hooks(search.observe if is_searching else None))
+        take_over = folder.take_over() if folder else None
+        outcome = entry.run(arrays, Hooks(search.observe if is_searching else None, take_over))
+    if folder:
+        folder.report()
     search.check_outcome(entry, arrays, outcome)
     if is_searching:
         _note(f"no op made {' or '.join(search.sought)}")

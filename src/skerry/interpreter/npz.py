@@ -96,4 +96,6 @@ def _read_array(data: bytes) -> Array:
 def _storable(array: Array) -> Array:
     if array.dtype == object:
         return array.astype(bytes)
-    return array if array.dtype.isbuiltin == 1 else array.view(f"V{array.itemsize}")
+    # A dtype that came from a worker is a copy, which does not count as built in.
+    is_numpys = np.dtype(array.dtype.type).isbuiltin == 1
+    return array if is_numpys else array.view(f"V{array.itemsize}")

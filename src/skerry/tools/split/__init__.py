@@ -1,0 +1,1 @@
+"""Partitions as files that a back end can take, and running them."""
