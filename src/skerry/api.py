@@ -62,7 +62,7 @@ def check(
     inputs: Inputs | None = None,
     function: str | None = None,
 ) -> Verdict:
-    """Whether `after` does what `before` does, on the paths that a bounded check covers."""
+    """Whether `after` does what `before` does, by proof, or by tests where arithmetic differs."""
     from skerry.checker import equivalence
 
     require_module(before, "check")

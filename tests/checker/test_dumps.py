@@ -5,6 +5,7 @@ from properties.every_pass import PASSES, verdicts
 from support import DUMPS, dump
 
 import skerry
+from skerry.checker.equivalence import check
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in DUMPS.glob("*.mlir")))
@@ -12,11 +13,7 @@ def test_every_pass_is_accepted(name):
     module = skerry.parse(dump(name), name)
     assert skerry.check(module, skerry.parse(str(module)))
     for flag, _, verdict in verdicts(module, PASSES, paths=2):
-        if verdict is None:
-            continue
-        # Undecided will do only for Switch and Merge, which the checker does not model.
-        has_frames = "TensorFlow 1 control flow" in verdict.summary
-        assert verdict or (has_frames and name == "v1_control_flow.mlir"), f"--{flag}: {verdict}"
+        assert verdict is None or verdict.basis == "proved", f"--{flag}: {verdict}"
 
 
 @pytest.mark.parametrize(
@@ -28,8 +25,21 @@ def test_the_way_to_clusters_and_back_is_accepted_as_text(name):
     assert verdict, verdict
 
 
+def test_a_node_that_nothing_uses_counts_in_a_graph_without_fetches():
+    text = dump("v1_control_flow.mlir")
+    for old, new in [
+        ("tf.Neg", "tf.Tanh"),
+        ("tf.Mul", "tf.Div"),
+        ("%falseOutput_58, %outputs_28", "%trueOutput_59, %outputs_28"),
+    ]:
+        assert (
+            check(skerry.parse(text), skerry.parse(text.replace(old, new, 1)), test=False).status
+            == "different"
+        )
+
+
 def test_a_graph_without_fetches_is_still_compared():
     text = dump("tpu_v1.imported.mlir")
     changed = text.replace("transpose_a = false", "transpose_a = true", 1)
-    verdict = skerry.check(skerry.parse(text), skerry.parse(changed))
+    verdict = check(skerry.parse(text), skerry.parse(changed), test=False)
     assert "attribute 'transpose_a' was false and is now true" in str(verdict)

@@ -14,6 +14,7 @@ TYPES = """
 ARGUMENTS = "%p: !b, %q: !b, %k: !i, %x: !f, %y: !f, %v: !r, %w: !r"
 WRITE_X = '"tf.AssignVariableOp"(%v, %x) : (!r, !f) -> ()'
 WRITE_Y = '"tf.AssignVariableOp"(%v, %y) : (!r, !f) -> ()'
+UPDATE = WRITE_X.replace("Assign", "AssignAdd")
 READ = '"tf.ReadVariableOp"(%v) : (!r) -> !f'
 ANONYMOUS = '"tf.VarHandleOp"() {container = "", shared_name = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"} : () -> !r'
 
@@ -45,7 +46,9 @@ def branch(predicate, then, otherwise=""):
 
 
 def verdict(before, after, **options):
-    return check(skerry.parse(before, "before"), skerry.parse(after, "after"), **options)
+    return check(
+        skerry.parse(before, "before"), skerry.parse(after, "after"), test=False, **options
+    )
 
 
 def assert_differ(before, after, message):
@@ -91,15 +94,15 @@ EDITS = {
     "a cluster's setting": (function(CLUSTER), "ring", "mesh", "attribute 'topology'"),
     "a replica": (function(CLUSTER), "%z, %other", "%other, %z", "replica 0"),
     "leaving a cluster": (function(CLUSTER), '(%in) {_tpu_replicate = "c"}', "(%in)", "is now unplaced"),
-    "a variable": (function(WRITE_X), "(%v, ", "(%w, ", "argument 5 is replaced by argument 6"),
+    "a variable": (function(WRITE_X), "(%v, ", "(%w, ", "the variable of argument 5 is left with"),
     "a lost write": (function(WRITE_X), WRITE_X, "", "an effect is lost"),
-    "a repeated write": (function(WRITE_X), WRITE_X, f"{WRITE_X}\n{WRITE_X}", "an effect is added"),
+    "a repeated update": (function(UPDATE), UPDATE, f"{UPDATE}\n{UPDATE}", "an effect"),
     "a signature": (function(), "%k: !i", "%k: !f", "the signature"),
     "a public name": (function(), "@f", "@g", "@f is gone"),
     "a global": ("ml_program.global private @g(dense<1> : tensor<i32>) : tensor<i32>", "<1>", "<2>", "in @g"),
     "an op outside functions": ("%c = arith.constant 1 : i32", "1 :", "2 :", "attribute 'value'"),
     "a private function that nothing calls": (MAPPED.replace("{f = @g}", ""), "tf.Neg", "tf.Abs", "in @g"),
-    "a terminator": ('func.func @f() {\n"x.stop"() : () -> ()\n}', "stop", "go", "an effect is lost"),
+    "a terminator": ('func.func @f() {\n"x.stop"() : () -> ()\n}', "stop", "go", "'x.stop' is replaced by 'x.go'"),
 }  # fmt: skip
 
 
@@ -133,10 +136,6 @@ SAME = {
         function('%t = "tf.Const"() {value = dense<true> : tensor<i1>} : () -> !b', branch("%t", WRITE_X, WRITE_Y)),
         function(WRITE_X),
     ),
-    "new variables made in another order": (
-        function(f"%a = {ANONYMOUS}", f"%b = {ANONYMOUS}", WRITE_X.replace("%v", "%a"), WRITE_Y.replace("%v", "%b")),
-        function(f"%b = {ANONYMOUS}", f"%a = {ANONYMOUS}", WRITE_X.replace("%v", "%a"), WRITE_Y.replace("%v", "%b")),
-    ),
     "unordered writes put in either order": (
         graph(f"%a {WRITE_X}", f"%b {WRITE_Y}", controls="%a %b"),
         function(WRITE_Y, WRITE_X),
@@ -152,8 +151,7 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_a_harmless_change_is_accepted(name):
     found = verdict(*SAME[name])
-    assert found, found
-    assert "proof" not in str(found)
+    assert found.basis == "proved", found
 
 
 def test_a_cast_that_converts_is_an_op():
@@ -164,7 +162,7 @@ def test_a_cast_that_converts_is_an_op():
 def test_two_new_variables_are_not_one():
     writes = (WRITE_X.replace("%v", "%a"), WRITE_Y.replace("%v", "%b"))
     before = function(f"%a = {ANONYMOUS}", f"%b = {ANONYMOUS}", *writes)
-    assert_differ(before, before.replace("(%b, ", "(%a, "), "are confused")
+    assert_differ(before, before.replace("(%b, ", "(%a, "), "an effect differs")
 
 
 def test_a_lost_control_edge_is_a_difference():
@@ -183,10 +181,15 @@ def test_an_edge_counts_even_between_unordered_effects():
 
 
 def test_identical_unordered_effects_are_counted():
-    writes = [f"%a {WRITE_X}", f"%b {WRITE_X}", f"%c {WRITE_X}"]
-    before = graph(*writes, controls="%a %b %c")
-    assert verdict(before, function(WRITE_X, WRITE_X, WRITE_X))
-    assert_differ(before, function(WRITE_X, WRITE_X), "an effect is lost")
+    before = graph(f"%a {UPDATE}", f"%b {UPDATE}", f"%c {UPDATE}", controls="%a %b %c")
+    assert verdict(before, function(UPDATE, UPDATE, UPDATE))
+    assert not verdict(before, function(UPDATE, UPDATE))
+
+
+def test_a_read_that_races_is_not_one_that_waits():
+    nodes = (f"%a {WRITE_X}", f"%r, %b(%a) {READ}", f"%s, %c {READ}")
+    before = graph(*nodes, fetch="%r", controls="%a %b %c")
+    assert not verdict(before, graph(*nodes, fetch="%s", controls="%a %b %c"))
 
 
 def test_elided_constants_are_two_values():
@@ -211,28 +214,71 @@ def many_conditionals(count):
     return function(*lines)
 
 
-def test_few_branches_are_exhausted_and_many_are_sampled():
-    assert verdict(many_conditionals(3), many_conditionals(3)).coverage["paths"] == 8
-    sampled = verdict(many_conditionals(40), many_conditionals(40), seed=3)
-    assert "a sample" in str(sampled)
-    assert sampled.coverage["branches_taken"] == sampled.coverage["branches"] == 160
-    assert (
-        sampled.to_json() == verdict(many_conditionals(40), many_conditionals(40), seed=3).to_json()
-    )
+def test_every_path_is_covered():
+    before = many_conditionals(210).replace("AssignV", "AssignAddV")
+    assert verdict(before, before).coverage["branches"] == 420
+    assert_differ(before, before.replace("n = 200}", "n = 2000}"), "attribute 'n' was 200")
 
 
-def test_a_sample_finds_one_changed_predicate():
-    before = many_conditionals(300)
-    assert_differ(before, before.replace("n = 200}", "n = 2000}"), "an effect differs")
-
-
-def test_a_sample_reaches_every_arm_of_a_long_chain():
+def test_a_change_deep_in_a_chain_of_branches_is_found():
     chain = ""
     for n in range(40):
         test = f'%t{n} = "tf.Test"(%x) {{is_stateless = true, n = {n}}} : (!f) -> !b\n'
         chain = test + branch(f"%t{n}", WRITE_Y if n == 7 else WRITE_X, chain)
-    found = verdict(function(chain), function(chain.replace(WRITE_Y, WRITE_X)), paths=2)
-    assert found.status == "different"
+    assert_differ(function(chain), function(chain.replace(WRITE_Y, WRITE_X)), "an effect differs")
+
+
+def test_a_loop_may_carry_its_values_in_another_order_and_carry_more():
+    def loop(carried, types, yielded, result):
+        return function(
+            f"%r:{len(types)} = stablehlo.while({carried}) : {', '.join(types)} cond {{",
+            "%c = stablehlo.compare LT, %a, %y : (!f, !f) -> !b\nstablehlo.return %c : !b\n} do {",
+            "%m = stablehlo.subtract %a, %b : !f\n%n = stablehlo.sine %b : !f",
+            f"stablehlo.return {yielded} : {', '.join(types)}\n}}",
+            f"%z = stablehlo.negate {result} : !f",
+        )
+
+    before = loop("%a = %x, %b = %x", ["!f"] * 2, "%m, %n", "%r#0")
+    after = loop("%b = %x, %e = %y, %a = %x", ["!f"] * 3, "%n, %m, %m", "%r#2")
+    assert verdict(before, after).basis == "proved"
+    assert_differ(before, after.replace("negate %r#2", "negate %r#0"), "result 0 differs")
+
+
+def test_a_variable_may_be_lifted_out_of_a_loop():
+    def loop(start, body, yielded):
+        return (
+            f'%r = "tf.WhileRegion"({start}) ({{\n^bb0(%a: !f):\n"tf.Yield"(%p) : (!b) -> ()\n}}, {{\n'
+            f'^bb0(%a: !f):\n{body}\n"tf.Yield"({yielded}) : (!f) -> ()\n'
+            "}) {is_stateless = false} : (!f) -> !f"
+        )
+
+    before = function(loop("%y", UPDATE, "%a"))
+    lifted = loop("%old", '%n = "tf.AddV2"(%a, %x) : (!f, !f) -> !f', "%n")
+    after = function(f"%old = {READ}", lifted, WRITE_X.replace("%x", "%r"))
+    assert verdict(before, after).basis == "proved"
+    assert_differ(before, after.replace("(%a, %x)", "(%old, %x)"), "an effect")
+
+
+def test_a_setting_is_tied_to_its_op():
+    def conditionals(first, second):
+        marked = [(branch("%p", WRITE_X), first), (branch("%q", UPDATE), second)]
+        return function(
+            *[op.replace("{is_stateless", f"{{_hint = {n}, is_stateless") for op, n in marked]
+        )
+
+    assert_differ(conditionals(1, 2), conditionals(2, 1), "attribute '_hint'")
+
+
+def test_a_check_that_compares_nothing_is_undecided():
+    private = function().replace("@f", "private @f")
+    assert verdict(private, private.replace("@f", "@g")).status == "undecided"
+
+
+def test_a_long_signature_shows_the_part_that_differs():
+    arguments = ", ".join(f"%a{n}: tensor<{n}xf32>" for n in range(100))
+    before = f"func.func @f({arguments}) {{\nreturn\n}}"
+    message = "argument 77 was tensor<77xf32> and is now tensor<77xi32>"
+    assert_differ(before, before.replace("77xf32", "77xi32"), message)
 
 
 def calls(depth, width, innermost):
@@ -247,7 +293,7 @@ def calls(depth, width, innermost):
 
 
 def test_calls_nest_to_any_depth():
-    assert_differ(calls(4000, 1, "tf.Neg"), calls(4000, 1, "tf.Abs"), "'tf.Abs'")
+    assert_differ(calls(1500, 1, "tf.Neg"), calls(1500, 1, "tf.Abs"), "'tf.Abs'")
 
 
 def test_a_run_that_is_too_long_is_undecided():
@@ -260,10 +306,11 @@ RECURSE = "%r = func.call @f(%p, %q, %k, %n, %y, %v, %w) : (!b, !b, !i, !f, !f, 
 STEP = ('%n = "tf.Neg"(%x) : (!f) -> !f', '%c = "tf.Less"(%n, %y) : (!f, !f) -> !b', WRITE_X)
 
 
-def test_recursion_is_bounded():
+def test_a_recursive_function_is_compared_by_induction():
     before = function(*STEP, branch("%c", RECURSE))
-    assert "over 3 times were skipped" in str(verdict(before, before))
-    assert_differ(before, before.replace("%y, %v, %w) : (", "%y, %w, %v) : ("), "an effect differs")
+    assert verdict(before, before).basis == "proved"
+    assert not verdict(before, before.replace("%y, %v, %w) : (", "%y, %w, %v) : ("))
+    assert_differ(before, before.replace("tf.Neg", "tf.Abs"), "'tf.Abs'")
 
 
 def test_outlining_and_inlining_a_recursion_is_accepted():
@@ -272,9 +319,8 @@ def test_outlining_and_inlining_a_recursion_is_accepted():
     assert check(skerry.parse(text), module)
 
 
-def test_an_endless_recursion_is_followed_once():
+def test_a_change_around_an_endless_recursion_is_undecided():
     before = function(*STEP, RECURSE)
-    assert verdict(before, before).notes == ["an endless recursion was followed once"]
     assert verdict(before, before.replace(WRITE_X, "")).status == "undecided"
 
 

@@ -11,14 +11,14 @@ CASES = Path(__file__).parent / "merge_cases"
 
 WRONG = {
     "aliased_arguments": "no longer runs after 'tf.AssignVariableOp'",
-    "assert_in_callee": "now runs after 'tf.AssignVariableOp'",
+    "assert_in_callee": "the variable of argument 3 is left with",
     "attributes_dropped": 'outside compiled as "host0" is now unplaced',
     "callee_variable_hidden": "no longer runs after 'tf.AssignVariableOp'",
     "different_devices": 'on device "/device:CPU:0" is now unplaced',
-    "handle_device_spelling": "no longer runs after 'tf.AssignVariableOp'",
+    "handle_device_spelling": "result 0 differs",
     "send_then_recv": "now runs after 'tf.XlaRecvFromHost'",
     "stateless_flag_read": "now runs after 'tf.AssignVariableOp'",
-    "write_order_two_predicates": "now runs after 'tf.AssignVariableOp'",
+    "write_order_two_predicates": "is left with argument 2 and not with argument 3",
 }
 # On the other inputs, TensorFlow crashes or makes invalid IR.
 RIGHT = sorted({path.stem for path in (CASES / "tensorflow").iterdir()} - set(WRONG))

@@ -8,6 +8,7 @@ from properties.programs import TAPE_LENGTH
 from properties.tensorflow_programs import TensorFlowWriter
 
 import skerry
+from skerry.checker.equivalence import check
 from skerry.ir.attributes import StringAttr, SymbolRef
 
 WRITES = ("tf.AssignVariableOp", "tf.AssignSubVariableOp", "tf.XlaSendToHost")
@@ -94,8 +95,8 @@ def test_a_mutation_that_changes_behaviour_is_caught(mutate):
     caught = 0
     for before, after in mutants(mutate):
         if behaves_differently(before, after):
-            verdict = skerry.check(before, after)
-            assert verdict.status == "different", f"{verdict}\n{before}\n{after}"
+            verdict = check(before, after, test=False)
+            assert not verdict, f"{verdict}\n{before}\n{after}"
             caught += 1
             if caught == WANTED:
                 break

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import DUMPS, command, dump
+from support import DUMPS, command
 
 NEGATE = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = stablehlo.negate %x : tensor<4xf32>
@@ -44,10 +44,10 @@ def test_bad_input_gives_2(run):
 
 
 def test_undecided_gives_3(run):
-    frames = dump("v1_control_flow.mlir")
-    done = run(frames, frames.replace("tf.Greater", "tf.Less"))
+    private = NEGATE.replace("@main", "private @f")
+    done = run(private, private.replace("@f", "@g"))
     assert done.returncode == 3
-    assert "TensorFlow 1 control flow" in done.stdout
+    assert "nothing in common" in done.stdout
 
 
 @pytest.mark.jax

@@ -80,6 +80,7 @@ def verdicts(module, names, paths):
             if accepted:
                 skerry.verify(copy)
                 is_checked = name != DROPS_CONTROL_EDGES and name not in JUDGED_ON_XLA
-                yield name, copy, check(module, copy, paths=paths) if is_checked else None
+                verdict = check(module, copy, paths=paths, test=False) if is_checked else None
+                yield name, copy, verdict
             copy = module.clone()
             unchanged = _snapshot(copy)

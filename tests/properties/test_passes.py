@@ -19,7 +19,7 @@ import skerry
 PROGRAMS = max(20, int(os.environ.get("SKERRY_PROGRAMS", "100")) // len(FAMILIES))
 SEED = int(os.environ.get("SKERRY_SEED", "0"))
 
-BOUNDS = ("cannot be told from an identical", "ends within the bounds", "too many steps")
+BOUNDS = ("cannot be told from an identical", "around a recursive call", "sends and receives")
 """Why a verdict may be undecided: generated programs repeat and recurse more than real ones."""
 
 FOLLOWERS = {
@@ -100,7 +100,7 @@ ONLY_VALIDATE = [
 def outputs(module, names):
     """What each pass that changes `module` makes of it, once the checker has accepted that."""
     for name, output, verdict in verdicts(module, names, paths=1):
-        if verdict is not None and not verdict:
+        if verdict is not None and verdict.basis != "proved":
             is_beyond = verdict.status == "undecided" and any(
                 why in verdict.summary for why in BOUNDS
             )

@@ -1,53 +1,254 @@
-"""Comparing two runs whose events are stamped with the state that they saw."""
+"""Comparing one function of two modules: running both, proving, and testing what is left."""
 
 from __future__ import annotations
 
-from skerry.checker.divergence import Explainer, changed_attribute, lost_order
-from skerry.checker.terms import Terms
-from skerry.checker.trace import Trace
+from typing import final
+
+from skerry.checker.alignment import Alignment, Change
+from skerry.checker.entries import Entry
+from skerry.checker.explaining import Explainer, changed_attribute
+from skerry.checker.identities import Identities
+from skerry.checker.machine import Machine
+from skerry.checker.normal_form import are_compatible
+from skerry.checker.ordering import Pairing, races, unneeded
+from skerry.checker.prover import Pair, Prover
+from skerry.checker.runs import Choices, Run, Side, World
+from skerry.checker.state import Resources
+from skerry.checker.subgraphs import Cutter
+from skerry.checker.terms import Kind, UndecidedError
+from skerry.checker.testing import Tester
+from skerry.checker.translation import Translator
 from skerry.checker.verdict import Difference
-
-UNFETCHED = "an effect may no longer happen, as no fetch waits for it"
-
-
-def compare_terms(terms: Terms, before: Trace, after: Trace) -> Difference | None:
-    """None if the runs surely agree. A difference is real if `before` is determinate."""
-    explain = Explainer(terms, before, after, by_state=True)
-    olds = {event.outcome: event for event in before.kept()}
-    news = {event.outcome: event for event in after.kept()}
-    if olds.keys() != news.keys():
-        lost = next((event for term, event in olds.items() if term not in news), None)
-        return explain.effects(lost, [event for term, event in news.items() if term not in olds])
-    for index, result in enumerate(before.results):
-        if result != after.results[index]:
-            return explain.results(index)
-    race = after.first_race()
-    if race is not None:
-        return lost_order(race[0], race[1], before.origins.get(race[1].term))
-    for term, event in olds.items():
-        if before.is_needed(event) and not after.is_needed(news[term]):
-            return Difference(UNFETCHED, event.op, news[term].op)
-    return None
+from skerry.ir.core import Operation
+from skerry.ir.symbols import symbol_name
+from skerry.ir.types import I1, Type, element_type, storage_size
 
 
-def compare_settings(before: Trace, after: Trace) -> Difference | None:
-    """A setting may be added or dropped, but a device only be taken from an op around."""
-    for subject, news in after.settings.items():
-        name, olds = subject[1], before.settings.get(subject, {})
-        for value, op in news.items():
-            may_be_added = value in before.enclosing_devices if name == "device" else not olds
-            if value not in olds and not may_be_added:
-                old = next((each for each in olds if each not in news), next(iter(olds), None))
-                return Difference(changed_attribute(name, old, value), olds.get(old), op)
-    return None
+@final
+class Comparison:
+    """The runs of both programs. The first is run the way that the second is, if it may be."""
+
+    def __init__(self, world: World, entry: Entry) -> None:
+        self.notes: list[str] = []
+        self._world = world
+        self._terms = world.terms
+        self._entry = entry
+        self._resources = Resources(world.terms)
+        self._choices = (Choices(), Choices())
+        self._prover = Prover(world.terms)
+        self._twin_prover = Prover(world.terms)
+        self._is_guess = False
+        self.before, self.after = self._run_both()
+        self._is_proved = self._prove()
+        if not self._is_proved and (races(self.before) or unneeded(self.before)):
+            pairing = Pairing(self._terms, self.before, self.after, by_terms=False)
+            self._choices, self._is_guess = (pairing.choices(), Choices()), pairing.is_guess
+            self.before, self.after = self._run_both()
+            self._is_proved = self._prove()
+        if not self._is_proved and self.before.reentered:
+            self._unroll()
+
+    def _unroll(self) -> None:
+        """Inlining a recursive function peels calls off it, so follow as many in the other run."""
+        for counts in ((1, 0), (0, 1), (2, 0), (0, 0)):
+            self._choices[0].reentries, self._choices[1].reentries = counts
+            self.before, self.after = self._run_both()
+            self._is_proved = self._prove()
+            if self._is_proved:
+                break
+
+    def first_difference(self, tester: Tester) -> Difference | None:
+        difference = self._compare_terms(tester) or self.other_difference()
+        if difference is None and self._stamp_racing_reads():
+            self.before, self.after = self._run_both()
+            self._is_proved = self._prove()
+            difference = self._compare_terms(tester)
+        return difference
+
+    def changes(self) -> list[Change]:
+        return [] if self._is_proved else self._align().changes
+
+    def other_difference(self) -> Difference | None:
+        """A difference that the terms do not hold."""
+        return self._check_order() or self._check_types() or self._check_notes()
+
+    # Running
+
+    def _run_both(self) -> tuple[Run, Run]:
+        entry = self._entry
+        while True:
+            identities, demotions = Identities(), self._resources.demotions
+            self._resources.targets.clear()
+            before = self._run(self._world.before, entry.before, identities, self._choices[0])
+            after = self._run(self._world.after, entry.after, identities, self._choices[1])
+            if demotions == self._resources.demotions:
+                return before, after
+
+    def _run(
+        self, side: Side, function: Operation, identities: Identities, choices: Choices
+    ) -> Run:
+        machine = Machine(self._world, side, self._resources, identities, choices)
+        machine.exposes_all = self._entry.is_open
+        machine.trusts_flag = "ignore_side_effects_for_testing" in self._entry.before.attrs
+        arguments = self._entry.arguments(self._terms, self._resources)
+        return Translator(machine).translate(function, arguments)
+
+    # Terms
+
+    def _roots(self) -> list[Change]:
+        terms, before, after = self._terms, self.before, self.after
+        pairs = [
+            (old, new, f"result {at}")
+            for at, (old, new) in enumerate(zip(before.results, after.results, strict=False))
+        ]
+        if len(before.results) != len(after.results):
+            pairs.append(
+                ((before.results or [terms.nothing])[-1], terms.nothing, "the last result")
+            )
+        pairs.append((before.state, after.state, "an effect"))
+        pairs.append((self._set(before.must_run), self._set(after.must_run), "an effect"))
+        if self._entry.is_open:
+            olds, news = self._unused(before, after), self._unused(after, before)
+            olds = [term for term in olds if not self._has_twin(term, after, before)]
+            news = [term for term in news if not self._has_twin(term, before, after)]
+            pairs.append((self._set(olds), self._set(news), "a node"))
+        return [
+            Change(old, new, subject, self._prover.nothing_known) for old, new, subject in pairs
+        ]
+
+    def _set(self, members: list[int]) -> int:
+        return self._terms.make(Kind.SET, "members", sorted(members))
+
+    def _unused(self, run: Run, other: Run) -> list[int]:
+        """The function's own values that nothing uses, and that the other run does not have."""
+        terms = self._terms
+        own = [term for term, is_own in run.outermost.items() if is_own]
+        inputs = [child for term in own for child in terms.children(term)]
+        used = terms.reachable([*inputs, *run.results, run.state, *run.must_run])
+        return [term for term in own if term not in used and term not in other.outermost]
+
+    def _has_twin(self, term: int, run: Run, own: Run) -> bool:
+        """Whether `run` computes the value of `term` too, perhaps in a callee."""
+        prover = self._twin_prover
+        for other in run.outermost:
+            pair = (term, other) if run is self.after else (other, term)
+            if other not in own.outermost and prover.have_same_label(pair[0], pair[1]):
+                self._world.spend(8)
+                if prover.prove([pair]):
+                    return True
+        return False
+
+    def _prove(self) -> bool:
+        return self._prover.prove([(root.before, root.after) for root in self._roots()])
+
+    def _align(self) -> Alignment:
+        return Alignment(self._terms, self._prover, self._roots())
+
+    def _compare_terms(self, tester: Tester) -> Difference | None:
+        if self._is_proved:
+            return None
+        alignment, runs = self._align(), (self.before, self.after)
+        if tester.is_on:
+            cutter = Cutter(self._world, self._prover, runs, alignment.inputs)
+            tester.settle(alignment, self._prover, cutter)
+        if self._prover.lemmas:
+            if self._prove():
+                return None
+            alignment = self._align()
+        if not alignment.changes:
+            raise UndecidedError("no proof was found, and no difference either")
+        change, explainer = alignment.changes[0], Explainer(self._terms, self.before, self.after)
+        difference = explainer.difference(change)
+        self._require_certainty(explainer.is_about_order, explainer.is_in_an_op)
+        outcome = tester.failures.get((change.before, change.after))
+        if outcome is None and change.users is not None:
+            outcome = tester.failures.get(change.users)
+        if outcome is not None:
+            difference.witness = outcome.witness
+            lead = "tested alone" if outcome.status == "different" else "not tested"
+            self.notes.append(f"{lead}: {outcome.summary}")
+        return difference
+
+    def _require_certainty(self, is_about_order: bool, is_in_an_op: bool = False) -> None:
+        """Give up where the terms may differ only through what the checker does not follow."""
+        names = [{symbol_name(one) for one in run.reentered} for run in (self.before, self.after)]
+        is_peeled = len(self.before.events) != len(self.after.events)
+        if names[0] != names[1] or (names[0] and (is_about_order or is_peeled)):
+            raise UndecidedError("the programs differ around a recursive call")
+        if self._is_guess and not is_in_an_op:
+            raise UndecidedError("an effect cannot be told from an identical, unordered one")
+        before, after = self._world.before, self._world.after
+        if before.hosts() and after.count_launches() > before.count_launches():
+            raise UndecidedError(
+                "ops have left a cluster for the host, and its sends and receives are not followed"
+            )
+
+    # What the terms do not hold
+
+    def _check_order(self) -> Difference | None:
+        racing = races(self.after)
+        if not racing and not unneeded(self.after):
+            return None
+        pairing = Pairing(self._terms, self.before, self.after, by_terms=True)
+        difference = pairing.check(racing, self._is_same)
+        if difference is not None:
+            self._is_guess = pairing.is_guess
+            self._require_certainty(True)
+        return difference
+
+    def _is_same(self, pair: Pair) -> bool:
+        return self._prover.seems_equal(pair[0], pair[1])
+
+    def _stamp_racing_reads(self) -> bool:
+        racing = races(self.after)
+        if racing:
+            pairing = Pairing(self._terms, self.before, self.after, by_terms=True)
+            pairing.stamp_reads(racing, self._choices[0], self._choices[1])
+        return len(self._choices[1].stamps) > 0
+
+    def _check_types(self) -> Difference | None:
+        partners = self._prover.partners
+        claims = self.after.claims - self.before.claims
+        olds: dict[int, list[Type]] = {}
+        for term, type in self.before.claims if claims else ():
+            olds.setdefault(term, []).append(type)
+        for term, type in sorted(claims, key=lambda claim: (claim[0], claim[1].text)):
+            known = olds.get(partners.get(term, term), [])
+            clashes = [old for old in known if not _may_be_one_value(old, type)]
+            # Branches may each know another shape of one value.
+            if clashes and all(are_compatible(clashes[0], old) for old in known):
+                message = f"a value of type {clashes[0].text} now has the type {type.text}"
+                old_op = self.before.origins.get(partners.get(term, term))
+                return Difference(message, old_op, self.after.origins.get(term))
+        return None
+
+    def _check_notes(self) -> Difference | None:
+        """A layout may be added, a device lost or taken from an op around, a composite opened."""
+        before, partners = self.before, self._prover.partners
+        known = {claim[0] for claim in before.claims} if self.after.notes else set()
+        noted = set()
+        for (term, name), values in self.after.notes.items():
+            term = partners.get(term, term)
+            noted.add((term, name))
+            olds = before.notes.get((term, name), {})
+            for value, op in values.items():
+                may_be_added = not olds
+                if name == "device":
+                    may_be_added = value in before.enclosing_devices or term not in known
+                if value not in olds and not may_be_added:
+                    old = next((one for one in olds if one not in values), next(iter(olds), None))
+                    return Difference(changed_attribute(name, old, value), olds.get(old), op)
+        for (term, name), values in before.notes.items():
+            is_there = term in self.after.origins or term in partners.values()
+            if name == "layout" and (term, name) not in noted and is_there:
+                value, op = next(iter(values.items()))
+                return Difference(changed_attribute(name, value, None), op, None)
+        return None
 
 
-def compare_nodes(terms: Terms, before: Trace, after: Trace) -> Difference | None:
-    """Where any node may be fetched later, the second run may compute nothing new."""
-    new = [term for term in after.origins if term not in before.origins]
-    if new:
-        known = {terms.skeleton(term) for term in before.origins}
-        for term in new:
-            if terms.skeleton(term) not in known:
-                return Explainer(terms, before, after, by_state=False).new_value(term)
-    return None
+def _may_be_one_value(first: Type, second: Type) -> bool:
+    """Old HLO allowed a predicate of any shape with one element."""
+    is_predicate = all(
+        element_type(one) is I1 and storage_size(one) == 1 for one in (first, second)
+    )
+    return is_predicate or are_compatible(first, second)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import Final, final
+from typing import Any, Final, final
 
 from skerry.ir.core import Operation
+from skerry.ir.records import PLACES
 
 PLACEMENT_ATTRIBUTES: Final = frozenset(
     (
@@ -18,8 +19,9 @@ PLACEMENT_ATTRIBUTES: Final = frozenset(
     )
 )
 
-_LAUNCHES: Final = ("tf_device.launch", "tf_device.launch_func")
 _UNREPLICATED: Final = "__no_replication_cluster"
+
+Settings = tuple[tuple[str, Any], ...]
 
 
 @final
@@ -27,6 +29,8 @@ class Placement:
     """A `device`, a `compiler`'s device type, a replicated `cluster` and a `host` computation.
 
     Each may be empty. In a TPU cluster the compiler chooses devices, unless an op is `pinned`.
+    `settings` are the attributes of the calls and regions around an op, `definition` those of its
+    cluster, and `replicas` is how many times it runs.
     """
 
     def __init__(
@@ -36,29 +40,45 @@ class Placement:
         cluster: str = "",
         host: str = "",
         pinned: bool = False,
+        settings: Settings = (),
     ) -> None:
         self.device = device
         self.compiler = compiler
         self.cluster = cluster
         self.host = host
         self.pinned = pinned
-        self.key = (device, compiler, cluster, host)
+        self.settings = settings
+        self.definition: Settings = ()
+        self.replicas = 1
+
+    def key(self) -> tuple[str, str, str, str, Settings]:
+        settings = self.settings + self.definition
+        return (self.device, self.compiler, self.cluster, self.host, settings)
 
     def within(self, outer: Placement) -> Placement:
         compiler, cluster = self.compiler or outer.compiler, self.cluster or outer.cluster
         is_free = (compiler == "TPU" or cluster != "") and not self.pinned
         device = outer.device if is_free else self.device or outer.device
-        return Placement(device, compiler, cluster, self.host or outer.host)
+        added = tuple([entry for entry in self.settings if entry not in outer.settings])
+        inner = Placement(device, compiler, cluster, self.host or outer.host)
+        inner.settings = outer.settings + added
+        inner.definition = outer.definition
+        inner.replicas = outer.replicas * self.replicas
+        return inner
 
-    def __str__(self) -> str:
-        words = ("on device", "compiled for", "in cluster", "outside compiled as")
-        said = [f'{word} "{part}"' for word, part in zip(words, self.key, strict=True) if part]
-        return ", ".join(said) or "unplaced"
+
+def describe_placement(key: Any) -> str:
+    words = ("on device", "compiled for", "in cluster", "outside compiled as")
+    said = [f'{word} "{part}"' for word, part in zip(words, key or (), strict=False) if part]
+    return ", ".join(said) or "unplaced"
+
+
+def cluster_of(op: Operation) -> str:
+    return op.string_attr("_replication_info") or op.string_attr("_tpu_replicate") or ""
 
 
 def own_placement(op: Operation) -> Placement | None:
-    device = op.string_attr("device") or ""
-    cluster = op.string_attr("_replication_info") or op.string_attr("_tpu_replicate") or ""
+    device, cluster = op.string_attr("device") or "", cluster_of(op)
     compiler = op.string_attr("_xla_compile_device_type") or ("TPU" if cluster else "")
     if not compiler and op.int_attr("_XlaMustCompile"):
         named = re.search(r"(\w+):(?:\d+|\*)$", device)
@@ -68,5 +88,13 @@ def own_placement(op: Operation) -> Placement | None:
     host = op.string_attr("_xla_outside_compilation") or ""
     if not (device or compiler or host):
         return None
-    pinned = op.name in _LAUNCHES or "TPU_REPLICATED_CORE" in device
+    is_launch = op.record.has(PLACES) and "device" in op.record.attributes
+    pinned = is_launch or "TPU_REPLICATED_CORE" in device
     return Placement(device, compiler, "" if cluster == _UNREPLICATED else cluster, host, pinned)
+
+
+def device_unit(device: str) -> str:
+    """The type and number in a device's name, such as `CPU:0`, if it has both."""
+    named = re.search(r"([A-Za-z_]+):(\d+)$", device)
+    is_unit = named is not None and named[1] not in ("job", "replica", "task")
+    return named[0].upper() if named is not None and is_unit else ""

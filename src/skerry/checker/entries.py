@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.checker.divergence import changed_attribute
-from skerry.checker.machine import World
+from skerry.checker.callees import boundary_of
+from skerry.checker.explaining import differing_parts, settings_change
 from skerry.checker.meanings import is_declaration
-from skerry.checker.normal_form import spell_leaf_types
+from skerry.checker.normal_form import are_compatible, is_void, spell_leaf_types
+from skerry.checker.runs import World
+from skerry.checker.state import Resources
+from skerry.checker.terms import Kind, Terms
 from skerry.checker.verdict import Difference
-from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, SymbolRef
+from skerry.ir.attributes import NO_ATTRIBUTES, SymbolRef
 from skerry.ir.core import Module, Operation
-from skerry.ir.diagnostics import clip
-from skerry.ir.dialect import dialect_of
-from skerry.ir.functions import argument_attrs, result_attrs, signature_of
+from skerry.ir.dialect import exposes_all
+from skerry.ir.functions import argument_attrs, is_function, signature_of
 from skerry.ir.roles import is_resource
 from skerry.ir.symbols import symbol_name, visibility
-from skerry.ir.types import FunctionType, TupleType, leaf_types
+from skerry.ir.types import leaf_types
 
 _ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
-_RESTATED: Final = ("arg_attrs", "function_type", "res_attrs", "sym_name", "sym_visibility")
 _OUTLINED: Final = "_tpu_v1_compat_outlined"
 
 
@@ -27,45 +28,69 @@ _OUTLINED: Final = "_tpu_v1_compat_outlined"
 class Entry:
     """A function that both modules have, or the ops directly in a module or other symbol.
 
-    If it `is_open`, any value in it may be asked for, not only those that it returns.
+    If it `is_open`, any value in it may be asked for, not only those that it returns. If it
+    `is_recursive`, its handles may alias, since it stands for each of its calls.
     """
 
     def __init__(self, name: str, before: Operation, after: Operation) -> None:
         self.name = name
         self.before = before
         self.after = after
-        self.is_open = "function_type" not in before.attrs or _exposes_all(before)
+        self.is_open = not is_function(before) or exposes_all(before)
+        self.is_recursive = False
 
-    def arguments(self, world: World) -> list[int]:
+    def arguments(self, terms: Terms, resources: Resources) -> list[int]:
         """A term for each leaf of the arguments. Handles alias only if they say so."""
-        terms: list[int] = []
-        attributes = argument_attrs(self.before) if "function_type" in self.before.attrs else []
+        found: list[int] = []
+        attributes = argument_attrs(self.before) if is_function(self.before) else []
         for argument in self.before.body.arguments:
             for leaf in leaf_types([argument.type]):
-                term = world.terms.make(("argument", len(terms), self.name))
-                if is_resource(leaf):
+                name = f"argument {len(found)}"
+                term = terms.make(Kind.INPUT, name)
+                if is_resource(leaf) and not self.is_recursive:
                     said = attributes[argument.index] if attributes else NO_ATTRIBUTES
                     unique_id = said.get("tf._resource_arg_unique_id")
-                    world.resources.bind_argument(term, unique_id or term)
-                terms.append(term)
-        return terms
+                    resources.open(term, unique_id or name, f"the variable of {name}", term)
+                found.append(term)
+        return found
 
-    def compare_signatures(self, world: World) -> Difference | None:
-        if "function_type" not in self.before.attrs:
-            return None
+    def signature_changes(self) -> list[str]:
+        if not is_function(self.before):
+            return []
         old, new = signature_of(self.before), signature_of(self.after)
-        if _by_leaves(old) != _by_leaves(new):
-            return self._difference(f"the signature {clip(old.text)} becomes {clip(new.text)}")
-        types = (*old.inputs, *old.results, *new.inputs, *new.results)
-        if any(isinstance(type, TupleType) for type in types):
-            return None
-        for olds, news in zip(_attributes(self.before), _attributes(self.after), strict=True):
-            change = _changed_value(world, olds, news)
-            if change:
-                return self._difference(change)
-        return None
+        changes: list[str] = []
+        sides = (("argument", old.inputs, new.inputs), ("result", old.results, new.results))
+        for what, old_types, new_types in sides:
+            olds, news = spell_leaf_types(old_types), spell_leaf_types(new_types)
+            if len(olds) != len(news):
+                changes.append(f"the signature had {len(olds)} {what}s and now has {len(news)}")
+            for at, (first, second) in enumerate(zip(olds, news, strict=False)):
+                if not are_compatible(first, second):
+                    texts = differing_parts(first.text, second.text)
+                    changes.append(
+                        f"in the signature, {what} {at} was {texts[0]} and is now {texts[1]}"
+                    )
+                    break
+        return changes
 
-    def _difference(self, message: str) -> Difference:
+    def attribute_changes(self, world: World) -> list[str]:
+        if not is_function(self.before):
+            return []
+        speller, is_entry = (
+            world.meanings.speller,
+            _is_exposed(self.before) and not self.is_recursive,
+        )
+        old = boundary_of(self.before, speller, is_entry)
+        new = boundary_of(self.after, speller, is_entry)
+        changes = [settings_change(old.settings, new.settings)]
+        sides = (("argument", old.arguments, new.arguments), ("result", old.results, new.results))
+        for what, olds, news in sides:
+            for at in sorted({*olds, *news}):
+                how = settings_change(olds.get(at), news.get(at))
+                changes.append(how and f"on {what} {at}, {how}")
+        return [change for change in changes if change]
+
+    def difference(self, message: str) -> Difference:
         difference = Difference(message, self.before, self.after)
         difference.function = self.name
         return difference
@@ -73,16 +98,21 @@ class Entry:
 
 @final
 class Interface:
-    """What both modules have to run, and the `difference` in their other symbols, if any."""
+    """What both modules have to run, and the `differences` in their other symbols.
+
+    `compared` counts those symbols. `additions` are new public ones, which change nothing.
+    """
 
     def __init__(self, world: World, before: Module, after: Module) -> None:
         self.public: list[Entry] = []
         self.private: list[Entry] = []
-        self.difference: Difference | None = None
+        self.differences: list[Difference] = []
+        self.additions: list[Difference] = []
+        self.compared = 0
         self._world = world
         self._pair_modules("the module", before, after)
-        news = _members(after, ())
-        for path, old in _members(before, ()).items():
+        olds, news = _members(before, ()), _members(after, ())
+        for path, old in olds.items():
             name = SymbolRef(*path).text
             if path in news:
                 self._pair(name, old, news[path])
@@ -90,43 +120,53 @@ class Interface:
                 _is_in_hidden_module(old) or _has_moved(path, old, news)
             ):
                 self._differ(f"{name} is gone", old, None)
+        for path, new in news.items():
+            if (
+                path not in olds
+                and _is_exposed(new)
+                and not isinstance(new, Module)
+                and _OUTLINED not in path
+            ):
+                self.additions.append(Difference(f"{SymbolRef(*path).text} is new", None, new))
 
     def _pair(self, name: str, old: Operation, new: Operation) -> None:
         if old.name != new.name or _has_body(old) != _has_body(new):
             if _is_exposed(old):
                 self._differ(f"{name} is no longer the same kind of symbol", old, new)
-        elif isinstance(old, Module):
+            return
+        if _is_exposed(old) and not _is_exposed(new):
+            self._differ(f"{name} is no longer public", old, new)
+        if isinstance(old, Module):
             self._pair_modules(name, old, new)
-        elif "function_type" not in old.attrs:
-            self._compare_symbols(name, old, new)
+        elif not is_function(old):
+            self.compared += 1
+            self._compare_attributes(name, old, new)
+            if _has_body(old):
+                self.public.append(Entry(name, old, new))
         elif _has_body(old):
             (self.public if _is_exposed(old) else self.private).append(Entry(name, old, new))
 
     def _pair_modules(self, name: str, old: Operation, new: Operation) -> None:
-        change = _changed_value(self._world, old.attrs, new.attrs)
-        if change:
-            self._differ(f"in {name}, {change}", old, new)
+        self._compare_attributes(name, old, new)
         if not all(is_declaration(op) for op in old.body.ops + new.body.ops):
             self.public.append(Entry(name, old, new))
 
-    def _compare_symbols(self, name: str, old: Operation, new: Operation) -> None:
-        speller = self._world.meanings.speller
-        olds, news = speller.spell(old)[1], speller.spell(new)[1]
-        for key in sorted({*olds, *news} - {"sym_visibility"}):
-            if olds.get(key) != news.get(key):
-                change = changed_attribute(key, olds.get(key), news.get(key))
-                self._differ(f"in {name}, {change}", old, new)
-        if _has_body(old):
-            self.public.append(Entry(name, old, new))
+    def _compare_attributes(self, name: str, old: Operation, new: Operation) -> None:
+        spell = self._world.meanings.speller.attribute
+        olds, news = [
+            [
+                (key, spell(value))
+                for key, value in op.attrs.entries.items()
+                if key not in ("sym_name", "sym_visibility") and not is_void(key, value)
+            ]
+            for op in (old, new)
+        ]
+        how = settings_change(olds, news)
+        if how:
+            self._differ(f"in {name}, {how}", old, new)
 
     def _differ(self, message: str, old: Operation, new: Operation | None) -> None:
-        self.difference = self.difference or Difference(message, old, new)
-
-
-def _exposes_all(function: Operation) -> bool:
-    graph = function.body.first
-    exposes_all = None if graph is None else dialect_of(graph).exposes_all
-    return exposes_all is not None and exposes_all(function)
+        self.differences.append(Difference(message, old, new))
 
 
 def _has_body(symbol: Operation) -> bool:
@@ -155,14 +195,6 @@ def _is_in_hidden_module(symbol: Operation) -> bool:
     return not _is_exposed(module) or _is_in_hidden_module(module)
 
 
-def _by_leaves(signature: FunctionType) -> object:
-    return spell_leaf_types(signature.inputs), spell_leaf_types(signature.results)
-
-
-def _attributes(function: Operation) -> list[DictAttr]:
-    return [function.attrs, *argument_attrs(function), *result_attrs(function)]
-
-
 def _members(module: Operation, prefix: tuple[str, ...]) -> dict[tuple[str, ...], Operation]:
     """The symbols of a module and of those inside it. Modules without a name are numbered."""
     members: dict[tuple[str, ...], Operation] = {}
@@ -177,12 +209,3 @@ def _members(module: Operation, prefix: tuple[str, ...]) -> dict[tuple[str, ...]
         elif name is not None:
             members[(*prefix, name)] = op
     return members
-
-
-def _changed_value(world: World, olds: DictAttr, news: DictAttr) -> str:
-    spell = world.meanings.speller.attribute
-    for name, old in olds.entries.items():
-        new = news.get(name)
-        if new is not None and name not in _RESTATED and spell(old) != spell(new):
-            return changed_attribute(name, old, new)
-    return ""

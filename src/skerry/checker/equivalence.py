@@ -1,206 +1,150 @@
-"""Whether two modules do the same, judged by running both on symbolic values."""
+"""Whether two modules do the same: restructuring is proved, and other arithmetic is tested."""
 
 from __future__ import annotations
 
-from typing import Final, final
+from collections.abc import Iterator
+from typing import final
 
-from skerry.checker.comparison import compare_nodes, compare_settings, compare_terms
+from skerry.checker.comparison import Comparison
 from skerry.checker.entries import Entry, Interface
-from skerry.checker.interpreter import MOST_TRIPS, EndlessPathError, Interpreter
-from skerry.checker.machine import Machine, UndecidedError, World
-from skerry.checker.matching import compare_events
-from skerry.checker.paths import Decision, Explorer, Path
-from skerry.checker.trace import Trace
+from skerry.checker.runs import World
+from skerry.checker.terms import UndecidedError
+from skerry.checker.testing import Tester
 from skerry.checker.verdict import (
     DIFFERENT,
     EQUIVALENT,
+    PROVED,
+    TESTED,
     UNDECIDED,
     Difference,
-    Site,
     Verdict,
     counted,
 )
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.symbols import symbol_name
 
 __all__ = ["Verdict", "check"]
 
-_STEPS: Final = 2_000_000
-_STEPS_PER_OP: Final = 40
-_LEAST_PATHS: Final = 3
 
-
-def check(before: Module, after: Module, *, seed: int = 0, paths: int = 256) -> Verdict:
+def check(
+    before: Module, after: Module, *, seed: int = 0, paths: int = 256, test: bool = True
+) -> Verdict:
     """Compare two valid modules, neither of which is changed.
 
-    A function with at most `paths` combinations of branches is run on all of them, and any other
-    on a sample that `seed` chooses.
+    `seed` chooses the inputs of tests. Without `test` nothing is run, and a difference in
+    arithmetic is a difference. `paths` has no effect, since every path is covered.
     """
     if paths < 1:
         raise Error("the number of paths to check must be at least 1")
     with HeavyWork():
-        return _Check(before, after, seed, paths).verdict()
+        return _Check(before, after, seed, test).verdict()
 
 
-class _OpenChoiceError(Exception):
-    """The runs differ, but perhaps only where the first program leaves a choice open."""
+@final
+class Agenda:
+    """The functions to compare: the public ones, then those that these do not reach or re-enter."""
 
+    def __init__(self, interface: Interface) -> None:
+        self._interface = interface
+        self._entered: set[Operation] = set()
+        self._reentered: set[Operation] = set()
+        self._new_reentered: set[Operation] = set()
 
-class _CutError(Exception):
-    """The runs differ, but they may have stopped following a recursion at different calls."""
+    def entries(self) -> Iterator[Entry]:
+        interface = self._interface
+        yield from interface.public
+        for entry in interface.private:
+            is_reached = entry.before in self._entered or entry.after in self._entered
+            if not is_reached and not entry.signature_changes():
+                yield entry
+        done: set[Operation] = set()
+        while self._reentered - done:
+            function = min(self._reentered - done, key=lambda op: op.offset)
+            done.add(function)
+            name = symbol_name(function)
+            twins = [one for one in self._new_reentered if symbol_name(one) == name]
+            if not twins:
+                raise UndecidedError(f"the recursive function @{name} has been renamed")
+            for twin in twins:
+                entry = Entry(f"@{name}", function, twin)
+                entry.is_recursive = True
+                yield entry
+
+    def note(self, comparison: Comparison) -> None:
+        self._entered |= comparison.before.entered | comparison.after.entered
+        self._reentered |= comparison.before.reentered
+        self._new_reentered |= comparison.after.reentered
 
 
 @final
 class _Check:
-    def __init__(self, before: Module, after: Module, seed: int, paths: int) -> None:
+    def __init__(self, before: Module, after: Module, seed: int, test: bool) -> None:
         self._modules = (before, after)
         self._world = World(before, after)
-        self._seed = seed
-        self._paths = paths
-        self._entered: set[Operation] = set()
-        self._last_step = _STEPS + _STEPS_PER_OP * len(before.descendants())
-        self._entries_left = 0
+        self._tester = Tester(self._world, seed, test)
         self._doubts: list[str] = []
-        self._notes: dict[str, None] = {}
-        self._coverage = dict.fromkeys(
-            ("functions", "sampled_functions", "paths", "branches", "branches_taken"), 0
-        )
+        self._notes: list[str] = []
+        names = ("functions", "sampled_functions", "paths", "branches", "branches_taken", "loops")
+        self._coverage = dict.fromkeys(names, 0)
 
     def verdict(self) -> Verdict:
         interface = Interface(self._world, self._modules[0], self._modules[1])
-        difference = interface.difference or self._first_difference(interface)
+        difference = interface.differences[0] if interface.differences else None
+        try:
+            difference = difference or self._first_difference(Agenda(interface))
+        except UndecidedError as error:
+            self._doubts.append(str(error))
+        coverage, notes = self._coverage, self._notes
+        tested = coverage["subgraphs_tested"] = self._tester.passed
         paired = self._world.meanings.speller.paired_by_position
         if paired:
-            self._notes[f"{counted(paired, 'elided constant')} paired by position"] = None
-        coverage, notes = self._coverage, list(self._notes)
+            notes.append(f"{counted(paired, 'elided constant')} paired by position")
         if difference is not None:
             return Verdict(DIFFERENT, difference.message, coverage, notes, difference)
-        if not self._doubts:
-            return Verdict(EQUIVALENT, self._summary(), coverage, notes)
-        if not paired and str(self._modules[0]) == str(self._modules[1]):
-            return Verdict(EQUIVALENT, "the modules are identical", coverage, [])
-        return Verdict(UNDECIDED, self._doubts[0], coverage, notes + self._doubts[1:4])
-
-    def _first_difference(self, interface: Interface) -> Difference | None:
-        self._entries_left = len(interface.public)
-        for entry in interface.public:
-            self._entries_left -= 1
-            difference = entry.compare_signatures(self._world) or self._function(entry)
-            if difference is not None:
-                return difference
-        for entry in interface.private:
-            is_reached = entry.before in self._entered or entry.after in self._entered
-            if not is_reached and entry.compare_signatures(self._world) is None:
-                difference = self._function(entry)
-                if difference is not None:
-                    return difference
-        return None
-
-    def _function(self, entry: Entry) -> Difference | None:
-        try:
-            try:
-                return self._explore(entry, by_state=True)
-            except _OpenChoiceError:
-                return self._explore(entry, by_state=False)
-        except UndecidedError as error:
-            self._doubts.append(f"in {entry.name}, {error}")
-            return None
-
-    def _explore(self, entry: Entry, by_state: bool) -> Difference | None:
-        world, explorer = self._world, Explorer(self._paths, self._seed)
-        allowance = (self._last_step - world.steps) // (self._entries_left + 2)
-        first_step, compared, doubt = world.steps, 0, ""
-        for tried, path in enumerate(explorer.paths(), 1):
-            try:
-                difference = self._compare(entry, path, by_state)
-            except EndlessPathError:
-                doubt = (
-                    doubt
-                    if path.in_before
-                    else "a loop or recursion goes on for longer than it did"
-                )
-                self._notes[
-                    f"paths that recurse or jump back over {MOST_TRIPS} times were skipped"
-                ] = None
-            except _CutError:
-                doubt = "the runs differ after an endless recursion was cut"
-            else:
-                compared += 1
-                if difference is not None:
-                    difference.function = entry.name
-                    difference.predicates = [
-                        self._describe(each) for each in path.decisions.values()
-                    ]
-                    return difference
-            spent = world.steps - first_step
-            if explorer.is_exhaustive and spent > allowance // 4:
-                explorer.is_exhaustive = False
-            elif spent > allowance and tried >= _LEAST_PATHS:
-                break
-        if doubt or not compared:
-            raise UndecidedError(doubt or "no path that was tried ends within the bounds")
-        self._count(explorer, compared)
-        return None
-
-    def _compare(self, entry: Entry, path: Path, by_state: bool) -> Difference | None:
-        terms = self._world.terms
-        before = self._run(entry, entry.before, path, by_state)
-        path.in_before = False
-        after = self._run(entry, entry.after, path, by_state)
-        if len(before.results) != len(after.results):
-            return Difference("the number of results changes", before.exit, after.exit)
-        difference = (compare_terms if by_state else compare_events)(terms, before, after)
-        if difference is not None and by_state and not before.is_determinate():
-            raise _OpenChoiceError
-        if difference is None and entry.is_open:
-            difference = compare_nodes(terms, before, after)
-        if before.is_cut or after.is_cut:
-            self._notes["an endless recursion was followed once"] = None
-            if difference is not None:
-                raise _CutError
-        return difference or compare_settings(before, after)
-
-    def _run(self, entry: Entry, function: Operation, path: Path, by_state: bool) -> Trace:
-        machine = Machine(self._world, by_state)
-        types = [argument.type for argument in function.body.arguments]
-        arguments = machine.regroup(entry.arguments(self._world), types)
-        machine.trusts_flag = "ignore_side_effects_for_testing" in entry.before.attrs
-        interpreter = Interpreter(machine, path, self._entered, self._last_step, entry.is_open)
-        return interpreter.run(function, arguments)
-
-    def _describe(self, decision: Decision) -> tuple[str, Site, bool | int]:
-        op = decision.op
-        name = "the condition"
-        if "while" not in op.name.lower() and op.operands:
-            tested = op.operands[0]
-            if (
-                decision.is_boolean
-                and tested.op is not None
-                and tested.op.name.endswith(".convert")
-            ):
-                tested = tested.op.operands[0]
-            name = f"%{tested.name.lstrip('%')}" if tested.name else "the predicate"
-        return name, Site(op), bool(decision.value) if decision.is_boolean else decision.value
-
-    def _count(self, explorer: Explorer, paths: int) -> None:
-        coverage = self._coverage
-        untaken = sum([len(ways) for ways in explorer.untaken.values()])
-        coverage["functions"] += 1
-        coverage["sampled_functions"] += not explorer.is_exhaustive
-        coverage["paths"] += paths
-        coverage["branches"] += explorer.ways
-        coverage["branches_taken"] += explorer.ways - untaken
-        if any("while" in op.name.lower() for op in explorer.untaken):
-            self._notes[f"loops ran 0 to {MOST_TRIPS} times"] = None
-
-    def _summary(self) -> str:
-        coverage = self._coverage
-        paths = counted(coverage["paths"], "path")
-        through = f"through {counted(coverage['functions'], 'function')}"
-        if not coverage["sampled_functions"]:
-            return f"no difference on any combination of branches: {paths} {through}"
-        return (
-            f"no difference on a sample of {paths} {through} (seed {self._seed}), which took "
-            f"{coverage['branches_taken']:,} of the {coverage['branches']:,} branches that it met"
+        if self._doubts and not paired and str(self._modules[0]) == str(self._modules[1]):
+            return Verdict(
+                EQUIVALENT, "proved: the modules are identical", coverage, [], None, PROVED
+            )
+        if self._doubts:
+            return Verdict(UNDECIDED, self._doubts[0], coverage, notes + self._doubts[1:4])
+        if not coverage["functions"] and not interface.compared:
+            return Verdict(
+                UNDECIDED, "the modules have nothing in common to compare", coverage, notes
+            )
+        functions = counted(coverage["functions"], "function")
+        if not tested:
+            summary = f"proved for {functions}, on every path and for any number of trips"
+            return Verdict(EQUIVALENT, summary, coverage, notes, None, PROVED)
+        if self._tester.guessed_shapes:
+            notes.append("sizes that the types leave open were tested with one value")
+        summary = (
+            f"tested on {counted(tested, 'subgraph')} whose arithmetic differs, "
+            f"and proved for the rest of {functions}"
         )
+        return Verdict(EQUIVALENT, summary, coverage, notes, None, TESTED)
+
+    def _first_difference(self, agenda: Agenda) -> Difference | None:
+        for entry in agenda.entries():
+            changes = entry.signature_changes() or entry.attribute_changes(self._world)
+            if changes:
+                return entry.difference(changes[0])
+            try:
+                comparison = Comparison(self._world, entry)
+                agenda.note(comparison)
+                difference = comparison.first_difference(self._tester)
+            except UndecidedError as error:
+                self._doubts.append(f"in {entry.name}, {error}")
+                continue
+            if difference is not None:
+                difference.function = entry.name
+                self._notes += comparison.notes
+                return difference
+            # One symbolic run of each function covers all its branches.
+            run = comparison.before
+            for name, count in (("functions", 1), ("paths", 1), ("loops", run.loops)):
+                self._coverage[name] += count
+            self._coverage["branches"] += run.branches
+            self._coverage["branches_taken"] += run.branches
+        return None

@@ -2,317 +2,317 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from random import Random
+from collections.abc import Mapping, Sequence
 from typing import Final, final
 
-from skerry.checker import meanings as kinds
-from skerry.checker.devices import Placement
-from skerry.checker.meanings import END, PLAIN, Meaning, Meanings
-from skerry.checker.normal_form import Speller
-from skerry.checker.shape_ops import Shapes
-from skerry.checker.state import Access, Resources, allocated_kind, must_execute, shared_name
-from skerry.checker.terms import PER_REPLICA, TUPLE, Terms
-from skerry.checker.trace import ALL, KEPT, SHAREABLE, UNIQUE, Event, Ledger, Trace
-from skerry.ir.attributes import IntegerAttr, SymbolRef
-from skerry.ir.core import Module, Operation, Value
-from skerry.ir.roles import is_resource
-from skerry.ir.symbols import SymbolTables
+from skerry.checker.devices import Placement, Settings, cluster_of
+from skerry.checker.identities import Identities
+from skerry.checker.meanings import UPDATES, Action, Meaning
+from skerry.checker.normal_form import leaf_range
+from skerry.checker.old_forms import Typed, respell
+from skerry.checker.runs import Choices, Event, Instance, Run, Side, World
+from skerry.checker.side_effects import apply, load, read_reference, store
+from skerry.checker.state import Access, Resources, State
+from skerry.checker.terms import TUPLE, Kind, UndecidedError
+from skerry.ir.attributes import Attribute, IntegerAttr
+from skerry.ir.core import Operation, Value, create_op
+from skerry.ir.roles import is_ref
 from skerry.ir.types import I1, TupleType, Type, leaf_types, tensor_type
 
-MOST_UNORDERED_EVENTS: Final = 30_000
-"""The order between events in graphs takes memory quadratic in their number."""
-
-
-class UndecidedError(Exception):
-    """The checker cannot tell, for the reason given."""
-
-
-@final
-class World:
-    """What all runs of two programs share. `steps` counts the ops that they have run."""
-
-    def __init__(self, before: Module, after: Module) -> None:
-        self.terms = Terms()
-        self.meanings = Meanings(self.terms, Speller(self.terms, before, after))
-        self.resources = Resources(self.terms)
-        self.shapes = Shapes()
-        self.symbols = SymbolTables()
-        self.nowhere = Placement()
-        self.functions: dict[int, SymbolRef] = {}
-        self.replica_outputs: dict[int, tuple[int, int]] = {}
-        self.steps = 0
-        self._weights: dict[int, int] = {}
-        self._random = Random(0)
-        self._serial = 0
-
-    def weight(self, write: int) -> int:
-        """A random number for a write, so that a sum stands for a set of writes."""
-        weight = self._weights.get(write)
-        if weight is None:
-            weight = self._weights[write] = self._random.getrandbits(56)
-        return weight
-
-    def serial(self) -> int:
-        self._serial += 1
-        return self._serial
+PER_REPLICA: Final = "per replica"
+_OF_REPLICA: Final = "replica"
 
 
 @final
 class Machine:
-    """One run of one program.
+    """One run of one program. Values pass as the terms of their leaves, so tuples do not show.
 
-    With `by_state`, an event is stamped with the writes that it sees when ops run in the order of
-    the text, so that programs which agree have equal terms. Otherwise each has a stamp of its own.
-
-    `now` holds the events that the next op must wait for. `scope` is the uninterpreted op around
-    it, if any, and `trusts_flag` tells whether some op around it is marked stateless.
-    `call_site` is a hash of where the active calls stand in the input.
+    `now` has a bit for each event that the next op waits for, from the event `base` on, which is
+    negative outside graphs. `liveness` is what keeps a node of TensorFlow 1 control flow alive.
+    `trusts_flag` tells whether some op around is marked stateless. If the entry `exposes_all` its
+    values, the function that runs `is_exposed` if it is that entry or has taken over its nodes.
     """
 
-    def __init__(self, world: World, by_state: bool) -> None:
+    def __init__(
+        self,
+        world: World,
+        side: Side,
+        resources: Resources,
+        identities: Identities,
+        choices: Choices,
+    ) -> None:
         self.world = world
+        self.side = side
         self.terms = world.terms
-        self.by_state = by_state
-        self.trace = Trace()
+        self.resources = resources
+        self.identities = identities
+        self.choices = choices
+        self.run = Run()
         self.values: dict[Value, int] = {}
-        self.placement = world.nowhere
-        self.now = ALL
-        self.scope: list[int] = []
+        start = self.terms.make(Kind.INPUT, "the state at the start")
+        self.state = State(self.terms, resources.everything, start)
+        self.placement = side.nowhere
+        self.path = side.start
+        self.now = 0
+        self.base = -1
+        self.nodes: tuple[Instance, ...] = ()
+        self.liveness: list[int] = []
         self.trusts_flag = False
-        self.replicas = 1
-        self.call_site = 0
-        self._writes = Ledger()
-        self._repeats: dict[tuple[int, ...], int] = {}
+        self.loop_depth = 0
+        self.body_depth = 0
+        self.exposes_all = False
+        self.is_exposed = True
 
     def advance(self, op: Operation | None) -> Operation | None:
         """Run ops from `op` on, and give the first one that takes more than a step."""
-        meanings, terms, values = self.world.meanings, self.terms, self.values
-        origins, placement, steps = self.trace.origins, self.placement, 0
+        meanings, terms, values, run = self.world.meanings, self.terms, self.values, self.run
+        placement, known, steps = self.placement, self.state.known, 0
         while op is not None:
             meaning = meanings.of(op)
-            if meaning.kind >= END:
-                break
-            operands = [values[operand] for operand in op.operands]
-            if meaning.kind == PLAIN:
-                if meaning.commutes:
-                    self._order_operands(operands)
-                term = terms.intern((meanings.label(meaning, placement), *operands))
-                values[op.results[0]] = term
-                origins[term] = op
+            if meaning.is_plain and not self.exposes_all:
+                is_cached = meaning.label_placement is placement
+                key = [meaning.label if is_cached else self.label(meaning)]
+                for operand in op.operands:
+                    key.append(terms.resolve(values[operand], known) if known else values[operand])
+                if meaning.commutes and key[1] > key[2]:
+                    key[1], key[2] = key[2], key[1]
+                term, result = terms.intern(tuple(key)), op.results[0]
+                values[result] = term
+                run.origins[term] = op
+                run.claims.add((term, result.type))
+            elif meaning.takes_one_step:
+                self.define(op, self._step(op, meaning, self.operands(op)))
             else:
-                self.bind(op.results, self._step(op, meaning, operands))
+                break
             steps += 1
             op = op.next
         self.world.steps += steps
         return op
 
+    # Values
+
     def operands(self, op: Operation) -> list[int]:
-        return [self.values[operand] for operand in op.operands]
+        return self.leaves(op.operands)
 
-    def bind(self, targets: Sequence[Value], terms: list[int]) -> None:
-        """Give `targets` these terms, leaf by leaf if their tuples nest differently."""
-        if len(targets) != len(terms):
-            terms = self.regroup(self.terms.flatten(terms), [target.type for target in targets])
-        for index, target in enumerate(targets):
-            self.values[target] = terms[index]
+    def leaves(self, values: Sequence[Value]) -> list[int]:
+        terms, known = self.terms, self.state.known
+        found: list[int] = []
+        for value in values:
+            term = self.values[value]
+            if terms.keys[term][0] == TUPLE:
+                found.extend(terms.children(term))
+            else:
+                found.append(term)
+        return [terms.resolve(term, known) for term in found] if known else found
 
-    def regroup(self, leaves: Sequence[int], types: Sequence[Type]) -> list[int]:
-        terms = self.terms.regroup(leaves, types)
-        if terms is None:
-            raise UndecidedError(f"{len(leaves)} values are passed where {len(types)} are expected")
-        return terms
+    def bind(self, targets: Sequence[Value], leaves: Sequence[int]) -> None:
+        at, claims = 0, self.run.claims
+        for target in targets:
+            type = target.type
+            if isinstance(type, TupleType):
+                types = leaf_types([type])
+                own = leaves[at : at + len(types)]
+                claims.update(zip(own, types, strict=False))
+                self.values[target] = self.terms.intern((TUPLE, *own))
+                at += len(types)
+            else:
+                if at < len(leaves):
+                    claims.add((leaves[at], type))
+                    self.values[target] = leaves[at]
+                at += 1
+        if at != len(leaves):
+            raise UndecidedError(f"{len(leaves)} values are passed where {at} are expected")
 
-    def numbered(self, name: object, term: int, types: Sequence[Type]) -> list[int]:
-        """Terms of these types, about which nothing is known but that they come from `term`."""
-        count = len(leaf_types(types))
-        return self.regroup([self.terms.make((name, at), [term]) for at in range(count)], types)
+    def define(self, op: Operation, leaves: list[int]) -> None:
+        self.bind(op.results, leaves)
+        if self.exposes_all and not (self.state.known or self.loop_depth or self.body_depth):
+            outermost = self.run.outermost
+            for leaf in leaves:
+                outermost[leaf] = outermost.get(leaf, False) or self.is_exposed
 
-    def note_settings(self, op: Operation, meaning: Meaning, subject: object) -> None:
-        for name, value in meaning.settings:
-            self.trace.note(subject, name, value, op)
-
-    def note_cluster(self, op: Operation, meaning: Meaning, replicas: int) -> None:
-        own = meaning.placement
-        if own is not None and own.cluster:
-            subject = ("cluster", own.cluster)
-            self.note_settings(op, meaning, subject)
-            self.trace.note(subject, "num_replicas", replicas, op)
-        else:
-            self.note_settings(op, meaning, "cluster")
-
-    # Leaves
-
-    def apply(self, op: Operation, meaning: Meaning, operands: list[int]) -> int:
-        """The term for an uninterpreted op as a whole. Its effects, if any, happen."""
-        parts = self.terms.flatten(operands) if meaning.has_tuples else operands
-        label = self.world.meanings.label(meaning, self.placement)
-        if meaning.settings:
-            self.note_settings(op, meaning, label)
-        if meaning.is_unknown and (self.trusts_flag or meaning.is_stateless):
-            # Merged into an op that is not marked stateless, it would count as an effect.
-            self.trace.ambiguous = True
-            return self.happen(op, label, parts, [], SHAREABLE)
-        accesses = self.world.resources.accesses(op, meaning, operands)
-        allocated = allocated_kind(meaning)
-        if any(is_write for _, is_write in accesses) or must_execute(meaning):
-            return self.happen(op, label, parts, accesses, KEPT)
-        if allocated is not None and shared_name(op, allocated) is None:
-            return self.happen(op, label, parts, accesses, UNIQUE)
-        if accesses:
-            return self.happen(op, label, parts, accesses, SHAREABLE)
-        term = self.terms.intern((label, *parts))
-        self.trace.origins[term] = op
-        return term
-
-    def happen(
-        self, op: Operation, label: int, parts: list[int], accesses: list[Access], role: int
-    ) -> int:
-        key = (label, *parts, *self.scope)
-        stamp = self._state(key, accesses, role) if self.by_state else self.world.serial()
-        term = self.terms.intern((*key, -1 - stamp))
-        for resource, is_write in accesses:
-            if is_write and self.by_state:
-                self._writes.add(resource, self.world.weight(term))
-        events = self.trace.events
-        events.append(Event(len(events), op, term, accesses, role, self.now, self.call_site))
-        self.trace.origins[term] = op
-        if self.now != ALL:
-            if len(events) > MOST_UNORDERED_EVENTS:
-                raise UndecidedError(f"graphs have over {MOST_UNORDERED_EVENTS:,} effects")
-            self.now |= 1 << (len(events) - 1)
-        self.world.steps += 4
-        return term
-
-    def results(self, meaning: Meaning, term: int) -> list[int]:
-        if len(meaning.leaf_types) != 1:
-            return self.numbered("result", term, meaning.result_types)
-        return self.regroup([term], meaning.result_types) if meaning.has_tuples else [term]
-
-    def _state(self, key: tuple[int, ...], accesses: list[Access], role: int) -> int:
-        state = sum([sum(self._writes.overlapping(resource)) for resource, _ in accesses])
-        if role == SHAREABLE or any(is_write for _, is_write in accesses):
-            return state
-        # No state tells this event from its twins, so they are counted.
-        repeats = self._repeats[key] = self._repeats.get(key, -1) + 1
-        self.trace.ambiguous = self.trace.ambiguous or repeats > 0
-        return state + repeats
-
-    def _leaf(self, op: Operation, meaning: Meaning, operands: list[int]) -> list[int]:
-        results = self.results(meaning, self.apply(op, meaning, operands))
-        allocated = allocated_kind(meaning)
-        if allocated is not None:
-            name = shared_name(op, allocated)
-            device = self.world.meanings.placed(meaning, self.placement).device
-            for result, handle in zip(op.results, results, strict=True):
-                if is_resource(result.type) and name is None:
-                    self.world.resources.bind_fresh(handle)
-                elif is_resource(result.type) and name is not None:
-                    self.world.resources.bind_named(handle, name, device)
+    def results(self, op: Operation, term: int, count: int) -> list[int]:
+        results = [term] if count == 1 else [self.terms.result(term, at) for at in range(count)]
+        self.run.origins[term] = op
+        for result in results:
+            self.run.origins[result] = op
         return results
 
-    def _order_operands(self, operands: list[int]) -> None:
-        first, second = operands
-        if not self.by_state:
-            first, second = self.terms.skeleton(first), self.terms.skeleton(second)
-        if first > second:
-            operands.reverse()
+    def marked(self, term: int, settings: Settings, op: Operation) -> int:
+        """`term` with attributes on it that do not change its value."""
+        if settings:
+            term = self.terms.make(Kind.MARKED, "value", [term], settings)
+            self.run.origins[term] = op
+        return term
 
-    # Structure that takes one step
+    def per_replica(self, terms: Sequence[int]) -> int:
+        if len(terms) == 1:
+            return terms[0]
+        term = self.terms.make(Kind.OTHER, PER_REPLICA, terms)
+        self.resources.bind_any_of(term, terms)
+        return term
+
+    def of_each_replica(self, term: int, count: int) -> list[int]:
+        if count == 1:
+            return [term]
+        return [self.terms.make(Kind.OTHER, _OF_REPLICA, [term], at) for at in range(count)]
+
+    # Labels and events
+
+    def placed(self, meaning: Meaning) -> Placement:
+        return self.side.placed(meaning.placement, self.placement)
+
+    def label(self, meaning: Meaning) -> int:
+        """The label of an op as a pure function, where it runs now."""
+        if meaning.label_placement is not self.placement:
+            name, detail, types = meaning.name, meaning.attributes, meaning.label_types
+            if meaning.action is Action.CONSTANT:
+                # Constants are copied to wherever they are needed, in any dialect.
+                meaning.label = self.terms.label(Kind.CONSTANT, "constant", detail)
+            else:
+                placement = self.placed(meaning)
+                meaning.label = self.terms.label(Kind.OP, name, detail, placement.key(), types)
+                self.terms.labels[meaning.label].commutes = meaning.commutes
+            meaning.label_placement = self.placement
+        return meaning.label
+
+    def record(
+        self, op: Operation, key: tuple[int, ...], accesses: list[Access], is_kept: bool
+    ) -> bool:
+        """Note an event, and tell whether it takes place."""
+        events = self.run.events
+        event = Event((self.path, op), key, accesses, is_kept)
+        event.index = len(events)
+        cluster = cluster_of(op) or self.placement.cluster
+        event.surroundings = (cluster, self.loop_depth, len(self.state.known))
+        events.append(event)
+        if self.base >= 0:
+            event.base, event.past, event.nodes = self.base, self.now, self.nodes
+            self.now |= 1 << (event.index - self.base)
+        return not self.choices.skipped or event.instance not in self.choices.skipped
+
+    def note_device(self, op: Operation, meaning: Meaning, term: int) -> None:
+        """An op that may be copied or skipped must still not be given another device."""
+        own = meaning.placement
+        if own is not None and own.device:
+            self.run.note(term, "device", own.device, op)
+
+    def synthesize(
+        self,
+        origin: Operation,
+        name: str,
+        operands: Sequence[Typed],
+        type: Type,
+        attrs: Mapping[str, Attribute],
+    ) -> Typed:
+        """The result of an op that the text implies."""
+        values = [Value(operand[1], None, 0) for operand in operands]
+        op = create_op(name, values, [type], attrs, (), origin)
+        meaning = self.world.meanings.by_content(op)
+        term = self._step(op, meaning, [operand[0] for operand in operands])[0]
+        self.run.claims.add((term, type))
+        return (term, type)
+
+    # Ops
 
     def _step(self, op: Operation, meaning: Meaning, operands: list[int]) -> list[int]:
-        kind, terms = meaning.kind, self.terms
-        if kind == kinds.LITERAL:
-            return [self._literal(op, meaning)]
-        if kind == kinds.LEAF:
-            return self._leaf(op, meaning, operands)
-        if kind == kinds.IDENTITY:
-            self.note_settings(op, meaning, meaning.name)
-            self._note_device(op, meaning, meaning.content)
-            return operands
-        if kind == kinds.CAST:
-            return operands
-        if kind == kinds.TO_BOOL:
-            is_boolean = op.operands[0].type is tensor_type((), I1)
-            return operands if is_boolean else [terms.truth(operands[0])]
-        if kind == kinds.WIDEN:
-            integer = self.apply(op, meaning, operands)
-            terms.widened[integer] = operands[0]
-            return [integer]
-        if kind == kinds.MAKE_TUPLE:
-            return [terms.intern((TUPLE, *terms.flatten(operands)))]
-        if kind == kinds.TAKE_ELEMENT:
-            type = op.operands[0].type
-            assert isinstance(type, TupleType)
-            return [terms.element(operands[0], type, op.attr("index", IntegerAttr).value)]
-        if kind == kinds.FUNCTION_VALUE:
-            function = terms.make(("function", meaning.references[0].name))
-            self.world.functions[function] = meaning.references[0]
-            return [function]
-        if kind == kinds.FED:
-            # Each placeholder is an input of its own.
-            label = self.world.meanings.label(meaning, self.placement)
-            return [self.happen(op, label, operands, [], UNIQUE)]
-        if kind == kinds.RESTATES_SHAPE:
-            return [self.apply(op, meaning, operands[:-1])]
-        if kind == kinds.EINSUM:
-            # A unary einsum is spelled as a binary one without its first factor, which is 1.
-            is_unary = terms.constants.get(terms.widened.get(operands[0], operands[0])) == 1
-            return [self.apply(op, meaning, operands[1:] if is_unary else operands)]
-        if kind == kinds.SHAPE:
-            return [self._shape(op, meaning, operands)]
-        return self._replication_step(op, meaning, operands)
+        action = meaning.action
+        if action is Action.CONSTANT:
+            term = self.terms.intern((self.label(meaning),))
+            self.run.origins[term] = op
+            if meaning.integer is not None:
+                self.terms.integers[term] = meaning.integer
+            self.note_device(op, meaning, term)
+            return [term]
+        if action is Action.LOAD:
+            value = load(self, op, meaning, operands[0])
+            self.note_device(op, meaning, value)
+            return [self.marked(value, meaning.attributes, op) if meaning.attributes else value]
+        if action is Action.LEAF:
+            is_void = op.name == "tf.NoOp" and not operands and not op.results
+            return [] if is_void else apply(self, op, meaning, operands, [], [])
+        if action is Action.STORE:
+            store(self, op, meaning, operands[0], operands[1])
+            return []
+        if action is Action.UPDATE:
+            self._update(op, meaning, operands[0], operands[1])
+            return []
+        if action is Action.COPY:
+            return [self._copy(op, meaning, at, term) for at, term in enumerate(operands)]
+        if action is Action.NOTHING:
+            return []
+        results = self._rare_step(op, meaning, operands)
+        if action in (Action.MAKE_TUPLE, Action.TAKE_ELEMENT, Action.TRUTH):
+            ignored = ("index", "mhlo.sharding", "xla_shape")
+            settings = tuple([entry for entry in meaning.attributes if entry[0] not in ignored])
+            return [self.marked(term, settings, op) for term in results]
+        return results
 
-    def _shape(self, op: Operation, meaning: Meaning, operands: list[int]) -> int:
+    def _rare_step(self, op: Operation, meaning: Meaning, operands: list[int]) -> list[int]:
+        action = meaning.action
+        if action is Action.MAKE_TUPLE:
+            return operands
+        if action is Action.TAKE_ELEMENT:
+            taken = leaf_range(op.operands[0].type, [op.attr("index", IntegerAttr).value])
+            return operands[taken.start : taken.stop]
+        if action is Action.TRUTH:
+            if op.operands[0].type is tensor_type((), I1):
+                return operands
+            return self.results(op, self.terms.make(Kind.OTHER, "truth", operands), 1)
+        if action is Action.REPLICATED_INPUT:
+            return [self.per_replica(operands)]
+        if action is Action.REPLICATED_OUTPUT:
+            return self.of_each_replica(operands[0], len(op.results))
+        if action is Action.PARTITIONED_OUTPUT:
+            return self._partitioned_output(op, meaning, operands[0])
+        if action is Action.GUARD:
+            return [self._guard(op, meaning, operands)]
+        if action is Action.DEPENDENCY:
+            values = [Value(type, None, 0) for type in op.operand_types]
+            barrier = create_op(
+                "mhlo.optimization_barrier", values, op.operand_types, op.attrs, (), op
+            )
+            results = self._step(barrier, self.world.meanings.by_content(barrier), operands)
+            return results[: len(meaning.result_types)]
+
+        def make(
+            name: str, inputs: Sequence[Typed], type: Type, attrs: Mapping[str, Attribute]
+        ) -> Typed:
+            return self.synthesize(op, f"stablehlo.{name}", inputs, type, attrs)
+
+        return [respell(op, operands, make)]
+
+    def _copy(self, op: Operation, meaning: Meaning, index: int, term: int) -> int:
+        if meaning.reads_references and not is_ref(op.results[index].type):
+            term = read_reference(self, op, term)
+        self.note_device(op, meaning, term)
+        if not meaning.attributes:
+            return term
+        is_own = any(entry[0] in op.record.attributes for entry in meaning.attributes)
+        return self.marked(term, (("op", meaning.name),) * is_own + meaning.attributes, op)
+
+    def _update(self, op: Operation, meaning: Meaning, handle: int, change: int) -> None:
+        type, outer = op.operands[1].type, self.placement
+        old = load(self, op, meaning, handle)
+        self.placement = self.placed(meaning)
+        new = self.synthesize(op, UPDATES[op.name], [(old, type), (change, type)], type, {})
+        self.placement = outer
+        self.run.claims.add((old, type))
+        store(self, op, meaning, handle, new[0])
+
+    def _guard(self, op: Operation, meaning: Meaning, operands: list[int]) -> int:
         shapes = self.world.shapes
         if shapes.holds(op, operands):
-            term = self.terms.make("satisfied witness")
+            term = self.terms.make(Kind.OTHER, "satisfied witness")
             shapes.satisfied.add(term)
         else:
-            term = self.apply(op, meaning, operands)
+            term = apply(self, op, meaning, operands, [], [])[0]
             shapes.learn(op, term)
         return term
 
-    def _literal(self, op: Operation, meaning: Meaning) -> int:
-        label = self.world.meanings.label(meaning, self.placement)
-        term = self.terms.intern((label,))
-        self.trace.origins[term] = op
-        if meaning.integer is not None:
-            self.terms.constants[term] = meaning.integer
-        self._note_device(op, meaning, label)
-        return term
-
-    def _note_device(self, op: Operation, meaning: Meaning, subject: object) -> None:
-        """An op that may be copied or skipped must still not be given another device."""
-        if meaning.placement is not None and meaning.placement.device:
-            self.trace.note(subject, "device", meaning.placement.device, op)
-
-    def _replication_step(self, op: Operation, meaning: Meaning, operands: list[int]) -> list[int]:
-        if meaning.kind == kinds.REPLICATED_INPUT:
-            return [self.per_replica(operands)]
-        if meaning.kind == kinds.REPLICATED_OUTPUT:
-            return self.of_each_replica(operands[0], len(op.results))
-        if meaning.kind == kinds.PARTITIONED_OUTPUT:
-            return self._partitioned_output(op, meaning, operands[0])
-        if meaning.kind == kinds.METADATA:
-            self.note_cluster(op, meaning, op.int_attr("num_replicas") or 1)
-        return []
-
     def _partitioned_output(self, op: Operation, meaning: Meaning, whole: int) -> list[int]:
         """Splitting one replica's output is the same as splitting in every replica."""
-        source = self.world.replica_outputs.get(whole)
-        if source is None:
-            return self._leaf(op, meaning, [whole])
-        shards = self._leaf(op, meaning, [source[0]])
-        return [self._of_replica(shard, source[1]) for shard in shards]
-
-    def per_replica(self, terms: Sequence[int]) -> int:
-        return terms[0] if len(terms) == 1 else self.terms.intern((PER_REPLICA, *terms))
-
-    def of_each_replica(self, term: int, count: int) -> list[int]:
-        return [term] if count == 1 else [self._of_replica(term, at) for at in range(count)]
-
-    def _of_replica(self, term: int, replica: int) -> int:
-        output = self.terms.make(("replica", replica), [term])
-        self.world.replica_outputs[output] = (term, replica)
-        return output
+        label = self.terms.label_of(whole)
+        if label.name != _OF_REPLICA:
+            return apply(self, op, meaning, [whole], [], [])
+        shards = apply(self, op, meaning, list(self.terms.children(whole)), [], [])
+        return [self.terms.make(Kind.OTHER, _OF_REPLICA, [one], label.detail) for one in shards]

@@ -1,177 +1,175 @@
-"""What the checker makes of each op: structure to interpret, or a leaf to leave uninterpreted."""
+"""What the checker makes of each op: structure to follow, or a leaf to leave uninterpreted."""
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import Final, final
 
-from skerry.checker.devices import Placement, own_placement
-from skerry.checker.normal_form import GENERATOR_FUNCTIONS, Speller, spell_leaf_types
-from skerry.checker.shape_ops import SHAPE_OPS, static_form
-from skerry.checker.terms import Terms
-from skerry.ir.attributes import IntegerAttr, StringAttr, SymbolRef
-from skerry.ir.control import Branch, Call, Loop, Selector
+from skerry.checker.devices import Placement, Settings, own_placement
+from skerry.checker.exemptions import ON_COPIES, ON_STRUCTURE
+from skerry.checker.normal_form import GENERATOR_FUNCTIONS, Speller, spell_leaf_types, without_shape
+from skerry.checker.old_forms import needs_respelling
+from skerry.checker.shape_ops import SHAPE_OPS
+from skerry.ir.attributes import IntegerAttr, SymbolRef
+from skerry.ir.control import Branch, Call, CountedLoop, Loop, Once, Parallel, Replicate
 from skerry.ir.core import VERIFIED_ALONE, Operation
+from skerry.ir.dialect import dialect_of
 from skerry.ir.elements import DenseAttr
-from skerry.ir.records import COMMUTATIVE, CONSTANT, UNREGISTERED, Effect
+from skerry.ir.records import COMMUTATIVE, CONSTANT, DATAFLOW, PLACES, UNREGISTERED, Effect
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.schema import is_set
 from skerry.ir.symbols import symbol_references
 from skerry.ir.types import I1, IntegerType, TupleType, element_type, storage_size, tensor_type
 
-# Kinds of op that run in one step.
-PLAIN: Final = 0  # pure, with one result and no tuples: most ops
-LEAF: Final = 1
-LITERAL: Final = 2
-IDENTITY: Final = 3
-CAST: Final = 4
-TO_BOOL: Final = 5
-WIDEN: Final = 6
-MAKE_TUPLE: Final = 7
-TAKE_ELEMENT: Final = 8
-REPLICATED_INPUT: Final = 9
-REPLICATED_OUTPUT: Final = 10
-PARTITIONED_OUTPUT: Final = 11
-METADATA: Final = 12
-FUNCTION_VALUE: Final = 13
-NOTHING: Final = 14
-SHAPE: Final = 15
-RESTATES_SHAPE: Final = 16
-FED: Final = 17
-EINSUM: Final = 18
-# Kinds that hold or call other ops, or that end a block.
-END: Final = 20
-CALL: Final = 21
-INDIRECT_CALL: Final = 22
-IF: Final = 23
-CASE: Final = 24
-WHILE: Final = 25
-WRAPPER: Final = 26
-REPLICATE: Final = 27
-PARALLEL: Final = 28
-GRAPH: Final = 29
-OPAQUE: Final = 30
 
-_NAMES: Final = {
-    IDENTITY: "tf.Identity tf.IdentityN mhlo.copy",
-    CAST: "tf.Cast tensor.cast stablehlo.reshape mhlo.reshape",
-    TO_BOOL: "tf.ToBool",
-    WIDEN: "stablehlo.convert mhlo.convert",
-    MAKE_TUPLE: "stablehlo.tuple mhlo.tuple",
-    TAKE_ELEMENT: "stablehlo.get_tuple_element mhlo.get_tuple_element",
-    REPLICATED_INPUT: "tf.TPUReplicatedInput",
-    REPLICATED_OUTPUT: "tf.TPUReplicatedOutput",
-    PARTITIONED_OUTPUT: "tf.TPUPartitionedOutput tf.TPUPartitionedOutputV2",
-    METADATA: "tf.TPUReplicateMetadata",
-    FUNCTION_VALUE: "func.constant",
-    NOTHING: "tf.NoOp",
-    SHAPE: SHAPE_OPS,
-    EINSUM: "stablehlo.einsum mhlo.einsum",
-    FED: "tf.Placeholder tf.PlaceholderV2 tf.PlaceholderWithDefault",
-    CALL: "tf_device.cluster_func tf_device.launch_func",
-    INDIRECT_CALL: "func.call_indirect",
-    WRAPPER: "tf_device.cluster tf_device.launch mhlo.fusion",
-    REPLICATE: "tf_device.replicate",
-    PARALLEL: "tf_device.parallel_execute",
-    GRAPH: "tf_executor.graph",
+class Action(Enum):
+    """How the ops of a form are run."""
+
+    LEAF = "leaf"
+    CONSTANT = "constant"
+    COPY = "copy"
+    TRUTH = "truth"
+    MAKE_TUPLE = "make tuple"
+    TAKE_ELEMENT = "take element"
+    LOAD = "load"
+    STORE = "store"
+    UPDATE = "update"
+    REPLICATED_INPUT = "replicated input"
+    REPLICATED_OUTPUT = "replicated output"
+    PARTITIONED_OUTPUT = "partitioned output"
+    GUARD = "guard"
+    OLD_FORM = "old form"
+    DEPENDENCY = "dependency"
+    NOTHING = "nothing"
+    END = "end"
+    CALL = "call"
+    INDIRECT_CALL = "indirect call"
+    BRANCH = "branch"
+    LOOP = "loop"
+    ONCE = "once"
+    REPLICATE = "replicate"
+    PARALLEL = "parallel"
+    GRAPH = "graph"
+    OPAQUE = "opaque"
+
+
+METADATA: Final = "tf.TPUReplicateMetadata"
+UPDATES: Final = {"tf.AssignAddVariableOp": "tf.AddV2", "tf.AssignSubVariableOp": "tf.Sub"}
+
+# What no record says. Each op has its usual numbers of operands and results; None is any.
+_NAMED: Final[dict[str, tuple[Action, int | None, int | None]]] = {
+    "tf.ToBool": (Action.TRUTH, 1, 1),
+    "tf.ReadVariableOp": (Action.LOAD, 1, 1),
+    "tf.AssignVariableOp": (Action.STORE, 2, 0),
+    "tf.AssignAddVariableOp": (Action.UPDATE, 2, 0),
+    "tf.AssignSubVariableOp": (Action.UPDATE, 2, 0),
+    "tf.TPUReplicatedInput": (Action.REPLICATED_INPUT, None, 1),
+    "tf.TPUReplicatedOutput": (Action.REPLICATED_OUTPUT, 1, None),
+    "tf.TPUPartitionedOutput": (Action.PARTITIONED_OUTPUT, 1, None),
+    "tf.TPUPartitionedOutputV2": (Action.PARTITIONED_OUTPUT, 1, None),
+    METADATA: (Action.NOTHING, 0, 0),
+    "func.call_indirect": (Action.INDIRECT_CALL, None, None),
+    "mhlo.fusion": (Action.ONCE, None, None),
 }
-_KINDS: Final = {name: kind for kind, names in _NAMES.items() for name in names.split()}
-
-_UNSET: Final = StringAttr("")
-_DERIVED_ATTRIBUTES: Final = frozenset(
-    """
-    T Tcond Tin Tout _else_func_name _mirrored_variable_indices _num_original_outputs
-    _read_only_resource_inputs _replicated_input_indices _then_func_name arg_attrs body branches
-    _xla_propagate_compile_time_consts callee cond else_branch f func is_stateless name n
-    num_replicas operandSegmentSizes output_shapes res_attrs then_branch
-    """.split()  # noqa: SIM905
+_STRUCTURE: Final = frozenset(
+    (
+        Action.CALL,
+        Action.INDIRECT_CALL,
+        Action.BRANCH,
+        Action.LOOP,
+        Action.ONCE,
+        Action.REPLICATE,
+        Action.PARALLEL,
+        Action.GRAPH,
+    )
 )
-"""Attributes of structure that restate what is in its operands, regions and callees."""
 
 
 @final
 class Meaning:
     """What the ops of one form do.
 
-    `content` identifies the function that a leaf computes, and `label` stands for that together
-    with the placement `label_placement`. `settings` are attributes that a pass may add or drop,
-    but not change.
+    `attributes` are those that count. `optional` ones may be added, and those of a composite
+    dropped too, but none may change. `label` is cached for the placement `label_placement`.
     """
 
     def __init__(self, op: Operation, speller: Speller) -> None:
-        name, attributes = speller.spell(op)
+        self.name, attributes = speller.spell(op)
+        self.effects = _effects(op)
         self.references = _references(op)
-        self.kind = _kind(op, self.references)
-        static_name = static_form(name, op)
-        if static_name is not None:
-            name, self.kind = static_name, RESTATES_SHAPE
-            attributes = {key: each for key, each in attributes.items() if "expanding" not in key}
-        self.name = name
-        self.placement = own_placement(op)
-        self.result_types = op.result_types
-        self.leaf_types = spell_leaf_types(self.result_types)
-        self.has_tuples = any(
-            isinstance(type, TupleType) for type in op.operand_types + self.result_types
+        self.action = _action(op, self.effects, self.references)
+        self.is_structure = self.action in _STRUCTURE
+        self.takes_one_step = not self.is_structure and self.action not in (
+            Action.END,
+            Action.OPAQUE,
         )
-        self.effects = _effects(op, attributes)
+        self.optional = _take_optional(op, self.name, attributes)
+        self.attributes = _counted(op, self.action, attributes)
+        self.placement = own_placement(op)
+        self.result_types = spell_leaf_types(op.result_types)
+        # TensorFlow's kernels take shapes from their operands, and other ops from their types.
+        is_inferred = op.dialect == "tf_executor" or op.dialect == "tf"
+        self.label_types = (
+            tuple([without_shape(type) for type in self.result_types])
+            if is_inferred
+            else self.result_types
+        )
+        inputs = spell_leaf_types(op.operand_types)
+        self.has_tuples = any(
+            isinstance(type, TupleType) for type in op.operand_types + op.result_types
+        )
+        self.handles = [at for at, type in enumerate(inputs) if is_resource(type)]
+        self.reads_references = any(is_ref(type) for type in inputs)
         self.is_unknown = op.record.has(UNREGISTERED)
         self.is_stateless = op.int_attr("is_stateless") == 1
-        self.commutes = _commutes(op)
-        self.handles = [at for at, type in enumerate(op.operand_types) if is_resource(type)]
-        self.reads_references = any(is_ref(type) for type in op.operand_types)
-        self.integer = _integer(op) if self.kind == LITERAL else None
-        self.settings = _take_settings(name, self.kind, attributes)
-        self.content: object = (name, tuple(attributes.items()), self.leaf_types)
+        owns_state = op.record.owns_state
+        self.owns_state = owns_state is not None and not self.is_unknown and owns_state(op)
+        self.commutes = (
+            op.record.has(COMMUTATIVE) and len(inputs) == 2 and "string" not in inputs[0].text
+        )
+        self.integer = _integer(op) if self.action is Action.CONSTANT else None
+        self.is_plain = (
+            self.action is Action.LEAF
+            and self.effects == ()
+            and len(op.results) == 1
+            and not (self.reads_references or self.has_tuples or self.owns_state or self.optional)
+        )
         self.label = 0
         self.label_placement: Placement | None = None
-        if self.kind == LEAF and self._is_plain():
-            self.kind = PLAIN
-
-    def _is_plain(self) -> bool:
-        is_pure = self.effects == () and not self.reads_references
-        return is_pure and len(self.result_types) == 1 and not (self.has_tuples or self.settings)
 
 
 @final
 class Meanings:
     """The meanings of the ops of two modules, each worked out once."""
 
-    def __init__(self, terms: Terms, speller: Speller) -> None:
+    def __init__(self, speller: Speller) -> None:
         self.speller = speller
-        self.known: dict[object, Meaning] = {}
-        self._terms = terms
-        self._placements: dict[object, Placement] = {}
+        self._known: dict[object, Meaning] = {}
 
     def of(self, op: Operation) -> Meaning:
         form = op.form
         is_shared = form is not None and form is not VERIFIED_ALONE
         key: object = form if is_shared else op
-        meaning = self.known.get(key)
+        meaning = self._known.get(key)
         if meaning is None:
-            meaning = self.known[key] = self._by_content(op)
+            meaning = self._known[key] = self.by_content(op)
         return meaning
 
-    def _by_content(self, op: Operation) -> Meaning:
+    def by_content(self, op: Operation) -> Meaning:
         types = (*op.operand_types, None, *op.result_types)
         key = (op.record, op.attrs, types, len(op.regions), len(op.successors))
-        meaning = self.known.get(key)
+        meaning = self._known.get(key)
         if meaning is None:
-            meaning = self.known[key] = Meaning(op, self.speller)
+            meaning = self._known[key] = Meaning(op, self.speller)
         return meaning
 
-    def placed(self, meaning: Meaning, outer: Placement) -> Placement:
-        """Where an op runs inside `outer`. Equal placements are one object."""
-        if meaning.placement is None:
-            return outer
-        inner = meaning.placement.within(outer)
-        return self._placements.setdefault(inner.key, inner)
-
-    def label(self, meaning: Meaning, outer: Placement) -> int:
-        if meaning.label_placement is not outer:
-            # Constants are copied to wherever they are needed.
-            where = None if meaning.kind == LITERAL else self.placed(meaning, outer).key
-            meaning.label = self._terms.label((meaning.content, where))
-            meaning.label_placement = outer
-        return meaning.label
+    def as_store(self, op: Operation, meaning: Meaning) -> Meaning:
+        """The meaning of a plain store that runs where `op` does."""
+        store = self._known.get(meaning)
+        if store is None:
+            store = self._known[meaning] = Meaning(op, self.speller)
+            store.attributes = ()
+        return store
 
 
 def is_declaration(op: Operation) -> bool:
@@ -184,61 +182,83 @@ def _references(op: Operation) -> list[SymbolRef]:
     return symbol_references(op.attrs)
 
 
-def _kind(op: Operation, references: list[SymbolRef]) -> int:
+def _action(
+    op: Operation, effects: tuple[Effect, ...] | None, references: list[SymbolRef]
+) -> Action:
     if op.is_terminator:
-        return END
-    kind = NOTHING if is_declaration(op) else _KINDS.get(op.name) or _control_kind(op)
-    if kind == WIDEN and _has_usual_shape(op, CAST):
-        return CAST
-    if kind != LEAF and _has_usual_shape(op, kind):
-        return kind
+        return Action.END
+    if is_declaration(op):
+        return Action.NOTHING
+    named = _NAMED.get(op.name)
+    if named is not None and named[1] in (None, len(op.operands)):
+        is_whole = named[0] is not Action.REPLICATED_INPUT or len(op.operands) > 0
+        if is_whole and named[2] in (None, len(op.results)):
+            return named[0]
+    if op.record.control is not None and effects == ():
+        return _control_action(op)
     if op.regions or references:
-        return OPAQUE
-    return LITERAL if op.record.has(CONSTANT) and len(op.results) == 1 else LEAF
+        return Action.OPAQUE
+    if op.record.has(CONSTANT) and len(op.results) == 1:
+        return Action.CONSTANT
+    if op.name == dialect_of(op).make_tuple:
+        return Action.MAKE_TUPLE
+    if op.name == dialect_of(op).get_element:
+        return Action.TAKE_ELEMENT
+    if op.name in SHAPE_OPS and len(op.results) == 1:
+        return Action.GUARD
+    if effects == () and _is_copy(op):
+        return Action.COPY
+    if op.name == "mhlo.add_dependency":
+        return Action.DEPENDENCY
+    return Action.OLD_FORM if needs_respelling(op) else Action.LEAF
 
 
-def _control_kind(op: Operation) -> int:
+def _control_action(op: Operation) -> Action:
     control = op.record.control
-    if isinstance(control, Branch):
-        return {Selector.BOOLEAN: IF, Selector.INDEX: CASE}.get(control.selector, LEAF)
+    if op.record.has(DATAFLOW):
+        return Action.GRAPH
     if isinstance(control, Call):
-        return CALL if control.inlinable else LEAF
-    return WHILE if isinstance(control, Loop) else LEAF
+        is_followed = control.inlinable or op.record.has(PLACES) or _is_composite(op)
+        return Action.CALL if is_followed and control.references(op) else Action.OPAQUE
+    if isinstance(control, Branch):
+        return Action.BRANCH
+    if isinstance(control, (Loop, CountedLoop)):
+        return Action.LOOP
+    if isinstance(control, Replicate):
+        return Action.REPLICATE
+    if isinstance(control, Parallel):
+        return Action.PARALLEL
+    return Action.ONCE if isinstance(control, Once) else Action.OPAQUE
 
 
-def _has_usual_shape(op: Operation, kind: int) -> bool:
-    """Whether an op with the name of structure is that, as a Cast that converts is not."""
+def _is_composite(op: Operation) -> bool:
+    call = op.record.call
+    return call is not None and call.callee == "decomposition"
+
+
+def _is_copy(op: Operation) -> bool:
     inputs, outputs = op.operand_types, op.result_types
-    if kind == IDENTITY:
-        return [is_ref(type) for type in inputs] == [is_ref(type) for type in outputs]
-    if kind in (CAST, WIDEN, TO_BOOL):
-        if len(inputs) != 1 or len(outputs) != 1:
-            return False
-        source, target = element_type(inputs[0]), element_type(outputs[0])
-        if op.name.endswith(".reshape"):
-            # Old HLO allowed a predicate of any shape with one element.
-            return source is I1 and storage_size(inputs[0]) == 1
-        if kind == WIDEN:
-            return source is I1
-        is_handle = source.text.partition("<")[0] == target.text.partition("<")[0]
-        return kind == TO_BOOL or source is target or (is_handle and source.text[0] == "!")
-    if kind == REPLICATED_INPUT:
-        return len(inputs) > 0 and len(outputs) == 1
-    if kind in (SHAPE, FED, EINSUM):
-        return len(outputs) == 1
-    return len(inputs) == 1 if kind in (REPLICATED_OUTPUT, PARTITIONED_OUTPUT) else True
-
-
-def _effects(op: Operation, attributes: dict[str, object]) -> tuple[Effect, ...] | None:
-    if "has_side_effect" in attributes and is_set(op, "has_side_effect"):
-        return None
-    return op.record.effects
-
-
-def _commutes(op: Operation) -> bool:
-    if not op.record.has(COMMUTATIVE) or len(op.operands) != 2:
+    if len(inputs) != len(outputs) or not inputs:
         return False
-    return "string" not in op.operands[0].type.text
+    if op.name.endswith("hlo.reshape"):
+        # Old HLO allowed a predicate or an index of any shape with one element.
+        return element_type(inputs[0]) is I1 and storage_size(inputs[0]) == 1
+    forwards = op.record.forwards
+    if forwards is None:
+        return False
+    if len(inputs) == 1 and is_ref(inputs[0]) and not is_ref(outputs[0]):
+        return element_type(inputs[0]).text.endswith(f".{element_type(outputs[0]).text}ref")
+    return all(forwards(op, at) is operand for at, operand in enumerate(op.operands))
+
+
+def _effects(op: Operation) -> tuple[Effect, ...] | None:
+    is_annotation = op.string_attr("call_target_name") in (
+        "Sharding",
+        "SPMDFullToShardShape",
+        "SPMDShardToFullShape",
+    )
+    is_stated = "has_side_effect" in op.attrs or not is_annotation
+    return None if is_stated and is_set(op, "has_side_effect") else op.record.effects
 
 
 def _integer(op: Operation) -> int | None:
@@ -250,11 +270,25 @@ def _integer(op: Operation) -> int | None:
     return None
 
 
-def _take_settings(name: str, kind: int, attributes: dict[str, object]) -> list[tuple[str, object]]:
+def _take_optional(op: Operation, name: str, attributes: dict[str, object]) -> Settings:
     if name == "stablehlo.infeed":
         layout = attributes.pop("layout", None)
-        return [("layout", layout)] if layout else []
-    if kind in (IDENTITY, METADATA) or END < kind < OPAQUE:
-        stated = [(key, value) for key, value in attributes.items() if value != _UNSET]
-        return [(key, value) for key, value in stated if key not in _DERIVED_ATTRIBUTES]
-    return []
+        return (("layout", layout),) if layout else ()
+    if not _is_composite(op):
+        return ()
+    own = [(key, attributes.pop(key, None)) for key in ("name", "composite_attributes", "version")]
+    return (("composite", tuple(own)),)
+
+
+def _counted(op: Operation, action: Action, attributes: dict[str, object]) -> Settings:
+    control = op.record.control
+    exempt: set[str] = set()
+    if action is Action.COPY or op.name == "mhlo.fusion":
+        exempt.update(ON_COPIES)
+    elif action in _STRUCTURE or op.name == METADATA:
+        exempt.update(ON_STRUCTURE, ("arg_attrs", "res_attrs"))
+        exempt.update(control.callees if control else ())
+        exempt.update(control.ignored if isinstance(control, Call) else ())
+        if action is Action.REPLICATE:
+            exempt.update(("n", "_mirrored_variable_indices"))
+    return tuple([(key, value) for key, value in attributes.items() if key not in exempt])

@@ -6,73 +6,87 @@ from collections.abc import Sequence
 from typing import Final, final
 
 from skerry.checker.devices import PLACEMENT_ATTRIBUTES
-from skerry.checker.terms import Terms
-from skerry.ir.attributes import (
-    UNIT,
-    ArrayAttr,
-    Attribute,
-    DictAttr,
-    OpaqueAttr,
-    StringAttr,
-    SymbolRef,
-)
+from skerry.checker.exemptions import ANYWHERE, NEUTRAL_VALUES
+from skerry.ir.attributes import UNIT, ArrayAttr, Attribute, DictAttr, OpaqueAttr, SymbolRef
 from skerry.ir.core import Module, Operation
-from skerry.ir.elements import Blob, ResourceAttr
+from skerry.ir.elements import Blob, DenseAttr, ResourceAttr
+from skerry.ir.records import record_for
 from skerry.ir.symbols import map_symbol_references
-from skerry.ir.types import Type, leaf_types, tuple_type
+from skerry.ir.types import (
+    DialectType,
+    TensorType,
+    TupleType,
+    Type,
+    dialect_type,
+    leaf_types,
+    tensor_type,
+    tuple_type,
+)
 
 GENERATOR_FUNCTIONS: Final = ("init_func", "next_func", "finalize_func")
 """The functions of a `tf.GeneratorDataset`, in the order of the regions of its other form."""
 
-_ANY_SYMBOL: Final = SymbolRef("function")
+_ANY_SYMBOL: Final = SymbolRef("symbol")
+_DEFAULT_ELEMENTS: Final = {
+    "base_dilations": "1",
+    "lhs_dilation": "1",
+    "rhs_dilation": "1",
+    "window_dilations": "1",
+    "window_strides": "1",
+    "window_reversal": "false",
+}
 
 
 @final
 class Speller:
     """Spells the ops of two modules. `paired_by_position` counts elided constants so paired."""
 
-    def __init__(self, terms: Terms, before: Module, after: Module) -> None:
+    def __init__(self, before: Module, after: Module) -> None:
         self.paired_by_position = 0
-        self._terms = terms
         self._modules = (before, after)
         self._twins: dict[Blob, Blob] | None = None
 
     def spell(self, op: Operation) -> tuple[str, dict[str, object]]:
-        """The name of `op` and its attributes, without placement and the names of symbols."""
+        """The name of `op` and the attributes that count, without placement or symbols' names."""
         name, attrs = op.name, op.attrs
         if op.dialect == "mhlo":
             from skerry.dialects.hlo.conversion import stablehlo_form
 
             name, attrs = stablehlo_form(op) or (name, attrs)
-        elif name == "arith.constant":
-            name = "stablehlo.constant"
         elif name in ("tf.GeneratorDataset", "tf.GeneratorDatasetRegion"):
-            restated = [*GENERATOR_FUNCTIONS, *[f"T{each}_args" for each in GENERATOR_FUNCTIONS]]
+            restated = [*GENERATOR_FUNCTIONS, *[f"T{body}_args" for body in GENERATOR_FUNCTIONS]]
             name, attrs = "tf.GeneratorDataset", attrs.updated(dict.fromkeys(restated))
-        if name.endswith("hlo.unary_einsum"):
-            config = StringAttr("," + (op.string_attr("einsum_config") or ""))
-            name, attrs = "stablehlo.einsum", attrs.updated({"einsum_config": config})
-        spelled = {
-            key: self.attribute(value)
-            for key, value in attrs.entries.items()
-            if key not in PLACEMENT_ATTRIBUTES
-        }
-        if op.dialect in ("mhlo", "stablehlo"):
+        specs = record_for(name).attributes
+        is_hlo = op.dialect in ("mhlo", "stablehlo")
+        spelled: dict[str, object] = {}
+        for key, value in attrs.entries.items():
+            spec = specs.get(key)
+            text = "" if value.bulky else value.text
+            if spec is not None and (spec.derived or text == spec.default):
+                continue
+            is_default = spec is not None and is_hlo and _is_hlo_default(op, key, value)
+            is_placement = key in PLACEMENT_ATTRIBUTES and text[:1] in ('"', "t", "f")
+            if not (is_default or is_placement or is_void(key, value)):
+                spelled[key] = self.attribute(map_symbol_references(value, lambda _: _ANY_SYMBOL))
+        if is_hlo:
             self._count_by_leaves(op, attrs, spelled)
+        sharding = op.string_attr("mhlo.sharding")
+        if sharding is not None:
+            spelled["mhlo.sharding"] = leaf_shardings(sharding)
         return name, spelled
 
     def attribute(self, attribute: Attribute) -> object:
         if isinstance(attribute, ResourceAttr) and attribute.is_elided:
             return ("elided", attribute.type, self._twin(attribute.blob))
         if attribute.bulky and isinstance(attribute, ArrayAttr):
-            return tuple([self.attribute(each) for each in attribute.elements])
+            return tuple([self.attribute(element) for element in attribute.elements])
         if attribute.bulky and isinstance(attribute, DictAttr):
-            return tuple([(key, self.attribute(each)) for key, each in attribute.entries.items()])
+            return tuple([(key, self.attribute(value)) for key, value in attribute.entries.items()])
         if not attribute.bulky and "mhlo." in attribute.text:
             from skerry.dialects.hlo.conversion import stablehlo_attribute
 
-            attribute = stablehlo_attribute(attribute)
-        return map_symbol_references(attribute, lambda _: _ANY_SYMBOL)
+            return stablehlo_attribute(attribute)
+        return attribute
 
     def _count_by_leaves(self, op: Operation, attrs: DictAttr, spelled: dict[str, object]) -> None:
         """Respell the attributes that follow the nesting of tuples."""
@@ -84,9 +98,6 @@ class Speller:
         layout = attrs.get("layout")
         if layout is not None and op.name.endswith(".infeed"):
             spelled["layout"] = tuple(_leaf_layouts(layout))
-        sharding = op.string_attr("mhlo.sharding")
-        if sharding is not None:
-            spelled["mhlo.sharding"] = _leaf_shardings(sharding)
 
     def _aliased_leaves(self, op: Operation, aliases: ArrayAttr) -> tuple[tuple[int, int], ...]:
         from skerry.dialects.hlo.structs import fields
@@ -98,8 +109,8 @@ class Speller:
             if isinstance(alias, OpaqueAttr):
                 said = fields(alias)
                 path = [said["operand_index"], *said["operand_tuple_indices"]]
-                sources = self._terms.leaf_range(tuple_type(op.operand_types), path)
-                targets = self._terms.leaf_range(outputs, said["output_tuple_indices"])
+                sources = leaf_range(tuple_type(op.operand_types), path)
+                targets = leaf_range(outputs, said["output_tuple_indices"])
                 pairs.extend(zip(targets, sources, strict=False))
         return tuple(sorted(pairs))
 
@@ -122,6 +133,68 @@ class Speller:
                 twins[blob] = candidates.pop()
         self.paired_by_position = len(twins)
         return twins
+
+
+def is_void(name: str, value: Attribute) -> bool:
+    """Whether an attribute says nothing, wherever it stands."""
+    return name in ANYWHERE or (name in NEUTRAL_VALUES and NEUTRAL_VALUES[name] == value.text)
+
+
+def _is_hlo_default(op: Operation, name: str, value: Attribute) -> bool:
+    """Defaults that depend on the op's types, so that no record can spell them."""
+    if name in _DEFAULT_ELEMENTS:
+        listed = value.text.partition(":")[2].rstrip(">").replace(",", " ").split()
+        return value.text.startswith("array") and set(listed) <= {_DEFAULT_ELEMENTS[name]}
+    if name == "precision_config" and isinstance(value, ArrayAttr):
+        return all("DEFAULT" in element.text for element in value.elements)
+    if name in ("padding", "replica_groups") and isinstance(value, DenseAttr):
+        return value.count == 0 or (name == "padding" and not any(value.data))
+    if name == "compare_type":
+        type = op.operands[0].type
+        element = type.element.text if isinstance(type, TensorType) else ""
+        is_unsigned = element == "i1" or element.startswith("ui")
+        usual = "UNSIGNED" if is_unsigned else "SIGNED" if element[:1] == "i" else "FLOAT"
+        return value.text.endswith((f" {usual}>", " NOTYPE>"))
+    return name == "broadcast_dimensions" and value.text == "array<i64>"
+
+
+def leaf_range(type: Type, path: Sequence[int]) -> range:
+    """The leaves of the element that `path` leads to in nested tuples."""
+    start = 0
+    for index in path:
+        if not isinstance(type, TupleType) or not 0 <= index < len(type.elements):
+            return range(0)
+        start += len(leaf_types(type.elements[:index]))
+        type = type.elements[index]
+    return range(start, start + len(leaf_types([type])))
+
+
+def without_shape(type: Type) -> Type:
+    if not isinstance(type, TensorType):
+        return type
+    element = type.element
+    if isinstance(element, DialectType) and element.subtypes:
+        element = dialect_type(element.name)
+    return tensor_type(None, element, type.encoding)
+
+
+def are_compatible(first: Type, second: Type) -> bool:
+    """Whether one value could have both types."""
+    if first is second:
+        return True
+    from skerry.dialects.tf.tf_type import are_cast_compatible
+
+    first, second = spell_leaf_types([first, second])
+    if isinstance(first, TensorType) and isinstance(second, TensorType):
+        encodings = {first.encoding, second.encoding}
+        is_bound_resolved = "" in encodings and "bounds" in first.encoding + second.encoding
+        if len(encodings) > 1 and not (is_bound_resolved and first.shape != second.shape):
+            return False
+    return are_cast_compatible(first, second)
+
+
+def are_all_compatible(firsts: Sequence[Type], seconds: Sequence[Type]) -> bool:
+    return len(firsts) == len(seconds) and all(map(are_compatible, firsts, seconds))
 
 
 def spell_leaf_types(types: Sequence[Type]) -> tuple[Type, ...]:
@@ -157,7 +230,7 @@ def _leaf_layouts(layout: Attribute) -> list[str]:
     return [layout.text]
 
 
-def _leaf_shardings(sharding: str) -> tuple[str, ...]:
+def leaf_shardings(sharding: str) -> tuple[str, ...]:
     """The shardings in `{{a}, {b}}`, or just one if they are all equal."""
     if not sharding.startswith("{{"):
         return (sharding,)

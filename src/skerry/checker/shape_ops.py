@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.dialects.tf.tf_type import broadcast_shape
 from skerry.ir.core import Operation
 from skerry.ir.elements import DenseAttr
 from skerry.ir.types import TensorType, Type
 
-SHAPE_OPS: Final = (
-    "shape.assuming_all shape.const_shape shape.const_witness shape.cstr_broadcastable "
-    "shape.cstr_eq shape.shape_of"
+SHAPE_OPS: Final = frozenset(
+    """
+    shape.assuming_all shape.const_shape shape.const_witness shape.cstr_broadcastable
+    shape.cstr_eq shape.shape_of
+    """.split()  # noqa: SIM905
 )
-
-_STATIC_FORMS: Final = {
-    "stablehlo.dynamic_broadcast_in_dim": "stablehlo.broadcast_in_dim",
-    "stablehlo.dynamic_iota": "stablehlo.iota",
-    "stablehlo.dynamic_reshape": "stablehlo.reshape",
-}
 
 
 @final
@@ -48,19 +43,12 @@ class Shapes:
         shapes = [self._extents[operand] for operand in operands]
         if op.name == "shape.cstr_eq":
             return len(set(shapes)) == 1
+        from skerry.dialects.tf.tf_type import broadcast_shape
+
         common: tuple[int | None, ...] | None = ()
         for shape in shapes:
             common = None if common is None else broadcast_shape(common, shape)
         return common is not None
-
-
-def static_form(name: str, op: Operation) -> str | None:
-    """The op that does the same without the last operand, if that only restates a static shape."""
-    static = _STATIC_FORMS.get(name)
-    if static is None:
-        return None
-    types = op.operand_types[:-1] + op.result_types
-    return static if all(_static_shape(type) is not None for type in types) else None
 
 
 def _static_shape(type: Type) -> tuple[int | None, ...] | None:

@@ -1,127 +1,202 @@
-"""The state that ops read and write, and which of it each op touches."""
+"""State as a value: what each resource holds, and which resources a handle stands for."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Final, final
+from collections.abc import Mapping, Sequence
+from typing import final
 
-from skerry.checker.meanings import Meaning
-from skerry.checker.terms import PER_REPLICA, Terms
-from skerry.ir.core import Operation
-from skerry.ir.records import ANYTHING, MUST_EXECUTE, Effect
-
-_ANONYMOUS: Final = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-"""The `shared_name` with which TensorFlow makes a new variable each time."""
+from skerry.checker.devices import device_unit
+from skerry.checker.terms import Kind, Terms
 
 
 @final
 class Resource:
-    """A piece of state. It overlaps its `ancestors`, and so its descendants, and nothing else."""
+    """A piece of state. It overlaps its `ancestors` and its `descendants`, and nothing else.
 
-    def __init__(self, parent: Resource | None = None) -> None:
+    It `is_exact` while one handle alone opens it, so that a store replaces all that it holds.
+    """
+
+    def __init__(self, name: str, parent: Resource | None) -> None:
+        self.name = name
+        self.parent = parent
         self.ancestors: list[Resource] = [] if parent is None else [*parent.ancestors, parent]
+        self.descendants: list[Resource] = []
+        self.number = len(self.ancestors[0].descendants) + 1 if self.ancestors else 0
+        self.opener: object = None
+        self.is_exact = False
         self._children: dict[object, Resource] = {}
+        for ancestor in self.ancestors:
+            ancestor.descendants.append(self)
 
-    def child(self, name: object) -> Resource:
-        found = self._children.get(name)
+    def child(self, key: object, name: str) -> Resource:
+        found = self._children.get(key)
         if found is None:
-            found = self._children[name] = Resource(self)
+            found = self._children[key] = Resource(name, self)
         return found
-
-    def overlaps(self, other: Resource) -> bool:
-        return self is other or self in other.ancestors or other in self.ancestors
 
 
 Access = tuple[Resource, bool]
 """A resource, and whether it is written."""
 
+Changes = dict[Resource, int | None]
+"""What some resources hold. None is whatever the resource around it holds of it."""
+
+
+def in_order(resources: Sequence[Resource]) -> list[Resource]:
+    """Without repeats, and each after its ancestors."""
+    return sorted(set(resources), key=lambda resource: resource.number)
+
 
 @final
 class Resources:
-    """The state of both programs, and the part of it that each handle stands for."""
+    """The resources of both programs. `demotions` counts those found not to be exact after all."""
 
     def __init__(self, terms: Terms) -> None:
+        self.everything = Resource("the state", None)
+        self.any_handle = self.everything.child("handles", "some variable")
+        self.references = self.everything.child("references", "a reference variable")
+        self.transfers = self.everything.child("transfers", "the sends and receives")
+        self.demotions = 0
+        self.targets: dict[int, list[Resource]] = {}
         self._terms = terms
-        self._everything = Resource()
-        self._transfers = Resource()  # sends and receives are ordered with each other only
-        self._any_handle = self._everything.child("handles")
-        self._targets: dict[int, list[Resource]] = {}
 
-    def bind_argument(self, handle: int, identity: object) -> None:
-        self._targets[handle] = [self._any_handle.child(("argument", identity))]
+    def open(self, handle: int, key: object, name: str, opener: object, device: str = "") -> None:
+        """Handles with one `key` may alias, and surely do if they have one `opener`."""
+        resource = self.any_handle.child(key, name)
+        if resource.opener is None:
+            resource.opener, resource.is_exact = opener, True
+        elif resource.is_exact and resource.opener != opener:
+            resource.is_exact = False
+            self.demotions += 1
+        unit = "" if resource.is_exact else device_unit(device)
+        self.targets[handle] = [resource.child(unit, name) if unit else resource]
 
-    def bind_fresh(self, handle: int) -> None:
-        self._targets[handle] = [self._any_handle.child(handle)]
-
-    def bind_named(self, handle: int, name: tuple[str, str, str], device: str) -> None:
-        """A handle without a device may be the one of that name on any device."""
-        anywhere = self._any_handle.child(name)
-        self._targets[handle] = [anywhere.child(device) if device else anywhere]
+    def targets_of(self, handle: int) -> list[Resource]:
+        return self.targets.get(self._terms.unmarked(handle)) or [self.any_handle]
 
     def bind_any_of(self, handle: int, others: Sequence[int]) -> None:
-        if others:
-            self._targets[handle] = [each for other in others for each in self._targets_of(other)]
+        if handle not in others and any(
+            self._terms.unmarked(one) in self.targets for one in others
+        ):
+            found = [target for other in others for target in self.targets_of(other)]
+            self.targets[handle] = in_order(found)
 
-    def accesses(self, op: Operation, meaning: Meaning, operands: Sequence[int]) -> list[Access]:
-        if meaning.effects is None:
-            return self.unknown()
-        found: dict[Resource, bool] = {}
-        if meaning.reads_references:
-            found[self._everything.child("references")] = False
-        undeclared = set(meaning.handles) if meaning.effects else set()
-        for effect in meaning.effects:
-            if effect.operands is None:
-                targets = self._of_kind(op, meaning, effect)
+
+@final
+class State:
+    """What the resources hold at one point of a run, where the predicates in `known` are known.
+
+    A resource that is not in `cells` holds its part of what the resource around it holds.
+    """
+
+    def __init__(self, terms: Terms, everything: Resource, start: int) -> None:
+        self.known: dict[int, bool] = {}
+        self._terms = terms
+        self._cells: dict[Resource, int] = {everything: start}
+        self._journals: list[Changes] = []
+
+    def value(self, resource: Resource, changes: Changes | None = None) -> int:
+        """What `resource` holds, or would hold after `changes`."""
+        if changes is not None and resource in changes:
+            term = changes[resource]
+        else:
+            term = self._cells.get(resource)
+        if term is None:
+            return self.inherited(resource, changes)
+        return self._terms.resolve(term, self.known) if self.known else term
+
+    def inherited(self, resource: Resource, changes: Changes | None = None) -> int:
+        if resource.parent is None:
+            return -1
+        return part(self._terms, resource, self.value(resource.parent, changes))
+
+    def is_written(self, resource: Resource) -> bool:
+        return resource in self._cells
+
+    def snapshot(self, resource: Resource) -> int:
+        """What `resource` and its descendants hold."""
+        whole = self.value(resource)
+        if not resource.descendants:
+            return whole
+        written = in_order(self._written_in(resource))
+        parts = [inner for inner in written if self.value(inner) != self.inherited(inner)]
+        if not parts:
+            return whole
+        values = [whole, *[self.value(inner) for inner in parts]]
+        return self._terms.make(Kind.STATE, "state", values, (resource, *parts))
+
+    def write(self, resource: Resource, term: int) -> None:
+        if resource.descendants:
+            for inner in self._written_in(resource):
+                self.put(inner, None)
+        self.put(resource, term)
+
+    def put(self, resource: Resource, term: int | None) -> None:
+        """Change one cell, and leave its descendants."""
+        if self._journals:
+            self._journals[-1].setdefault(resource, self._cells.get(resource))
+        if term is None:
+            self._cells.pop(resource, None)
+        else:
+            self._cells[resource] = term
+
+    def begin(self) -> None:
+        self._journals.append({})
+
+    def changes(self) -> Changes:
+        """What has been written since `begin`."""
+        return {resource: self._cells.get(resource) for resource in self._journals[-1]}
+
+    def roll_back(self) -> Changes:
+        changes = self.changes()
+        for resource, term in self._journals.pop().items():
+            if term is None:
+                self._cells.pop(resource, None)
             else:
-                chosen = range(len(operands))[effect.operands]
-                slots = [slot for slot in meaning.handles if slot in chosen]
-                undeclared.difference_update(slots)
-                targets = [each for slot in slots for each in self._targets_of(operands[slot])]
-                targets = targets or [self._everything]
-            for target in targets:
-                found[target] = found.get(target, False) or effect.action != "read"
-        for slot in sorted(undeclared):
-            found.update(dict.fromkeys(self._targets_of(operands[slot]), True))
-        return list(found.items())
+                self._cells[resource] = term
+        return changes
 
-    def unknown(self) -> list[Access]:
-        return [(self._everything, True)]
+    def join(self, label: int, predicate: int, if_true: Changes, if_false: Changes) -> Changes:
+        """The changes that a conditional makes, given those of its two branches."""
+        joined: Changes = {}
+        for resource in in_order([*if_true, *if_false]):
+            values, is_inherited = [], True
+            for way, changes in ((True, if_true), (False, if_false)):
+                self.known[predicate] = way
+                values.append(self.value(resource, changes))
+                is_inherited = is_inherited and values[-1] == self.inherited(resource, changes)
+            del self.known[predicate]
+            gate = self._terms.gate(label, predicate, values[0], values[1])
+            joined[resource] = None if is_inherited else gate
+        return joined
 
-    def _of_kind(self, op: Operation, meaning: Meaning, effect: Effect) -> list[Resource]:
-        kind = effect.resource
-        has_tokens = kind == "CollectiveReduceOrdering" and len(meaning.handles) > 0
-        if effect.action == "allocate" or kind == MUST_EXECUTE or has_tokens:
-            return []
-        if kind == ANYTHING:
-            return [self._everything]
-        if kind in ("Send", "Recv"):
-            return [self._transfers]
-        instance = None if effect.instance is None else op.attrs.get(effect.instance)
-        return [self._everything.child((kind, instance))]
-
-    def _targets_of(self, handle: int) -> list[Resource]:
-        targets = self._targets.get(handle)
-        if targets is not None:
-            return targets
-        if self._terms.keys[handle][0] == PER_REPLICA:
-            return [each for part in self._terms.parts(handle) for each in self._targets_of(part)]
-        return [self._any_handle]
+    def _written_in(self, resource: Resource) -> list[Resource]:
+        if len(resource.descendants) < len(self._cells):
+            return [inner for inner in resource.descendants if inner in self._cells]
+        return [inner for inner in self._cells if resource in inner.ancestors]
 
 
-def allocated_kind(meaning: Meaning) -> str | None:
-    for effect in meaning.effects or ():
-        if effect.action == "allocate":
-            return effect.resource
-    return None
+def part(terms: Terms, resource: Resource, whole: int) -> int:
+    return terms.make(Kind.PART, "part", [whole], resource)
 
 
-def must_execute(meaning: Meaning) -> bool:
-    return any(effect.resource == MUST_EXECUTE for effect in meaning.effects or ())
+def corresponding_parts(terms: Terms, first: int, second: int) -> list[tuple[Resource, int, int]]:
+    """What each resource holds in two snapshots, at least one of which lists parts."""
+    listed = [term for term in (first, second) if terms.kind(term) is Kind.STATE]
+    whole = terms.label_of(listed[0]).detail[0]
+    sides: list[dict[Resource, int]] = []
+    for term in (first, second):
+        if term in listed and terms.label_of(term).detail[0] is whole:
+            sides.append(dict(zip(terms.label_of(term).detail, terms.children(term), strict=True)))
+        else:
+            sides.append({whole: terms.nothing if term in listed else term})
+    return [
+        (resource, _held(terms, sides[0], resource), _held(terms, sides[1], resource))
+        for resource in in_order([*sides[0], *sides[1]])
+    ]
 
 
-def shared_name(op: Operation, kind: str) -> tuple[str, str, str] | None:
-    """What an allocating op opens, or None if it makes something new."""
-    name = op.string_attr("shared_name") or ""
-    if name == _ANONYMOUS or not (name or op.name == "tf.VarHandleOp"):
-        return None
-    return (kind, op.string_attr("container") or "", name)
+def _held(terms: Terms, cells: Mapping[Resource, int], resource: Resource) -> int:
+    if resource in cells or resource.parent is None:
+        return cells[resource]
+    return part(terms, resource, _held(terms, cells, resource.parent))

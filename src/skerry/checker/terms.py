@@ -1,123 +1,165 @@
-"""Symbolic values. A term is a small integer, and equal terms are equal values."""
+"""The hash-consed graph that holds both programs. A term is a number, and equal terms are one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Final, final
+from collections.abc import Generator, Sequence
+from enum import Enum
+from typing import Any, Final, final
 
-from skerry.ir.types import TupleType, Type
+from skerry.ir.types import Type
 
-# The labels of terms that no op computes.
+Task = Generator[Any, Any, Any]
+"""A computation that yields each task whose result it needs, so that nesting uses no stack."""
+
+
+def finish(task: Task) -> Any:
+    stack, result = [task], None
+    while stack:
+        try:
+            stack.append(stack[-1].send(result))
+            result = None
+        except StopIteration as stop:
+            stack.pop()
+            result = stop.value
+    return result
+
+
+class UndecidedError(Exception):
+    """The checker cannot tell, for the reason given."""
+
+
+class Kind(Enum):
+    """What a term stands for, and what its children are."""
+
+    TUPLE = "tuple"  # its leaves
+    INPUT = "input"  # an argument, or the state at the start
+    CONSTANT = "constant"
+    OP = "op"  # a pure op: its operands, then its bodies
+    EFFECT = "effect"  # any other op: the same, then the state that it sees
+    RESULT = "result"  # one result of the child
+    MARKED = "marked"  # the child, with attributes that do not change its value
+    GATE = "gate"  # a predicate, the value if it is true, and the value if not
+    TRIP = "trip"  # the trip that a loop is on
+    CARRIED = "carried"  # a value on that trip: the trip, and the value on the first one
+    STATE = "state"  # a resource as a whole, then each part of it that was written since
+    PART = "part"  # what one resource holds in the child
+    STORED = "stored"  # the child, written by an op that is more than a plain store
+    SET = "set"  # members in no order
+    OTHER = "other"  # a function of its children
+
+
+@final
+class Label:
+    """The function that a term applies. `detail` tells apart those of one name."""
+
+    def __init__(
+        self, kind: Kind, name: str, detail: Any, where: Any, types: tuple[Type, ...]
+    ) -> None:
+        self.kind = kind
+        self.name = name
+        self.detail = detail
+        self.where = where
+        self.types = types
+        self.commutes = False
+
+
 TUPLE: Final = 0
-TRUTH: Final = 1
-"""A tensor taken as a condition."""
-PER_REPLICA: Final = 2
-"""A value that is its first part in the first replica, and so on."""
 
 
 @final
 class Terms:
-    """The terms of both programs.
+    """`keys[term]` is the number of its label, then its children, which are all older than it.
 
-    A term's key is a label, then the terms that it is made of. That of an op with effects ends
-    in a negative *stamp*, which tells its runs apart. `constants` has the values of those terms
-    that are known integers, and `widened` the boolean that a term is as a number.
+    Loops close through `following`: a carried value on the next trip, or whether a trip happens.
+    `paths` has the predicates that are known wherever a loop runs.
     """
 
     def __init__(self) -> None:
         self.keys: list[tuple[int, ...]] = []
-        self.labels: list[object] = ["tuple", "truth", "per replica"]
-        self.constants: dict[int, int] = {}
-        self.widened: dict[int, int] = {}
+        self.labels: list[Label] = []
+        self.following: dict[int, int] = {}
+        self.paths: dict[int, dict[int, bool]] = {}
+        self.integers: dict[int, int] = {}
         self._terms: dict[tuple[int, ...], int] = {}
         self._labels: dict[object, int] = {}
-        self._skeletons: list[int] = []
-        self._skeleton_numbers: dict[tuple[int, ...], int] = {}
-        self._offsets: dict[Type, list[int]] = {}
+        self._gates: set[int] = set()
+        self.label(Kind.TUPLE, "tuple")
+        self.nothing = self.make(Kind.OTHER, "nothing")
 
-    def label(self, content: object) -> int:
-        label = self._labels.get(content)
-        if label is None:
-            label = self._labels[content] = len(self.labels)
-            self.labels.append(content)
-        return label
+    def label(
+        self,
+        kind: Kind,
+        name: str,
+        detail: object = None,
+        where: object = None,
+        types: tuple[Type, ...] = (),
+    ) -> int:
+        key = (kind.value, name, detail, where, types)
+        number = self._labels.get(key)
+        if number is None:
+            number = self._labels[key] = len(self.labels)
+            self.labels.append(Label(kind, name, detail, where, types))
+        return number
 
     def intern(self, key: tuple[int, ...]) -> int:
-        count = len(self.keys)
-        term = self._terms.setdefault(key, count)
-        if term == count:
+        term = self._terms.get(key)
+        if term is None:
+            term = self._terms[key] = len(self.keys)
             self.keys.append(key)
         return term
 
-    def make(self, content: object, parts: Sequence[int] = ()) -> int:
-        return self.intern((self.label(content), *parts))
+    def make(
+        self, kind: Kind, name: str, children: Sequence[int] = (), detail: object = None
+    ) -> int:
+        return self.intern((self.label(kind, name, detail), *children))
 
-    def parts(self, term: int) -> list[int]:
-        return [part for part in self.keys[term][1:] if part >= 0]
+    def fresh(
+        self, kind: Kind, name: str, children: Sequence[int] = (), detail: object = None
+    ) -> int:
+        """A term that equals no other until the prover pairs it with one."""
+        self.keys.append((self.label(kind, name, detail), *children))
+        return len(self.keys) - 1
 
-    def skeleton(self, term: int) -> int:
-        """A number that terms share if they differ in stamps alone."""
-        skeletons, numbers = self._skeletons, self._skeleton_numbers
-        for key in self.keys[len(skeletons) : term + 1]:
-            bare = (key[0], *[skeletons[part] for part in key[1:] if part >= 0])
-            skeletons.append(numbers.setdefault(bare, len(numbers)))
-        return skeletons[term]
+    def label_of(self, term: int) -> Label:
+        return self.labels[self.keys[term][0]]
 
-    def truth(self, term: int) -> int:
-        return term if self.keys[term][0] == TRUTH else self.intern((TRUTH, term))
+    def kind(self, term: int) -> Kind:
+        return self.labels[self.keys[term][0]].kind
 
-    def predicate(self, term: int) -> int:
-        """The term that decides a branch on `term`."""
-        key = self.keys[term]
-        return key[1] if key[0] == TRUTH else term
+    def children(self, term: int) -> tuple[int, ...]:
+        return self.keys[term][1:]
 
-    # A tuple is held as its leaves, so that nesting is no part of its meaning.
+    def result(self, term: int, index: int) -> int:
+        return self.make(Kind.RESULT, "result", [term], index)
 
-    def flatten(self, terms: Sequence[int]) -> list[int]:
-        leaves: list[int] = []
-        for term in terms:
+    def unmarked(self, term: int) -> int:
+        while self.kind(term) is Kind.MARKED:
+            term = self.keys[term][1]
+        return term
+
+    def gate(self, label: int, predicate: int, if_true: int, if_false: int) -> int:
+        if if_true == if_false:
+            return if_true
+        term = self.intern((label, predicate, if_true, if_false))
+        self._gates.add(term)
+        return term
+
+    def resolve(self, term: int, known: dict[int, bool]) -> int:
+        """`term`, without the gates at its top whose predicates are `known`."""
+        while term in self._gates:
             key = self.keys[term]
-            if key[0] == TUPLE:
-                leaves.extend(key[1:])
-            else:
-                leaves.append(term)
-        return leaves
+            way = known.get(key[1])
+            if way is None:
+                break
+            term = key[2] if way else key[3]
+        return term
 
-    def regroup(self, leaves: Sequence[int], types: Sequence[Type]) -> list[int] | None:
-        """A term for each of `types`, or None unless they have as many leaves."""
-        if sum([self._leaf_count(type) for type in types]) != len(leaves):
-            return None
-        terms, start = [], 0
-        for type in types:
-            end = start + self._leaf_count(type)
-            terms.append(self._group(leaves[start:end], type))
-            start = end
-        return terms
-
-    def element(self, term: int, type: TupleType, index: int) -> int:
-        offsets = self._leaf_offsets(type)
-        leaves = self.keys[term][1 + offsets[index] : 1 + offsets[index + 1]]
-        return self._group(leaves, type.elements[index])
-
-    def leaf_range(self, type: Type, path: Sequence[int]) -> range:
-        """The leaves of the element that the indices of `path` lead to."""
-        start = 0
-        for index in path:
-            if isinstance(type, TupleType) and 0 <= index < len(type.elements):
-                start += self._leaf_offsets(type)[index]
-                type = type.elements[index]
-        return range(start, start + self._leaf_count(type))
-
-    def _group(self, leaves: Sequence[int], type: Type) -> int:
-        return self.intern((TUPLE, *leaves)) if isinstance(type, TupleType) else leaves[0]
-
-    def _leaf_count(self, type: Type) -> int:
-        return self._leaf_offsets(type)[-1] if isinstance(type, TupleType) else 1
-
-    def _leaf_offsets(self, type: TupleType) -> list[int]:
-        offsets = self._offsets.get(type)
-        if offsets is None:
-            offsets = self._offsets[type] = [0]
-            for element in type.elements:
-                offsets.append(offsets[-1] + self._leaf_count(element))
-        return offsets
+    def reachable(self, roots: Sequence[int]) -> set[int]:
+        found, waiting = set(roots), list(roots)
+        while waiting:
+            term = waiting.pop()
+            for child in (*self.keys[term][1:], self.following.get(term, term)):
+                if child not in found:
+                    found.add(child)
+                    waiting.append(child)
+        return found

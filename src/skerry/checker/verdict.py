@@ -9,6 +9,8 @@ from skerry.ir.core import Operation
 EQUIVALENT: Final = "equivalent"
 DIFFERENT: Final = "different"
 UNDECIDED: Final = "undecided"
+PROVED: Final = "proved"
+TESTED: Final = "tested"
 
 _MOST_PREDICATES_SHOWN: Final = 12
 
@@ -34,6 +36,7 @@ class Difference:
     """What differs, and the first op to diverge in each program, where it has one.
 
     `predicates` has the name of each predicate on the way, an op that tests it, and its value.
+    `witness` has inputs on which the differing ops give other results, if a test found some.
     """
 
     def __init__(self, message: str, before: Operation | None, after: Operation | None) -> None:
@@ -42,6 +45,7 @@ class Difference:
         self.after = None if after is None else Site(after)
         self.function = ""
         self.predicates: list[tuple[str, Site, bool | int]] = []
+        self.witness: Any = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -53,6 +57,7 @@ class Difference:
                 {"name": name, "tested_by": site.to_json(), "value": value}
                 for name, site, value in self.predicates
             ],
+            "witness": self.witness,
         }
 
     def lines(self) -> list[str]:
@@ -72,7 +77,8 @@ class Verdict:
     """The result of a check. It is true only if `status` is "equivalent".
 
     `summary` says what was covered, or why the status is "undecided", and `coverage` has the
-    counts. `difference` is there if the status is "different". `notes` are assumptions and bounds.
+    counts. `difference` is there if the status is "different". `notes` are assumptions.
+    The `basis` of "equivalent" is "proved", or "tested" if some subgraphs were only run.
     """
 
     def __init__(
@@ -82,12 +88,14 @@ class Verdict:
         coverage: dict[str, int],
         notes: list[str],
         difference: Difference | None = None,
+        basis: str | None = None,
     ) -> None:
         self.status = status
         self.summary = summary
         self.coverage = coverage
         self.notes = notes
         self.difference = difference
+        self.basis = basis
 
     def __bool__(self) -> bool:
         return self.status == EQUIVALENT
@@ -96,6 +104,7 @@ class Verdict:
         """Plain data, for `json.dumps`."""
         return {
             "status": self.status,
+            "basis": self.basis,
             "summary": self.summary,
             "coverage": self.coverage,
             "notes": self.notes,

@@ -20,6 +20,7 @@ _COMMANDS = {
     "verify": "check a module's structure and types",
     "check": "tell whether two modules do the same",
     "run": "run a module on arrays, or find the op that makes a NaN",
+    "diff": "list the subgraphs that differ between two modules",
     "reduce": "shrink a module while it still shows a fault",
     "split": "write a module's partitions as files that a back end can compile",
     "extract": "cut a function or a part of one out of a module",

@@ -1,0 +1,259 @@
+"""Cutting two differing subgraphs out of the terms, as two modules over the same inputs."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable
+from typing import Final, final
+
+from skerry.checker.devices import PLACEMENT_ATTRIBUTES
+from skerry.checker.normal_form import are_compatible
+from skerry.checker.prover import Pair, Prover
+from skerry.checker.runs import Run, World
+from skerry.checker.terms import Kind
+from skerry.ir.attributes import StringAttr
+from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
+from skerry.ir.functions import create_function, create_return
+from skerry.ir.records import FUSED_REGIONS
+from skerry.ir.roles import is_resource, role_of
+from skerry.ir.types import DialectType, TensorType, Type, element_type, function_type, tensor_type
+
+_MOST_OPS: Final = 600
+_OLD: Final = 1
+_NEW: Final = 2
+_GUESSED_SIZE: Final = 3
+
+
+@final
+class Cut:
+    """The terms that each side computes from `inputs`, provided that the `premises` hold.
+
+    The second side uses the first's term wherever `renamed` has one.
+    """
+
+    def __init__(self, pair: Pair) -> None:
+        self.pair = pair
+        self.olds: list[int] = []
+        self.news: list[int] = []
+        self.inputs: list[int] = []
+        self.renamed: dict[int, int] = {}
+        self.guesses_shapes = False
+        self.unshared = 0
+
+    def is_hopeless(self) -> bool:
+        """Whether each side has an input of its own, or one side is just such an input."""
+        is_bare = self.unshared != 0 and not (self.olds and self.news)
+        roots = [self.renamed.get(term, term) for term in self.pair]
+        return self.unshared == _OLD | _NEW or (
+            is_bare and len(self.inputs) == 1 and self.inputs[0] in roots
+        )
+
+    def premises(self) -> list[Pair]:
+        return [(before, after) for after, before in self.renamed.items()]
+
+
+@final
+class Cutter:
+    def __init__(
+        self, world: World, prover: Prover, runs: tuple[Run, Run], inputs: Callable[[int], int]
+    ) -> None:
+        self._world = world
+        self._terms = world.terms
+        self._prover = prover
+        self._runs = runs
+        self._depends_on = inputs
+        self._types: dict[int, Type] = {}
+        for run in runs:
+            for term, type in run.claims:
+                known = self._types.get(term)
+                if known is None or _knowledge(type) > _knowledge(known):
+                    self._types[term] = type
+
+    def origin(self, term: int) -> Operation | None:
+        return self._runs[0].origins.get(term) or self._runs[1].origins.get(term)
+
+    def is_arithmetic(self, term: int) -> bool:
+        """Whether `term` is a pure op that can be run by itself."""
+        terms, op = self._terms, self.origin(term)
+        kind = terms.kind(term)
+        if kind is Kind.RESULT:
+            return self.is_arithmetic(terms.children(term)[0])
+        if op is None or (kind is not Kind.OP and kind is not Kind.CONSTANT):
+            return False
+        meaning = self._world.meanings.of(op)
+        if meaning.is_unknown or meaning.has_tuples or meaning.references or meaning.owns_state:
+            return False
+        # Such an op tells where it runs, as a replica's number does.
+        if kind is Kind.OP and not op.operands and not op.name.endswith("iota"):
+            return False
+        if op.regions and not (op.record.has(FUSED_REGIONS) and _is_closed(op)):
+            return False
+        is_plain = meaning.effects == () and not op.name.endswith("custom_call")
+        has_roles = any(role_of(type) is not None for type in op.operand_types + op.result_types)
+        return not has_roles if is_plain else bool(meaning.effects and meaning.handles)
+
+    def type_of(self, term: int, cut: Cut | None = None) -> Type | None:
+        """The most that either program says of the type of `term`."""
+        twins = [after for after, before in cut.renamed.items() if before == term] if cut else []
+        types = [self._types[one] for one in (term, *twins) if one in self._types]
+        return max(types, key=_knowledge, default=None)
+
+    def are_comparable(self, pair: Pair) -> bool:
+        old, new = self.type_of(pair[0]), self.type_of(pair[1])
+        if old is not None and new is not None and not are_compatible(old, new):
+            return False
+        return self.is_arithmetic(pair[0]) or self.is_arithmetic(pair[1])
+
+    def cut(self, pair: Pair, reach: int) -> Cut | None:
+        """The ops back to where both sides use the same values, and `reach` ops further."""
+        cut, terms = Cut(pair), self._terms
+        sides: dict[int, int] = {}
+        waiting: list[int] = []
+
+        def need(term: int, side: int) -> None:
+            if side & _NEW and term in self._prover.partners:
+                cut.renamed[term] = self._prover.partners[term]
+                term = cut.renamed[term]
+            if term not in sides:
+                heapq.heappush(waiting, -term)
+            sides[term] = sides.get(term, 0) | side
+
+        need(pair[0], _OLD)
+        need(pair[1], _NEW)
+        while waiting:
+            term = -heapq.heappop(waiting)
+            side = sides[term]
+            # Taking a value apart helps only if the other side may use one of its parts.
+            may_meet = side != _OLD | _NEW and any(
+                sides[-other] & ~side and self._depends_on(-other) & self._depends_on(term)
+                for other in waiting
+            )
+            is_own = term in pair and side != _OLD | _NEW
+            is_part = terms.kind(term) is Kind.RESULT and side != _OLD | _NEW
+            is_needed = may_meet or is_own or is_part or not self._depends_on(term)
+            is_needed = is_needed or self._has_many_results(term)
+            if not self.is_arithmetic(term) or not (is_needed or reach > 0):
+                cut.inputs.append(term)
+                cut.unshared |= 0 if side == _OLD | _NEW else side
+                continue
+            reach -= not is_needed
+            if side & _OLD:
+                cut.olds.append(term)
+            if side & _NEW:
+                cut.news.append(term)
+            if len(cut.olds) + len(cut.news) > _MOST_OPS:
+                return None
+            for child in self._operands(term):
+                need(child, side)
+        cut.olds.reverse()
+        cut.news.reverse()
+        return cut
+
+    def _has_many_results(self, term: int) -> bool:
+        op = self.origin(term)
+        is_op = op is not None and self._terms.kind(term) is Kind.OP
+        return op is not None and is_op and (len(op.results) != 1 or op.record.effects != ())
+
+    def _operands(self, term: int) -> tuple[int, ...]:
+        op, children = self.origin(term), self._terms.children(term)
+        is_op = op is not None and self._terms.kind(term) is Kind.OP
+        return children[: len(op.operands)] if op is not None and is_op else children
+
+    def modules(self, cut: Cut) -> tuple[Module, Module] | None:
+        """None if the type of some input is not known."""
+        # Inputs in the order of their first use, so that the same change gives the same text.
+        used = [one for term in cut.olds + cut.news for one in self._operands(term)]
+        used = [cut.renamed.get(term, term) for term in (*used, *cut.pair)]
+        inputs = [term for term in dict.fromkeys(used) if term in cut.inputs]
+        types: list[Type] = []
+        for term in inputs:
+            type = self.type_of(term, cut) or self._content_type(term, cut)
+            if not isinstance(type, TensorType) or isinstance(type.element, DialectType):
+                return None
+            shape = (None, None) if type.shape is None else type.shape
+            cut.guesses_shapes = cut.guesses_shapes or None in shape
+            sizes = [_GUESSED_SIZE if size is None else size for size in shape]
+            types.append(tensor_type(sizes, type.element))
+        return (
+            self._module(cut, inputs, types, cut.olds, cut.pair[0]),
+            self._module(cut, inputs, types, cut.news, cut.pair[1]),
+        )
+
+    def _content_type(self, term: int, cut: Cut) -> Type | None:
+        """The type of what a variable holds, from the handle that an op takes it through."""
+        for user in cut.olds + cut.news:
+            op, operands = self.origin(user), self._operands(user)
+            if op is not None and term in operands and self._terms.kind(user) is Kind.OP:
+                handle = element_type(op.operands[operands.index(term)].type)
+                if isinstance(handle, DialectType) and handle.subtypes:
+                    return handle.subtypes[0]
+        return None
+
+    def _module(
+        self, cut: Cut, inputs: list[int], types: list[Type], terms: list[int], root: int
+    ) -> Module:
+        block = Block(types)
+        values: dict[int, list[Value]] = {
+            term: [argument] for term, argument in zip(inputs, block.arguments, strict=True)
+        }
+        for term in terms:
+            operands = [values[cut.renamed.get(one, one)] for one in self._operands(term)]
+            if self._terms.kind(term) is Kind.RESULT:
+                values[term] = [operands[0][self._terms.label_of(term).detail]]
+            else:
+                origin = self.origin(term)
+                assert origin is not None
+                values[term] = _copy(block, origin, [operand[0] for operand in operands])
+        result = values[cut.renamed.get(root, root)][0]
+        block.append(create_return([result], None))
+        module = Module()
+        module.add_region(Region(Block()))
+        module.body.append(
+            create_function("main", function_type(types, [result.type]), Region(block))
+        )
+        return module
+
+
+def _copy(block: Block, origin: Operation, operands: list[Value]) -> list[Value]:
+    """Append an op like `origin`. What it takes through a handle is put in a new variable."""
+
+    def add(name: str, inputs: list[Value], types: list[Type], **attrs: str) -> Operation:
+        op = create_op(name, inputs, types, {key: StringAttr(text) for key, text in attrs.items()})
+        block.append(op)
+        return op
+
+    handles: list[tuple[Value, Type]] = []
+    for at, operand in enumerate(origin.operands):
+        if is_resource(operand.type):
+            from skerry.dialects.tf.tf_type import resource_type
+
+            content = operands[at]
+            type = tensor_type((), resource_type(content.type))
+            name = f"v{len(block.ops)}"
+            operands[at] = add("tf.VarHandleOp", [], [type], container="", shared_name=name).result
+            add("tf.AssignVariableOp", [operands[at], content], [])
+            handles.append((operands[at], content.type))
+    dropped = [name for name in origin.attrs.entries if name in PLACEMENT_ATTRIBUTES]
+    attrs = origin.attrs.updated(dict.fromkeys(dropped)) if dropped else origin.attrs
+    regions = origin.clone().take_regions() if origin.regions else ()
+    op = create_op(origin.name, operands, origin.result_types, attrs, regions)
+    block.append(op)
+    contents = [add("tf.ReadVariableOp", [handle], [type]).result for handle, type in handles]
+    return [*op.results, *contents]
+
+
+def _is_closed(op: Operation) -> bool:
+    inner = op.descendants()
+    own = {value for one in inner for value in one.results}
+    for owner in (op, *inner):
+        for region in owner.regions:
+            own.update([argument for block in region.blocks for argument in block.arguments])
+    return all(operand in own for one in inner for operand in one.operands)
+
+
+def _knowledge(type: Type) -> tuple[int, str]:
+    shape = type.shape if isinstance(type, TensorType) else None
+    return (
+        0 if shape is None else 1 + len([size for size in shape if size is not None]),
+        type.text,
+    )
