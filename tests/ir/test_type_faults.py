@@ -65,6 +65,18 @@ def test_a_fault_that_a_pass_brings_in_names_the_pass_and_the_op(text):
     assert "mismatch" in note.message
 
 
+def test_a_pass_may_inherit_an_outdated_form_but_not_invent_one():
+    def forget_rank(module):
+        add = next(module.walk("stablehlo.add"))
+        unranked = skerry.parse_type("tensor<*xf32>")
+        skerry.Builder.after(add).create("stablehlo.abs", [add.result], [unranked])
+
+    with pytest.raises(skerry.Error, match="needs ranked tensors"):
+        skerry.run(skerry.parse(VALID), forget_rank)
+    old = VALID.replace("  return", "  %1 = mhlo.abs %0 : tensor<2xf32>\n  return")
+    assert "tensor<*xf32>" in str(skerry.run(skerry.parse(old), forget_rank))
+
+
 def test_a_fault_made_by_hand_is_not_blamed_on_the_next_pass():
     module = skerry.parse(VALID)
     mismatch(module)

@@ -139,7 +139,7 @@ class _Run:
             VerifyEach() if verifies_each else None,
             self.stopwatch,
         ]
-        known = KnownFaults(type_faults(module)) if steps and not verifies_each else None
+        known = KnownFaults(module, type_faults(module)) if steps and not verifies_each else None
         run_steps(module, steps, [hook for hook in hooks if hook is not None])
         if known is not None:
             known.refuse_others(verify_structure(module))

@@ -8,7 +8,7 @@ from typing import Final, final
 
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Diagnostic, Error, TypeWarning, clip
-from skerry.ir.dialect import dialect_named, dialect_of
+from skerry.ir.dialect import STANDARD, dialect_named, dialect_of
 from skerry.ir.inference import TypeQuery, query_of
 from skerry.ir.locations import Source
 from skerry.ir.records import CONSTANT
@@ -131,25 +131,41 @@ def _is_untold(fault: TypeFault) -> bool:
 
 @final
 class KnownFaults:
-    """The faults that a module had before a change, to tell them from those that it brings in.
+    """The `faults` that `module` has before a change, to tell them from those that it brings in.
 
     An op that is moved, copied or rebuilt keeps its place in the input. One that is printed and
-    read again keeps its message.
+    read again keeps its message. An outdated form may also be inherited, from another such form or
+    from an op of another dialect, where it was right.
     """
 
-    def __init__(self, faults: Sequence[TypeFault]) -> None:
-        self._messages = {fault.message for fault in faults}
+    def __init__(self, module: Operation, faults: Sequence[TypeFault]) -> None:
+        records = {op.record for op in module.descendants()}
+        # Dialects that build with the same ops, as StableHLO and CHLO do, count as one.
+        self._families = {dialect_named(record.dialect).cast.name for record in records}
+        self._families.discard(STANDARD.cast.name)
+        self._has_outdated = any(fault.is_outdated for fault in faults)
+        self._messages: set[str] = set()
         self._places: set[tuple[Source, int]] = set()
+        self._add(faults)
+
+    def refuse_others(self, faults: Sequence[TypeFault]) -> None:
+        """Raise `Error` if any of `faults` is new. Otherwise they are all known from now on."""
+        new = [fault for fault in faults if not self._has(fault)]
+        if new:
+            raise Error([fault.diagnostic() for fault in new[:_MOST_WARNINGS]])
+        self._add(faults)
+
+    def _add(self, faults: Sequence[TypeFault]) -> None:
         for fault in faults:
+            self._messages.add(fault.message)
             if fault.op.source is not None and not fault.is_outdated:
                 self._places.add((fault.op.source, fault.op.offset))
 
-    def refuse_others(self, faults: Sequence[TypeFault]) -> None:
-        new = [fault for fault in faults if not fault.is_outdated and not self._has(fault)]
-        if new:
-            raise Error([fault.diagnostic() for fault in new[:_MOST_WARNINGS]])
-
     def _has(self, fault: TypeFault) -> bool:
-        source = fault.op.source
-        is_at_known_place = source is not None and (source, fault.op.offset) in self._places
+        op, source = fault.op, fault.op.source
+        if fault.is_outdated and (
+            self._has_outdated or self._families - {dialect_of(op).cast.name}
+        ):
+            return True
+        is_at_known_place = source is not None and (source, op.offset) in self._places
         return is_at_known_place or fault.message in self._messages

@@ -44,16 +44,14 @@ class VerifyEach(Hook):
         if self._known is None:
             faults = type_faults(module)
             warn_of(faults)
-            self._known = KnownFaults(faults)
+            self._known = KnownFaults(module, faults)
 
     sees_each_pass = False  # a wheel verifies between its own passes
 
     def after(self, step: Step, module: Module) -> None:
         try:
             assert self._known is not None
-            faults = verify_structure(module)
-            self._known.refuse_others(faults)
-            self._known = KnownFaults(faults)
+            self._known.refuse_others(verify_structure(module))
         except Error as error:
             blame = Diagnostic(f"pass '{step.name}' left the module invalid", severity="note")
             raise Error([*error.diagnostics, blame]) from None

@@ -49,7 +49,7 @@ def set_argument_types(
         )
         try:
             _Retyper(trial).run(twin, inputs)
-            KnownFaults(type_faults(root)).refuse_others(verify_structure(trial))
+            KnownFaults(root, type_faults(root)).refuse_others(verify_structure(trial))
         except Error as error:
             goal = f"so @{symbol_name(function)} cannot take ({clip(spell_types(inputs), 200)})"
             raise Error([*error.diagnostics, Diagnostic(goal, severity="note")]) from None

@@ -138,7 +138,7 @@ class Reducer:
         with HeavyWork():
             module = self.best.module.clone()
             try:
-                known = KnownFaults(type_faults(module))
+                known = KnownFaults(module, type_faults(module))
                 reduction.apply(module, reduction.find(module)[places])
                 known.refuse_others(verify_structure(module))
             except Error:
