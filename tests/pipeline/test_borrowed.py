@@ -138,6 +138,17 @@ def test_resources_keep_their_names_on_every_trip():
 
 
 @pytest.mark.tensorflow
+def test_mhlo_reaches_tensorflow_and_comes_back_the_same():
+    text = """func.func @main(%x: tensor<4xf32>) -> (tensor<2x2xf32>, tensor<2xi32>) {
+      %0 = mhlo.erf %x : tensor<4xf32>
+      %1:2 = "mhlo.topk"(%0) <{k = 2 : i64, largest = false}> : (tensor<4xf32>) -> (tensor<2xf32>, tensor<2xi32>)
+      %2 = "mhlo.broadcast_in_dim"(%1#0) <{broadcast_dimensions = dense<1> : tensor<1xi64>}> : (tensor<2xf32>) -> tensor<2x2xf32>
+      return %2, %1#1 : tensor<2x2xf32>, tensor<2xi32>
+    }"""
+    assert str(skerry.run(skerry.parse(text), "tensorflow:cse")) == str(skerry.parse(text))
+
+
+@pytest.mark.tensorflow
 def test_hooks_see_each_pass_and_change_no_result(opt, tmp_path):
     flags = "--tf-shape-inference", "--xla-legalize-tf", "--canonicalize", "--tensorflow:cse"
     _, plain, _ = opt(TF, *flags)
