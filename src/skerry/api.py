@@ -62,7 +62,10 @@ def check(
     inputs: Inputs | None = None,
     function: str | None = None,
 ) -> Verdict:
-    """Whether `after` does what `before` does, by proof, or by tests where arithmetic differs."""
+    """Whether `after` does what `before` does, by proof, or by tests where arithmetic differs.
+
+    With `execute`, both run `function` on `inputs` or on seeded ones, and the numbers are compared.
+    """
     from skerry.checker import equivalence
 
     require_module(before, "check")

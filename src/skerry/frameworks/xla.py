@@ -9,13 +9,14 @@ from typing import Any
 
 from skerry.frameworks import client
 from skerry.frameworks.conventions import convention_of, spec_of
+from skerry.frameworks.entry_choice import entry_function
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, require_module
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 from skerry.ir.functions import argument_attrs, create_function, create_return, signature_of
 from skerry.ir.strings import to_bytes
-from skerry.ir.symbols import SymbolTable, replace_symbol_references, symbol_name, visibility
+from skerry.ir.symbols import SymbolTable, replace_symbol_references, symbol_name
 from skerry.ir.types import TensorType, function_type, tensor_type
 from skerry.ir.verifier import verify
 from skerry.syntax.attribute_printer import PrintOptions
@@ -56,19 +57,6 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
         return tuple(run(binder.bind(args, kwargs))[token_count:])
 
     return call
-
-
-def entry_function(module: Module, name: str | None = None) -> Operation:
-    """The function `name`; by default `main`, or else the only public one."""
-    named = {symbol_name(function): function for function in module.functions}
-    public = [function for function in module.functions if visibility(function) == "public"]
-    entry = named.get((name or "main").removeprefix("@"))
-    if entry is None and name is None and len(public) == 1:
-        entry = public[0]
-    if entry is None:
-        known = clip(", ".join(f"@{symbol}" for symbol in named), 200) or "none"
-        raise Error(f"there is no function @{name or 'main'} to run; the module has {known}")
-    return entry
 
 
 def with_main(module: Module, entry: Operation) -> Module:

@@ -15,7 +15,7 @@ from skerry.interpreter.execution import Entry
 from skerry.interpreter.first_divergence import Divergence, Recording, find_divergence
 from skerry.interpreter.input_dependence import is_fixed, may_not_end
 from skerry.interpreter.npz import Inputs, in_order
-from skerry.interpreter.numerics import converted, is_inexact, type_text
+from skerry.interpreter.numerics import converted, epsilon, type_text
 from skerry.interpreter.pairing import (
     are_comparable,
     common_parameters,
@@ -72,14 +72,13 @@ def compare_numbers(
 ) -> Comparison:
     """Run `function` of both modules on the same inputs, and compare results and variables.
 
-    Floats may differ by their rounding error or, if either is given, by `atol + rtol * |before|`.
+    Floats may differ by `atol + rtol * |before|`; rounding error stands in for one not given.
     With `locate`, a difference is traced to the op where it starts.
     """
     if not all(tolerance is None or tolerance >= 0 for tolerance in (rtol, atol)):
         raise Error("a tolerance must be zero or more")
-    stated = None if rtol is None and atol is None else (rtol or 0.0, atol or 0.0)
     try:
-        pair = _Pair(Entry(before, function), Entry(after, function), stated)
+        pair = _Pair(Entry(before, function), Entry(after, function), rtol, atol)
         return pair.compare(inputs, seed, locate)
     except Error as error:
         extra = error.extra if isinstance(error, MissingExtraError) else None
@@ -95,11 +94,12 @@ class _Trial(NamedTuple):
 
 
 class _Pair:
-    def __init__(self, before: Entry, after: Entry, stated: tuple[float, float] | None) -> None:
+    def __init__(self, before: Entry, after: Entry, rtol: float | None, atol: float | None) -> None:
         self._sides = before, after
-        self._stated = stated
+        self._stated = rtol, atol
         self._precision = precision_of(before, after)
         self._shown: dict[str, bool] = {}
+        self._filled: set[str] = set()
 
     def compare(self, inputs: Inputs | None, seed: int, locate: bool) -> Comparison:
         before, after = self._sides
@@ -130,7 +130,7 @@ class _Pair:
                 if found is not None:
                     found.runs = runs
                     return found
-                if trial.name == _GIVEN and all(self._shown.values()):
+                if trial.name == _GIVEN and all(self._shown[name] for name in self._filled):
                     break
         return self._agreement(runs, failures, _GIVEN if trial.name == _GIVEN else f"(seed {seed})")
 
@@ -143,6 +143,8 @@ class _Pair:
                 p._replace(names=p.names + other.names)
                 for p, other in zip(before.parameters, after.parameters, strict=True)
             ]
+            if isinstance(inputs, list | tuple):
+                inputs = before.with_captures(inputs)
             values = in_order(before.function, named, inputs)
             arrays = [fit_either(before, after, p, values[p.place]) for p in parameters]
             yield _Trial(arrays, _GIVEN, None)
@@ -176,16 +178,20 @@ class _Pair:
             if name not in old or name not in new or not _are_alike(old[name], new[name]):
                 summary = f"{name} is {texts[0]}, and becomes {texts[1]}"
                 return Comparison(DIFFERENT, summary, witness=trial.arrays)
+        if any(tolerances.distance(old[name], new[name]).any() for name in old):
+            again = self._run(self._sides[0], trial)
+            for name, array in old.items():
+                if not _repeats(array, again.get(name)):
+                    return Comparison(UNDECIDED, f"{name} is random, even in the first module")
         limits = self._tolerances(trial, old, new)
         for name, limit in limits.items():
             found = tolerances.mismatch(old[name], new[name], limit)
             if found is None:
-                is_shown = tolerances.shows_something(old[name], limit * (self._stated is None))
+                rounding = limit - tolerances.stated(old[name], *self._stated)
+                is_shown = tolerances.shows_something(old[name], rounding)
                 self._shown[name] = self._shown.get(name, False) or is_shown
+                self._filled.update([name] if old[name].size else [])
                 continue
-            again = self._run(self._sides[0], trial)
-            if tolerances.mismatch(old[name], again[name], limit):
-                return Comparison(UNDECIDED, f"{name} changes from run to run of the first module")
             summary = f"{name} differs {found}{_scalars(trial.arrays)}, {trial.name}"
             divergence = self._divergence(trial, name) if locate else None
             return Comparison(DIFFERENT, summary, 0, [], trial.arrays, found, divergence)
@@ -194,18 +200,17 @@ class _Pair:
     def _tolerances(
         self, trial: _Trial, old: dict[str, Array], new: dict[str, Array]
     ) -> dict[str, Array]:
-        if self._stated is not None:
-            rtol, atol = self._stated
-            return {
-                name: atol + rtol * tolerances.magnitude(a) if is_inexact(a.dtype) else np.zeros(())
-                for name, a in old.items()
-            }
-        least = {name: tolerances.last_places(old[name], new[name]) for name in old}
+        stated = {name: tolerances.stated(array, *self._stated) for name, array in old.items()}
+        if None not in self._stated:
+            return stated
+        least = {name: stated[name] + tolerances.last_places(old[name], new[name]) for name in old}
         limits = dict(least)
         noise: dict[str, list[Array]] = {name: [] for name in old}
         runs = [(self._sides[1], new), (self._sides[0], old)] * _JITTERED_RUNS
         for seed, (side, plain) in enumerate(runs if self._precision else ()):
             if not any(tolerances.mismatch(old[name], new[name], limits[name]) for name in old):
+                break
+            if seed > 1 and any(tolerances.is_far(old[n], new[n], limits[n]) for n in old):
                 break
             try:
                 moved = self._run(side, trial, Jitter(seed, self._precision))
@@ -247,7 +252,7 @@ class _Pair:
         if not self._shown:
             return Comparison(UNDECIDED, "there is no result or variable to compare", runs, notes)
         for name, is_shown in self._shown.items():
-            if not is_shown and not self._is_fixed(name):
+            if not is_shown and name in self._filled and not self._is_fixed(name):
                 summary = (
                     f"{name} was all zero, NaN or rounding error in every run, which shows nothing"
                 )
@@ -282,6 +287,15 @@ def _both(*observers: Callable[[Event], None]) -> Callable[[Event], None]:
 
 def _are_alike(old: Array, new: Array) -> bool:
     return old.shape == new.shape and are_comparable(old.dtype, new.dtype)
+
+
+def _repeats(first: Array, second: Array | None) -> bool:
+    """Threads may add in another order, so this allows for far more than the last places."""
+    if second is None or first.shape != second.shape:
+        return False
+    step = epsilon(first.dtype)
+    scale = tolerances.magnitude(first).max(initial=0) if step else 0
+    return bool((tolerances.distance(first, second) <= step**0.5 * scale).all())
 
 
 def _one_line(error: Error) -> str:

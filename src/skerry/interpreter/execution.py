@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.served_model import Capture
 from skerry.interpreter.evaluator import Evaluator, Hooks
 from skerry.interpreter.leaf_ops import constant_value
 from skerry.interpreter.numerics import converted, type_text
@@ -29,11 +31,10 @@ from skerry.interpreter.runtime import (
     regrouped,
 )
 from skerry.interpreter.tasks import Group, finish, side_by_side
-from skerry.ir.attributes import ArrayAttr, StringAttr
 from skerry.ir.core import Module, Operation, require_module
-from skerry.ir.diagnostics import Error, clip
+from skerry.ir.diagnostics import clip
 from skerry.ir.functions import argument_attrs, signature_of
-from skerry.ir.symbols import symbol_name, symbol_references, visibility
+from skerry.ir.symbols import symbol_references
 from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type
 from skerry.ir.verifier import verify
 
@@ -56,12 +57,12 @@ def execute(
     """
     require_module(module, "execute")
     entry = Entry(module, function)
-    given = [value for value in _flat(entry.free_types, arguments) if value is not None]
+    given = entry.with_captures([v for v in _flat(entry.free_types, arguments) if v is not None])
     require_count(entry.function, entry.parameters, len(given))
     arrays = entry.fit(given)
-    # One object that is given twice is one variable.
-    first = {id(given[p.place]): arrays[p.place] for p in entry.parameters[::-1] if p.is_variable}
-    arrays = [first.get(id(value), array) for value, array in zip(given, arrays, strict=True)]
+    # Results may be a variable's old value, so it gets a copy: one for each object given.
+    copies = {id(given[p.place]): arrays[p.place].copy() for p in entry.parameters if p.is_variable}
+    arrays = [copies.get(id(value), array) for value, array in zip(given, arrays, strict=True)]
     hooks = Hooks(
         observe=(lambda event: _tell(on_op, event)) if on_op else None,
         take_over=(lambda step: _offer(runner, step)) if runner else None,
@@ -96,6 +97,19 @@ class Entry:
         self.parameters = parameters_of(self.function, self.evaluator.tables)
         pairs = zip(signature_of(self.function).inputs, argument_attrs(self.function), strict=True)
         self.free_types = [type for type, attrs in pairs if not bound_symbol(attrs)]
+
+    def with_captures(self, values: Sequence[Any]) -> list[Any]:
+        """`values`, with what a concrete function captured if they leave just that out."""
+        captures = dict(enumerate(self.module.captures))
+        captured = {
+            p.place: capture.tensor if capture.variable is None else capture.variable
+            for p in self.parameters
+            if p.capture is not None and isinstance(capture := captures.get(p.capture), Capture)
+        }
+        if len(values) + len(captured) != len(self.parameters):
+            return list(values)
+        rest = iter(values)
+        return [captured[p.place] if p.place in captured else next(rest) for p in self.parameters]
 
     def fit(self, values: Sequence[Any]) -> list[Array]:
         pairs = zip(self.parameters, values, strict=True)
@@ -185,32 +199,6 @@ class Entry:
                             raise function.error("cannot run: it initializes from an argument")
                         arguments = self._with_bound(function, [])
                         finish(self.evaluator.function(function, arguments, Context()))
-
-
-def entry_function(module: Module, name: str | None = None) -> Operation:
-    """The function `name`; by default `main`, or else the only public one."""
-    named: dict[str, Operation] = {}
-    for function in module.functions:
-        exported = function.attrs.get("tf_saved_model.exported_names")
-        for alias in exported.elements if isinstance(exported, ArrayAttr) else ():
-            if isinstance(alias, StringAttr):
-                named[alias.value] = function
-    named |= {symbol_name(function) or "": function for function in module.functions}
-    public = [
-        function
-        for function in module.functions
-        if visibility(function) == "public"
-        and "tf_saved_model.initializer_type" not in function.attrs
-    ]
-    entry = named.get((name or "main").removeprefix("@"))
-    if entry is None and name is None:
-        entry = public[0] if len(public) == 1 else named.get("serving_default")
-    if entry is None:
-        known = clip(", ".join(f"@{symbol_name(f)}" for f in public or module.functions), 200)
-        raise Error(
-            f"there is no function @{name or 'main'} to run; the module has {known or 'none'}"
-        )
-    return entry
 
 
 def _flat(types: Sequence[Type], values: Sequence[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from skerry.interpreter.numerics import converted, is_inexact, type_text, widened
 from skerry.interpreter.runtime import Array, array_dtype, is_token
-from skerry.ir.attributes import ArrayAttr, DictAttr, StringAttr, SymbolRef
+from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.functions import argument_attrs, has_body
@@ -30,6 +30,8 @@ class Parameter(NamedTuple):
     shape: Shape
     dtype: np.dtype[Any] | None
     is_variable: bool
+    capture: int | None = None
+    """Its place in the module's `captures`, if a concrete function captured it."""
 
     @property
     def label(self) -> str:
@@ -75,7 +77,10 @@ def parameters_of(function: Operation, tables: SymbolTables) -> list[Parameter]:
                 raise function.error(
                     f"cannot run: no array can stand for argument {argument.index}, a {type.text}"
                 ) from None
-            parameters.append(Parameter(len(parameters), names, shape, dtype, is_resource(type)))
+            stated = attrs.get("tf._captured_input")
+            capture = stated.value if isinstance(stated, IntegerAttr) else None
+            place = len(parameters)
+            parameters.append(Parameter(place, names, shape, dtype, is_resource(type), capture))
     return parameters
 
 

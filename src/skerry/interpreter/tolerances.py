@@ -20,6 +20,7 @@ from skerry.ir.records import CONSTANT
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SAMPLE = 8
+_FAR = 16
 _NARROW = 1e-4
 """A type with a larger epsilon is narrow: its sums are made in a wider one, and rounded once."""
 
@@ -121,6 +122,13 @@ def magnitude(array: Array) -> Array:
     return np.asarray(np.nan_to_num(abs(widened(array)), nan=0.0, posinf=0.0))
 
 
+def stated(before: Array, rtol: float | None, atol: float | None) -> Array:
+    """What the user allows, which is only for floats."""
+    if not is_inexact(before.dtype):
+        return np.zeros(before.shape)
+    return np.asarray((atol or 0.0) + (rtol or 0.0) * magnitude(before))
+
+
 def last_places(before: Array, after: Array) -> Array:
     """The least tolerance: a few units in the last place, and what is too small to be normal."""
     if not is_inexact(before.dtype):
@@ -153,9 +161,15 @@ def mismatch(before: Array, after: Array, tolerance: Array) -> Mismatch | None:
     return Mismatch(int(wrong.sum()), before.size, index, *values, error, error / float(scale or 1))
 
 
+def is_far(before: Array, after: Array, tolerance: Array) -> bool:
+    """Whether so many elements are so far out that more samples of the noise would not matter."""
+    found = mismatch(before, after, tolerance * _FAR)
+    return found is not None and found.count > max(before.size / 2, _SAMPLE)
+
+
 def shows_something(array: Array, tolerance: Array) -> bool:
     """Whether a wrong result would have stood out: from zero, from NaN and from the noise."""
-    if array.dtype == object or not array.size:
+    if array.dtype == object:
         return True
     sizes = magnitude(array)
     return bool(2 * (sizes > 2 * tolerance).sum() > (sizes > 0).sum())

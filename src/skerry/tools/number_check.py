@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from skerry.checker.verdict import DIFFERENT, Difference, Verdict
+from skerry.frameworks.entry_choice import entry_function
 from skerry.interpreter.comparing import Comparison, compare_numbers
-from skerry.interpreter.execution import entry_function
 from skerry.interpreter.first_divergence import Computed, Divergence
 from skerry.interpreter.places import details_of, place_of
 from skerry.ir.core import Module

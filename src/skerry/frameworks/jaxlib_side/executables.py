@@ -29,22 +29,24 @@ def run(
             _executables.popitem(last=False)
         _executables[text] = executable
     _executables.move_to_end(text)
-    devices, sharding = _devices(replicas * partitions)
-    buffers = [
-        xla_client.batched_device_put(
-            _abstract(arrays[0].shape, arrays[0].dtype),
-            sharding,
-            [array for array in arrays for _ in range(partitions)],
-            devices,
-            enable_x64=True,
-        )
-        for arrays in zip(*arguments, strict=True)
-    ]
+    buffers = [_put(arrays, partitions) for arrays in zip(*arguments, strict=True)]
     results = _executables[text].execute_sharded(buffers).disassemble_into_single_device_arrays()
     return [
         [np.asarray(shards[replica * partitions]) for shards in results]
         for replica in range(replicas)
     ]
+
+
+def _put(arrays: tuple[Any, ...], partitions: int) -> Any:
+    """One argument, from its array in each replica."""
+    devices, sharding = _devices(len(arrays) * partitions)
+    first = arrays[0]
+    if len(arrays) == 1:
+        # `jax.device_put` has an overhead that counts when ops are small.
+        abstract, copies = _abstract(first.shape, first.dtype), [first] * partitions
+        return xla_client.batched_device_put(abstract, sharding, copies, devices, enable_x64=True)
+    shards = [jax.device_put(arrays[i // partitions], device) for i, device in enumerate(devices)]
+    return jax.make_array_from_single_device_arrays(first.shape, sharding, shards)
 
 
 @cache

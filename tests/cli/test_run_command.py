@@ -1,0 +1,96 @@
+"""`skerry run`, in this process, so that the tests share one worker."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from support import ROOT
+
+from skerry.cli.main import main
+
+LOOP = ROOT / "examples" / "nan_in_a_loop.mlir"
+TYPES = "tensor<2xbf16>, tensor<2xf8E5M2>"
+SWAP = f"""func.func @main(%a: tensor<2xf8E5M2> loc("low"), %b: tensor<2xbf16> loc("high")) -> ({TYPES}) {{
+  return %b, %a : {TYPES}
+}}"""
+LOW, HIGH = np.array([1, 2], ml_dtypes.float8_e5m2), np.array([3, 4], ml_dtypes.bfloat16)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "swap.mlir").write_text(SWAP)
+
+    def run(*arguments):
+        status = main(["run", *map(str, arguments)])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("keys", [("arr_0", "arr_1"), ("low", "high"), ("low", "arr_1")])
+def test_narrow_floats_go_in_and_out_by_order_or_name(run, keys):
+    np.savez("in.npz", **{keys[1]: HIGH, keys[0]: LOW})
+    assert run("swap.mlir", "--inputs", "in.npz", "-o", "out.npz") == (0, "", "")
+    with np.load("out.npz") as results:
+        assert results["arr_0"].view(HIGH.dtype).tolist() == [3, 4]
+        assert results["arr_1"].view(LOW.dtype).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"arr_0": LOW}, "argument 1 (high) is missing"),
+        ({"low": LOW}, "no array for argument 1 (high)"),
+        ({"low": LOW, "hgih": HIGH}, "no argument called 'hgih'; it takes low, high"),
+        (
+            {"low": LOW, "high": HIGH[:1]},
+            "bfloat16[2] as argument 1 (high), but was given bfloat16[1]",
+        ),
+        ({"low": LOW, "high": np.float32([0.1, 1])}, "(high), but was given float32[2]"),
+    ],
+)
+def test_a_wrong_array_is_named_and_nothing_is_written(run, tmp_path, arrays, message):
+    np.savez("in.npz", **arrays)
+    status, _, errors = run("swap.mlir", "--inputs", "in.npz", "-o", "out.npz")
+    assert status == 1
+    assert message in errors
+    assert not (tmp_path / "out.npz").exists()
+
+
+def test_inputs_that_are_no_npz_file(run):
+    assert "cannot read 'swap.mlir' as a .npz file" in run("swap.mlir", "--inputs", "swap.mlir")[2]
+    assert "cannot read 'absent.npz'" in run("swap.mlir", "--inputs", "absent.npz")[2]
+
+
+def test_seeded_inputs_are_announced_and_repeat(run):
+    status, table, notes = run("swap.mlir")
+    assert (status, notes) == (0, "note: without --inputs, the inputs are seeded (seed 0)\n")
+    assert table.startswith("result 0  bfloat16[2]")
+    assert run("swap.mlir")[1] == table != run("swap.mlir", "--seed=1")[1]
+
+
+@pytest.mark.jax
+def test_the_op_that_makes_a_nan_or_an_infinity(run):
+    np.savez("in.npz", x=np.float32([1, -1, -0.5, 2]))
+    status, _, report = run(LOOP, "--inputs", "in.npz", "--find-nan")
+    assert status == 1
+    for part in (
+        "nan_in_a_loop.mlir:17:12: error: 'stablehlo.log' op makes a NaN",
+        "layer: Scores/while/body/log",
+        "source: model.py:12",
+        "in trip 2 (from 0) of 'stablehlo.while'",
+        "operand 0: float32[4], -1 to 2",
+    ):
+        assert part in report
+    assert "in trip 1 (from 0)" in run(LOOP, "--inputs", "in.npz", "--find-inf")[2]
+
+
+@pytest.mark.jax
+def test_a_nan_that_no_op_makes(run):
+    np.savez("clean.npz", np.ones(4, "f"))
+    np.savez("dirty.npz", np.full(4, np.nan, "f"))
+    status, _, notes = run(LOOP, "--inputs", "clean.npz", "--find-nan")
+    assert (status, notes) == (0, "note: no op made a NaN\n")
+    status, _, report = run(LOOP, "--inputs", "dirty.npz", "--find-nan")
+    assert status == 1
+    assert "gives a NaN that no op made: argument 0 (x) has one" in report

@@ -1,0 +1,121 @@
+"""TensorFlow's dialects, at each stage of the bridge."""
+
+import numpy as np
+import pytest
+from support import ROOT
+
+import skerry
+from skerry.interpreter.evaluator import Hooks
+from skerry.interpreter.execution import Entry
+
+pytestmark = pytest.mark.tensorflow
+MODELS = ROOT / "tests" / "models"
+STAGES = ["", "to-clusters", "tf-replicated-clustering-bridge-v2"]
+X, W = np.random.default_rng(0).standard_normal((2, 4, 4), "f")
+V = "tensor<2xf32>"
+
+
+def step(name, stage, predicate):
+    variable = W.copy()
+    module = skerry.run(skerry.load(MODELS / f"{name}.mlir"), stage)
+    return *skerry.execute(module, X, predicate, variable), variable
+
+
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("predicate", [True, False])
+def test_two_replicas_update_their_variable_once(stage, predicate):
+    first, second = (2 * np.tanh(x @ W) if predicate else x for x in (X, -X))
+    expected = first, second, W - 0.1 * (first + second)
+    np.testing.assert_allclose(step("tpu_two_replicas", stage, predicate), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_replicas_that_differ_share_one_update(stage):
+    """With `-x` in the second replica the sum is zero, which would hide a double update."""
+    text = (MODELS / "tpu_two_replicas.mlir").read_text().replace('"tf.Neg"', '"tf.Square"')
+    variable = W.copy()
+    skerry.execute(skerry.run(skerry.parse(text), stage), X, False, variable)
+    np.testing.assert_allclose(variable, W - 0.1 * (X + X * X), atol=1e-5)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("predicate", [True, False])
+def test_outside_compilation(stage, predicate):
+    y = 2 * np.sin(np.tanh(X @ W)) if predicate else np.sin(X)
+    found = step("tpu_outside_compilation", stage, predicate)
+    np.testing.assert_allclose(found, (y, W - 0.1 * y), atol=1e-5)
+
+
+def test_tensor_lists_and_loops_give_the_same_whole_and_op_by_op():
+    import tensorflow as tf
+
+    @tf.function
+    def gradient(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            total = tf.reduce_sum(tf.scan(lambda state, row: tf.tanh(state * row), x))
+        return tape.gradient(total, x)
+
+    entry = Entry(skerry.load(gradient.get_concrete_function(X)))
+    assert list(entry.module.walk("tf.TensorList*"))
+    np.testing.assert_allclose(entry.run([X]).results[0], gradient(X), atol=1e-6)
+    assert entry.evaluator.executed == 0
+    np.testing.assert_allclose(entry.run([X], Hooks(id)).results[0], gradient(X), atol=1e-6)
+
+
+def test_an_op_that_only_xla_has():
+    module = skerry.parse(f"""func.func @main(%x: {V}) -> {V} {{
+      %y = "tf.XlaSort"(%x) : ({V}) -> {V}
+      return %y : {V}
+    }}""")
+    assert skerry.execute(module, [2, 1])[0].tolist() == [1, 2]
+
+
+def test_each_seeded_generator_starts_afresh_in_each_run():
+    draw = f'"tf.RandomUniform"(%s) {{seed = 1, seed2 = 2}} : (tensor<1xi32>) -> {V}'
+    module = skerry.parse(f"""func.func @main(%s: tensor<1xi32>) -> ({V}, {V}) {{
+      %a = {draw}
+      %b = {draw}
+      return %a, %b : {V}, {V}
+    }}""")
+    hooks = [None, None, lambda *event: None, lambda *event: None]
+    draws = [a.tolist() for hook in hooks for a in skerry.execute(module, [2], on_op=hook)]
+    assert draws == draws[:1] * 8
+    unseeded = skerry.parse(str(module).replace("seed = 1", "seed = 0").replace("2 = 2", "2 = 0"))
+    assert skerry.check(unseeded, unseeded, execute=True, inputs=[[2]]).status == "undecided"
+
+
+def test_a_kernel_that_rejects_its_data_is_named():
+    module = skerry.parse(f"""func.func @main(%x: {V}, %i: tensor<i32>) -> tensor<f32> {{
+      %y = "tf.Gather"(%x, %i) : ({V}, tensor<i32>) -> tensor<f32>
+      return %y : tensor<f32>
+    }}""")
+    with pytest.raises(skerry.Error, match=r":2:.*'tf.Gather' op failed: .*not in \[0, 2\)"):
+        skerry.execute(module, [1, 2], 5)
+
+
+@pytest.mark.jax
+def test_one_module_of_each_kind():
+    def program(op):
+        return skerry.parse(f"""func.func @main(%x: {V}) -> {V} {{
+          %y = "{op}"(%x) : ({V}) -> {V}
+          return %y : {V}
+        }}""")
+
+    assert skerry.check(program("tf.Tanh"), program("stablehlo.tanh"), execute=True)
+    assert not skerry.check(program("tf.Tanh"), program("stablehlo.sine"), execute=True)
+
+
+def test_a_concrete_function_updates_the_variables_that_it_captured():
+    import tensorflow as tf
+
+    total = tf.Variable([1.0, 2.0])
+    function = tf.function(lambda x: total.assign_add(x) * 2)
+    module = skerry.load(function.get_concrete_function(tf.TensorSpec([2])))
+    assert skerry.execute(module, [1, 1])[0].tolist() == [4, 6]
+    other = tf.Variable([0.0, 0.0])
+    assert skerry.execute(module, tf.ones(2), other, on_op=lambda *event: None)[0].tolist() == [
+        2,
+        2,
+    ]
+    assert (total.numpy().tolist(), other.numpy().tolist()) == ([2, 3], [1, 1])
