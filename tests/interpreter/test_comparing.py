@@ -126,3 +126,10 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(client._workers, "jax", client._Worker("jax"))
     found = compare_numbers(program("r = add x y"), program("r = add y x"))
     assert (found.status, found.missing_extra) == ("undecided", "jax")
+
+
+def test_a_pass_may_add_public_functions():
+    same = f"func.func @NAME(%x: {T}) -> {T} {{ return %x : {T} }}"
+    before = same.replace("NAME", "model")
+    after = same.replace("NAME", "part") + before
+    assert compare_numbers(skerry.parse(before), skerry.parse(after)).status == "equivalent"

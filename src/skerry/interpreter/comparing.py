@@ -19,6 +19,7 @@ from skerry.interpreter.numerics import converted, epsilon, type_text
 from skerry.interpreter.pairing import (
     are_comparable,
     common_parameters,
+    entries_of,
     fit_either,
     outputs_of,
     precision_of,
@@ -78,7 +79,7 @@ def compare_numbers(
     if not all(tolerance is None or tolerance >= 0 for tolerance in (rtol, atol)):
         raise Error("a tolerance must be zero or more")
     try:
-        pair = _Pair(Entry(before, function), Entry(after, function), rtol, atol)
+        pair = _Pair(*entries_of(before, after, function), rtol, atol)
         return pair.compare(inputs, seed, locate)
     except Error as error:
         extra = error.extra if isinstance(error, MissingExtraError) else None

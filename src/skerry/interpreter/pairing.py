@@ -7,14 +7,29 @@ from typing import Any
 
 import numpy as np
 
+from skerry.frameworks.entry_choice import entry_function
 from skerry.interpreter.execution import Entry, Outcome
 from skerry.interpreter.numerics import converted, epsilon, is_inexact
 from skerry.interpreter.parameters import Parameter, fitted
 from skerry.interpreter.runtime import Array, array_dtype, leaves
 from skerry.interpreter.tolerances import coarser
+from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import signature_of
+from skerry.ir.symbols import symbol_name
 from skerry.ir.types import Type, leaf_types
+
+
+def entry_functions(before: Module, after: Module, name: str | None) -> tuple[Operation, Operation]:
+    """A pass may add public functions, so `after` goes by the name that `before` has, if it can."""
+    first = entry_function(before, name)
+    twins = [f for f in after.functions if symbol_name(f) == symbol_name(first)]
+    return first, twins[0] if twins else entry_function(after, name)
+
+
+def entries_of(before: Module, after: Module, name: str | None) -> tuple[Entry, Entry]:
+    old, new = map(symbol_name, entry_functions(before, after, name))
+    return Entry(before, old), Entry(after, new)
 
 
 def are_comparable(first: np.dtype[Any], second: np.dtype[Any]) -> bool:

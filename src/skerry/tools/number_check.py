@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from skerry.checker.verdict import DIFFERENT, Difference, Verdict
-from skerry.frameworks.entry_choice import entry_function
 from skerry.interpreter.comparing import Comparison, compare_numbers
 from skerry.interpreter.first_divergence import Computed, Divergence
+from skerry.interpreter.pairing import entry_functions
 from skerry.interpreter.places import details_of, place_of
 from skerry.ir.core import Module
 from skerry.ir.symbols import symbol_name
@@ -21,7 +21,7 @@ def check_numbers(before: Module, after: Module, **options: Any) -> Verdict:
     coverage = {"runs": comparison.runs}
     if comparison.status != DIFFERENT:
         return Verdict(comparison.status, comparison.summary, coverage, comparison.notes)
-    old, new = (entry_function(module, options.get("function")) for module in (before, after))
+    old, new = entry_functions(before, after, options.get("function"))
     name, found = symbol_name(old), comparison.divergence
     if found is not None:
         old = found.before.op or old if found.before else old
