@@ -29,7 +29,9 @@ def test_two_replicas_update_their_variable_once(stage, predicate):
     np.testing.assert_allclose(step("tpu_two_replicas", stage, predicate), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize(
+    "stage", [*STAGES, "tf-group-by-dialect", "tf-executor-tpu-v1-island-outlining"]
+)
 def test_replicas_that_differ_share_one_update(stage):
     """With `-x` in the second replica the sum is zero, which would hide a double update."""
     text = (MODELS / "tpu_two_replicas.mlir").read_text().replace('"tf.Neg"', '"tf.Square"')

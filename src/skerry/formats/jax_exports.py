@@ -7,10 +7,10 @@ from typing import Any
 
 from skerry.frameworks import client, extras
 from skerry.frameworks.conventions import TOKEN, Convention, Program, convention_of, spec_of
+from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.xla import (
     calls_python,
     device_count,
-    entry_function,
     has_symbolic_shapes,
     with_main,
 )

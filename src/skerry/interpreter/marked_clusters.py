@@ -22,12 +22,16 @@ def is_cluster(op: Operation) -> bool:
 
 
 def replica_counts(module: Module) -> ReplicaCounts:
-    """For each cluster with several replicas, by its function and its name."""
-    return {
-        (enclosing_function(op), _cluster_name(op)): count
+    """By function and cluster name, or empty if no cluster has several replicas.
+
+    Outlining may part ops from their metadata, so each name is also listed without a function.
+    """
+    counts = {
+        (function, _cluster_name(op)): op.int_attr("num_replicas") or 1
         for op in module.walk(_BOUNDARY[0])
-        if (count := op.int_attr("num_replicas") or 1) > 1
+        for function in (enclosing_function(op), None)
     }
+    return counts if max(counts.values(), default=1) > 1 else {}
 
 
 def replica_frames(step: Step, counts: ReplicaCounts) -> list[Frame]:
@@ -39,8 +43,8 @@ def replica_frames(step: Step, counts: ReplicaCounts) -> list[Frame]:
     if op.name in _BOUNDARY:
         return []
     name = _cluster_name(op)
-    count = counts.get((enclosing_function(op), name), 0) if name else 0
-    if count:
+    count = counts.get((enclosing_function(op), name)) or counts.get((None, name), 0)
+    if name and count > 1:
         group, copies = frame.clusters.setdefault(name, (Group(count), Copies(count)))
         context = frame.context._replace(group=group, copies=copies)
         return [Frame(context._replace(replica=index), outer=frame) for index in range(count)]
