@@ -107,8 +107,23 @@ def transformer_step():
 def lstm_step():
     import keras
 
-    network = keras.Sequential([keras.Input((5, 3)), keras.layers.LSTM(4), keras.layers.Dense(2)])
-    return training_step(network, keras.optimizers.SGD(0.1, 0.9), normal(2, 5, 3), normal(2, 2))
+    layers = [keras.layers.Embedding(9, 3), keras.layers.LSTM(4), keras.layers.Dense(2)]
+    network = keras.Sequential([keras.Input((3,), dtype="int32"), *layers])
+    words = np.array([[1, 2, 8], [4, 4, 0]], np.int32)
+    return training_step(network, keras.optimizers.SGD(0.1), words, normal(2, 2))
+
+
+def branch_gradients():
+    import tensorflow as tf
+
+    def gradient(x, index):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.cond(x[0] > 0, lambda: tf.sin(x) * x, lambda: x**3)
+            z = tf.switch_case(index, [lambda: y * y, lambda: tf.exp(y) * x])
+        return tape.gradient(z, x)
+
+    return traced(gradient, normal(3), np.int32(1))
 
 
 def tensor_lists():
@@ -192,6 +207,7 @@ NUMERIC = [
     lstm_step,
     tensor_lists,
     branches,
+    branch_gradients,
     nested_jit,
     whole_jit,
 ]

@@ -19,15 +19,17 @@ _READS = ("tf.TensorArrayReadV3", "tf.TensorArrayGatherV3")
 _OTHERS = ("tf.TensorArraySizeV3", "tf.TensorArrayCloseV3")
 
 
-def decompose_tensor_arrays(module: Module) -> None:
+def decompose_tensor_arrays(module: Module) -> bool:
     """Replace each array of known size and shape whose handle only plain accesses use.
 
-    Control flow must be regions that use the handle from outside. Other arrays stay.
+    Control flow must be regions that use the handle from outside. Other arrays stay. Returns
+    whether any was replaced.
     """
-    for array in module.walk("tf.TensorArrayV3"):
-        type = _buffer_type(array)
+    types = {array: _buffer_type(array) for array in module.walk("tf.TensorArrayV3")}
+    for array, type in types.items():
         if type is not None:
             _decompose(array, type)
+    return any(types.values())
 
 
 def _buffer_type(array: Operation) -> TensorType | None:
@@ -56,7 +58,7 @@ def _decompose(array: Operation, type: TensorType) -> None:
     variable = builder.create(
         "tf.MlirLocalVarOp", [], [tensor_type((), resource_type(type))]
     ).result
-    builder.create("tf.AssignVariableOp", [variable, _zeros(builder, type)], [])
+    builder.create("tf.AssignVariableOp", [variable, create_zeros(builder, type)], [])
     for user in array.results[0].users:
         if user.name in _OTHERS:
             user.replace_with(array.operands[: len(user.results)])
@@ -76,10 +78,10 @@ def _decompose(array: Operation, type: TensorType) -> None:
         updated = builder.create("tf.TensorScatterUpdate", [buffer, indices, values], [type]).result
         builder.create("tf.AssignVariableOp", [variable, updated], [])
         user.replace_with(flow)
-    array.replace_with([variable, _zeros(Builder.before(array), tensor_type((), F32))])
+    array.replace_with([variable, create_zeros(Builder.before(array), tensor_type((), F32))])
 
 
-def _zeros(builder: Builder, type: TensorType) -> Value:
+def create_zeros(builder: Builder, type: TensorType) -> Value:
     return create_constant(
         builder, dense_attr(type, bytes(storage_size(type.element) or 0)), TENSORFLOW
     )

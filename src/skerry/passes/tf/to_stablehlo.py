@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
@@ -34,6 +35,8 @@ from skerry.passes.tf.entry_points import (
 )
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.freezing import bound_values, keep_only
+from skerry.passes.tf.saved_values import HIDING_OPS, uncover_saved_values
+from skerry.passes.tf.scatters import decompose_scatters
 from skerry.passes.tf.tensor_arrays import decompose_tensor_arrays
 from skerry.rewrite.edits import create_constant, without
 
@@ -91,7 +94,8 @@ def to_stablehlo(
     try:
         _lower(module, values)
     except Error as error:
-        hopeless = [op for op in module.walk("tf.*") if _is_beyond_xla(op)]
+        named = set(re.findall(r"tf\.\w+(?=[],])", str(error).partition(", got [")[2]))
+        hopeless = [op for op in module.walk("tf.*") if _is_beyond_xla(op) or op.name in named]
         raise (_not_lowered(module, hopeless) if hopeless else error) from None
     left = list(module.walk("tf.*", "tf_device.*"))
     if not left:
@@ -108,10 +112,12 @@ def to_stablehlo(
 
 def _lower(module: Module, values: dict[int, ElementsAttr]) -> None:
     """The wheel's passes make one trip, unless a step of ours comes between them."""
+    decompose_scatters(module)
     pending: tuple[str, ...] = _INFER
-    if any(module.walk("tf.TensorArrayV3")):
+    while pending and any(module.walk("tf.TensorArrayV3", *HIDING_OPS)):
         borrow(module, "tensorflow", pending)
-        decompose_tensor_arrays(module)
+        has_changed = decompose_tensor_arrays(module) | uncover_saved_values(module)
+        pending = _INFER if has_changed else ()
     pending += _REMOVE_STATE
     if values:
         borrow(module, "tensorflow", pending)
