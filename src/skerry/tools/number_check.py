@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from skerry.checker.verdict import DIFFERENT, Difference, Verdict
+from skerry.checker.verdict import DIFFERENT, EQUIVALENT, Difference, Verdict
 from skerry.interpreter.comparing import Comparison, compare_numbers
 from skerry.interpreter.first_divergence import Computed, Divergence
 from skerry.interpreter.pairing import entry_functions
@@ -20,7 +20,10 @@ def check_numbers(before: Module, after: Module, **options: Any) -> Verdict:
         raise comparison.error
     coverage = {"runs": comparison.runs}
     if comparison.status != DIFFERENT:
-        return Verdict(comparison.status, comparison.summary, coverage, comparison.notes)
+        basis = "tested" if comparison.status == EQUIVALENT else None
+        return Verdict(
+            comparison.status, comparison.summary, coverage, comparison.notes, basis=basis
+        )
     old, new = entry_functions(before, after, options.get("function"))
     name, found = symbol_name(old), comparison.divergence
     if found is not None:
