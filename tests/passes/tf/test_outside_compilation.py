@@ -4,6 +4,7 @@ import pytest
 from support import count
 
 import skerry
+from skerry.pipeline.intended_changes import second_verdict
 
 MARK = "tf-mark-ops-for-outside-compilation"
 HEAD_TAIL = "tf-extract-head-tail-outside-compilation"
@@ -52,6 +53,22 @@ CHAIN = """%a = "tf.Sin"(%x) : (!f) -> !f
 )
 def test_users_can_say_what_their_device_supports(options, expected):
     assert marked(skerry.run(cluster(CHAIN), MARK, **options)) == expected
+
+
+def test_checking_the_marking_leaves_out_the_marks_and_nothing_else():
+    before = cluster(CHAIN)
+    after = skerry.run(cluster(CHAIN), MARK, check=True)
+    assert second_verdict(MARK, before, after, skerry.check(before, after))
+    next(after.walk("tf.Cos")).set_operand(0, after.functions[0].body.arguments[0])
+    assert second_verdict(MARK, before, after, skerry.check(before, after)).status == "different"
+
+
+@pytest.mark.tensorflow
+def test_checking_the_extraction_sees_a_wrong_transfer():
+    body = CHAIN.replace("tf.MyOp", "tf.Neg").replace("(%a)", "(%a) HOST")
+    before, after = cluster(body), skerry.run(cluster(body), EXTRACT, check=True)
+    next(after.walk("tf._XlaHostComputeMlir")).set_operand(0, after.functions[0].body.arguments[0])
+    assert second_verdict(EXTRACT, before, after, skerry.check(before, after)).status == "different"
 
 
 def test_without_soft_placement_an_unsupported_op_is_an_error():
