@@ -23,7 +23,7 @@ from skerry.frameworks.attr_values import (
     type_value,
 )
 from skerry.frameworks.node_defs import Node, node_for, result_name
-from skerry.frameworks.node_names import Namer, entry_names, split_tensor_name
+from skerry.frameworks.node_names import Namer, Origins, entry_names, split_tensor_name
 from skerry.frameworks.protobuf_wire import bytes_field, int_field, map_field, string_field
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
@@ -104,6 +104,7 @@ class Library:
     """Makes nodes, and the library of the functions that they refer to."""
 
     def __init__(self, rename: Rename = str) -> None:
+        self.origins = Origins()
         self._rename = rename
         self._tables = SymbolTables()
         self._functions: dict[str, Operation] = {}
@@ -178,7 +179,7 @@ class Library:
             namer.unique(re.sub("^(?![a-z])", "arg_", re.sub("[^a-z0-9]", "_", wanted.lower())))
             for wanted in argument_names(function)
         ]
-        names = namer.name_all(flow.waits)
+        names = namer.name_all(flow.waits, self.origins)
         nodes = {op: self.named_node(op, namer.taken) for op in flow.waits}
 
         def edge(value: Value) -> str:

@@ -14,7 +14,7 @@ from skerry.frameworks.function_defs import (
     shape_attributes,
 )
 from skerry.frameworks.node_defs import Node
-from skerry.frameworks.node_names import Namer, entry_names, node_name, split_tensor_name
+from skerry.frameworks.node_names import Namer, entry_names, split_tensor_name
 from skerry.frameworks.protobuf_wire import bytes_field, int_field
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
@@ -87,7 +87,8 @@ class _TopLevel:
         targets = self._effectful_targets(has_effects)
         copies = self._name_results(targets)
         self._drop_joins()
-        self._names |= namer.name_all([op for op in flow.waits if op not in self._names])
+        unnamed = [op for op in flow.waits if op not in self._names]
+        self._names |= namer.name_all(unnamed, self._library.origins)
         types = signature_of(self._function).inputs
         nodes = [_placeholder(t).serialized(n) for n, t in zip(self._arguments, types, strict=True)]
         for op, waits in flow.waits.items():
@@ -119,7 +120,11 @@ class _TopLevel:
                 continue
             name = self._namer.unique(name)
             is_whole = all(other is op and at == output for other, at, output in sources)
-            is_free = op is not None and op not in self._names and node_name(op) in (name, "")
+            is_free = (
+                op is not None
+                and op not in self._names
+                and self._library.origins.of(op).name in (name, "")
+            )
             if op is not None and is_whole and is_free and self._can_wait(op, targets):
                 self._names[op] = name
             else:

@@ -8,10 +8,14 @@ from typing import NamedTuple
 
 from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.core import Operation
-from skerry.ir.locations import Location
+from skerry.ir.locations import Location, Source
 from skerry.ir.strings import unescape
 
 _NAME_LOCATION = re.compile(r'"(.*)"\(?')
+_DEFINITION = re.compile(r"\n(#loc[0-9]*) = loc\((.*)\)")
+_FUSED = re.compile(r"fused\[(#loc[0-9]*), (#loc[0-9]*)\]")
+_CALL_SITE = re.compile(r"callsite\((#loc[0-9]*) at ")
+_PLAIN_NAME = re.compile(r'"([^"\\@:]+)(?:@([^"\\]*))?"(?:\(|$)')
 _FORBIDDEN = re.compile(r"[^A-Za-z0-9_./>-]")
 
 
@@ -29,6 +33,31 @@ def origin_of(op: Operation) -> Origin:
     if written and "name" not in op.record.attributes:
         return Origin(written)
     return Origin() if op.written_location is None else _origin(op.location)
+
+
+class Origins:
+    """`origin_of` for many ops. It reads the usual location from the text, and builds no stacks."""
+
+    def __init__(self) -> None:
+        self._definitions: dict[Source, dict[str, str]] = {}
+
+    def of(self, op: Operation) -> Origin:
+        alias, source = op.written_location, op.source
+        if not isinstance(alias, str) or source is None or "name" in op.attrs:
+            return origin_of(op)
+        if source not in self._definitions:
+            self._definitions[source] = dict(_DEFINITION.findall(source.text))
+        definitions = self._definitions[source]
+        fused = _FUSED.fullmatch(definitions.get(alias, ""))
+        if fused is None:
+            return origin_of(op)
+        kind, name = definitions.get(fused[1], ""), definitions.get(fused[2], "")
+        if stack := _CALL_SITE.match(name):
+            name = definitions.get(stack[1], "")
+        found = _PLAIN_NAME.match(name)
+        if found is None or not kind.endswith(':"'):
+            return origin_of(op)
+        return Origin(found[1], kind[1:-2], found[2] or "")
 
 
 def node_name(op: Operation) -> str:
@@ -86,14 +115,14 @@ class Namer:
         self.taken.add(name)
         return name
 
-    def name_all(self, ops: Iterable[Operation]) -> dict[Operation, str]:
+    def name_all(self, ops: Iterable[Operation], reader: Origins) -> dict[Operation, str]:
         """A name for each op: its original one, unless another op has a better claim to that.
 
         Ops that a rewrite made share the location of the one that they replace. The claim goes
         to a node of the graph itself before an inlined one, then to an op of the original kind,
         then to the last, which gives the result.
         """
-        origins = {op: origin_of(op) for op in ops}
+        origins = {op: reader.of(op) for op in ops}
         claims: dict[str, tuple[tuple[bool, bool], Operation]] = {}
         for op, origin in origins.items():
             rank = (not origin.function, origin.kind == op.name.partition(".")[2])

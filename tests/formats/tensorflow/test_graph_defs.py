@@ -69,6 +69,7 @@ def test_export_runs_the_passes_of_to_executor():
 
 
 @needs_tensorflow
+@pytest.mark.filterwarnings("error::skerry.PassWarning")
 @pytest.mark.parametrize("passes", ["", "to-clusters,cse,dce"])
 def test_nodes_keep_their_names_and_need_only_their_own_feeds(passes, tmp_path):
     original = graph_of(two_heads)

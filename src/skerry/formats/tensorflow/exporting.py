@@ -9,6 +9,7 @@ import tempfile
 from skerry.formats.tensorflow.models import FOLDER, is_saved_model, served_model, to_executor
 from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.client import ask
+from skerry.frameworks.function_defs import may_have_effects
 from skerry.frameworks.graph_defs import graph_def
 from skerry.frameworks.node_names import entry_names
 from skerry.frameworks.served_model import Port, ServedModel
@@ -16,8 +17,9 @@ from skerry.ir.attributes import TRUE, DictAttr, StringAttr, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Error
-from skerry.ir.functions import create_function, create_return, signature_of
+from skerry.ir.functions import create_function, create_return, has_body, signature_of
 from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.nodes import is_island, wrapped_op
 from skerry.ir.symbols import SymbolTable, symbol_name
 from skerry.passes.tf.entry_points import (
     expose_default_ends,
@@ -36,9 +38,12 @@ _SAVED_MODEL_FILES = {"saved_model.pb", "saved_model.pbtxt"}
 def to_graph_def(module: Module, as_text: bool = False) -> bytes:
     """The serialized GraphDef. `module` is left as it is."""
     with HeavyWork():
-        copy = module.clone()
-        is_stateful = is_saved_model(copy) and not freeze_saved_model(copy)
-        data = _graph_with_state(module.clone()) if is_stateful else _graph(copy)
+        if not is_saved_model(module):
+            data = _graph(module)
+        elif freeze_saved_model(frozen := module.clone()):
+            data = _graph(frozen)
+        else:
+            data = _graph_with_state(module.clone())
     if as_text:
         return bytes(ask("tensorflow", f"{_SIDE}.protos:graph_as_text", data, task="write a graph"))
     return data
@@ -50,22 +55,32 @@ def _graph(module: Module) -> bytes:
     named_by_user = {
         symbol_name(function) for function in module.functions if function is not entry
     }
-    if entry.int_attr("tf._XlaMustCompile"):
-        entry = _caller_of(module, entry)
-    to_executor(module)
+    must_compile = entry.int_attr("tf._XlaMustCompile")
+    if must_compile or not all(map(_is_graph_of_nodes, module.functions)):
+        module = module.clone()
+        entry = _caller_of(module, find_entry(module)) if must_compile else find_entry(module)
+        to_executor(module)
     new = {symbol_name(function) or "" for function in module.functions} - named_by_user
     with Rewriter(module) as rewriter:
         effects = rewriter.effects
 
         def has_effects(op: Operation) -> bool:
-            return op.dialect != "tf_executor" and not effects.is_removable(op)
+            return op.dialect == "tf" and may_have_effects(op) and not effects.is_removable(op)
 
-        if is_open and not was_graph and any(map(has_effects, entry.walk("tf.*"))):
+        if is_open and not was_graph and not all(map(effects.is_pure, entry.walk("tf.*"))):
             entry.warn(
                 "was a graph without fetches, and its effects now run in one order: fetching one "
                 "may run those before it. Name the outputs when reading it (--tf-output-arrays)"
             )
         return graph_def(module, entry, (lambda op: False) if is_open else has_effects, new)
+
+
+def _is_graph_of_nodes(function: Operation) -> bool:
+    graph = only_graph(function) if has_body(function) else None
+    if graph is None:
+        return False
+    ops = [wrapped_op(node) for node in graph.body.ops if is_island(node)]
+    return all(op is not None and op.dialect == "tf" and not op.regions for op in ops)
 
 
 def _caller_of(module: Module, function: Operation) -> Operation:
