@@ -133,3 +133,20 @@ def test_a_pass_may_add_public_functions():
     before = same.replace("NAME", "model")
     after = same.replace("NAME", "part") + before
     assert compare_numbers(skerry.parse(before), skerry.parse(after)).status == "equivalent"
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize("element", ["f32", "bf16"])
+def test_products_of_matrices_may_be_regrouped_but_not_swapped(element):
+    type = f"tensor<128x128x{element}>"
+
+    def products(first, second):
+        return skerry.parse(f"""func.func @main(%a: {type}, %b: {type}, %c: {type}) -> {type} {{
+          %t = stablehlo.dot {first} : ({type}, {type}) -> {type}
+          %r = stablehlo.dot {second} : ({type}, {type}) -> {type}
+          return %r : {type}
+        }}""")
+
+    left = products("%a, %b", "%t, %c")
+    assert compare_numbers(left, products("%b, %c", "%a, %t")).status == "equivalent"
+    assert compare_numbers(left, products("%c, %b", "%a, %t")).status == "different"

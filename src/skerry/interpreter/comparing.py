@@ -189,7 +189,8 @@ class _Pair:
             found = tolerances.mismatch(old[name], new[name], limit)
             if found is None:
                 rounding = limit - tolerances.stated(old[name], *self._stated)
-                is_shown = tolerances.shows_something(old[name], rounding)
+                is_exact = not tolerances.distance(old[name], new[name]).any()
+                is_shown = tolerances.shows_something(old[name], np.where(is_exact, 0, rounding))
                 self._shown[name] = self._shown.get(name, False) or is_shown
                 self._filled.update([name] if old[name].size else [])
                 continue

@@ -16,9 +16,21 @@ import numpy as np
 
 from skerry.interpreter.numerics import converted, epsilon, float_info, is_inexact, widened
 from skerry.interpreter.runtime import Array, Event, Variable, arrays_in
+from skerry.ir.core import Operation
 from skerry.ir.records import CONSTANT
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_EXACT_KINDS = """
+    abs broadcast broadcast_in_dim clamp compare concatenate dynamic_slice dynamic_update_slice
+    gather get_tuple_element maximum minimum negate optimization_barrier pad reshape return reverse
+    select sharding_constraint slice transpose
+    Abs AssignVariableOp BroadcastTo ConcatV2 EnsureShape ExpandDims Fill GatherV2 Identity
+    IdentityN Max MaxPool Maximum Min Minimum Neg Pack Pad ReadVariableOp Relu Reshape
+    ResourceGather Select SelectV2 Slice Split Squeeze StopGradient StridedSlice Tile Transpose
+    Unpack
+"""
+_EXACT = frozenset(_EXACT_KINDS.split())
+"""The commonest ops that only move or choose their operands' elements."""
 _SAMPLE = 8
 _FAR = 16
 _NARROW = 1e-4
@@ -37,13 +49,13 @@ class Jitter:
             return
         operands = [*arrays_in(event.operands), *event.read]
         for index, result in enumerate(event.results):
-            if isinstance(result, np.ndarray) and _is_computed(result, operands):
+            if isinstance(result, np.ndarray) and _is_computed(event.op, result, operands):
                 event.results[index] = self._moved(result, operands)
         variables = [item for item in event.operands if isinstance(item, Variable)]
         for variable in variables:
             value = event.context.read(variable)
             is_written = any(value is new for new in event.written)
-            if value is not None and is_written and _is_computed(value, operands):
+            if value is not None and is_written and _is_computed(event.op, value, operands):
                 event.context.write(variable, self._moved(value, operands))
 
     def _moved(self, array: Array, operands: list[Array]) -> Array:
@@ -68,10 +80,14 @@ class Jitter:
         return np.where(((bits & last_digits) == 0) | ~np.isfinite(moved), array, moved)
 
 
-def _is_computed(result: Array, operands: list[Array]) -> bool:
+def _is_computed(op: Operation, result: Array, operands: list[Array]) -> bool:
     """Whether `result` has floats that are more than copies of its operands' elements."""
     if not is_inexact(result.dtype) or not result.size:
         return False
+    if epsilon(result.dtype) > _NARROW:
+        # These types have so few values that a computed one is often among the operands'.
+        kinds = [inner.name.partition(".")[2] for inner in op.descendants() or [op]]
+        return not _EXACT.issuperset(kinds)
     sample = abs(result.flat[:: max(result.size // _SAMPLE, 1) | 1])
     sources = [abs(array) for array in operands if array.dtype == result.dtype]
     sample = sample[sample != 0]
