@@ -156,7 +156,9 @@ def split(
         raise Error("'unsupported' goes with a list of supported ops, and not with a callback")
     policy = supported if callable(supported) else ListPolicy(supported, unsupported)
     if per_op:
-        return write_ops(module, folder, policy if supported or unsupported else None, inputs)
+        return write_ops(
+            module.clone(), folder, policy if supported or unsupported else None, inputs
+        )
     limits = {"min_size": min_size, "min_intensity": min_intensity, "weights": weights}
     return write_partitions(module.clone(), folder, policy, inputs, target=target, **limits)[0]
 

@@ -134,7 +134,7 @@ def test_a_change_at_the_end_of_a_long_line_stays_in_view():
 
 
 def test_verdicts():
-    page = Page(report(chain(2), nothing, drop_first, nothing, check=True))
+    page = Page(report(chain(1), nothing, drop_first, nothing, check=True))
     assert page.texts("span", "badge")[:2] == ["equivalent", "different"]
     assert "changed what the program does" in page.texts("pre", "error")[0]
     assert len(page.texts("details")) == 2

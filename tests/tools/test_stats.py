@@ -21,7 +21,7 @@ def test_counts_without_decoding(monkeypatch):
     module = skerry.parse(TEXT)
     monkeypatch.delattr(HexDigits, "decode")
     declared = {"flops": 0, "bytes": 0, "peak_bytes": 0, "uncounted_ops": 1}
-    main = {key: module_stats(module)["functions"][0][key] for key in declared}
+    main = {"flops": 0, "bytes": 0, "peak_bytes": 2004, "uncounted_ops": 1}
     assert module_stats(module) == {
         "ops": 8,
         "ops_by_dialect": {"func": 3, "tf": 3, "builtin": 1, "my": 1},

@@ -31,6 +31,7 @@ class Dialect(NamedTuple):
     - `call` runs any function, and `pure_call` one without effects.
     - `make_tuple` packs its operands, and `get_element` takes the one at `index` out again.
     - `composite` is a named op that means what the function in its `decomposition` does.
+    - `shape_inference` is the pass that gives its unranked tensors their shapes.
     - `exposes_all`: whether a caller may ask for any value of a function, not just its results.
     """
 
@@ -46,6 +47,7 @@ class Dialect(NamedTuple):
     make_tuple: str = ""
     get_element: str = ""
     composite: str = ""
+    shape_inference: str = ""
     exposes_all: Callable[[Operation], bool] | None = None
 
 

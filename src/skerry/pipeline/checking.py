@@ -7,7 +7,7 @@ import warnings
 from skerry.checker.equivalence import Verdict, check
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
-from skerry.pipeline.intended_changes import second_verdict
+from skerry.pipeline.intended_changes import second_verdict, with_weights
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step
 
@@ -24,7 +24,7 @@ class CheckEach(Hook):
 
     def after(self, step: Step, module: Module) -> None:
         assert self._before is not None
-        verdict = check(self._before, module)
+        verdict = check(*with_weights(step, self._before, module))
         if not verdict:
             verdict = second_verdict(step.name, self._before, module, verdict)
         self.verdicts[step] = verdict

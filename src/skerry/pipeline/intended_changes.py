@@ -9,6 +9,7 @@ from skerry.checker.verdict import EQUIVALENT, TESTED, Verdict
 from skerry.ir.attributes import ArrayAttr, DictAttr
 from skerry.ir.core import Module
 from skerry.ir.functions import dictionary_array
+from skerry.pipeline.steps import Step
 
 _ANNOTATIONS = {
     "tf-tpu-prepare-bridge": ["tf.devices"],
@@ -72,3 +73,14 @@ def _without(module: Module, names: Sequence[str]) -> Module:
                 ]
                 op.set_attr(key, dictionary_array(kept))
     return copy
+
+
+def with_weights(step: Step, before: Module, after: Module) -> tuple[Module, Module]:
+    """Moving weights changes the signature, so both sides are compared with theirs inside."""
+    if step.name in ("externalize-weights", "embed-weights"):
+        from skerry.passes.general.embed_weights import embed_weights
+
+        after = after.clone()
+        for module in (before, after):
+            embed_weights(module, file=str(step.options.get("file", "")))
+    return before, after

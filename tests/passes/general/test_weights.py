@@ -61,12 +61,17 @@ def test_weights_come_back_bit_for_bit(text, tmp_path):
 
 def test_the_flags_take_a_bare_path_and_the_module_remembers_it(tmp_path):
     path = tmp_path / "my weights.safetensors"
-    done = command(f"--externalize-weights={path}", "-o", tmp_path / "small.mlir", stdin=nested())
+    done = command(
+        f"--externalize-weights={path}", "--check", "-o", tmp_path / "small.mlir", stdin=nested()
+    )
     assert done.returncode == 0, done.stderr
     shapes = {name: array.shape for name, array in load_file(path).items()}
     assert shapes == {"dense/kernel": (2, 60), "dense/kernel_1": (2, 60)}
     for flag in ("--embed-weights", f"--embed-weights={path}"):
-        assert command(tmp_path / "small.mlir", flag).stdout == command(stdin=nested()).stdout
+        assert (
+            command(tmp_path / "small.mlir", flag, "--check").stdout
+            == command(stdin=nested()).stdout
+        )
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,7 @@ TENSORFLOW: Final = Dialect(
     identity="tf.Identity",
     call=OpTemplate("tf.StatefulPartitionedCall", _CALL_OPTIONS),
     pure_call=OpTemplate("tf.PartitionedCall", _CALL_OPTIONS),
+    shape_inference="tf-shape-inference",
     exposes_all=_is_graph_without_fetches,
 )
 for _name in ("tf", "tf_device", "tf_executor"):

@@ -13,8 +13,10 @@ from skerry.analysis.costs import Costs
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.dialect import dialect_of
 from skerry.ir.records import DATAFLOW, NODE
 from skerry.ir.symbols import SymbolTables, visibility
+from skerry.ir.types import TensorType
 from skerry.passes.general.inline_calls import inline_where
 from skerry.passes.general.support.op_policy import ListPolicy
 from skerry.passes.general.support.partition_plan import Limits, Plan, Run
@@ -155,12 +157,23 @@ def _carry_out(module: Module, plan: Plan) -> PartitionSummary:
         attrs = {**PRIVATE, TARGET: StringAttr(run.target)}
         outlined.append(outline_run(_with_copies(run), name, table, attrs))
     _settle_constants(plan)
+    _warn_of_unranked([call for _, call in outlined])
     costs = Costs(CallGraph(module))
     partitions = [
         Partition(function, call, run.target, costs.of_function(function), run.cut_by)
         for (function, call), run in zip(outlined, plan.runs, strict=True)
     ]
     return PartitionSummary(partitions, plan.left_out, plan.missing.ranked())
+
+
+def _warn_of_unranked(calls: list[Operation]) -> None:
+    for call in calls:
+        for value in call.operands:
+            is_unranked = isinstance(value.type, TensorType) and value.type.shape is None
+            if is_unranked and value.op is not None and dialect_of(value.op).shape_inference:
+                advice = f"run --{dialect_of(value.op).shape_inference} first for static shapes"
+                value.op.warn(f"gives a partition an unranked tensor: {advice}")
+                return
 
 
 def _with_copies(run: Run) -> list[Operation]:

@@ -40,6 +40,7 @@ from skerry.tools.split.folders import (
     digest,
     replacing_folder,
 )
+from skerry.tools.split.preparation import infer_shapes, merge_islands
 from skerry.tools.split.standalone import MAIN, needed_symbols, standalone
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ def write_partitions(
     if re.search(_UNSAFE, target := options.get("target", "")):
         raise Error(f"the target '{clip(target)}' names files: use letters, digits, '_' and '-'")
     with HeavyWork(), replacing_folder(Path(folder)) as staging:
+        merge_islands(module)
+        infer_shapes(module)
         summary = partition_with(module, callback, **options)
         verify(module)
         calls, files = CallGraph(module), _Files(staging)
@@ -105,6 +108,7 @@ def write_ops(
     if isinstance(callback, ListPolicy):
         callback.warn_of_unknown_names(module)
     with HeavyWork(), replacing_folder(Path(folder)) as staging:
+        infer_shapes(module)
         calls, tables, files = CallGraph(module), SymbolTables(), _Files(staging)
         costs, is_shard = Costs(calls), _Shards(calls)
         entries: list[Json] = []

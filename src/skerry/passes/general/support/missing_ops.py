@@ -9,6 +9,7 @@ from skerry.analysis.captures import with_descendants
 from skerry.analysis.costs import Costs, known_bytes
 from skerry.analysis.dependences import DependenceGraph
 from skerry.ir.core import Operation, Value
+from skerry.ir.records import DATAFLOW, NODE
 from skerry.passes.general.support.op_conditions import CALL_TARGET
 from skerry.passes.general.support.partition_targets import Targets, runs_plain_code
 
@@ -58,6 +59,8 @@ class MissingOps:
 
     def _lacking(self, op: Operation) -> list[str]:
         """Plain code is counted in its own block."""
+        if op.record.has(DATAFLOW | NODE):
+            return []
         ops = [op] if runs_plain_code(op) else with_descendants([op])
         refused = [op for op in ops if not op.is_terminator and not self._targets.policy(op)]
         return list(dict.fromkeys(map(_label, refused)))

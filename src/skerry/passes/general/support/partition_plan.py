@@ -72,7 +72,7 @@ class Plan:
     def _code_run_by(self, op: Operation) -> list[Operation]:
         if op.record.control is not None and op.record.control.callees:
             return self._targets.callees(op)
-        if op.record.has(DATAFLOW) and sum(bool(node.regions) for node in op.body.ops) > 1:
+        if op.record.has(DATAFLOW) and any(map(_feeds_an_island, op.body.ops)):
             op.warn(
                 "is partitioned island by island: run --tf-executor-island-coarsening first "
                 "for fewer partitions"
@@ -146,6 +146,11 @@ class Plan:
                     return False
         cost = self._costs.of_ops(ops)
         return not cost.flops and not cost.uncounted and all(map(self._effects.is_pure, ops))
+
+
+def _feeds_an_island(node: Operation) -> bool:
+    users = [user for result in node.results for user in result.users]
+    return bool(node.regions) and any(user.block is not node.block for user in users)
 
 
 def _runs(graph: DependenceGraph, kinds: list[str | None]) -> list[list[int]]:
