@@ -272,6 +272,8 @@ def test_a_setting_is_tied_to_its_op():
 def test_a_check_that_compares_nothing_is_undecided():
     private = function().replace("@f", "private @f")
     assert verdict(private, private.replace("@f", "@g")).status == "undecided"
+    unused = f'{TYPES}func.func @f(%x: !f) {{\n%y = "tf.Relu"(%x) : (!f) -> !f\nreturn\n}}'
+    assert verdict(unused, unused.replace("Relu", "Tanh")).status == "undecided"
 
 
 def test_a_long_signature_shows_the_part_that_differs():

@@ -6,14 +6,14 @@ from typing import final
 
 from skerry.checker.alignment import Alignment, Change
 from skerry.checker.entries import Entry
-from skerry.checker.explaining import Explainer, changed_attribute
+from skerry.checker.explaining import Explainer, changed_attribute, label_change
 from skerry.checker.identities import Identities
 from skerry.checker.machine import Machine
 from skerry.checker.normal_form import are_compatible
 from skerry.checker.ordering import Pairing, races, unneeded
 from skerry.checker.prover import Pair, Prover
 from skerry.checker.runs import Choices, Run, Side, World
-from skerry.checker.state import Resources
+from skerry.checker.state import Resource, Resources
 from skerry.checker.subgraphs import Cutter
 from skerry.checker.terms import Kind, UndecidedError
 from skerry.checker.testing import Tester
@@ -65,12 +65,29 @@ class Comparison:
             difference = self._compare_terms(tester)
         return difference
 
+    def sees_nothing(self) -> bool:
+        """Whether the function has no result and no effect that could show a change."""
+        run = self.before
+        is_unchanged = self._terms.kind(run.state) is Kind.INPUT and not run.must_run
+        return is_unchanged and not run.results and not self._entry.is_open
+
+    def has_new_ops(self) -> bool:
+        keys = self._terms.keys
+        olds = {keys[term][0] for term in self.before.origins}
+        news = [term for term in self.after.origins if keys[term][0] not in olds]
+        return any(self._terms.kind(term) is Kind.OP for term in news)
+
     def changes(self) -> list[Change]:
         return [] if self._is_proved else self._align().changes
 
     def other_difference(self) -> Difference | None:
         """A difference that the terms do not hold."""
-        return self._check_order() or self._check_types() or self._check_notes()
+        return (
+            self._check_order()
+            or self._check_types()
+            or self._check_stores()
+            or self._check_notes()
+        )
 
     # Running
 
@@ -220,6 +237,22 @@ class Comparison:
                 message = f"a value of type {clashes[0].text} now has the type {type.text}"
                 old_op = self.before.origins.get(partners.get(term, term))
                 return Difference(message, old_op, self.after.origins.get(term))
+        return None
+
+    def _check_stores(self) -> Difference | None:
+        """A store keeps its attributes. One that stands for several takes those of one of them."""
+        olds, labels = self.before.store_labels, self._terms.labels
+        by_resource: dict[Resource, dict[int, Operation]] = {}
+        for (resource, _), stores in olds.items():
+            by_resource.setdefault(resource, {}).update(stores)
+        for (resource, value), stores in self.after.store_labels.items():
+            twin = (resource, self._prover.partners.get(value, value))
+            allowed = olds.get(twin) or by_resource.get(resource) or stores
+            for label, op in stores.items():
+                if label not in allowed:
+                    old, old_op = next(iter(allowed.items()))
+                    how = label_change(labels[old], labels[label])
+                    return Difference(f"an effect differs: {how}", old_op, op)
         return None
 
     def _check_notes(self) -> Difference | None:

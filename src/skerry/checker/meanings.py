@@ -15,7 +15,15 @@ from skerry.ir.control import Branch, Call, CountedLoop, Loop, Once, Parallel, R
 from skerry.ir.core import VERIFIED_ALONE, Operation
 from skerry.ir.dialect import dialect_of
 from skerry.ir.elements import DenseAttr
-from skerry.ir.records import COMMUTATIVE, CONSTANT, DATAFLOW, PLACES, UNREGISTERED, Effect
+from skerry.ir.records import (
+    COMMUTATIVE,
+    CONSTANT,
+    DATAFLOW,
+    PLACES,
+    UNREGISTERED,
+    Effect,
+    same_position,
+)
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.schema import is_set
 from skerry.ir.symbols import symbol_references
@@ -248,7 +256,12 @@ def _is_copy(op: Operation) -> bool:
         return False
     if len(inputs) == 1 and is_ref(inputs[0]) and not is_ref(outputs[0]):
         return element_type(inputs[0]).text.endswith(f".{element_type(outputs[0]).text}ref")
-    return all(forwards(op, at) is operand for at, operand in enumerate(op.operands))
+    # A cast may also refine what a variant holds.
+    return all(
+        forwards(op, at) is operand
+        or (forwards is same_position and without_shape(inputs[at]) is without_shape(outputs[at]))
+        for at, operand in enumerate(op.operands)
+    )
 
 
 def _effects(op: Operation) -> tuple[Effect, ...] | None:

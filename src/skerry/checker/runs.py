@@ -103,6 +103,7 @@ class Run:
         self.events: list[Event] = []
         self.origins: dict[int, Operation] = {}
         self.stores: dict[tuple[Resource, int], Operation] = {}
+        self.store_labels: dict[tuple[Resource, int], dict[int, Operation]] = {}
         self.testers: dict[int, Operation] = {}
         self.claims: set[tuple[int, Type]] = set()
         self.notes: dict[tuple[int, str], dict[object, Operation]] = {}

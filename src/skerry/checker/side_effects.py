@@ -100,7 +100,7 @@ def load(machine: Machine, op: Operation, meaning: Meaning, handle: int) -> int:
     held = [machine.state.value(target) for target in targets]
     machine.record(op, (label, handle, *held), accesses, False)
     if replicas == 1:
-        value = terms.children(held[0])[0] if _is_stored(machine, held[0], 1) else held[0]
+        value = held[0]
     elif len(set(held)) == 1 and _is_stored(machine, held[0], replicas, handle):
         value = terms.children(held[0])[0]
     else:
@@ -124,20 +124,21 @@ def store(machine: Machine, op: Operation, meaning: Meaning, handle: int, value:
     held = [machine.state.value(target) for target in targets]
     if not machine.record(op, (label, handle, value, *held), accesses, True):
         return
-    if meaning.attributes or where != ("", "", "", "", (), 1):
+    if replicas > 1:
         stored = terms.label(Kind.STORED, _STORE, meaning.attributes, where)
         value = terms.intern((stored, value, handle))
         machine.run.origins[value] = op
     for target in targets:
         machine.state.write(target, value)
         machine.run.stores[target, value] = op
+        machine.run.store_labels.setdefault((target, value), {}).setdefault(label, op)
 
 
-def _is_stored(machine: Machine, term: int, replicas: int, handle: int | None = None) -> bool:
+def _is_stored(machine: Machine, term: int, replicas: int, handle: int) -> bool:
     label = machine.terms.label_of(term)
     if label.kind is not Kind.STORED or label.where[-1] != replicas:
         return False
-    return handle is None or machine.terms.children(term)[1] == handle
+    return machine.terms.children(term)[1] == handle
 
 
 def _is_definite(machine: Machine, handle: int, targets: list[Resource], replicas: int) -> bool:

@@ -13,6 +13,7 @@ from skerry.checker.runs import Run, World
 from skerry.checker.terms import Kind
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
+from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import create_function, create_return
 from skerry.ir.records import FUSED_REGIONS
 from skerry.ir.roles import is_resource, role_of
@@ -21,7 +22,6 @@ from skerry.ir.types import DialectType, TensorType, Type, element_type, functio
 _MOST_OPS: Final = 600
 _OLD: Final = 1
 _NEW: Final = 2
-_GUESSED_SIZE: Final = 3
 
 
 @final
@@ -82,6 +82,9 @@ class Cutter:
             return False
         meaning = self._world.meanings.of(op)
         if meaning.is_unknown or meaning.has_tuples or meaning.references or meaning.owns_state:
+            return False
+        value = op.attrs.get("value")
+        if isinstance(value, ResourceAttr) and value.is_elided:
             return False
         # Such an op tells where it runs, as a replica's number does.
         if kind is Kind.OP and not op.operands and not op.name.endswith("iota"):
@@ -159,8 +162,8 @@ class Cutter:
         is_op = op is not None and self._terms.kind(term) is Kind.OP
         return children[: len(op.operands)] if op is not None and is_op else children
 
-    def modules(self, cut: Cut) -> tuple[Module, Module] | None:
-        """None if the type of some input is not known."""
+    def modules(self, cut: Cut, guess: int) -> tuple[Module, Module] | None:
+        """None if some input is no tensor of numbers. `guess` is each size that is open."""
         # Inputs in the order of their first use, so that the same change gives the same text.
         used = [one for term in cut.olds + cut.news for one in self._operands(term)]
         used = [cut.renamed.get(term, term) for term in (*used, *cut.pair)]
@@ -172,7 +175,7 @@ class Cutter:
                 return None
             shape = (None, None) if type.shape is None else type.shape
             cut.guesses_shapes = cut.guesses_shapes or None in shape
-            sizes = [_GUESSED_SIZE if size is None else size for size in shape]
+            sizes = [guess if size is None else size for size in shape]
             types.append(tensor_type(sizes, type.element))
         return (
             self._module(cut, inputs, types, cut.olds, cut.pair[0]),

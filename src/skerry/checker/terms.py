@@ -43,7 +43,7 @@ class Kind(Enum):
     CARRIED = "carried"  # a value on that trip: the trip, and the value on the first one
     STATE = "state"  # a resource as a whole, then each part of it that was written since
     PART = "part"  # what one resource holds in the child
-    STORED = "stored"  # the child, written by an op that is more than a plain store
+    STORED = "stored"  # the child, as each replica writes it through a handle
     SET = "set"  # members in no order
     OTHER = "other"  # a function of its children
 

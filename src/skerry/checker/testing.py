@@ -18,6 +18,7 @@ from skerry.ir.records import record_for
 
 _MOST_FAILURES: Final = 8
 _MOST_WITNESS_VALUES: Final = 1024
+_GUESSED_SIZES: Final = (3, 2)
 _REACHES: Final = (0, 2, 8)
 _UNTESTABLE: Final = ("algorithm", "precision_config", "result_accuracy")
 """Attributes that the CPU ignores, besides those that an op's record does not list."""
@@ -86,10 +87,12 @@ class Tester:
             size = len(cut.olds) + len(cut.news)
             if cut.is_hopeless():
                 continue
-            modules = cutter.modules(cut)
+            modules = cutter.modules(cut, _GUESSED_SIZES[0])
             if modules is None or not self._only_arithmetic_differs(cut, cutter):
                 break
             outcome = self._run(modules, counts=not is_slip)
+            if outcome.status == "equivalent" and cut.guesses_shapes:
+                outcome = self._run(cutter.modules(cut, _GUESSED_SIZES[1]) or modules, counts=False)
             if outcome.status == "equivalent":
                 if is_slip:
                     return None

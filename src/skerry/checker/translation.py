@@ -264,11 +264,11 @@ class Translator:
         """The value that decides as `term` does, and whether it decides the other way."""
         terms, is_negated = self.terms, False
         while True:
-            term = terms.resolve(terms.unmarked(term), self.machine.state.known)
+            term = terms.resolve(term, self.machine.state.known)
             label = terms.label_of(term)
             if label.name in _NEGATIONS and not label.detail and self._is_scalar(term):
                 is_negated = not is_negated
-            elif label.name != "truth" and label.kind is not Kind.MARKED:
+            elif label.name != "truth":
                 return term, is_negated
             term = terms.children(term)[0]
 
@@ -279,7 +279,7 @@ class Translator:
     def _conditional(self, op: Operation, meaning: Meaning, operands: list[int]) -> Task:
         control = op.record.control
         assert isinstance(control, Branch)
-        count, selector = control.body_count(op), self.terms.unmarked(operands[0])
+        count, selector = control.body_count(op), operands[0]
         if self.terms.label_of(selector).name == "stablehlo.reshape":
             # Old HLO allowed an index of any shape with one element.
             selector = self.terms.children(selector)[0]
@@ -298,11 +298,14 @@ class Translator:
             tests = [self.equals(selector, case) for case in range(count - 1)]
         settings = tuple([one for one in self.settings(op, meaning) if one[0] != "cases"])
         label = self.terms.label(Kind.GATE, "conditional", settings, self.machine.placement.key())
+        # A later conditional may see through the gate, so the ops inside carry its settings too.
+        self.enter(tuple([one for one in settings if one[0] != "_lower_using_switch_merge"]))
         tasks = [self._arm(op, meaning, control, arm) for arm in arms]
         return (yield self.choose(op, label, tests, tasks, 0))
 
     def _widens(self, op: Operation, term: int) -> bool:
-        is_convert = self.terms.label_of(term).name == "stablehlo.convert"
+        label = self.terms.label_of(term)
+        is_convert = label.name == "stablehlo.convert" and not label.detail
         return is_convert and element_type(op.operands[0].type) is I1
 
     def equals(self, selector: int, case: int) -> int:
