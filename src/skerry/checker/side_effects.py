@@ -14,6 +14,9 @@ from skerry.ir.roles import is_resource
 if TYPE_CHECKING:
     from skerry.checker.machine import Machine
 
+ANONYMOUS: Final = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+"""The `shared_name` with which TensorFlow makes a new resource each time."""
+
 _LOAD: Final = "tf.ReadVariableOp"
 _STORE: Final = "tf.AssignVariableOp"
 
@@ -209,7 +212,7 @@ def _shared_name(op: Operation) -> str | None:
     if op.record.opens is not None:
         return op.record.opens(op)
     name = op.string_attr("shared_name")
-    if not name or name == "cd2c89b7-88b7-44c8-ad83-06c2a9158347":
+    if not name or name == ANONYMOUS:
         return None
     return f"resource {op.string_attr('container') or 'localhost'}/{name}"
 

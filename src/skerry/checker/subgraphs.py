@@ -10,6 +10,7 @@ from skerry.checker.devices import PLACEMENT_ATTRIBUTES
 from skerry.checker.normal_form import are_compatible
 from skerry.checker.prover import Pair, Prover
 from skerry.checker.runs import Run, World
+from skerry.checker.side_effects import ANONYMOUS
 from skerry.checker.terms import Kind
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
@@ -232,8 +233,9 @@ def _copy(block: Block, origin: Operation, operands: list[Value]) -> list[Value]
 
             content = operands[at]
             type = tensor_type((), resource_type(content.type))
-            name = f"v{len(block.ops)}"
-            operands[at] = add("tf.VarHandleOp", [], [type], container="", shared_name=name).result
+            operands[at] = add(
+                "tf.VarHandleOp", [], [type], container="", shared_name=ANONYMOUS
+            ).result
             add("tf.AssignVariableOp", [operands[at], content], [])
             handles.append((operands[at], content.type))
     dropped = [name for name in origin.attrs.entries if name in PLACEMENT_ATTRIBUTES]
