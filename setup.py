@@ -30,6 +30,11 @@ COMPILED = [
 ]
 INTERPRETED = [
     "*/__init__.py",
+    "checker/changes.py",
+    "checker/explaining.py",
+    "checker/old_forms.py",
+    "checker/subgraphs.py",
+    "checker/testing.py",
     "ir/arrays.py",
     "ir/attribute_view.py",
     "ir/diagnostics.py",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Final, final
 
@@ -232,7 +233,8 @@ def _leaf_layouts(layout: Attribute) -> list[str]:
 
 def leaf_shardings(sharding: str) -> tuple[str, ...]:
     """The shardings in `{{a}, {b}}`, or just one if they are all equal."""
-    if not sharding.startswith("{{"):
+    nested = re.fullmatch(r"\{\s*\{(.*)\}\s*\}", sharding, re.DOTALL)
+    if nested is None:
         return (sharding,)
-    leaves = ["{" + each + "}" for each in sharding[2:-2].split("}, {")]
+    leaves = ["{" + leaf + "}" for leaf in re.split(r"\}\s*,\s*\{", nested[1])]
     return tuple(leaves[:1] if len(set(leaves)) == 1 else leaves)

@@ -43,7 +43,7 @@ def races(run: Run) -> list[tuple[Event, Event]]:
         for resource, is_write in event.accesses:
             for only_writes in (False, True) if is_write else (False,):
                 on[resource, only_writes] = on.get((resource, only_writes), 0) | bit
-                for around in (resource, *resource.ancestors):
+                for around in [resource, *resource.ancestors]:
                     within[around, only_writes] = within.get((around, only_writes), 0) | bit
     return found
 

@@ -99,7 +99,7 @@ class Cutter:
     def type_of(self, term: int, cut: Cut | None = None) -> Type | None:
         """The most that either program says of the type of `term`."""
         twins = [after for after, before in cut.renamed.items() if before == term] if cut else []
-        types = [self._types[one] for one in (term, *twins) if one in self._types]
+        types = [self._types[one] for one in [term, *twins] if one in self._types]
         return max(types, key=_knowledge, default=None)
 
     def are_comparable(self, pair: Pair) -> bool:
@@ -167,7 +167,7 @@ class Cutter:
         """None if some input is no tensor of numbers. `guess` is each size that is open."""
         # Inputs in the order of their first use, so that the same change gives the same text.
         used = [one for term in cut.olds + cut.news for one in self._operands(term)]
-        used = [cut.renamed.get(term, term) for term in (*used, *cut.pair)]
+        used = [cut.renamed.get(term, term) for term in [*used, *cut.pair]]
         inputs = [term for term in dict.fromkeys(used) if term in cut.inputs]
         types: list[Type] = []
         for term in inputs:
@@ -250,7 +250,7 @@ def _copy(block: Block, origin: Operation, operands: list[Value]) -> list[Value]
 def _is_closed(op: Operation) -> bool:
     inner = op.descendants()
     own = {value for one in inner for value in one.results}
-    for owner in (op, *inner):
+    for owner in [op, *inner]:
         for region in owner.regions:
             own.update([argument for block in region.blocks for argument in block.arguments])
     return all(operand in own for one in inner for operand in one.operands)

@@ -158,7 +158,7 @@ class Terms:
         found, waiting = set(roots), list(roots)
         while waiting:
             term = waiting.pop()
-            for child in (*self.keys[term][1:], self.following.get(term, term)):
+            for child in [*self.keys[term][1:], self.following.get(term, term)]:
                 if child not in found:
                     found.add(child)
                     waiting.append(child)
