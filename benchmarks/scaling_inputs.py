@@ -53,6 +53,16 @@ def imported_graph(ops):
     return _graph([node(n) for n in range(ops // 6)])
 
 
+def one_computation(ops):
+    """One-op islands in a single TPU computation."""
+    wraps = "tf_executor.island wraps"
+    nodes = [
+        f'    %v{n + 1}, %c{n} = {wraps} "tf.Neg"(%v{n}) {{{_marks(0)}}} : {UNARY}\n'
+        for n in range(ops // 3)
+    ]
+    return _graph([f"    %m = {wraps} {_metadata(0)}\n{nodes[0]}", *nodes[1:]])
+
+
 def one_island(ops):
     """A single island that reads and writes a variable in turn."""
     count = ops // 3
@@ -269,7 +279,6 @@ FAMILIES = {
         "tf-executor-to-functional-conversion",
         "to-clusters",
         "tf-tpu-prepare-bridge",
-        "tf-tpu-validate-inputs",
         "tf-tpu-validate-session-inputs",
     ],
     host_ops: [
@@ -306,6 +315,7 @@ FAMILIES = {
         "expand-hlo-tuples",
         "upgrade-to-stablehlo",
     ],
+    one_computation: ["tf-tpu-validate-inputs"],
     one_island: ["tf-executor-break-up-islands", "tf-executor-split-into-island-per-op"],
     small_functions: [
         "tf-functional-control-flow-to-regions",

@@ -14,7 +14,11 @@ from skerry.pipeline.steps import Step
 _ANNOTATIONS = {
     "tf-tpu-prepare-bridge": ["tf.devices"],
     "tf-tpu-cleanup-cluster-attributes": ["_class"],
-    "tf-xla-cluster-formation": ["_cluster_outlined_function_name", "allow_soft_placement"],
+    "tf-xla-cluster-formation": [
+        "_cluster_outlined_function_name",
+        "allow_soft_placement",
+        "tf._XlaMustCompile",
+    ],
     "tf-mark-ops-for-outside-compilation": ["_xla_outside_compilation"],
     "tf-resource-device-inference": ["device", "tf.device"],
     "tf-tpu-sharding-identification": [

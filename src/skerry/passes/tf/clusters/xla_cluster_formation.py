@@ -6,10 +6,11 @@ from skerry.analysis.annotations import cluster_name
 from skerry.analysis.calls import CallGraph
 from skerry.ir.attributes import TRUE, Attribute, DictAttr, StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation
-from skerry.ir.symbols import symbol_name
+from skerry.ir.symbols import SymbolTables, symbol_name, visibility
 from skerry.passes.tf.clusters.cluster_marks import CLUSTER, COMPILE_DEVICE_TYPE, OUTLINED_NAME
 from skerry.passes.tf.executor.outlined_module import ENTRY_MARKS
 from skerry.rewrite.edits import wrap_ops
+from skerry.rewrite.symbol_closure import reachable_symbols
 
 _CALLS = ("tf.PartitionedCall", "tf.StatefulPartitionedCall")
 
@@ -36,6 +37,10 @@ def xla_cluster_formation(module: Module) -> None:
                 callees[0].set_attr("tf._noinline", TRUE)
             functions += [callee for callee in callees if callee not in seen]
             seen.update(callees)
+    # The cluster now says so, and inlining would drop the mark in any case.
+    for function in reachable_symbols(compiled, SymbolTables()):
+        if function not in seen and visibility(function) == "private":
+            function.set_attr("tf._XlaMustCompile", None)
     for call in compiled:
         _wrap(call)
 
