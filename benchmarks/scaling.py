@@ -17,7 +17,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 from measuring import Sample, medians
-from scaling_inputs import FAMILIES, OPTIONS, PREPARATIONS
+from scaling_inputs import FAMILIES, ONLY_VALIDATE, OPTIONS, PREPARATIONS
 
 import skerry
 from skerry.pipeline.registry import pass_names
@@ -52,7 +52,7 @@ def require_work(family, name):
     before = str(module)
     run(module, steps_of(name))
     skerry.verify(module)
-    if str(module) == before:
+    if str(module) == before and name not in ONLY_VALIDATE:
         sys.exit(f"{name} does not change the input {family.__name__}")
 
 

@@ -343,3 +343,11 @@ PREPARATIONS = {
     "tf-tpu-sharding-identification": "tf-device-cluster-outlining",
 }
 """Passes whose input another pass makes."""
+
+ONLY_VALIDATE = [
+    "tf-tpu-prepare-bridge",
+    "tf-tpu-validate-inputs",
+    "tf-tpu-validate-session-inputs",
+    "verify-clustering-pass",
+]
+"""Passes that look at every op and change none."""
