@@ -40,7 +40,7 @@ class HostWriter(Writer):
         self.op(scope, terminator, [self.pick(scope, type) for type in types])
 
     def steps(self, scope, depth):
-        leaves = [self.arithmetic] * 3 + [self.strings, self.access, self.dynamic]
+        leaves = [self.arithmetic] * 3 + [self.strings, self.access, self.dynamic, self.effect]
         nested = [self.conditional, self.loop] if depth < 2 else []
         for _ in range(self.below(3) + (1 if depth else 3)):
             self.choose(leaves + nested)(scope, depth)
@@ -66,6 +66,10 @@ class HostWriter(Writer):
         else:
             operands = [self.variable, self.pick(scope, FLOAT)]
             self.op(scope, "tf.AssignAddVariableOp", operands, (), self.place())
+
+    def effect(self, scope, depth):
+        """An effect that no handle names, on either side."""
+        self.op(scope, "tf.Assert", [self.constant(scope, "true", BOOL)] * 2, (), self.place())
 
     def dynamic(self, scope, depth):
         operands = [self.constant(scope, 3, "tensor<1xi32>"), self.pick(scope, FLOAT)]

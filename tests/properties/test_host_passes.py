@@ -30,6 +30,17 @@ def test_the_output_is_valid_and_each_transfer_has_its_other_end():
     assert Counter(LEAST_CHANGED_ON_HOST) - changed == Counter()
 
 
+def test_the_checker_proves_each_pass_in_memory_and_between_files():
+    for text in host_programs(20, seed=1):
+        module = skerry.parse(text)
+        for name in list(LEAST_CHANGED_ON_HOST)[:-1]:
+            before = module.clone()
+            skerry.run(module, name)
+            assert skerry.check(before, module).basis == "proved", text
+            files = skerry.parse(str(before)), skerry.parse(str(module))
+            assert skerry.check(*files).basis == "proved", text
+
+
 @pytest.mark.tensorflow
 def test_the_interpreter_gives_the_same_numbers_with_the_host_ops_taken_out():
     for text in host_programs(20):

@@ -194,11 +194,6 @@ class Comparison:
             raise UndecidedError("the programs differ around a recursive call")
         if self._is_guess and not is_in_an_op:
             raise UndecidedError("an effect cannot be told from an identical, unordered one")
-        before, after = self._world.before, self._world.after
-        if before.hosts() and after.count_launches() > before.count_launches():
-            raise UndecidedError(
-                "ops have left a cluster for the host, and its sends and receives are not followed"
-            )
 
     # What the terms do not hold
 

@@ -39,7 +39,15 @@ def check(
     if paths < 1:
         raise Error("the number of paths to check must be at least 1")
     with HeavyWork():
-        return _Check(before, after, seed, test).verdict()
+        verdict = _Check(before, after, seed, test).verdict()
+        if verdict or next(after.walk("tf_device.*"), None) is None:
+            return verdict
+        from skerry.checker.host.rejoining import check_rejoined
+
+        rejoined = check_rejoined(
+            before, after, lambda old, new: _Check(old, new, seed, test).verdict()
+        )
+        return verdict if rejoined is None else rejoined
 
 
 @final

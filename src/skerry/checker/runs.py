@@ -156,10 +156,6 @@ class Side:
             self._hosts = {op.string_attr("_xla_outside_compilation") or "" for op in ops} - {""}
         return self._hosts
 
-    def count_launches(self) -> int:
-        ops = self.module.descendants()
-        return len([op for op in ops if op.record.has(PLACES) and "device" in op.record.attributes])
-
     def _definitions(self) -> dict[str, list[Settings]]:
         """The settings of each cluster, from its metadata or from the op that holds it."""
         if self._clusters is None:

@@ -20,6 +20,7 @@ _ANNOTATIONS = {
         "tf._XlaMustCompile",
     ],
     "tf-mark-ops-for-outside-compilation": ["_xla_outside_compilation"],
+    "tf-tpu-host-computation-expansion": ["_xla_outside_compilation"],
     "tf-resource-device-inference": ["device", "tf.device"],
     "tf-tpu-sharding-identification": [
         *("mhlo.sharding", "input_sharding_configuration", "output_sharding_configuration"),
@@ -31,10 +32,6 @@ _ANNOTATIONS = {
 """The attributes that a pass is there to set. All else that it does is proved as usual."""
 
 _JUDGED_BY_RUNNING = {
-    # These move ops to another device.
-    "tf-tpu-host-computation-expansion",
-    "tf-extract-head-tail-outside-compilation",
-    "tf-extract-outside-compilation",
     # These replace the accesses to a variable by others.
     "tf-device-decompose-resource-ops-in-cluster",
     "tf-resource-op-lifting",

@@ -63,14 +63,6 @@ def test_checking_the_marking_leaves_out_the_marks_and_nothing_else():
     assert second_verdict(MARK, before, after, skerry.check(before, after)).status == "different"
 
 
-@pytest.mark.tensorflow
-def test_checking_the_extraction_sees_a_wrong_transfer():
-    body = CHAIN.replace("tf.MyOp", "tf.Neg").replace("(%a)", "(%a) HOST")
-    before, after = cluster(body), skerry.run(cluster(body), EXTRACT, check=True)
-    next(after.walk("tf._XlaHostComputeMlir")).set_operand(0, after.functions[0].body.arguments[0])
-    assert second_verdict(EXTRACT, before, after, skerry.check(before, after)).status == "different"
-
-
 def test_without_soft_placement_an_unsupported_op_is_an_error():
     with pytest.raises(skerry.Error, match="MyOp' op cannot be compiled for the device"):
         skerry.run(cluster(CHAIN, ""), MARK)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
 
+from skerry.dialects.tf.wire_format import Message
 from skerry.frameworks.protobuf_wire import bytes_field, int_field, varint
 from skerry.ir.core import Operation
 from skerry.ir.strings import from_bytes
-from skerry.passes.tf.clusters.wire_format import Message
 
 SHARDING = "_XlaSharding"
 SHARDING_V2 = "_XlaShardingV2"

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from skerry.dialects.tf.host_devices import DEVICES, LOCAL_TASK
 from skerry.ir.attributes import ArrayAttr, StringAttr
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
-from skerry.passes.tf.host.host_devices import DEVICES, LOCAL_TASK
 
 _MARKS_OF_OTHER_PASSES = {
     "_embedding_pipelining": "SparseCore embedding",

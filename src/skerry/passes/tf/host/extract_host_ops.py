@@ -6,6 +6,7 @@ from skerry.analysis.accesses import combine
 from skerry.analysis.captures import with_descendants
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import innermost_first
+from skerry.dialects.tf.host_devices import host_of
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import is_variant
 from skerry.dialects.tf.xla_support import is_transferable
@@ -16,7 +17,6 @@ from skerry.ir.roles import is_resource
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.tf.clusters.cluster_marks import CLUSTER, OUTSIDE_COMPILATION
 from skerry.passes.tf.host.channels import readdress
-from skerry.passes.tf.host.host_devices import host_of
 from skerry.passes.tf.host.host_marks import (
     PER_CORE,
     host_ops,

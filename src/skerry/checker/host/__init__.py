@@ -1,0 +1,1 @@
+"""Checking a cluster that is split between its device and the host."""
