@@ -44,6 +44,17 @@ def test_extracting_between_layers(gpt):
         extract(gpt, outputs=["GPT/Block_7"])
 
 
+def test_a_layer_may_have_commas_and_markup_in_its_name():
+    name = "net/ij, jk/<b>&"
+    module = skerry.parse(f"""func.func @main(%x: tensor<f32>) -> tensor<f32> {{
+      %0 = stablehlo.sine %x : tensor<f32> loc("{name}")
+      %1 = stablehlo.abs %0 : tensor<f32> loc("net/last")
+      return %1 : tensor<f32> }}""")
+    assert count(extract(module, outputs=[name]), "stablehlo.*") == 1
+    assert count(extract(module, outputs=["ij, jk", "net/last,%0"]), "stablehlo.*") == 2
+    assert "net/ij, jk/&lt;b&gt;&amp;" in graph_to_dot(Graph(module, True))
+
+
 RECURSIVE = """
 func.func @main() { call @a() : () -> ()  return }
 func.func private @a() { call @b() : () -> ()  call @a() : () -> ()  return }

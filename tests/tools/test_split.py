@@ -85,6 +85,18 @@ def test_identical_partitions_are_written_once(tmp_path):
     assert count(skerry.load(tmp_path / "out" / "host.mlir"), "*.negate") == 0
 
 
+def test_each_target_has_its_own_files(tmp_path):
+    targets = {"net/first": "npu", "net/second": "dsp"}
+    split(tmp_path, supported=lambda op: targets.get(op.layer_name))
+    assert files(tmp_path) == ["dsp_0.mlir", "host.mlir", "manifest.json", "npu_0.mlir"]
+
+
+def test_a_part_can_be_split_again(tmp_path):
+    split(tmp_path / "a", supported=["*"])
+    again = skerry.split(skerry.load(tmp_path / "a" / "npu_0.mlir"), tmp_path / "b", ["sine"])
+    assert len(again["partitions"]) == 2
+
+
 def test_a_split_replaces_only_another_split(tmp_path):
     split(tmp_path)
     split(tmp_path, supported=["sine"], target="dsp")
@@ -186,8 +198,15 @@ def test_a_small_module_runs_with_its_weights(tmp_path, run):
     )
     skerry.save(module, small)
     np.savez(x, X)
-    assert run(small, "--weights", weights, "--inputs", x, "-o", y)[0] == 0
-    assert np.load(y)["arr_0"].tolist() == (X + np.arange(1, 5)).tolist()
+    for flags in (["--weights", weights], []):
+        assert run(small, *flags, "--inputs", x, "-o", y)[0] == 0
+        assert np.load(y)["arr_0"].tolist() == (X + np.arange(1, 5)).tolist()
+    weights.unlink()
+    assert "cannot read the weights 'w'" in run(small, "--inputs", x)[1]
+    assert run(small)[0] == 0
+    np.savez(x, X, X)
+    assert run(small, "--inputs", x, "-o", y)[0] == 0
+    assert np.load(y)["arr_0"].tolist() == (X + X).tolist()
 
 
 def split_model(name, folder, supported=NPU, **options):

@@ -27,3 +27,20 @@ def test_each_partition_of_a_frozen_mobilenet_lowers_alone(tmp_path):
         assert {op.dialect for op in part.walk()} <= {"func", "stablehlo", "chlo"}
         types = [result.type for op in part.walk() for result in op.results]
         assert None not in [type.element_count for type in types]
+
+
+HANDLE = "tensor<*x!tf_type.resource<tensor<2x3xf32>>>"
+COMPUTED_SHAPE = f"""module attributes {{tf.versions = {{producer = 2000 : i32}}}} {{
+func.func @main(%v: {HANDLE}, %x: tensor<6xf32>) -> tensor<*xf32> {{
+  %0 = "tf.ReadVariableOp"(%v) : ({HANDLE}) -> tensor<*xf32>
+  %shape = "tf.Shape"(%0) : (tensor<*xf32>) -> tensor<?xi32>
+  %1 = "tf.Reshape"(%x, %shape) : (tensor<6xf32>, tensor<?xi32>) -> tensor<*xf32>
+  %2 = "tf.AddV2"(%0, %1) : (tensor<*xf32>, tensor<*xf32>) -> tensor<*xf32>
+  return %2 : tensor<*xf32> }} }}"""
+
+
+@pytest.mark.tensorflow
+def test_the_shapes_of_variables_are_inferred_and_folded(tmp_path):
+    manifest = skerry.split(skerry.parse(COMPUTED_SHAPE), tmp_path, ["Reshape", "AddV2"])
+    (entry,) = manifest["partitions"]
+    assert [port["type"] for port in entry["inputs"]] == ["tensor<6xf32>", "tensor<2x3xf32>"]

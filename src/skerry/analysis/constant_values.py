@@ -14,6 +14,7 @@ from skerry.ir.records import CONSTANT, PLACES
 from skerry.ir.types import ShapedType
 
 _MOST_STEPS: Final = 16
+_LONGEST_SHAPE_CHAIN: Final = 64
 _MOST_SMALL_ELEMENTS: Final = 16
 
 
@@ -25,8 +26,9 @@ class ConstantValues:
         self._effects = effects
         self._costs = costs
         self.steps: dict[Operation, int] = {}
-        """For each such op, how many it takes to compute it. Definitions come before users."""
+        """For each such op, the steps that it takes. Definitions come before users."""
         self._numbers: dict[Operation, int] = {}
+        self._shape_chains: dict[Operation, int] = {}
 
     def add(self, block: Block) -> None:
         """Look at the ops of a block, after those of the blocks around it."""
@@ -35,9 +37,14 @@ class ConstantValues:
             for operand in op.operands:
                 definer = operand.op
                 steps += _MOST_STEPS if definer is None else self.steps.get(definer, _MOST_STEPS)
-            if steps <= _MOST_STEPS and self._is_cheap(op):
+            chain = self._shape_chain(op)
+            if chain and self._may_repeat(op):
+                self._shape_chains[op], self.steps[op] = chain, 1
+            elif steps <= _MOST_STEPS and self._may_repeat(op) and self._is_cheap(op):
                 self.steps[op] = steps
-                self._numbers[op] = len(self._numbers)
+            else:
+                continue
+            self._numbers[op] = len(self._numbers)
 
     def needed_by(
         self, ops: Sequence[Operation], may_copy: Callable[[Operation, Value], bool]
@@ -55,17 +62,34 @@ class ConstantValues:
                 pending += op.operands
         return sorted(found, key=lambda op: self._numbers[op])
 
-    def _is_cheap(self, op: Operation) -> bool:
+    def _shape_chain(self, op: Operation) -> int:
+        """The longest chain of ops up to `op`, if all compute short lists of integers, or else 0.
+
+        That is how shapes are computed. They must stay constant, so they count as one step.
+        """
+        if len(op.results) != 1 or not _is_index_list(op.results[0]):
+            return 0
+        longest = 0
+        for operand in op.operands:
+            if operand.op is None or operand.op not in self._shape_chains:
+                return 0
+            longest = max(longest, self._shape_chains[operand.op])
+        is_arithmetic = op.record.has(CONSTANT) or op.record.flops is not None
+        return longest + 1 if is_arithmetic and longest < _LONGEST_SHAPE_CHAIN else 0
+
+    def _may_repeat(self, op: Operation) -> bool:
         if op.regions or len(op.results) != 1 or op.record.control is not None:
             return False
-        if not op.record.has(CONSTANT):
-            type, cost = op.results[0].type, self._costs.of_op(op)
-            count = type.element_count if isinstance(type, ShapedType) else None
-            if op.record.flops is None or cost.flops > (count or 0):
-                return False
-            if cost.uncounted and flops_of(op) != 0:
-                return False
         return self._effects.is_repeatable(op) and not self._effects.is_exposed(op)
+
+    def _is_cheap(self, op: Operation) -> bool:
+        if op.record.has(CONSTANT):
+            return True
+        type, cost = op.results[0].type, self._costs.of_op(op)
+        count = type.element_count if isinstance(type, ShapedType) else None
+        if op.record.flops is None or cost.flops > (count or 0):
+            return False
+        return not cost.uncounted or flops_of(op) == 0
 
 
 def is_weight(op: Operation) -> bool:

@@ -8,6 +8,7 @@ Exits with 1 if it cannot run, if one of its checks fails, or if a NaN that was 
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
@@ -21,12 +22,14 @@ from skerry.formats.saving import replacing
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry, Outcome
 from skerry.interpreter.nan_search import NanSearch
-from skerry.interpreter.npz import in_order, write_npz
+from skerry.interpreter.npz import in_order, read_npz, write_npz
 from skerry.interpreter.numerics import range_text, type_text
 from skerry.interpreter.runtime import Array, leaves
 from skerry.interpreter.seeded_inputs import SeededInputs
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic
 from skerry.passes.general.embed_weights import embed_weights
+from skerry.passes.general.support.weight_ports import named_weights_file
 
 _MOST_ROWS = 40
 _SECONDS_BETWEEN_COUNTS = 0.2
@@ -59,10 +62,10 @@ def run(arguments: argparse.Namespace) -> int:
     if folder and not folder.has_host:
         return folder.try_each_op(arguments.seed)
     module = folder.host if folder else load_input(arguments.file)
-    if arguments.weights is not None:
-        embed_weights(module, file=arguments.weights)
     if folder and arguments.inputs is None and arguments.weights is None:
         arguments.inputs = folder.saved_inputs()
+    if weights := arguments.weights or _named_weights(module, arguments):
+        embed_weights(module, file=weights)
     entry = Entry(module, arguments.function)
     arrays = _inputs(entry, arguments)
     search = NanSearch(arguments.find_nan, arguments.find_inf)
@@ -82,6 +85,22 @@ def run(arguments: argparse.Namespace) -> int:
         with replacing(arguments.output) as file:
             write_npz(file, {key: array for key, _, array in outputs})
     return 0
+
+
+def _named_weights(module: Module, arguments: argparse.Namespace) -> str | None:
+    """The file of weights that the module names, unless they are among the inputs or are seeded."""
+    path = named_weights_file(module)
+    if not path:
+        return None
+    if arguments.inputs is None:
+        is_needed = os.path.exists(path)
+    else:
+        parameters = Entry(module, arguments.function).parameters
+        is_needed = len(read_npz(arguments.inputs)) < len(parameters)
+    if not is_needed:
+        return None
+    _note(f"without --weights, the weights are those of '{path}'")
+    return path
 
 
 def _inputs(entry: Entry, arguments: argparse.Namespace) -> list[Array]:

@@ -125,6 +125,21 @@ def carry_values(loop: Operation, values: Sequence[Value]) -> Operation:
 # Regions
 
 
+def capture_invariants(loop: Operation, positions: Iterable[int]) -> bool:
+    """Where a loop of two regions never changes the value at one of `positions`, use the start
+    value in its place. The loop goes on carrying it. Tells whether anything changed."""
+    condition, body = [region.entry for region in loop.regions]
+    is_changed = False
+    for index in positions:
+        start = loop.operands[index]
+        if body.terminator.operands[index] in (start, body.arguments[index]):
+            for value in (loop.results[index], condition.arguments[index], body.arguments[index]):
+                if value.is_used and value.type is start.type:
+                    value.replace_uses_with(start)
+                    is_changed = True
+    return is_changed
+
+
 def wrap_ops(
     ops: Sequence[Operation], name: str, terminator: str, attrs: DictAttr, origin: Operation
 ) -> Operation:

@@ -46,7 +46,7 @@ def extract(
 
     The new function is called `name`, if that is given.
     """
-    inputs, outputs = _split_names(inputs), _split_names(outputs)
+    inputs, outputs = _split_names(module, inputs), _split_names(module, outputs)
     if name is not None and not (name := name.removeprefix("@")):
         raise Error("the extracted function needs a name")
     if function is None and not inputs and not outputs:
@@ -128,10 +128,12 @@ def _module_of(
 # Finding functions and values by name
 
 
-def _split_names(names: Iterable[str]) -> list[str]:
-    """Each name once, from items that may each list several. An einsum's layer has commas too."""
-    items = [names] if isinstance(names, str) else names
-    written = [name.strip() for item in items for name in re.split(r",(?![\w.,]*->)", item)]
+def _split_names(module: Module, names: Iterable[str]) -> list[str]:
+    """Each name once, from items that may list several. A layer's own name may have commas."""
+    written: list[str] = []
+    for item in [names] if isinstance(names, str) else names:
+        is_layer = "," in item and "%" not in item and ops_of_layer(ops_by_layer(module), item)
+        written += [item] if is_layer else [name.strip() for name in item.split(",")]
     return list(dict.fromkeys(filter(None, written)))
 
 

@@ -68,6 +68,39 @@ def test_a_shape_goes_with_its_user_whatever_the_list_says(tmp_path):
     assert [names(part.function) for part in summary] == [["Const", "Reshape"]]
 
 
+def test_long_arithmetic_on_a_shape_is_copied_too():
+    shape = "tensor<1xi32>"
+    doublings = [
+        f'%s{n + 1} = "tf.AddV2"(%s{n}, %s{n}) : ({shape}, {shape}) -> {shape}' for n in range(5)
+    ]
+    text = f"""func.func @main(%x: tensor<4x8xf32>) -> {T} {{
+      %s0 = "tf.Const"() {{value = dense<1> : {shape}}} : () -> {shape}
+      {" ".join(doublings)}
+      %0 = "tf.Tanh"(%x) : (tensor<4x8xf32>) -> tensor<4x8xf32>
+      %1 = "tf.Reshape"(%0, %s5) : (tensor<4x8xf32>, {shape}) -> {T}
+      %2 = "tf.Tanh"(%1) : ({T}) -> {T}
+      %3 = "tf.Reshape"(%2, %s5) : ({T}, {shape}) -> {T}
+      return %3 : {T} }}"""
+    _, summary = partitioned(text, unsupported=["Tanh"])
+    assert [(part.bytes_in, part.bytes_out) for part in summary] == [(128, 128)] * 2
+
+
+LOOP = f"""func.func @main(%x: {T}, %go: tensor<i1>) -> {T} {{
+  %w = stablehlo.constant {RAMP}
+  %r:3 = stablehlo.while(%sum = %w, %same = %w, %y = %x) : {T}, {T}, {T}
+  cond {{ stablehlo.return %go : tensor<i1> }} do {{
+    %0 = stablehlo.multiply %y, %same : {T}
+    %1 = stablehlo.add %sum, %0 : {T}
+    stablehlo.return %1, %same, %y : {T}, {T}, {T} }}
+  return %r#0 : {T} }}"""
+
+
+def test_a_weight_that_a_loop_only_carries_is_embedded():
+    _, (part,) = partitioned(LOOP, unsupported=["while"])
+    assert (names(part.function), len(part.call.operands)) == (["constant", "multiply", "add"], 2)
+    assert str(partitioned(LOOP, ["sine"])[0]) == str(skerry.parse(LOOP))
+
+
 def test_a_call_that_only_gives_a_table_makes_no_partition():
     text = f"""func.func @main() -> {T} {{
       %0 = call @table() : () -> {T}
@@ -119,7 +152,7 @@ VARIED = f"""func.func @main(%x: {T}, %u: tensor<2x2xui64>, %d: tensor<?xf32>) {
         ('[[op]]\nname = "transpose"\nattributes.permutation = [[0, 1]]', ""),
         ('[[op]]\nname = "compare"\nattributes.compare_type = "absent"', "%lt %eq"),
         ('[[op]]\nname = "custom_call"\ntargets = ["mine"]', "%mine"),
-        ("version = 1", ""),
+        ('composites = ["*"]', ""),
     ],
 )
 def test_conditions(toml, taken, tmp_path):
@@ -138,12 +171,38 @@ def test_conditions(toml, taken, tmp_path):
         ('[[op]]\nranks = "4"', r"'ranks' in \[\[op\]\] number 1 .* a list of integers"),
         ("[[op]]\nranks = [4]", "needs a 'name'"),
         ("version = 2", "must be 1"),
+        ('dtypes = ["tensor<f32>"]', "no element type"),
+        ("max_rank = -1", "an integer from 0"),
+        ('[[op]]\nname = "add"\nops = ["abs"]', "belongs above the first"),
     ],
 )
 def test_bad_toml(toml, message, tmp_path):
     (tmp_path / "ops.toml").write_text(toml)
     with pytest.raises(skerry.Error, match=message):
         ListPolicy(tmp_path / "ops.toml")
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ('dtypes = ["f32"]', "names none"),
+        ('[[op]]\nname = "transpose"\nattributes.permutaton = [1, 0]', "mean 'permutation'"),
+        ('[[op]]\nname = "add"\ntargets = ["mine"]', "those are for custom calls"),
+    ],
+)
+def test_conditions_that_nothing_can_meet_get_a_warning(toml, message, tmp_path):
+    (tmp_path / "ops.toml").write_text(toml)
+    with pytest.warns(skerry.PassWarning, match=message):
+        partitioned(VARIED, tmp_path / "ops.toml")
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.txt", "add # é\n"), ("a.toml", 'ops = ["add"]\n')])
+def test_lists_as_windows_saves_them(name, text, tmp_path):
+    (tmp_path / name).write_text(text, "utf-8-sig", newline="\r\n")
+    assert len(partitioned(CONSTANTS, tmp_path / name)[1]) == 2
+    (tmp_path / name).write_text(text, "utf-16")
+    with pytest.raises(skerry.Error, match="not text in UTF-8"):
+        ListPolicy(tmp_path / name)
 
 
 def test_only_names_that_no_dialect_has_get_a_warning():
@@ -182,6 +241,12 @@ def test_composites_go_in_whole_or_are_opened(supported, unsupported, host, devi
     module = skerry.parse(COMPOSITES)
     (part,) = skerry.partition(module, ListPolicy(supported, unsupported))
     assert (names(module.functions[0]), names(part.function)) == (host, device)
+
+
+def test_a_glob_among_the_composites_takes_them_whole(tmp_path):
+    (tmp_path / "ops.toml").write_text('composites = ["*"]')
+    (part,) = skerry.partition(skerry.parse(COMPOSITES), ListPolicy(tmp_path / "ops.toml"))
+    assert names(part.function) == ["composite"]
 
 
 def test_light_partitions_are_dropped():

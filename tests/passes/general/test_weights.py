@@ -46,7 +46,7 @@ def externalized(text, path):
     return skerry.run(skerry.parse(text), "externalize-weights", file=str(path))
 
 
-ELEMENTS = "f32 bf16 f16 f64 i1 i4 ui8 si8 i64 f8E4M3FN f8E4M3FNUZ complex<f32> complex<f64>"
+ELEMENTS = "f32 bf16 f16 f64 i1 i4 ui8 i8 i64 f8E4M3FN f8E4M3FNUZ complex<f32> complex<f64>"
 
 
 @pytest.mark.parametrize(
@@ -95,6 +95,35 @@ def test_a_second_run_does_not_overwrite_the_weights(tmp_path):
     with pytest.raises(skerry.Error, match="already takes weights"):
         externalized(str(externalized(GRAPH, tmp_path / "w")), tmp_path / "w")
     assert list(load_file(tmp_path / "w")) == ["weight_0"]
+
+
+@pytest.mark.parametrize("shape", ["120x", ""])
+def test_a_resource_comes_back_as_a_dense_constant(shape, tmp_path):
+    data = np.arange(1, 121 if shape else 2, dtype="f").tobytes()
+    text = f"""func.func @main() -> tensor<{shape}f32> {{
+      %w = stablehlo.constant dense_resource<w> : tensor<{shape}f32>
+      return %w : tensor<{shape}f32> }}
+    {{-# dialect_resources: {{ builtin: {{ w: "0x04000000{data.hex()}" }} }} #-}}"""
+    path = str(tmp_path / "w")
+    small = str(skerry.run(skerry.parse(text), "externalize-weights", file=path, min_elements=1))
+    assert "dialect_resources" not in small
+    back = skerry.run(skerry.parse(small), "embed-weights", file=path)
+    assert next(back.walk("*.constant")).attrs.get("value").data == data
+
+
+def test_the_file_is_as_readable_as_any_other_and_links_to_it_stay(tmp_path):
+    (tmp_path / "other").touch()
+    (tmp_path / "link").symlink_to("w")
+    externalized(GRAPH, tmp_path / "link")
+    assert (tmp_path / "w").stat().st_mode == (tmp_path / "other").stat().st_mode
+    assert list(load_file(tmp_path / "w")) == ["weight_0"]
+
+
+def test_a_module_is_not_overwritten_with_weights(tmp_path):
+    (tmp_path / "model.mlir").write_text(GRAPH)
+    with pytest.raises(skerry.Error, match="is a module's name"):
+        externalized(GRAPH, tmp_path / "model.mlir")
+    assert (tmp_path / "model.mlir").read_text() == GRAPH
 
 
 def test_a_folder_that_does_not_exist(tmp_path):

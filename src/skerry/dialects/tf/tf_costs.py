@@ -75,7 +75,7 @@ def _einsum(op: Operation) -> int | None:
     return times(len(op.operands), depth, elementwise(op))
 
 
-def _each(flops: int) -> _Rule:
+def _per_element(flops: int) -> _Rule:
     return lambda op: times(flops, elementwise(op))
 
 
@@ -95,7 +95,8 @@ _FLOPS: Final = {
         elementwise,
     ),
     **_alike(
-        "AssignVariableOp Bitcast BroadcastGradientArgs BroadcastTo Concat ConcatV2 EnsureShape "
+        "AssignVariableOp Bitcast BroadcastArgs BroadcastGradientArgs BroadcastTo Concat "
+        "ConcatOffset ConcatV2 DynamicStitch EnsureShape InvertPermutation "
         "ExpandDims Fill Gather GatherNd GatherV2 Identity IdentityN MirrorPad NoOp OnesLike Pack "
         "Pad PadV2 Range Rank ReadVariableOp Reshape ResourceGather ReverseV2 Shape ShapeN Size "
         "Slice Split SplitV Squeeze StopGradient StridedSlice StridedSliceGrad Tile Transpose "
@@ -108,8 +109,8 @@ _FLOPS: Final = {
     **_alike("Conv2D Conv3D", _convolution(1, -1)),
     **_alike("Conv2DBackpropInput Conv3DBackpropInputV2", _convolution(1, 2)),
     **_alike("Conv2DBackpropFilter Conv3DBackpropFilterV2", _convolution(-1, 2)),
-    **_alike("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", _each(2)),
-    **_alike("LogSoftmax Softmax", _each(5)),
+    **_alike("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", _per_element(2)),
+    **_alike("LogSoftmax Softmax", _per_element(5)),
     **_alike("AssignAddVariableOp AssignSubVariableOp", lambda op: elements_of(op.operands[1])),
     "AddN": lambda op: times(len(op.operands) - 1, elementwise(op)),
     "DepthwiseConv2dNative": _convolution(1, -1, 2),

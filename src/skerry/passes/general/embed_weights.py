@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value, resolve_location
@@ -18,6 +16,7 @@ from skerry.passes.general.support.weight_ports import (
     WEIGHTS_FILE,
     WeightsFile,
     functions_with_weights,
+    named_weights_file,
     rename_feeds,
     weight_arguments,
 )
@@ -35,7 +34,9 @@ def embed_weights(module: Module, *, file: str = "") -> None:
     functions = functions_with_weights(module)
     if not functions:
         return
-    weights = WeightsFile(file or _named_file(module))
+    if not (file := file or named_weights_file(module)):
+        raise Error("name the file with the weights: --embed-weights=FILE.safetensors")
+    weights = WeightsFile(file)
     values = {
         (function, index): weights.constant(function, index, name)
         for function in functions
@@ -57,15 +58,6 @@ def embed_weights(module: Module, *, file: str = "") -> None:
         change_signature(function, drop_inputs=indices)
         function.body.erase_arguments([arguments[index] for index in indices])
     module.set_attr(WEIGHTS_FILE, None)
-
-
-def _named_file(module: Module) -> str:
-    name = os.path.basename(module.string_attr(WEIGHTS_FILE) or "")
-    if not name:
-        raise Error("name the file with the weights: --embed-weights=FILE.safetensors")
-    source = module.source or module.body.ops[0].source
-    beside = os.path.join(os.path.dirname(source.name) if source else "", name)
-    return beside if os.path.exists(beside) else name
 
 
 def _embed(function: Operation, argument: Value, value: DenseAttr, marks: DictAttr) -> None:

@@ -49,6 +49,9 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
     """
     if not file:
         raise Error("name the file for the weights: --externalize-weights=FILE.safetensors")
+    if file.endswith((".mlir", ".mlirbc", ".mlir.gz", ".pb", ".pbtxt")):
+        # Such as the input, which would be lost, or the output, which would replace the weights.
+        raise Error(f"'{file}' is a module's name: call the file of weights NAME.safetensors")
     if marked := functions_with_weights(module):
         raise marked[0].error("already takes weights from a file: run --embed-weights first")
     with Rewriter(module) as rewriter:

@@ -11,10 +11,11 @@ from skerry.analysis.calls import CallGraph
 from skerry.analysis.captures import with_descendants
 from skerry.analysis.costs import Costs
 from skerry.ir.attributes import StringAttr
+from skerry.ir.control import Loop
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_of
-from skerry.ir.records import DATAFLOW, NODE
+from skerry.ir.records import CONSTANT, DATAFLOW, ISOLATED, NODE
 from skerry.ir.symbols import SymbolTables, visibility
 from skerry.ir.types import TensorType
 from skerry.passes.general.inline_calls import inline_where
@@ -23,7 +24,7 @@ from skerry.passes.general.support.partition_plan import Limits, Plan, Run
 from skerry.passes.general.support.partition_summary import Partition, PartitionSummary
 from skerry.passes.general.support.partition_targets import TARGET, Policy, Targets, reached_ops
 from skerry.rewrite.composites import composite_name, composite_to_call
-from skerry.rewrite.edits import replace_operands
+from skerry.rewrite.edits import capture_invariants, replace_operands
 from skerry.rewrite.outline import PRIVATE, outline_run
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.schedule import reorder
@@ -87,7 +88,8 @@ def partition_with(
 
     `callback` returns True for `target`, the name of any target, or False to leave the op alone.
     It is asked once about each op before anything changes, and later about the copies that
-    inlining makes. All else is as for the pass `--partition`.
+    inlining makes. A composite that it accepts goes in whole, and any other is opened.
+    All else is as for the pass `--partition`.
     """
     if not target:
         raise Error("the target of a partition needs a name")
@@ -107,6 +109,7 @@ def partition_with(
         return None if not verdict else verdict if isinstance(verdict, str) else target
 
     _open_calls(module, target_of, inline)
+    _capture_loop_constants(module, target_of)
     with Rewriter(module) as rewriter:
         limits = Limits(min_size, min_intensity, weights == "embed")
         plan = Plan(module, rewriter, target_of, limits)
@@ -141,6 +144,33 @@ def _open_calls(module: Module, policy: Policy, inline: bool) -> None:
 
     if inline and any(map(any, inside.values())):
         inline_where(module, is_worth_it)
+
+
+def _capture_loop_constants(module: Module, policy: Policy) -> None:
+    """JAX's loops carry their constants, which the partitions inside would take as arguments."""
+    if not any(map(_is_simple_loop, module.descendants())):
+        return
+    calls = CallGraph(module)
+    targets = Targets(calls, policy)
+    for loop in filter(_is_simple_loop, reached_ops(module, calls, targets)):
+        inner = [op for op in loop.descendants() if not op.is_terminator]
+        if targets.of(loop) is None and any(map(policy, inner)):
+            starts = enumerate(loop.operands)
+            capture_invariants(loop, [at for at, start in starts if _comes_from_constants(start)])
+
+
+def _is_simple_loop(op: Operation) -> bool:
+    control = op.record.control
+    if not isinstance(control, Loop) or op.record.has(ISOLATED) or control.passes_on(op):
+        return False
+    return [len(region.blocks) for region in op.regions] == [1, 1]
+
+
+def _comes_from_constants(value: Value) -> bool:
+    """Whether it is a constant, or one step from some, such as a broadcast."""
+    return value.op is not None and all(
+        source.op is not None and source.op.record.has(CONSTANT) for source in value.op.operands
+    )
 
 
 def _carry_out(module: Module, plan: Plan) -> PartitionSummary:

@@ -40,7 +40,7 @@ from skerry.tools.split.folders import (
     digest,
     replacing_folder,
 )
-from skerry.tools.split.preparation import infer_shapes, merge_islands
+from skerry.tools.split.preparation import fold_shapes, infer_shapes, merge_islands
 from skerry.tools.split.standalone import MAIN, needed_symbols, standalone
 
 if TYPE_CHECKING:
@@ -65,6 +65,7 @@ def write_partitions(
     with HeavyWork(), replacing_folder(Path(folder)) as staging:
         merge_islands(module)
         infer_shapes(module)
+        fold_shapes(module)
         summary = partition_with(module, callback, **options)
         verify(module)
         calls, files = CallGraph(module), _Files(staging)
@@ -90,7 +91,8 @@ def write_partitions(
             whole = files.add_arrays(module, inputs, watched)
             manifest["arrays"] = files.add_pair(Path(HOST).stem, *whole)
         for function, part_module in _take_out(module, list(entries), calls):
-            entries[function] |= files.add_module(stems[function], part_module)
+            entry = entries[function]
+            entry |= files.add_module(stems[function], part_module, entry["target"])
         (staging / HOST).write_bytes(to_bytes(to_text(module, PrintOptions())))
         manifest["partitions"] = list(entries.values())
         manifest["missing_ops"] = [asdict(op) for op in summary.missing]
@@ -171,7 +173,7 @@ class _Files:
         self._folder = folder
         self._stems = {Path(HOST).stem}
         self._numbers: dict[str, int] = {}
-        self._by_digest: dict[str, str] = {}
+        self._written: dict[tuple[str | None, str], str] = {}
 
     def stem(self, name: str, numbered: bool = False) -> str:
         """A start for file names that no other has, even where case does not count."""
@@ -182,13 +184,14 @@ class _Files:
         self._stems.add(stem.lower())
         return stem
 
-    def add_module(self, stem: str, module: Module) -> Json:
+    def add_module(self, stem: str, module: Module, target: str | None = None) -> Json:
+        """Write `module`, unless the target already has a file with its text."""
         data = to_bytes(to_text(module, PrintOptions()))
-        key = digest(data)
-        if key not in self._by_digest:
-            self._by_digest[key] = f"{stem}.mlir"
+        key = (target, digest(data))
+        if key not in self._written:
+            self._written[key] = f"{stem}.mlir"
             (self._folder / f"{stem}.mlir").write_bytes(data)
-        return {"module": self._by_digest[key], "sha256": key}
+        return {"module": self._written[key], "sha256": key[1]}
 
     def add_arrays(self, module: Module, inputs: Inputs, watched: _Watched) -> list[list[Any]]:
         """Run `module`, and save the first arrays for each entry. Gives those of the whole."""

@@ -54,7 +54,10 @@ def standalone(
     table = SymbolTable(module)
     if MAIN in table:
         _rename([*body.ops, function], {MAIN: table.unique_name(MAIN)}, body.ops)
-    function.attrs = function.attrs.updated({"sym_name": StringAttr(MAIN), "sym_visibility": None})
+    # Without its target, a part can be partitioned again, or given to any other tool.
+    function.attrs = function.attrs.updated(
+        {"sym_name": StringAttr(MAIN), "sym_visibility": None, TARGET: None}
+    )
     body.insert(function, body.first)
     return module
 

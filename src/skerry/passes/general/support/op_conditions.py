@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Final, NamedTuple
 
 from skerry.analysis.constant_values import is_shape_operand
@@ -13,7 +14,15 @@ from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr
 from skerry.ir.python_values import to_python
 from skerry.ir.roles import role_of
-from skerry.ir.types import DialectType, ShapedType, Type, element_type, leaf_types
+from skerry.ir.types import (
+    DialectType,
+    FunctionType,
+    ShapedType,
+    TupleType,
+    Type,
+    element_type,
+    leaf_types,
+)
 from skerry.syntax.file_parser import parse_attribute, parse_type
 
 CALL_TARGET: Final = "call_target_name"
@@ -45,7 +54,7 @@ class OpRule(NamedTuple):
         return all(map(self._fits, leaf_types([*data, *op.result_types])))
 
     def _fits(self, type: Type) -> bool:
-        if isinstance(type, DialectType) or role_of(type):
+        if isinstance(type, DialectType) or role_of(type):  # Tokens and handles hold no data.
             return True
         if self.dtypes is not None and element_type(type) not in self.dtypes:
             return False
@@ -95,6 +104,8 @@ def _equals(found: Any, wanted: Any) -> bool:
     if isinstance(found, float) and isinstance(wanted, (int, float)):
         # The file's number has not been rounded to f32.
         return abs(found - wanted) <= 1e-7 * abs(wanted)
+    if isinstance(found, list) and isinstance(wanted, list):
+        return len(found) == len(wanted) and all(map(_equals, found, wanted))
     return bool(found == wanted)
 
 
@@ -102,16 +113,23 @@ def _list_of(kind: type) -> Callable[[object], bool]:
     return lambda value: isinstance(value, list) and all(type(item) is kind for item in value)
 
 
+def _is_rank(value: object) -> bool:
+    return type(value) is int and value >= 0
+
+
 _STRINGS: Final = ("a list of strings", _list_of(str))
 _OF_TYPES: Final[dict[str, tuple[str, Callable[[Any], bool]]]] = {
     "dtypes": _STRINGS,
-    "ranks": ("a list of integers", _list_of(int)),
-    "max_rank": ("an integer", lambda value: type(value) is int),
+    "ranks": (
+        "a list of integers from 0",
+        lambda value: type(value) is list and all(map(_is_rank, value)),
+    ),
+    "max_rank": ("an integer from 0", _is_rank),
     "static_shapes": ("true or false", lambda value: type(value) is bool),
 }
 _OF_FILE: Final = {
     **_OF_TYPES,
-    "version": (str(_VERSION), lambda value: value == _VERSION),
+    "version": (str(_VERSION), lambda value: type(value) is int and value == _VERSION),
     "ops": _STRINGS,
     "composites": _STRINGS,
     "op": ("tables written [[op]]", _list_of(dict)),
@@ -156,6 +174,8 @@ def _conditions(
         if key not in keys:
             nearest = difflib.get_close_matches(key, keys, n=1)
             hint = f"did you mean '{nearest[0]}'?" if nearest else f"use {', '.join(keys)}"
+            if key in _OF_FILE:
+                hint = "it belongs above the first [[op]]"
             raise Error(f"unknown key '{clip(key)}' in {place}: {hint}")
         if not keys[key][1](value):
             raise Error(f"'{key}' in {place} must be {keys[key][0]}, not {clip(repr(value))}")
@@ -166,9 +186,9 @@ def _conditions(
 
 
 def _dtype(name: str, place: str) -> Type:
-    try:
-        return parse_type(name)
-    except Error:
-        raise Error(
-            f"'{clip(name)}' in {place} is no element type of MLIR, such as f32, bf16, i1 or ui8"
-        ) from None
+    with suppress(Error):
+        if not isinstance(dtype := parse_type(name), (ShapedType, TupleType, FunctionType)):
+            return dtype
+    raise Error(
+        f"'{clip(name)}' in {place} is no element type of MLIR, such as f32, bf16, i1 or ui8"
+    )

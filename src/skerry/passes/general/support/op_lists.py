@@ -34,7 +34,7 @@ def read_list_file(path: str) -> str:
         with open(path, encoding="utf-8-sig") as file:
             return file.read()
     except (OSError, UnicodeDecodeError) as problem:
-        reason = problem.strerror if isinstance(problem, OSError) else "it is not text"
+        reason = problem.strerror if isinstance(problem, OSError) else "it is not text in UTF-8"
         raise Error(f"cannot read the list of ops '{path}': {reason}") from None
 
 

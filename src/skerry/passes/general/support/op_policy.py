@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 
 from skerry.ir.core import VERIFIED_ALONE, Form, Module, Operation
 from skerry.ir.diagnostics import Diagnostic, PassWarning, clip
-from skerry.ir.records import known_op_names
+from skerry.ir.records import UNREGISTERED, known_op_names
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.general.support.op_conditions import OpRule, read_rules
+from skerry.passes.general.support.op_conditions import CALL_TARGET, OpRule, read_rules
 from skerry.passes.general.support.op_lists import (
     file_named,
     is_listed,
@@ -31,6 +31,8 @@ class ListPolicy:
     def __init__(self, supported: Listed = (), unsupported: Listed = ()) -> None:
         self._allowed = _read(supported) if supported else [OpRule("*")]
         self._refused = _read(unsupported)
+        if not self._allowed:
+            _warn("the list of supported ops names none")
         self._by_name: dict[str, tuple[list[OpRule], list[OpRule]]] = {}
         self._by_form: dict[Form, bool] = {}
         self._opening: set[Operation] = set()
@@ -48,30 +50,29 @@ class ListPolicy:
         return verdict
 
     def warn_of_unknown_names(self, module: Module) -> None:
-        """A misspelt name would quietly leave its op on the host."""
+        """A misspelt op or attribute would quietly leave its ops on the host."""
         ops = module.descendants()
         used = {record.name for record in {op.record for op in ops}}
+        rules = [rule for rule in (*self._allowed, *self._refused) if not rule.is_composite]
+        for rule in rules:
+            if rule.attributes or rule.targets is not None:
+                names = {name for name in used if _matches(name, rule.pattern)}
+                _warn_of_unknown_attributes(rule, [op for op in ops if op.name in names])
         used.update(filter(None, [composite_name(op) for op in ops if op.record.call]))
-        rules = [*self._allowed, *self._refused]
-        unseen = [
-            rule.pattern
-            for rule in rules
-            if not rule.is_composite and not any(_matches(name, rule.pattern) for name in used)
-        ]
-        if not unseen:
-            return
-        dialects = {name.partition(".")[0] for name in used}
-        near = used.union(known_op_names(dialects))
-        for pattern in dict.fromkeys(unseen):
-            if pattern != "*" and not _is_known(pattern, near):
-                _warn_unless_known(pattern, near)
+        patterns = dict.fromkeys([rule.pattern for rule in rules if rule.pattern != "*"])
+        unseen = [pattern for pattern in patterns if not _is_known(pattern, used)]
+        if unseen:
+            near = used.union(known_op_names({name.partition(".")[0] for name in used}))
+            for pattern in unseen:
+                if not _is_known(pattern, near):
+                    _warn_of_unknown_op(pattern, near)
 
     def _takes(self, op: Operation) -> bool:
+        def naming(rules: list[OpRule]) -> list[OpRule]:
+            return [r for r in rules if not r.is_composite and _matches(op.name, r.pattern)]
+
         if op.name not in self._by_name:
-            self._by_name[op.name] = (
-                [rule for rule in self._allowed if _matches(op.name, rule.pattern)],
-                [rule for rule in self._refused if _matches(op.name, rule.pattern)],
-            )
+            self._by_name[op.name] = (naming(self._allowed), naming(self._refused))
         allowed, refused = self._by_name[op.name]
         return _any_holds(allowed, op) and not _any_holds(refused, op)
 
@@ -79,9 +80,9 @@ class ListPolicy:
         """By its own name, or else like a call: if the list has that op and all that it runs."""
 
         def naming(rules: list[OpRule]) -> list[OpRule]:
-            return [
-                rule for rule in rules if rule.pattern != "*" and fnmatchcase(name, rule.pattern)
-            ]
+            # Among the names of ops, `*` promises no kernel for a composite.
+            specific = [rule for rule in rules if rule.is_composite or rule.pattern != "*"]
+            return [rule for rule in specific if fnmatchcase(name, rule.pattern)]
 
         if _any_holds(naming(self._refused), op):
             return False
@@ -91,8 +92,8 @@ class ListPolicy:
             return False
         self._opening.add(op)
         functions = reachable_symbols([op], SymbolTables())
-        inner = [inner for function in functions for inner in function.descendants()]
-        verdict = all(inner.is_terminator or self(inner) for inner in inner)
+        ops = [inner for function in functions for inner in function.descendants()]
+        verdict = all(inner.is_terminator or self(inner) for inner in ops)
         self._opening.remove(op)
         return verdict
 
@@ -112,7 +113,7 @@ def _is_known(pattern: str, names: set[str]) -> bool:
     return any(_matches(name, pattern) for name in names)
 
 
-def _warn_unless_known(pattern: str, near: set[str]) -> None:
+def _warn_of_unknown_op(pattern: str, near: set[str]) -> None:
     """`near` are the names in the module's own dialects, which make the better suggestions."""
     everything = set(known_op_names())
     if _is_known(pattern, everything):
@@ -124,6 +125,26 @@ def _warn_unless_known(pattern: str, near: set[str]) -> None:
         if nearest := difflib.get_close_matches(pattern.lower(), by_case, n=1):
             message += f"; did you mean '{by_case[nearest[0]]}'?"
             break
+    _warn(message)
+
+
+def _warn_of_unknown_attributes(rule: OpRule, ops: list[Operation]) -> None:
+    """`ops` are those that the rule names. Any op may have a dialect's or a private attribute."""
+    records = {op.record for op in ops}
+    if not ops or any(record.has(UNREGISTERED) or record.call for record in records):
+        return
+    known = {name for record in records for name in record.attributes}
+    known.update([name for op in ops for name in op.attrs.entries])
+    if rule.targets is not None and CALL_TARGET not in known:
+        _warn(f"'{clip(rule.pattern)}' has no 'targets': those are for custom calls")
+    for name in rule.attributes:
+        if name not in known and "." not in name and not name.startswith("_"):
+            nearest = difflib.get_close_matches(name, known, n=1)
+            hint = f"; did you mean '{nearest[0]}'?" if nearest else ""
+            _warn(f"'{clip(rule.pattern)}' has no attribute '{clip(name)}'{hint}")
+
+
+def _warn(message: str) -> None:
     warnings.warn(PassWarning(Diagnostic(message, severity="warning")), stacklevel=2)
 
 

@@ -163,8 +163,8 @@ def _runs(graph: DependenceGraph, kinds: list[str | None]) -> list[list[int]]:
             run_of[position[op]] = number
     _sink_towards_users(graph, kinds, run_of)
     members: list[list[int]] = [[] for _ in range(len(runs) + 1)]
-    for each, number in enumerate(run_of):
-        members[number].append(each)
+    for at, number in enumerate(run_of):
+        members[number].append(at)
     return [run for run in members[:-1] if run]
 
 
@@ -172,8 +172,8 @@ def _changes_ahead(graph: DependenceGraph, kinds: list[str | None]) -> list[int]
     """For each op, the most changes of target on any chain that starts at it."""
     ahead = [0] * len(kinds)
     for position in range(len(kinds) - 1, -1, -1):
-        for each in graph.after[position]:
-            ahead[position] = max(ahead[position], ahead[each] + (kinds[each] != kinds[position]))
+        for later in graph.after[position]:
+            ahead[position] = max(ahead[position], ahead[later] + (kinds[later] != kinds[position]))
     return ahead
 
 
@@ -187,7 +187,7 @@ def _sink_towards_users(graph: DependenceGraph, kinds: list[str | None], run_of:
         op, kind = graph.ops[position], kinds[position]
         if kind is None or op.regions or not graph.after[position]:
             continue
-        first_need = min([run_of[each] for each in graph.after[position]])
+        first_need = min([run_of[later] for later in graph.after[position]])
         if first_need > run_of[position] and _gives_no_less_than_it_takes(op):
             choices = runs_of_kind[kind]
             run_of[position] = choices[bisect_right(choices, first_need) - 1]

@@ -94,7 +94,7 @@ def layers_of(ops: Sequence[Operation]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def spell_cost(number: int, cost: Cost) -> str:
+def _spelled(number: int, cost: Cost) -> str:
     """A `+` marks a figure that lacks the share of some ops."""
     return f"{number:,}{'+' if cost.uncounted else ''}"
 
@@ -102,7 +102,7 @@ def spell_cost(number: int, cost: Cost) -> str:
 def _row(partition: Partition) -> tuple[str, ...]:
     numbers, cost = (partition.size, partition.bytes_in, partition.bytes_out), partition.cost
     spelled = ["?" if number is None else f"{number:,}" for number in numbers]
-    spelled += [spell_cost(number, cost) for number in (cost.flops, cost.bytes, cost.peak_bytes)]
+    spelled += [_spelled(number, cost) for number in (cost.flops, cost.bytes, cost.peak_bytes)]
     ends = dict.fromkeys(partition.layers[:1] + partition.layers[-1:])
     layers = " .. ".join([_shown(name) for name in ends])
     return (f"@{partition.name}", partition.target, *spelled, _commonest(partition.cut_by), layers)

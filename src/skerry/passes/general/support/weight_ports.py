@@ -44,6 +44,14 @@ def functions_with_weights(module: Module) -> list[Operation]:
     return [op for op in module.descendants() if is_function(op) and weight_arguments(op)]
 
 
+def named_weights_file(module: Module) -> str:
+    """The file that `module` names, if any: beside its own file, or else in the current folder."""
+    name = os.path.basename(module.string_attr(WEIGHTS_FILE) or "")
+    source = module.source or next((op.source for op in module.body.ops), None)
+    beside = os.path.join(os.path.dirname(source.name) if source else "", name)
+    return beside if os.path.isfile(beside) else name
+
+
 def rename_feeds(function: Operation, count: int, dropped: set[int], added: list[str]) -> None:
     """TensorFlow wants a name for each argument of a graph's entry, of which there were `count`."""
     entry = function.attrs.get(_ENTRY)
@@ -66,16 +74,24 @@ def write_weights(path: str, weights: Mapping[str, ElementsAttr]) -> None:
     arrays = {}
     for name, value in weights.items():
         if value.type.element.text in _DTYPES:
-            arrays[name] = np.ascontiguousarray(to_array(value))
+            arrays[name] = np.asarray(to_array(value), order="C")
         else:
             data = value.data if isinstance(value, DenseAttr) else to_array(value).tobytes()
             arrays[name] = np.frombuffer(data, np.uint8)
-    if os.path.exists(path) and not os.path.isfile(path):
+    is_new = not os.path.exists(path)
+    if not is_new and not os.path.isfile(path):
         raise Error(f"cannot write the weights to '{path}': it is not a plain file")
     try:
-        save_file(arrays, path, {"format": "np", "skerry.version": "1"})
-    except SafetensorError as problem:
-        raise Error(f"cannot write the weights to '{path}': {problem}") from None
+        # The library puts a private file in place of the old one, whatever that was.
+        with open(path, "ab") as file:
+            mode = os.fstat(file.fileno()).st_mode
+        save_file(arrays, os.path.realpath(path), {"format": "np", "skerry.version": "1"})
+        os.chmod(path, mode)
+    except (OSError, SafetensorError) as problem:
+        if is_new and os.path.exists(path):
+            os.remove(path)
+        reason = problem.strerror if isinstance(problem, OSError) else problem
+        raise Error(f"cannot write the weights to '{path}': {reason}") from None
 
 
 class WeightsFile:

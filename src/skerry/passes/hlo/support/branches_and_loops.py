@@ -12,7 +12,7 @@ from skerry.analysis.captures import captured_values
 from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.passes.hlo.support.movement_rules import integer_constant
-from skerry.rewrite.edits import drop_operands, move_body, with_results, without
+from skerry.rewrite.edits import capture_invariants, drop_operands, move_body, with_results, without
 from skerry.rewrite.rewriter import Rewriter
 
 
@@ -40,12 +40,7 @@ def simplify_loop(rewriter: Rewriter, loop: Operation, builder: Builder) -> Sequ
     never_runs = integer_constant(blocks[0].terminator.operands[0]) == 0
     if never_runs and all(map(rewriter.effects.is_removable, blocks[0].ops[:-1])):
         return loop.operands
-    is_changed = False
-    for index, start in enumerate(loop.operands):
-        if blocks[1].terminator.operands[index] in (start, blocks[1].arguments[index]):
-            for value in (loop.results[index], *[block.arguments[index] for block in blocks]):
-                is_changed |= value.is_used
-                value.replace_uses_with(start)
+    is_changed = capture_invariants(loop, range(len(loop.operands)))
     unneeded = set(range(len(loop.operands))) - _needed_positions(loop, rewriter)
     if not unneeded:
         return is_changed
