@@ -115,6 +115,29 @@ def test_an_unknown_custom_call_is_named():
         skerry.execute(module, [1, 2])
 
 
+def test_callbacks_of_this_process_are_called():
+    import jax
+
+    seen = []
+
+    def function(x):
+        jax.debug.callback(lambda x: seen.append(float(x)), x.max(), ordered=True)
+        return jax.pure_callback(np.negative, x, x) * np.float32([2, 3])
+
+    module = skerry.load(jax.jit(function).lower(np.ones(2, "f")))
+    for on_op in (None, lambda *event: None):
+        assert skerry.execute(module, [1, 4], on_op=on_op)[-1].tolist() == [-2, -12]
+    assert seen == [4, 4]
+
+
+def test_a_batch_of_any_size_goes_through_lapack(execute):
+    import jax
+
+    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 1, 1"), "f")
+    text = jax.export.export(jax.jit(lambda x: jax.lax.linalg.lu(x)[0]))(shape).mlir_module()
+    assert execute(text, [[[4]], [[9]]])[0].ravel().tolist() == [4, 9]
+
+
 def test_a_runner_stands_in_for_callbacks():
     module, x = skerry.load(MODELS / "callback.mlir"), np.ones((8, 16), "f")
     with pytest.raises(skerry.Error, match="calls Python in the process that made the module"):

@@ -10,7 +10,7 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import signature_of
 from skerry.ir.symbols import symbol_name
-from skerry.ir.types import TensorType, Type
+from skerry.ir.types import DialectType, TensorType, Type
 
 TOKEN = "!stablehlo.token"
 Shape = tuple[int | None, ...]
@@ -65,6 +65,22 @@ class Program:
     device_count: int
     refines_shapes: bool
     has_custom_calls: bool
+
+
+class XlaProgram(NamedTuple):
+    """A module whose `@main` takes and gives plain tensors of known shapes.
+
+    If it `is_dynamic`, the shapes inside must be refined before XLA can compile it.
+    """
+
+    text: bytes
+    replicas: int = 1
+    partitions: int = 1
+    is_dynamic: bool = False
+
+
+def is_token(type: Type) -> bool:
+    return isinstance(type, DialectType) and type.name.endswith(".token")
 
 
 def convention_of(module: Module) -> Convention | None:

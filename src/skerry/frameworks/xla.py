@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 from skerry.frameworks import client
-from skerry.frameworks.conventions import convention_of, spec_of
+from skerry.frameworks.conventions import XlaProgram, convention_of, is_token, spec_of
 from skerry.frameworks.entry_choice import entry_function
 from skerry.ir.attributes import StringAttr, SymbolRef
-from skerry.ir.builder import Builder
-from skerry.ir.core import Block, Module, Operation, Region, require_module
+from skerry.ir.core import Module, Operation, require_module
 from skerry.ir.diagnostics import Diagnostic, Error, clip
-from skerry.ir.functions import argument_attrs, create_function, create_return, signature_of
+from skerry.ir.functions import signature_of
 from skerry.ir.strings import to_bytes
-from skerry.ir.symbols import SymbolTable, replace_symbol_references, symbol_name
-from skerry.ir.types import TensorType, function_type, tensor_type
+from skerry.ir.symbols import SymbolTable, SymbolTables, replace_symbol_references, symbol_name
 from skerry.ir.verifier import verify
-from skerry.syntax.attribute_printer import PrintOptions
-from skerry.syntax.file_parser import parse_attribute
-from skerry.syntax.printer import to_text
+
+CALLBACK = re.compile(rb"xla_\w*python\w*callback")
+"""The targets of the custom calls by which JAX calls Python."""
 
 _TASK = "run a module on XLA"
 _MOST_SPECIALIZATIONS = 64
 
-Run = Callable[[Sequence[Any]], list[Any]]
+Run = Callable[[list[list[Any]]], list[list[Any]]]
+"""From the arguments of each replica to its results."""
 
 
 def to_callable(module: Module, function: str | None = None) -> Callable[..., tuple[Any, ...]]:
@@ -49,14 +48,35 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
     for op in filter(calls_python, module.descendants()):
         if not callbacks or device_count(module) > 1:
             raise op.error("calls a Python function, which only a Lowered for one device brings")
-    is_symbolic = has_symbolic_shapes(module, entry)
-    run = (_specializing if is_symbolic else _compiled)(with_main(module, entry), callbacks)
+    run = _Specializer(module, entry, callbacks)
     token_count = convention.token_count if convention else 0
 
     def call(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
         return tuple(run(binder.bind(args, kwargs))[token_count:])
 
     return call
+
+
+def run_in_worker(program: XlaProgram, arguments: list[list[Any]], task: str) -> list[list[Any]]:
+    """The worker has as many virtual devices as `program` needs, and may crash on its own."""
+    client.require_devices(program.replicas * program.partitions)
+    function = "skerry.frameworks.jaxlib_side.executables:run"
+    results: list[list[Any]] = client.ask("jax", function, program, arguments, task=task)
+    return results
+
+
+def compiled_here(program: XlaProgram, callbacks: Sequence[Any]) -> Run:
+    """For one device in this process, where `callbacks` live and no array has to be sent."""
+    with _reported("compile"):
+        from skerry.frameworks.jaxlib_side.executables import Executable
+
+        executable = Executable(program, callbacks)
+
+    def run(arguments: list[list[Any]]) -> list[list[Any]]:
+        with _reported("run"):
+            return executable(arguments)
+
+    return run
 
 
 def with_main(module: Module, entry: Operation) -> Module:
@@ -80,8 +100,7 @@ def has_symbolic_shapes(module: Module, entry: Operation) -> bool:
 
 
 def calls_python(op: Operation) -> bool:
-    target = op.string_attr("call_target_name") or ""
-    return target.startswith("xla_") and "python" in target
+    return bool(CALLBACK.match(to_bytes(op.string_attr("call_target_name") or "")))
 
 
 def _renamed(module: Module, names: dict[str, str]) -> Module:
@@ -98,76 +117,59 @@ def _renamed(module: Module, names: dict[str, str]) -> Module:
     return copy
 
 
-def _compiled(module: Module, callbacks: Sequence[Any], refines_shapes: bool = False) -> Run:
-    text, count = to_bytes(to_text(module, PrintOptions(generic=True))), device_count(module)
-    if count > 1:
-        # This process has fixed its number of devices by now, and the worker has not.
-        client.require_devices(count)
-        function = "skerry.frameworks.jaxlib_side.programs:run_partitioned"
-        request = (function, text, refines_shapes, count)
-        return lambda arrays: list(client.ask("jax", *request, arrays, task=_TASK))
-    with _reported("compile"):
-        from skerry.frameworks.jaxlib_side.programs import compile_whole
+class _Specializer:
+    """Runs a function on arrays, among which a token is an empty one.
 
-        program = compile_whole(text, refines_shapes, callbacks)
+    It compiles once for each set of argument shapes and global constants, as JAX does. If there
+    can be only one such set, it does so at once.
+    """
 
-    def run(arrays: Sequence[Any]) -> list[Any]:
-        with _reported("run"):
-            return program(arrays)
+    def __init__(self, module: Module, entry: Operation, callbacks: Sequence[Any]) -> None:
+        import numpy as np
 
-    return run
+        from skerry.frameworks.xla_programs import global_constants
 
+        self._signature, self._callbacks = signature_of(entry), callbacks
+        self._entry, self._devices = entry, device_count(module)
+        self._known = global_constants(entry)
+        self._token = np.zeros(0, bool)
+        self._runs: dict[Hashable, Run] = {}
+        specs = [spec_of(entry, type) for type in self._signature.inputs if not is_token(type)]
+        if self._known or any(None in spec.shape for spec in specs):
+            # The caller may change the module before the next call.
+            self._entry = entry_function(module.clone(), symbol_name(entry))
+        else:
+            self._run_for([np.broadcast_to(0, [size or 0 for size in s.shape]) for s in specs])
 
-def _specializing(module: Module, callbacks: Sequence[Any]) -> Run:
-    """Compiles once for each set of argument shapes and global constants, as JAX does."""
-    name = SymbolTable(module).unique_name("main")
-    general = _renamed(module, {"main": name})
-    ports = argument_attrs(entry_function(general, name))
-    fixed = [index for index, attrs in enumerate(ports) if "jax.global_constant" in attrs]
+    def __call__(self, values: Sequence[Any]) -> list[Any]:
+        pairs = zip(values, self._signature.inputs, strict=True)
+        arrays = [value for value, type in pairs if not is_token(type)]
+        results = iter(self._run_for(arrays)([arrays])[0])
+        return [self._token if is_token(t) else next(results) for t in self._signature.results]
 
-    @lru_cache(_MOST_SPECIALIZATIONS)
-    def specialized(shapes: tuple[tuple[int, ...], ...], constants: tuple[int, ...]) -> Run:
-        copy = general.clone()
-        values = dict(zip(fixed, constants, strict=True))
-        copy.body.append(_static_main(entry_function(copy, name), shapes, values))
+    def _run_for(self, arrays: list[Any]) -> Run:
+        from skerry.frameworks.xla_programs import function_program, specialization
+
+        key = specialization(arrays, self._known)
+        if key not in self._runs:
+            if len(self._runs) == _MOST_SPECIALIZATIONS:
+                del self._runs[next(iter(self._runs))]
+            program = function_program(self._entry, arrays, SymbolTables(), 1, self._devices)
+            self._runs[key] = self._compiled(program, arrays)
+        return self._runs[key]
+
+    def _compiled(self, program: XlaProgram, arrays: list[Any]) -> Run:
+        if self._devices > 1:
+            # This process has fixed its number of devices by now, and the worker has not.
+            return lambda arguments: run_in_worker(program, arguments, _TASK)
         try:
-            return _compiled(copy, callbacks, refines_shapes=True)
+            return compiled_here(program, self._callbacks)
         except Error as error:
-            note = f"the arguments of @main have the shapes {', '.join(map(str, shapes))}"
-            error.diagnostics.append(Diagnostic(note, severity="note"))
+            if program.is_dynamic:
+                shapes = ", ".join(str(array.shape) for array in arrays)
+                note = f"the arguments of @{symbol_name(self._entry)} have the shapes {shapes}"
+                error.diagnostics.append(Diagnostic(note, severity="note"))
             raise
-
-    def run(arrays: Sequence[Any]) -> list[Any]:
-        shapes = tuple(array.shape for array in arrays)
-        return specialized(shapes, tuple(int(arrays[index]) for index in fixed))(arrays)
-
-    return run
-
-
-def _static_main(
-    callee: Operation, shapes: Sequence[tuple[int, ...]], constants: dict[int, int]
-) -> Operation:
-    """A `main` that takes `shapes`, and calls `callee` with `constants` for some arguments."""
-    signature = signature_of(callee)
-    types = [
-        tensor_type(shape, type.element) if isinstance(type, TensorType) else type
-        for shape, type in zip(shapes, signature.inputs, strict=True)
-    ]
-    body = Block(types)
-    builder = Builder.at_end(body)
-    operands = []
-    for value, type in zip(body.arguments, signature.inputs, strict=True):
-        if value.index in constants:
-            attrs = {"value": parse_attribute(f"dense<{constants[value.index]}> : {type.text}")}
-            value = builder.create("stablehlo.constant", [], [type], attrs).result
-        elif value.type is not type:
-            value = builder.create("stablehlo.convert", [value], [type]).result
-        operands.append(value)
-    target = {"callee": SymbolRef(symbol_name(callee) or "")}
-    call = builder.create("func.call", operands, signature.results, target)
-    body.append(create_return(call.results, callee))
-    static = function_type(types, signature.results)
-    return create_function("main", static, Region(body), origin=callee)
 
 
 @contextmanager

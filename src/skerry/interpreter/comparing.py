@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry.interpreter import tolerances
-from skerry.interpreter.doorway import MissingExtraError
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.first_divergence import Divergence, Recording, find_divergence
+from skerry.interpreter.framework_errors import MissingExtraError
 from skerry.interpreter.input_dependence import is_fixed, may_not_end
 from skerry.interpreter.npz import Inputs, in_order
 from skerry.interpreter.numerics import converted, epsilon, type_text

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skerry.frameworks.conventions import convention_of, is_token
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.served_model import Capture
 from skerry.interpreter.evaluator import Evaluator, Hooks
@@ -27,7 +28,6 @@ from skerry.interpreter.runtime import (
     Variable,
     array_dtype,
     first_replica,
-    is_token,
     regrouped,
 )
 from skerry.interpreter.tasks import Group, finish, side_by_side
@@ -99,13 +99,16 @@ class Entry:
         self.free_types = [type for type, attrs in pairs if not bound_symbol(attrs)]
 
     def with_captures(self, values: Sequence[Any]) -> list[Any]:
-        """`values`, with what a concrete function captured if they leave just that out."""
+        """`values`, with what the traced function captured if they leave just that out."""
         captures = dict(enumerate(self.module.captures))
         captured = {
             p.place: capture.tensor if capture.variable is None else capture.variable
             for p in self.parameters
             if p.capture is not None and isinstance(capture := captures.get(p.capture), Capture)
         }
+        convention = convention_of(self.module)
+        if convention is not None and convention.fits(self.function):
+            captured |= enumerate(convention.constants, start=len(convention.platforms) > 1)
         if len(values) + len(captured) != len(self.parameters):
             return list(values)
         rest = iter(values)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skerry.frameworks.conventions import is_token
 from skerry.interpreter.numerics import converted, is_inexact, type_text, widened
-from skerry.interpreter.runtime import Array, array_dtype, is_token
+from skerry.interpreter.runtime import Array, array_dtype
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.frameworks.conventions import is_token
 from skerry.interpreter.tasks import Channels, Group
 from skerry.ir.arrays import dtype_of
 from skerry.ir.core import Operation, Value
@@ -134,10 +135,6 @@ class Event(NamedTuple):
     context: Context
     read: list[Array]
     written: list[Array]
-
-
-def is_token(type: Type) -> bool:
-    return isinstance(type, DialectType) and type.name.endswith(".token")
 
 
 def array_dtype(type: Type) -> np.dtype[Any]:

@@ -13,7 +13,7 @@ from skerry.frameworks.attr_values import attr_value
 from skerry.frameworks.function_defs import Library
 from skerry.frameworks.node_defs import Node, node_for
 from skerry.interpreter import device_ops
-from skerry.interpreter.doorway import ask
+from skerry.interpreter.framework_errors import blaming
 from skerry.interpreter.runtime import Context, Session, Step, Variable
 from skerry.interpreter.tasks import RunError, failure
 from skerry.ir.attributes import TRUE, StringAttr
@@ -128,7 +128,9 @@ def _ask(
     released = [_released.pop() for _ in range(len(_released))]
     values = [context.read(variable) for variable in variables]
     function, *what = request
-    reply = ask(op, "tensorflow", f"{_WORKER}:{function}", *what, inputs, count, values, released)
+    with blaming(op, "tensorflow") as task:
+        arguments = *what, inputs, count, values, released
+        reply = client.ask("tensorflow", f"{_WORKER}:{function}", *arguments, task=task)
     if isinstance(reply, str):
         raise failure(op, f"failed: {clip(reply, 600)}")
     results, written = reply

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from skerry.analysis.captures import with_descendants
-from skerry.frameworks import client
-from skerry.interpreter import xla_programs
-from skerry.interpreter.doorway import ask
+from skerry.frameworks import client, xla, xla_programs
+from skerry.frameworks.conventions import XlaProgram, convention_of, is_token
+from skerry.frameworks.xla_programs import inputs_of, is_static, mesh_of, specialization
 from skerry.interpreter.expectations import is_expectation
-from skerry.interpreter.runtime import Array, Step, arrays_in, is_token, regrouped
+from skerry.interpreter.framework_errors import blaming
+from skerry.interpreter.runtime import Array, Step, arrays_in, regrouped
 from skerry.interpreter.tasks import Task
-from skerry.interpreter.xla_programs import Program, inputs_of, is_static, mesh_of
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
@@ -47,11 +47,20 @@ def hlo_kind(op: Operation) -> str:
 def refusal(op: Operation) -> str:
     """Why XLA must not be given `op`: it would crash, or wait for ever."""
     kind = hlo_kind(op)
-    if kind.startswith("@") and "python" in kind and "callback" in kind:
+    if xla.calls_python(op) and not _callbacks_for(op):
         return f"{kind} calls Python in the process that made the module; give `execute` a runner"
     if kind in ("infeed", "outfeed", "send", "recv"):
         return "nothing is at its other end; give `execute` a runner"
     return ""
+
+
+def _callbacks_for(op: Operation) -> tuple[Any, ...]:
+    """The Python functions that came with the module around `op`, if it was lowered here."""
+    module = op.enclosing("builtin.module")
+    if not isinstance(module, Module) or xla.device_count(module) > 1:
+        return ()
+    convention = convention_of(module)
+    return convention.callbacks if convention else ()
 
 
 class XlaKernels:
@@ -59,7 +68,8 @@ class XlaKernels:
         self.replicas = max(module.int_attr("mhlo.num_replicas") or 1, 1)
         self._partitions = max(module.int_attr("mhlo.num_partitions") or 1, 1)
         self._tables = tables
-        self._programs: dict[Hashable, Program] = {}
+        self._programs: dict[Hashable, XlaProgram] = {}
+        self._local_executables: dict[XlaProgram, xla.Run] = {}
         self._runs_whole: dict[Operation, bool] = {}
 
     def run(self, step: Step) -> list[Any] | Task[list[Any]]:
@@ -72,7 +82,7 @@ class XlaKernels:
 
     def run_alone(self, step: Step) -> list[Any]:
         op, arrays = step.op, _arrays(step)
-        (results,) = _run(op, self._program(op, arrays), [arrays])
+        (results,) = self._run(op, self._program(op, arrays), [arrays])
         return regrouped(op.result_types, iter(results))
 
     def run_loop(self, step: Step) -> list[Any] | None:
@@ -110,13 +120,13 @@ class XlaKernels:
         if not self._runs_whole[function]:
             return None
         arrays = [arrays_in(own) for own in arguments]
-        key = function, tuple(array.shape for array in arrays[0])
+        key = function, specialization(arrays[0], xla_programs.global_constants(function))
         if key not in self._programs:
             self._programs[key] = xla_programs.function_program(
                 function, arrays[0], self._tables, self.replicas, self._partitions
             )
         try:
-            found = _run(function, self._programs[key], arrays)
+            found = self._run(function, self._programs[key], arrays)
         except (client.RefusedError, client.CrashError):
             self._runs_whole[function] = False
             return None
@@ -129,12 +139,12 @@ class XlaKernels:
             raise op.error("cannot run op by op on anything but tensors")
         if not op.operands:
             return [[] for _ in range(mesh.shards)]
-        (stacked,) = _run(op, xla_programs.split_program(mesh), [step.operands])
+        (stacked,) = self._run(op, xla_programs.split_program(mesh), [step.operands])
         return _rows(stacked, mesh.shards)
 
     def join(self, step: Step, shards: list[list[Any]]) -> list[Any]:
         program = xla_programs.join_program(mesh_of(step.op, self._tables))
-        return _run(step.op, program, [_stacked(shards)])[0] if step.op.results else []
+        return self._run(step.op, program, [_stacked(shards)])[0] if step.op.results else []
 
     def run_on_all_devices(self, step: Step) -> Task[list[Any]]:
         """Wait for the other replicas or shards, and run the op on a virtual device for each."""
@@ -143,39 +153,47 @@ class XlaKernels:
 
         def exchange(offers: list[list[Array]]) -> list[list[Array]]:
             if group.sharded is None:
-                return _run(op, self._program(op, offers[0], group.size), offers)
+                return self._run(op, self._program(op, offers[0], group.size), offers)
             key = op, group.sharded
             if key not in self._programs:
                 mesh = mesh_of(group.sharded, self._tables)
                 self._programs[key] = xla_programs.collective_program(op, mesh, self._tables)
-            return _rows(_run(op, self._programs[key], [_stacked(offers)])[0], group.size)
+            return _rows(self._run(op, self._programs[key], [_stacked(offers)])[0], group.size)
 
         results = yield from group.meet(op, step.context.replica, _arrays(step), exchange)
         return regrouped(op.result_types, iter(results))
 
-    def _program(self, op: Operation, arrays: list[Array], replicas: int = 1) -> Program:
+    def _program(self, op: Operation, arrays: list[Array], replicas: int = 1) -> XlaProgram:
         kind = hlo_kind(op)
-        known: dict[int, bytes] = {}
+        known: list[int] = []
         if kind in _WITH_SHAPE_OPERANDS or (
             kind.startswith("@") and not is_static(op.result_types)
         ):
-            known = {
-                index: array.tobytes()
+            known = [
+                index
                 for index, array in enumerate(arrays)
                 if array.dtype.kind in "iu" and array.size <= _LONGEST_SHAPE_OPERAND
-            }
+            ]
         form = op if op.regions else (op.name, op.attrs, *op.operand_types, *op.result_types)
         # One value may be several operands, and is then passed for each but used from the last.
         sharing = tuple(map(op.operands.index, op.operands))
-        key = form, sharing, replicas, *[array.shape for array in arrays], *known.items()
-        program = self._programs.get(key)
-        if program is None:
+        key = form, sharing, replicas, specialization(arrays, known)
+        if key not in self._programs:
             types = [value.type for value in inputs_of(op)]
             if not _are_tensors([*types, *op.result_types]):
                 raise op.error("cannot run on anything but tensors, tuples and tokens")
-            program = xla_programs.op_program(op, arrays, set(known), self._tables, replicas)
-            self._programs[key] = program._replace(is_dynamic=program.is_dynamic or bool(known))
+            self._programs[key] = xla_programs.op_program(op, arrays, known, self._tables, replicas)
         return self._programs[key]
+
+    def _run(
+        self, op: Operation, program: XlaProgram, arrays: list[list[Array]]
+    ) -> list[list[Array]]:
+        with blaming(op, "jax") as task:
+            if not xla.CALLBACK.search(program.text):
+                return xla.run_in_worker(program, arrays, task)
+            if program not in self._local_executables:
+                self._local_executables[program] = xla.compiled_here(program, _callbacks_for(op))
+            return self._local_executables[program](arrays)
 
     def _reachable(self, op: Operation) -> list[Operation]:
         return with_descendants([op, *reachable_symbols([op], self._tables)])
@@ -205,10 +223,3 @@ def _stacked(shards: list[list[Array]]) -> list[Array]:
 
 def _rows(stacked: list[Array], count: int) -> list[list[Array]]:
     return [[array[row, ...] for array in stacked] for row in range(count)]
-
-
-def _run(op: Operation, program: Program, arrays: list[list[Array]]) -> list[list[Array]]:
-    client.require_devices(program.replicas * program.partitions)
-    function = "skerry.frameworks.jaxlib_side.executables:run"
-    results: list[list[Array]] = ask(op, "jax", function, *program, arrays)
-    return results

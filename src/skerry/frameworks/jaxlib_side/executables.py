@@ -1,40 +1,75 @@
-"""Compiles StableHLO for virtual CPU devices, keeps the executables, and runs them."""
+"""Compiles StableHLO for CPU devices, and runs it."""
 
 from __future__ import annotations
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import jax
 import numpy as np
 from jax._src import compiler
-from jax._src.interpreters import mlir
+from jax._src.lib import _jax
 from jaxlib import xla_client
 from jaxlib.mlir import ir
+
+from skerry.frameworks.conventions import XlaProgram
+from skerry.frameworks.jaxlib_side.bytecode import new_context
 
 _MOST_KEPT = 1000
 _MOST_TEXT_KEPT = 64 << 20
 
-_executables: OrderedDict[str, Any] = OrderedDict()
+
+class Executable:
+    """`callbacks` are the Python functions that the program calls by their indices."""
+
+    def __init__(self, program: XlaProgram, callbacks: Sequence[Any] = ()) -> None:
+        text, replicas, partitions, is_dynamic = program
+        self._partitions = partitions
+        if b"lapack_" in text:
+            jax.numpy.linalg.qr(np.eye(2, dtype=np.float32))  # registers LAPACK's custom calls
+        if is_dynamic:
+            text = _jax.mlir.refine_polymorphic_shapes(text, enable_shardy=True)
+        devices = _devices(replicas * partitions)[0]
+        assignment = np.array(devices).reshape(replicas, partitions)
+        options = compiler.get_compile_options(
+            replicas, partitions, assignment, detailed_logging=False
+        )
+        build = options.executable_build_options
+        build.use_spmd_partitioning = partitions > 1
+        build.use_shardy_partitioner = b"sdy." in program.text
+        compile_and_load = devices[0].client.compile_and_load
+        if callbacks:
+            with new_context():
+                module = ir.Module.parse(text)
+            device_list = _jax.DeviceList(tuple(devices))
+            self._loaded = compile_and_load(module, device_list, options, list(callbacks))
+        else:
+            self._loaded = compile_and_load(text, devices, options)
+
+    def __call__(self, arguments: list[list[Any]]) -> list[list[Any]]:
+        """The results of each replica, from its `arguments`. All partitions get whole arrays."""
+        with jax.enable_x64():
+            buffers = [_put(arrays, self._partitions) for arrays in zip(*arguments, strict=True)]
+            results = self._loaded.execute_sharded(buffers).disassemble_into_single_device_arrays()
+            return [
+                [np.asarray(shards[replica * self._partitions]) for shards in results]
+                for replica in range(len(arguments))
+            ]
 
 
-def run(
-    text: str, replicas: int, partitions: int, is_dynamic: bool, arguments: list[list[Any]]
-) -> list[list[Any]]:
-    """The results of each replica, from its `arguments`. Its partitions all get whole arrays."""
-    if text not in _executables:
-        executable = _compile(text, replicas, partitions, is_dynamic)
-        while len(_executables) > _MOST_KEPT or sum(map(len, _executables)) > _MOST_TEXT_KEPT:
-            _executables.popitem(last=False)
-        _executables[text] = executable
-    _executables.move_to_end(text)
-    buffers = [_put(arrays, partitions) for arrays in zip(*arguments, strict=True)]
-    results = _executables[text].execute_sharded(buffers).disassemble_into_single_device_arrays()
-    return [
-        [np.asarray(shards[replica * partitions]) for shards in results]
-        for replica in range(replicas)
-    ]
+_kept: OrderedDict[XlaProgram, Executable] = OrderedDict()
+
+
+def run(program: XlaProgram, arguments: list[list[Any]]) -> list[list[Any]]:
+    """Call the executable of `program`. Those used most recently are not compiled again."""
+    if program not in _kept:
+        while len(_kept) > _MOST_KEPT or sum(len(kept.text) for kept in _kept) > _MOST_TEXT_KEPT:
+            _kept.popitem(last=False)
+        _kept[program] = Executable(program)
+    _kept.move_to_end(program)
+    return _kept[program](arguments)
 
 
 def _put(arrays: tuple[Any, ...], partitions: int) -> Any:
@@ -56,22 +91,6 @@ def _abstract(shape: tuple[int, ...], dtype: Any) -> Any:
 
 @cache
 def _devices(count: int) -> tuple[list[Any], Any]:
-    devices = jax.devices()[:count]
+    devices = jax.devices("cpu")[:count]
     mesh = jax.sharding.Mesh(np.array(devices), ("devices",))
     return devices, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec())
-
-
-def _compile(text: str, replicas: int, partitions: int, is_dynamic: bool) -> Any:
-    if "lapack_" in text:
-        jax.numpy.linalg.qr(np.eye(2, dtype=np.float32))  # registers LAPACK's custom calls
-    program: Any = text
-    if is_dynamic:
-        with mlir.make_ir_context():
-            program = mlir.module_to_bytecode(mlir.refine_polymorphic_shapes(ir.Module.parse(text)))
-    devices = _devices(replicas * partitions)[0]
-    assignment = np.array(devices).reshape(replicas, partitions)
-    options = compiler.get_compile_options(replicas, partitions, assignment, detailed_logging=False)
-    build = options.executable_build_options
-    build.use_spmd_partitioning = partitions > 1
-    build.use_shardy_partitioner = '"sdy.' in text
-    return devices[0].client.compile_and_load(program, devices, options)

@@ -1,19 +1,28 @@
-"""A module of its own around one op, with a `main` from plain tensors to plain tensors."""
+"""A module of its own around an op or a function, whose `main` takes and gives plain tensors."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
 from skerry.analysis.captures import region_captures
-from skerry.interpreter.runtime import Array, is_token
+from skerry.frameworks.conventions import XlaProgram, is_token
 from skerry.ir.arrays import from_array
 from skerry.ir.attributes import Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
-from skerry.ir.functions import create_function, create_return, is_function, signature_of
+from skerry.ir.functions import (
+    argument_attrs,
+    create_function,
+    create_return,
+    is_function,
+    signature_of,
+)
 from skerry.ir.records import CONSTANT
+from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables, replace_symbol_references, symbol_name
 from skerry.ir.types import (
     I32,
@@ -30,15 +39,11 @@ from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_attribute
 from skerry.syntax.printer import to_text
 
+Array = NDArray[Any]
+
 _SHARDINGS = dict.fromkeys(("sdy.sharding", "mhlo.sharding"))
+_DYNAMIC = re.compile(rb"tensor<[0-9x]*\?|shape_assertion")
 _STRING = r'"(?:[^"\\]|\\.)*"'
-
-
-class Program(NamedTuple):
-    text: str
-    replicas: int = 1
-    partitions: int = 1
-    is_dynamic: bool = False
 
 
 class Mesh(NamedTuple):
@@ -80,52 +85,70 @@ def is_static(types: Sequence[Type]) -> bool:
 
 
 def op_program(
-    op: Operation, arrays: list[Array], known: set[int], tables: SymbolTables, replicas: int = 1
-) -> Program:
+    op: Operation,
+    arrays: list[Array],
+    known: Sequence[int],
+    tables: SymbolTables,
+    replicas: int = 1,
+) -> XlaProgram:
     """Runs `op` on arrays shaped like `arrays`. Those at the places in `known` become constants."""
     inputs = inputs_of(op)
     block = Block()
     tensors = _arguments(block, [value.type for value in inputs], arrays, known)
     mapping = {value: _packed(block, value.type, tensors) for value in inputs}
+    if "output_operand_aliases" in op.attrs:
+        # An operand must have just the type of the result that takes its place.
+        mapping = {value: _cast(block, given, value.type) for value, given in mapping.items()}
     copy = _append_copy(block, op, mapping)
     for inner in [copy, *copy.descendants()]:
         inner.attrs = inner.attrs.updated(_SHARDINGS)
     text = _module_text(block, copy.results, reachable_symbols([op], tables), replicas, 1)
-    return Program(text, replicas, 1, not is_static(op.result_types))
+    return XlaProgram(text, replicas, 1, bool(known) or not is_static(op.result_types))
+
+
+def global_constants(function: Operation) -> list[int]:
+    """The places of the arrays whose values JAX needs to refine shapes, such as the platform's."""
+    pairs = zip(signature_of(function).inputs, argument_attrs(function), strict=True)
+    ports = [attrs for type, attrs in pairs for leaf in leaf_types([type]) if not is_token(leaf)]
+    return [place for place, attrs in enumerate(ports) if "jax.global_constant" in attrs]
+
+
+def specialization(arrays: Sequence[Array], known: Sequence[int]) -> Hashable:
+    """Equal for arrays that one program serves, if those at the places in `known` are constants."""
+    return *[array.shape for array in arrays], *[(at, arrays[at].tobytes()) for at in known]
 
 
 def function_program(
     function: Operation, arrays: list[Array], tables: SymbolTables, replicas: int, partitions: int
-) -> Program:
+) -> XlaProgram:
     """Runs `function` on whole arrays. XLA shards them inside, as the program asks."""
     signature, block = signature_of(function), Block()
-    tensors = _arguments(block, signature.inputs, arrays, set())
-    operands = [_packed(block, type, tensors) for type in signature.inputs]
-    for index, type in enumerate(signature.inputs):
-        if operands[index].type is not type:
-            operands[index] = _add(block, "stablehlo.convert", [operands[index]], type)
+    tensors = _arguments(block, signature.inputs, arrays, global_constants(function))
+    operands = [_cast(block, _packed(block, type, tensors), type) for type in signature.inputs]
     callee = {"callee": SymbolRef(symbol_name(function) or "")}
     call = create_op("func.call", operands, signature.results, callee)
     block.append(call)
     symbols = list(dict.fromkeys([function, *reachable_symbols([function], tables)]))
     text = _module_text(block, call.results, symbols, replicas, partitions)
-    is_dynamic = not is_static([*signature.inputs, *signature.results]) or "tensor<?" in text
-    return Program(text, replicas, partitions, is_dynamic or "shape_assertion" in text)
+    is_dynamic = not is_static([*signature.inputs, *signature.results]) or bool(
+        _DYNAMIC.search(text)
+    )
+    return XlaProgram(text, replicas, partitions, is_dynamic)
 
 
-def split_program(mesh: Mesh) -> Program:
+def split_program(mesh: Mesh) -> XlaProgram:
     """Gives the shards of each operand of a manual computation, stacked."""
     types = [argument.type for argument in mesh.op.body.arguments]
     return _mesh_program(mesh, types, lambda body, values: values, keep="in_shardings")
 
 
-def join_program(mesh: Mesh) -> Program:
+def join_program(mesh: Mesh) -> XlaProgram:
     """Gives the results of a manual computation, from the stacked shards that it yields."""
     types = mesh.op.body.terminator.operand_types
     return _mesh_program(mesh, types, lambda body, values: values, keep="out_shardings")
 
 
-def collective_program(op: Operation, mesh: Mesh, tables: SymbolTables) -> Program:
+def collective_program(op: Operation, mesh: Mesh, tables: SymbolTables) -> XlaProgram:
     """Runs `op` on all devices of a mesh, from and to stacked shards."""
     inputs = inputs_of(op)
 
@@ -142,7 +165,7 @@ def _mesh_program(
     fill: Callable[[Block, list[Value]], Sequence[Value]],
     keep: str = "",
     symbols: Sequence[Operation] = (),
-) -> Program:
+) -> XlaProgram:
     """A manual computation on stacked shards, but for the side whose shardings it should `keep`."""
     attrs = dict(mesh.op.attrs.entries)
     if keep == "in_shardings":
@@ -163,13 +186,13 @@ def _mesh_program(
     computation = create_op(mesh.op.name, block.arguments, result_types, attrs, [Region(body)])
     block.append(computation)
     needed = list(dict.fromkeys([mesh.symbol, *symbols]))
-    return Program(
+    return XlaProgram(
         _module_text(block, computation.results, needed, 1, mesh.devices), 1, mesh.devices
     )
 
 
 def _arguments(
-    block: Block, types: Sequence[Type], arrays: list[Array], known: set[int]
+    block: Block, types: Sequence[Type], arrays: list[Array], known: Sequence[int]
 ) -> Iterator[Value]:
     tensors = [type for type in leaf_types(types) if not is_token(type)]
     for index, (type, array) in enumerate(zip(tensors, arrays, strict=True)):
@@ -188,6 +211,10 @@ def _packed(block: Block, type: Type, tensors: Iterator[Value]) -> Value:
     if is_token(type):
         return _add(block, f"{_hlo_dialect(type)}.create_token", [], type)
     return next(tensors)
+
+
+def _cast(block: Block, value: Value, type: Type) -> Value:
+    return value if value.type is type else _add(block, "stablehlo.convert", [value], type)
 
 
 def _unpacked(block: Block, value: Value) -> Iterator[Value]:
@@ -217,7 +244,7 @@ def _append_copy(block: Block, op: Operation, mapping: dict[Value, Value]) -> Op
 
 def _module_text(
     block: Block, results: Sequence[Value], symbols: list[Operation], replicas: int, partitions: int
-) -> str:
+) -> bytes:
     returned = [leaf for result in results for leaf in _unpacked(block, result)]
     block.append(create_return(returned, None))
     counts = {"mhlo.num_replicas": replicas, "mhlo.num_partitions": partitions}
@@ -251,7 +278,7 @@ def _module_text(
             replace_symbol_references(
                 op, lambda old: SymbolRef(other) if old.name == "main" else old
             )
-    return to_text(module, PrintOptions(generic=True))
+    return to_bytes(to_text(module, PrintOptions(generic=True)))
 
 
 def _unsharded(types: Sequence[Type], devices: int) -> Attribute:

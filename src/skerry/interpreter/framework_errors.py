@@ -1,10 +1,11 @@
-"""Asks a framework's worker on behalf of an op, so that whatever goes wrong points at that op."""
+"""Makes whatever goes wrong in a framework point at the op that it was running."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from skerry.frameworks import client, extras
+from skerry.frameworks import extras
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error
 
@@ -15,11 +16,12 @@ class MissingExtraError(Error):
     extra = ""
 
 
-def ask(op: Operation, framework: str, function: str, *arguments: object) -> Any:
+@contextmanager
+def blaming(op: Operation, framework: str) -> Iterator[str]:
+    """Gives the words for the task, as `client.ask` takes them."""
     target = op.string_attr("call_target_name")
-    task = f"run '{op.name}'" + (f" @{target}" if target else "")
     try:
-        return client.ask(framework, function, *arguments, task=task)
+        yield f"run '{op.name}'" + (f" @{target}" if target else "")
     except Error as error:
         diagnostics = [op.diagnostic(diagnostic.message) for diagnostic in error.diagnostics]
         if not extras.is_installed(framework):
