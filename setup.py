@@ -42,6 +42,7 @@ INTERPRETED = [
     "ir/literals.py",
     "ir/named_values.py",
     "ir/op_functions.py",
+    "ir/operators.py",
     "ir/python_values.py",
     "ir/read_only.py",
     "ir/schema.py",

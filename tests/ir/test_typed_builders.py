@@ -29,6 +29,9 @@ def scratch():
 CALLS = {
     "h.transpose(x, [1, 0])": "3x2xf32",
     "h.add(x, 1)": "2x3xf32",
+    "h.select(h.compare(x, 0, 'GT'), 1.0, 0.0)": "2x3xf32",
+    "h.reduce(x, 0, [1], body=lambda u, v: u + v)": "2xf32",
+    "b.create('stablehlo.reshape', x, x.type).result": "2x3xf32",
     "h.subtract(0.5, x)": "2x3xf32",
     "h.multiply(x, np.arange(3.0))": "2x3xf32",
     "h.add(d, 1)": "?x3xf32",
@@ -124,6 +127,9 @@ def test_jaxlib_accepts_all_that_they_build():
         ("h.transpose(x)", "needs 'permutation'"),
         ("h.transpose(x, 1)", "expected a list"),
         ("h.transpose(x, permutaton=[1, 0])", "did you mean 'permutation'"),
+        ("h.slice(x, 0, 1)", "expected a list"),
+        ("h.custom_call([x], 'acme', result_types='tensor<f32>')", "use parse_type"),
+        ("x * 2", "with builder"),
         ("h.compare(x, 0, '>')", "expected one of EQ"),
         ("h.concatenate([x, x], 'rows')", "expected an integer"),
         ("h.reshape(x, [5])", "stablehlo.reshape"),
@@ -151,6 +157,19 @@ def test_tensorflow_accepts_all_that_they_build():
     for call in TF_CALLS:
         build(call, b, arguments)
     assert "tf.Conv2D" in tensorflow_opt(str(module))
+
+
+def test_operators_build_with_the_innermost_builder():
+    module, outer, (x, _, i, *_) = scratch()
+    with outer:
+        first = np.ones(3) - x
+        with skerry.Builder.before(first.op):
+            inner = ~i & 1
+        last = first**2
+    skerry.verify(module, strict=True)
+    assert (first.op.name, first.op.operands[1]) == ("stablehlo.subtract", x)
+    assert (inner.op.name, inner.op.next) == ("stablehlo.and", first.op)
+    assert (last.op.name, last.op.next.name) == ("stablehlo.power", "func.return")
 
 
 def test_a_function_shows_its_parameters():

@@ -220,7 +220,10 @@ def test_an_inner_op_with_effects_is_not_moved():
         (lambda b, x: [x, x], "gives 2 values for 1"),
         (lambda b, x: b.stablehlo.transpose(b.stablehlo.abs(x), [0]), "stablehlo.transpose"),
         (lambda b, z: z, "has no 'z'"),
-        (lambda b, x: x * 2, "b.stablehlo.multiply"),
+        (lambda x: x, "must take a builder before 'x'"),
+        (lambda b, match: -match.root.result, "uses the value that it is to replace"),
+        (lambda b: True, "gives True"),
+        ("acme.gelu", "needs a function or as_composite"),
     ],
 )
 def test_a_wrong_replacement_is_an_error_and_changes_nothing(replacement, message):
@@ -229,6 +232,45 @@ def test_a_wrong_replacement_is_an_error_and_changes_nothing(replacement, messag
     with pytest.raises(skerry.Error, match=message):
         apply_patterns(module, Rule(gelu, replacement))
     assert str(module) == before
+
+
+def test_a_replacement_that_raises_leaves_nothing_behind():
+    module = program(lambda b, x, y: written_gelu(b, x)[0])
+    before = str(module)
+    with pytest.raises(ZeroDivisionError):
+        apply_patterns(module, Rule(gelu, lambda b, x: -x * (1 / 0)))
+    assert str(module) == before
+
+
+@pytest.mark.parametrize("pattern", [lambda b, x: x == 0, lambda b, x: x > 0])
+def test_a_comparison_in_a_pattern_is_refused(pattern):
+    with pytest.raises(skerry.Error, match="names the op that compares"):
+        Rule(lambda b, x: b.stablehlo.select(pattern(b, x), x, 0), kernel)
+
+
+def test_operators_in_a_replacement_build_ops_of_the_matched_dialect():
+    module = program(lambda b, x, y: written_gelu(b, x)[0])
+    apply_patterns(module, Rule(gelu, lambda b, x: x / (1 + b.stablehlo.exponential(-x))))
+    assert names(module) == ["negate", "exponential", "constant", "add", "divide"]
+    assert last_op(module).operands[0] is module.functions[0].body.arguments[0]
+    module = dense()
+    apply_patterns(module, Rule(lambda b, x: b.tf.Relu(x), lambda b, x: (x + b.tf.Abs(x)) / 2))
+    skerry.verify(module)
+    assert names(module)[2:] == ["Abs", "AddV2", "Const", "RealDiv"]
+    assert last_op(module).attributes["device"] == "CPU"
+
+
+def test_operators_in_a_body_build_ops_of_its_dialect():
+    b = skerry.Builder.before(last_op(dense()))
+    total = b.stablehlo.reduce(b.origin.operands[0], 0, [0], lambda u, v: u + v)
+    assert total.op.body.first.name == "stablehlo.add"
+
+
+def test_a_parameter_with_a_default_still_gets_its_variable():
+    module = program(lambda b, x, y: b.stablehlo.subtract(x, y))
+    rule = Rule(lambda op, x, y: x - y, lambda op, x, y=None, k=2: y or x, lambda op, y=None: y)
+    assert apply_patterns(module, rule) == 1
+    assert module.functions[0].body.terminator.operands[0].index == 1
 
 
 def test_equal_matches_share_a_decomposition_even_across_runs():

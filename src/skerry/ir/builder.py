@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, SymbolRef
 from skerry.ir.core import Block, Operation, Region, Value, create_op
@@ -17,13 +18,20 @@ from skerry.ir.types import Type
 if TYPE_CHECKING:
     from skerry.dialects.op_stubs import ChloOps, StablehloOps, TfOps
 
+_entered: Final[ContextVar[list[Builder]]] = ContextVar("entered")
+
 
 class Builder:
-    """Puts new ops, in order, at one point of a block. They get the location of `origin`."""
+    """Puts new ops, in order, at one point of a block. They get the location of `origin`.
+
+    Inside `with builder:`, it also gets the ops of Python's operators on values. They are of
+    `dialect`, or while that is empty, of the dialect around.
+    """
 
     def __init__(self, block: Block, before: Operation | None, origin: Operation | None) -> None:
         self.block = block
         self.origin = origin
+        self.dialect = ""
         self._before = before
 
     @staticmethod
@@ -90,16 +98,19 @@ class Builder:
     def create(
         self,
         name: str,
-        operands: Iterable[Value] = (),
-        result_types: Iterable[Type] | None = None,
+        operands: Iterable[Value] | Value = (),
+        result_types: Iterable[Type] | Type | None = None,
         attributes: DictAttr | Mapping[str, object] = NO_ATTRIBUTES,
         regions: Iterable[Region] = (),
     ) -> Operation:
         """Make an op here. Attributes may be Python values, and result types are inferred."""
         record = record_for(name)
         attrs = attributes if isinstance(attributes, DictAttr) else _attrs(record, attributes)
-        values, held = _values(name, operands), tuple(regions)
-        if result_types is None:
+        values = [operands] if isinstance(operands, Value) else _values(name, operands)
+        held = tuple(regions)
+        if isinstance(result_types, Type):
+            result_types = [result_types]
+        elif result_types is None:
             result_types = self.infer(record, [value.type for value in values], attrs, held)
         # An op that may have any number of results, and tells nothing of them, gets none.
         if result_types is None and record.results is not None:
@@ -135,9 +146,21 @@ class Builder:
 
         return functions_of(self, dialect)
 
+    def __enter__(self) -> Builder:
+        _entered.set([*_entered.get([]), self])
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
     def __repr__(self) -> str:
         place = "at the end of a block" if self._before is None else f"before {self._before!r}"
         return f"<Builder {place}>"
+
+
+def active_builder() -> Builder | None:
+    entered = _entered.get([])
+    return entered[-1] if entered else None
 
 
 def not_inferred(name: str) -> Error:

@@ -61,6 +61,7 @@ class Value:
     `name` is what the input called it, if anything. The printer numbers values afresh.
     """
 
+    __array_priority__: Final = 100  # so that NumPy leaves `array * value` to us
     __match_args__: Final = ("op",)
     __slots__ = (
         "_block",
@@ -155,9 +156,69 @@ class Value:
             if not self._other_uses:
                 self._other_uses = None
 
+    def __add__(self, other: object) -> Value:
+        return _operate("add", [self, other])
+
+    def __radd__(self, other: object) -> Value:
+        return _operate("add", [other, self])
+
+    def __sub__(self, other: object) -> Value:
+        return _operate("subtract", [self, other])
+
+    def __rsub__(self, other: object) -> Value:
+        return _operate("subtract", [other, self])
+
+    def __mul__(self, other: object) -> Value:
+        return _operate("multiply", [self, other])
+
+    def __rmul__(self, other: object) -> Value:
+        return _operate("multiply", [other, self])
+
+    def __truediv__(self, other: object) -> Value:
+        return _operate("divide", [self, other])
+
+    def __rtruediv__(self, other: object) -> Value:
+        return _operate("divide", [other, self])
+
+    def __pow__(self, other: object) -> Value:
+        return _operate("power", [self, other])
+
+    def __rpow__(self, other: object) -> Value:
+        return _operate("power", [other, self])
+
+    def __and__(self, other: object) -> Value:
+        return _operate("and", [self, other])
+
+    def __rand__(self, other: object) -> Value:
+        return _operate("and", [other, self])
+
+    def __or__(self, other: object) -> Value:
+        return _operate("or", [self, other])
+
+    def __ror__(self, other: object) -> Value:
+        return _operate("or", [other, self])
+
+    def __xor__(self, other: object) -> Value:
+        return _operate("xor", [self, other])
+
+    def __rxor__(self, other: object) -> Value:
+        return _operate("xor", [other, self])
+
+    def __neg__(self) -> Value:
+        return _operate("negate", [self])
+
+    def __invert__(self) -> Value:
+        return _operate("not", [self])
+
     def __repr__(self) -> str:
         origin = f"argument {self.index}" if self.op is None else f"{self.op.name}#{self.index}"
         return f"<Value {self.name + ' = ' if self.name else ''}{origin} : {clip(self._type.text)}>"
+
+
+def _operate(meaning: str, operands: list[object]) -> Value:
+    from skerry.ir.operators import apply_operator
+
+    return apply_operator(meaning, operands)
 
 
 class Operation:

@@ -35,7 +35,9 @@ class Arguments:
         self.attributes: dict[str, Any] = dict(attributes or {})
         self.regions: list[Any] = []
         self.stated: dict[str, Any] = {}
-        self.result_types = [result_types] if isinstance(result_types, Type) else result_types
+        self.result_types = (
+            [result_types] if isinstance(result_types, (Type, str)) else result_types
+        )
         self.missing: list[str] = []
 
     def add(self, parameter: Parameter, value: Any) -> None:
@@ -179,6 +181,9 @@ def _build(builder: Builder, signature: Signature, arguments: Arguments) -> Any:
         is_stated = signature.parameters[name].takes in (Takes.SHAPE, Takes.ELEMENT, Takes.COUNT)
         if name not in arguments.attributes and (not is_stated or arguments.result_types is None):
             raise signature.error(f"needs '{name}'")
+    for type in arguments.result_types or ():
+        if not isinstance(type, Type):
+            raise signature.error(f"needs result types, not {clip(repr(type))}: use parse_type")
     mark = builder.previous
     try:
         op = _create(builder, signature.record, arguments)
@@ -203,6 +208,7 @@ def _create(builder: Builder, record: OpRecord, arguments: Arguments) -> Operati
             operands = vocabulary.operand_values(builder, record, given)
         except Error as error:
             raise Error(f"'{record.name}' op: {error.diagnostics[0].message}") from None
+        given = [(parameter, value) for (parameter, _), value in zip(given, operands, strict=True)]
     types = [operand.type for operand in operands]
     attributes = {**arguments.attributes, **arguments.stated}
     vocabulary.complete(record, given, attributes)
@@ -240,10 +246,13 @@ def _fill(builder: Builder, block: Block, record: OpRecord, types: list[Type], b
     vocabulary = vocabulary_of(record.dialect)
     arguments = block.add_arguments(vocabulary.argument_types(record, types))
     # The builder itself moves in, so that `body=b.stablehlo.add` builds in the right place.
-    outside = builder.move_to(block, None)
+    outside, dialect = builder.move_to(block, None), builder.dialect
+    builder.dialect = vocabulary.terminator(record).partition(".")[0]
     try:
-        yielded = call_body(body, builder, arguments)
+        with builder:
+            yielded = call_body(body, builder, arguments)
         terminator = signature_for(*vocabulary.terminator(record).split("."))
         _build(builder, terminator, terminator.bind([yielded], {}))
     finally:
         builder.move_to(*outside)
+        builder.dialect = dialect

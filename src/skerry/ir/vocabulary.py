@@ -61,6 +61,10 @@ class Vocabulary:
     def op_names(self, dialect: str) -> list[str]:
         return []
 
+    def operator_op(self, meaning: str, element: Type) -> str:
+        """The op that a Python operator with one of the `meanings` builds for such elements."""
+        return meaning
+
     def parameters(self, record: OpRecord) -> list[Parameter]:
         """Those of the typed function that makes such an op. Operands are in their order."""
         return []

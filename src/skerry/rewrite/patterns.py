@@ -141,7 +141,8 @@ class _Driver(Listener):
         return False
 
     def _apply(self, pattern: Pattern, op: Operation) -> bool:
-        replacement = pattern(op, Builder.before(op))
+        with Builder.before(op) as builder:
+            replacement = pattern(op, builder)
         if op.is_erased:
             return True
         if replacement is None or replacement is False:

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 from skerry.analysis.annotations import PLACEMENT, only_describes_boundary, placement_of
+from skerry.analysis.captures import captured_values
 from skerry.analysis.effects import Effects
 from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value, erase_ops
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_of
 from skerry.ir.records import CONSTANT, PURE, OpRecord
-from skerry.ir.types import TensorType
+from skerry.ir.types import I1, TensorType, element_type
 from skerry.rewrite.edits import cast, create_constant, inherit_placement
 from skerry.rewrite.matcher import Search
 from skerry.rewrite.pattern_nodes import Node, OpNode, Variable
@@ -20,8 +21,6 @@ from skerry.rewrite.wrapping import Decompositions, Wrapping
 
 _GLANCE: Final = 2
 """How many ops deep to look before starting a search."""
-_FOR_MATCH: Final = ("match", "b", "builder", "_")
-"""A condition may begin as the pattern does. It has nothing to build, so it gets the match."""
 _HINTS: Final = ("_class", "_XlaHasReferenceVars", "_XlaInferredShapes")
 """Attributes that say nothing of what an op computes, or of where it must."""
 
@@ -62,7 +61,7 @@ class Rule:
         keeps_attributes: bool = False,
         name: str = "",
     ) -> None:
-        from skerry.rewrite.tracing import trace
+        from skerry.rewrite.tracing import parameter_names, trace
 
         self.name: str = name or getattr(pattern, "__name__", "rule")
         traced = trace(pattern)
@@ -73,11 +72,15 @@ class Rule:
         self._condition = condition
         self._copy = copy
         self._keeps_attributes = keeps_attributes or isinstance(replacement, Wrapping)
-        self._for_condition: list[str] = self._wanted_by(condition, 0)
+        # A condition may begin as the pattern does. It has nothing to build, so it gets the match.
+        for_match = ["match", "b", "builder", "_", *parameter_names(pattern)[:1]]
+        self._for_condition: list[str] = self._wanted_by(condition, for_match)
         if isinstance(replacement, Wrapping):
-            self._for_replacement: list[str] = self._wanted_by(replacement.attributes, 0)
+            self._for_replacement: list[str] = self._wanted_by(replacement.attributes, for_match)
+        elif not callable(replacement):
+            raise Error(f"rule '{self.name}' needs a function or as_composite(...) to replace with")
         else:
-            self._for_replacement = self._wanted_by(replacement, 1)
+            self._for_replacement = self._wanted_by(replacement, for_match, takes_builder=True)
 
     def __call__(self, module: Operation) -> None:
         """A rule is also a pass, which applies it everywhere."""
@@ -109,17 +112,25 @@ class Rule:
     def __repr__(self) -> str:
         return f"<Rule {self.name}>"
 
-    def _wanted_by(self, function: Any, skipped: int) -> list[str]:
+    def _wanted_by(
+        self, function: Any, for_match: list[str], takes_builder: bool = False
+    ) -> list[str]:
         from skerry.rewrite.tracing import parameter_names
 
-        names = parameter_names(function)[skipped:] if callable(function) else []
+        names = parameter_names(function, [*self._nodes, "match"]) if callable(function) else []
+        if takes_builder and names and names[0] != "**":
+            first = names.pop(0)
+            if first in self._nodes:
+                raise Error(
+                    f"the replacement of rule '{self.name}' must take a builder before '{first}'"
+                )
         for name in names:
-            if name not in self._nodes and name not in _FOR_MATCH and name != "**":
+            if name not in self._nodes and name not in for_match and name != "**":
                 known = ", ".join([*self._nodes, "match"])
                 raise Error(f"rule '{self.name}' has no '{name}' to hand over, only {known}")
         if "**" not in names:
             return names
-        return [*self._nodes, *[name for name in names if name in _FOR_MATCH]]
+        return [*self._nodes, *[name for name in names if name in for_match]]
 
     def _arguments(self, names: list[str], search: Search) -> dict[str, object]:
         arguments: dict[str, object] = {}
@@ -179,19 +190,17 @@ class Rule:
                 ops, inputs = Match(search).ops, self._inputs(search)
                 made: object = decompositions.wrap(replacement, arguments, ops, inputs, old, twins)
             else:
-                made = replacement(builder, **arguments)
+                with builder:
+                    made = replacement(builder, **arguments)
             is_declined = made is None or made is False
             new = [] if is_declined else self._fitted(builder, mark, made, old, root)
-        except TypeError as error:
-            erase_ops(builder.ops_since(mark))
-            if "unsupported operand" not in str(error) or "Value'" not in str(error):
-                raise
-            advice = "operators are for patterns, so write b.stablehlo.multiply(x, 2) for x * 2"
-            raise root.error(f"cannot be rewritten by rule '{self.name}': {advice}") from None
         except Error as error:
             erase_ops(builder.ops_since(mark))
             problem = f"cannot be rewritten by rule '{self.name}': {error.diagnostics[0].message}"
             raise root.error(problem) from None
+        except Exception:
+            erase_ops(builder.ops_since(mark))
+            raise
         if is_declined or (new == old and bool(old)):
             erase_ops(builder.ops_since(mark))
             return False
@@ -228,11 +237,16 @@ class Rule:
             items = list(made)
         if len(items) != len(old):
             raise Error(f"the replacement gives {len(items)} values for {len(old)}")
+        for op in builder.ops_since(mark):
+            if [value for value in captured_values([op]) if value.op is root]:
+                raise Error(f"the new '{op.name}' uses the value that it is to replace")
         dialect, values = dialect_of(root), []
         for index, item in enumerate(items):
             type = old[index].type
             if isinstance(item, Value):
                 value = item
+            elif item is True and element_type(type) is not I1:
+                raise Error("the replacement gives True, and not the new value")
             elif isinstance(type, TensorType) and type.element_count is not None:
                 from skerry.ir.literals import literal_attr
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -13,7 +13,7 @@ from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_named
 from skerry.ir.literals import as_element_type
-from skerry.ir.op_functions import Arguments, OpFunctions, Signature, call_body
+from skerry.ir.op_functions import Arguments, OpFunctions, Signature, UnknownOpError, call_body
 from skerry.ir.python_values import to_python
 from skerry.ir.records import CONSTANT, OpRecord, record_for
 from skerry.ir.schema import AttributeKind
@@ -83,7 +83,11 @@ class Term:
     def _refuse(self) -> NoReturn:
         raise Error("a pattern runs before there is a match: look at values in the condition")
 
+    def _compare(self, other: object) -> NoReturn:
+        raise Error("a pattern names the op that compares, as in b.stablehlo.compare(x, 0, 'GT')")
+
     __bool__ = __iter__ = __float__ = _refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
     type = op = property(_refuse)
 
 
@@ -131,6 +135,9 @@ class PatternBuilder:
         term = self.either(inner)
         self.names.setdefault(name, []).append(term.node)
         return term
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise UnknownOpError(f"a builder has no '{name}': ops are in b.stablehlo, b.chlo and b.tf")
 
     def _describe(self, signature: Signature, arguments: Arguments) -> Any:
         record = signature.record
@@ -232,12 +239,13 @@ def _read_shape(op: Operation) -> object:
     return getattr(op.results[0].type, "shape", None)
 
 
-def parameter_names(function: Callable[..., Any]) -> list[str]:
-    """Those that have no default. `**named` is given as "**"."""
+def parameter_names(function: Callable[..., Any], offered: Container[str] = ()) -> list[str]:
+    """Those that have no default, or are `offered`. `**named` is given as "**"."""
     return [
         "**" if parameter.kind is parameter.VAR_KEYWORD else name
         for name, parameter in inspect.signature(function).parameters.items()
-        if parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL
+        if parameter.kind is not parameter.VAR_POSITIONAL
+        and (parameter.default is parameter.empty or name in offered)
     ]
 
 
@@ -245,7 +253,11 @@ def trace(pattern: Callable[..., Any]) -> tuple[Node, list[int], dict[str, list[
     """The graph, which results of its root it gives if not all, and the nodes of each name."""
     builder, variables = PatternBuilder(), parameter_names(pattern)[1:]
     builder.names = {name: [Variable(f"'{name}'")] for name in variables}
-    found = pattern(builder, **{name: Term(builder.names[name][0]) for name in variables})
+    try:
+        found = pattern(builder, **{name: Term(builder.names[name][0]) for name in variables})
+    except TypeError as error:
+        error.add_note("a pattern takes a builder, and then its variables")
+        raise
     roots = [_node(term) for term in (found if isinstance(found, (list, tuple)) else [found])]
     chosen = [root for root in roots if isinstance(root, ResultOf)]
     if len(chosen) == len(roots) and len({root.op for root in chosen}) == 1:

@@ -63,7 +63,11 @@ class HloVocabulary(Vocabulary):
         values: list[Value] = []
         for position, (parameter, item) in enumerate(given):
             if not isinstance(item, Value):
-                item = _constant(builder, record, parameter.detail, item, _peer(given, position))
+                peer = _peer(given, position)
+                if peer is None and not parameter.detail:
+                    item = _among_numbers(builder, record, item, given)
+                else:
+                    item = _constant(builder, record, parameter.detail, item, peer)
             values.append(item)
         return values
 
@@ -73,10 +77,10 @@ class HloVocabulary(Vocabulary):
             if count in record.attributes:
                 attributes.setdefault(count, 1)
         if name == "slice":
-            attributes.setdefault("strides", [1] * len(attributes["start_indices"]))
+            attributes.setdefault("strides", [1] * _rank(given[0][1]))
         elif name == "pad":
-            attributes.setdefault("interior_padding", [0] * len(attributes["edge_padding_low"]))
-        elif name == "constant_like" and isinstance(given[0][1], Value):
+            attributes.setdefault("interior_padding", [0] * _rank(given[0][1]))
+        elif name == "constant_like":
             attributes["value"] = _scalar_attr(attributes["value"], element_type(given[0][1].type))
         elif name == "scan":
             inputs = sum(parameter.name == "inputs" for parameter, _ in given)
@@ -127,10 +131,14 @@ class HloVocabulary(Vocabulary):
         if shape is None:
             shape = _bitcast_shape(like, element) if name == "bitcast_convert" else like.shape
             return [tensor_type(shape, element or like.element, like.encoding)]
-        if -1 in shape and name == "reshape" and like.element_count is not None:
+        if shape.count(-1) == 1 and name == "reshape" and like.element_count is not None:
             rest = -math.prod(size or 0 for size in shape) or 1
             shape = tuple(like.element_count // rest if size == -1 else size for size in shape)
         return [tensor_type(shape, element or like.element)]
+
+
+def _rank(operand: Value) -> int:
+    return len(getattr(operand.type, "shape", None) or ())
 
 
 def _stated_type(stated: Mapping[str, Any]) -> tuple[tuple[int | None, ...] | None, Type | None]:
@@ -177,6 +185,15 @@ def _peer(given: Operands, position: int) -> Value | None:
     if parameter.takes is Takes.OPERANDS and parameter.name in ("init_values", "updates"):
         peers = peers[sum(other is parameter for other, _ in given[:position]) :]
     return peers[0] if peers else None
+
+
+def _among_numbers(builder: Builder, record: OpRecord, item: Any, given: Operands) -> Value:
+    """A constant where no value gives an element type. A predicate may still give a shape."""
+    predicates = [other for parameter, other in given if parameter.detail == "predicate"]
+    shape = getattr(getattr(predicates[0], "type", None), "shape", None) if predicates else None
+    functions = builder.mhlo if record.dialect == "mhlo" else builder.stablehlo
+    is_filled = shape and None not in shape and isinstance(item, (int, float))
+    return functions.constant(item, shape=shape if is_filled else None)
 
 
 def _constant(

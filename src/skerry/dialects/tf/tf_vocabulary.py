@@ -18,7 +18,17 @@ from skerry.ir.named_values import Sizes
 from skerry.ir.python_values import is_attribute
 from skerry.ir.records import CONSTANT, OpRecord
 from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
-from skerry.ir.types import I32, I64, TensorType, Type, dialect_type, element_type, tensor_type
+from skerry.ir.types import (
+    I1,
+    I32,
+    I64,
+    IntegerType,
+    TensorType,
+    Type,
+    dialect_type,
+    element_type,
+    tensor_type,
+)
 from skerry.ir.vocabulary import Operands, Parameter, Takes, Vocabulary
 
 _ELEMENTWISE: Final = frozenset(
@@ -63,6 +73,12 @@ class TfVocabulary(Vocabulary):
 
     def op_names(self, dialect: str) -> list[str]:
         return op_names()
+
+    def operator_op(self, meaning: str, element: Type) -> str:
+        names = [name for name, known in self.meanings.items() if known == meaning]
+        # Where two ops mean the same, the first is for booleans, or divides integers.
+        is_first = element is I1 or (meaning == "divide" and isinstance(element, IntegerType))
+        return names[0 if is_first else -1]
 
     def parameters(self, record: OpRecord) -> list[Parameter]:
         """The inputs, the attributes without a default, and as keywords the other attributes."""

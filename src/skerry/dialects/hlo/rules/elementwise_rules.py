@@ -121,7 +121,8 @@ def _clamp(op: TypedOp) -> Type:
 def _check_scalar_or_like(what: str, type: Type, model: Type) -> None:
     shape, wanted = ranked_shape(type), ranked_shape(model)
     if shape and shapes_differ(shape, wanted):
-        raise Error(f"needs {what} to be a scalar or {spell(wanted)}, but has {spell(shape)}")
+        either = f"a scalar or {spell(wanted)}" if wanted else "a scalar"
+        raise Error(f"needs {what} to be {either}, but has {spell(shape)}")
 
 
 @rule("mhlo.convert", "tensor -> tensor")
