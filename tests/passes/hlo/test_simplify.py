@@ -50,6 +50,7 @@ LEFT = {
     "h.convert(h.convert(x, 'f64'), 'f32')": "",
     "h.convert(h.convert(i, 'bf16'), 'i32')": "convert",
     "h.convert(h.convert(x, 'bf16'), 'f32')": "convert convert",
+    "h.convert(h.convert(x, 'f64'), 'f8E8M0FNU')": "convert convert",
     "h.convert(h.convert(i, 'ui16'), 'i32')": "convert convert",
     "h.convert(h.convert(h.negate(i), 'f32'), 'ui8')": "negate convert convert",
     "h.add(x, 0)": "constant add",

@@ -270,6 +270,10 @@ def two_converts(b: Builder, x: Value, middle: Type, element: Type) -> Value | N
     saturates = isinstance(middle, FloatType) and isinstance(source, IntegerType)
     if saturates and isinstance(element, IntegerType) and not _is_lossless(source, element):
         return None
+    # XLA reaches the narrowest floats by another way from each type, and treats NaNs and
+    # subnormal numbers differently on them.
+    if isinstance(source, FloatType) and isinstance(element, FloatType) and element.width < 16:
+        return None
     return b.stablehlo.convert(x, element) if _is_lossless(source, middle) else None
 
 
@@ -280,5 +284,6 @@ def _is_lossless(source: Type, target: Type) -> bool:
     is_signed = source.prefix != "ui" and source is not I1
     if isinstance(target, IntegerType):
         return source.width < target.width and not (is_signed and target.prefix == "ui")
-    is_usual = isinstance(target, FloatType) and target.width >= 16
-    return is_usual and source.width - is_signed <= target.format.mantissa_bits + 1  # type: ignore[attr-defined]
+    if not isinstance(target, FloatType) or target.width < 16:
+        return False
+    return source.width - is_signed <= target.format.mantissa_bits + 1
