@@ -209,3 +209,16 @@ def test_the_size_limit():
     module = program(written("h.negate(h.constant(np.arange(9)))"))
     assert names(skerry.run(module, "fold-constants{max-elements=8}")) == ["constant", "negate"]
     assert names(skerry.run(module, "fold-constants{max-elements=9}")) == ["constant"]
+
+
+@pytest.mark.jax
+def test_an_op_that_xla_refuses_stays_and_the_rest_is_folded():
+    def build(h, x, i, p):
+        numbers = h.negate(h.constant([1.0, 2.0]))
+        refused = [h.einsum(numbers, numbers, "wrong", result_types=numbers.type) for _ in "ab"]
+        return [*refused, h.abs(numbers)]
+
+    with pytest.warns(skerry.PassWarning, match="'stablehlo.einsum' op stays") as warned:
+        module = skerry.run(program(build), "fold-constants")
+    assert (len(warned), names(module)) == (1, ["constant", "einsum", "einsum", "constant"])
+    assert module.functions[0].body.ops[3].attributes["value"].tolist() == [1, 2]

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from skerry.analysis.captures import captured_values, with_descendants
 from skerry.analysis.effects import Effects
+from skerry.frameworks import client
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
-from skerry.ir.diagnostics import Error
+from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr, ResourceAttr, dense_attr
 from skerry.ir.functions import create_function, create_return
 from skerry.ir.records import CONSTANT
@@ -21,17 +24,20 @@ from skerry.ir.types import (
     tensor_type,
 )
 from skerry.rewrite.rewriter import Rewriter
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
+_RUN = "skerry.frameworks.jaxlib_side.executables:run"
+_REFUSALS = (client.RefusedError, client.CrashError)
 _MOVES = ("broadcast", "broadcast_in_dim", "reshape", "reverse", "slice", "transpose")
 _ELEMENTWISE = frozenset(
     """
     abs acos acosh add and asin asinh atan atan2 atanh cbrt ceil clamp compare complex convert cosh
     cosine count_leading_zeros digamma divide erf erf_inv erfc exp2 exponential
     exponential_minus_one floor fma imag is_finite lgamma log log2 log_plus_one logistic maximum
-    minimum multiply negate
-    not or popcnt power real reduce_precision remainder round_nearest_afz round_nearest_even rsqrt
-    select shift_left shift_right_arithmetic shift_right_logical sign sine sinh sqrt square subtract
-    tan tanh xor
+    minimum multiply negate not or popcnt power real reduce_precision remainder round_nearest_afz
+    round_nearest_even rsqrt select shift_left shift_right_arithmetic shift_right_logical sign sine
+    sinh sqrt square subtract tan tanh xor
     """.split()  # noqa: SIM905
 )
 _NOT_CONSTANT = ("optimization_barrier", "partition_id", "replica_id", "rng_bit_generator")
@@ -45,22 +51,57 @@ def fold_constants(module: Module, *, max_elements: int = 65536) -> None:
     result has more elements than the constants that it comes from store. So a splat is never
     expanded, nor a broadcast. What is done to all elements of splats alike gives a splat, at any
     size. Calls, loops, composites, barriers, elided constants and ops with attributes such as a
-    sharding stay. All is computed in one run, on the CPU, and needs JAX.
+    sharding stay. So does an op that XLA refuses, with a warning. XLA runs on the CPU, which needs
+    JAX.
     """
     with Rewriter(module) as rewriter:
-        known = _known_values(module, rewriter.effects, max_elements)
-        wanted = _wanted(known)
-        if not wanted:
+        computed = _fold(module, rewriter.effects, max_elements)
+        if not computed:
             return
         from skerry.ir.arrays import from_array
 
-        for value, array in zip(wanted, _evaluate(known, wanted), strict=True):
-            assert value.op is not None
+        for value, array in computed.items():
             stated = from_array(array, _tensor(value).element)
             assert isinstance(stated, DenseAttr)
             constant = dense_attr(_tensor(value), stated.data)
-            value.replace_uses_with(Builder.before(value.op).stablehlo.constant(constant))
-        rewriter.erase_dead([value.op for value in wanted if value.op is not None])
+            value.replace_uses_with(Builder.before(_definer(value)).stablehlo.constant(constant))
+        rewriter.erase_dead([_definer(value) for value in computed])
+
+
+def _fold(module: Module, effects: Effects, limit: int) -> dict[Value, Any]:
+    """The array for each value to replace. One run computes all, unless XLA refuses an op."""
+    refused: set[Hashable] = set()
+    while True:
+        known = _known_values(module, effects, limit, refused)
+        wanted = _wanted(known)
+        try:
+            return dict(zip(wanted, _evaluate(known, wanted), strict=True)) if wanted else {}
+        except _REFUSALS as error:
+            op, reason = _first_refused(known, wanted, error)
+            op.warn(f"stays, and so do others like it: {clip(reason, 300)}")
+            refused.add(_form(op))
+
+
+def _first_refused(
+    known: dict[Value, _Known], wanted: list[Value], error: Error
+) -> tuple[Operation, str]:
+    """The op that `error` is about, found by halving the program, and what XLA says of it."""
+    needed = _needed(known, wanted)
+    errors = {len(needed) - 1: error}
+
+    def is_refused(last: int) -> bool:
+        try:
+            _evaluate(known, needed[: last + 1])
+        except _REFUSALS as refusal:
+            errors[last] = refusal
+        return last in errors
+
+    first = bisect_left(range(len(needed) - 1), True, key=is_refused)
+    return _definer(needed[first]), errors[first].diagnostics[0].message.partition("\n")[0]
+
+
+def _form(op: Operation) -> Hashable:
+    return op if op.regions else (op.name, op.attrs, *op.operand_types, *op.result_types)
 
 
 class _Known(NamedTuple):
@@ -71,12 +112,16 @@ class _Known(NamedTuple):
     stored: int
 
 
-def _known_values(module: Module, effects: Effects, limit: int) -> dict[Value, _Known]:
+def _known_values(
+    module: Module, effects: Effects, limit: int, refused: set[Hashable]
+) -> dict[Value, _Known]:
     """In an order in which they can be computed."""
     known: dict[Value, _Known] = {}
     for op in module.walk("stablehlo.*", "chlo.*"):
         inputs = captured_values([op]) if op.regions else list(op.operands)
         if not all(value in known for value in inputs) or not _can_fold(op, effects):
+            continue
+        if refused and _form(op) in refused:
             continue
         kind, sizes = _kind(op), [_size(value) for value in (*inputs, *op.results)]
         if op.record.has(CONSTANT):
@@ -111,8 +156,8 @@ def _wanted(known: dict[Value, _Known]) -> list[Value]:
     """The results to store: the last ones on each path that are small enough."""
     wanted: list[Value] = []
     replaced: set[Operation] = set()
-    for op in reversed(dict.fromkeys(value.op for value in known)):
-        if op is None or not op.operands:
+    for op in reversed(dict.fromkeys(map(_definer, known))):
+        if not op.operands:
             continue
         used = [value for value in op.results if not replaced.issuperset(value.users)]
         if all(known[value].is_splat or known[value].stored >= _size(value) for value in used):
@@ -121,18 +166,21 @@ def _wanted(known: dict[Value, _Known]) -> list[Value]:
     return wanted[::-1]
 
 
-def _evaluate(known: dict[Value, _Known], wanted: list[Value]) -> tuple[Any, ...]:
-    """One program computes all. A splat is a scalar in it, until an op needs it whole."""
-    from skerry.frameworks.xla import to_callable
-
-    needed, body = set(wanted), Block()
+def _needed(known: dict[Value, _Known], wanted: list[Value]) -> list[Value]:
+    """`wanted` and all that they are computed from, in order."""
+    needed = set(wanted)
     for value in reversed(known):
-        if value in needed and value.op is not None:
-            needed.update(captured_values([value.op]))
+        if value in needed:
+            needed.update(captured_values([_definer(value)]))
+    return [value for value in known if value in needed]
+
+
+def _evaluate(known: dict[Value, _Known], wanted: list[Value]) -> list[Any]:
+    """One program computes all. A splat is a scalar in it, until an op needs it whole."""
+    body = Block()
     builder = Builder.at_end(body)
     computed: dict[Value, Value] = {}
-    for op in dict.fromkeys(value.op for value in known if value in needed):
-        assert op is not None
+    for op in dict.fromkeys(map(_definer, _needed(known, wanted))):
         builder.origin = op
         if known[op.results[0]].is_splat:
             computed[op.result] = _on_scalars(builder, op, [computed[v] for v in op.operands])
@@ -145,7 +193,8 @@ def _evaluate(known: dict[Value, _Known], wanted: list[Value]) -> tuple[Any, ...
     program.add_region(Region(Block()))
     type = function_type([], [value.type for value in results])
     program.body.append(create_function("main", type, Region(body)))
-    return to_callable(program)()
+    text = to_text(program, PrintOptions(generic=True))
+    return list(client.ask("jax", _RUN, text, 1, 1, False, [[]], task="fold constants on XLA")[0])
 
 
 def _on_scalars(builder: Builder, op: Operation, operands: list[Value]) -> Value:
@@ -161,6 +210,11 @@ def _whole(builder: Builder, original: Value, computed: Value) -> Value:
     if computed.type is original.type:
         return computed
     return builder.stablehlo.broadcast_in_dim(computed, original.type, [])
+
+
+def _definer(value: Value) -> Operation:
+    assert value.op is not None
+    return value.op
 
 
 def _kind(op: Operation) -> str:
