@@ -116,3 +116,19 @@ def test_an_op_that_cannot_follow_is_named_and_nothing_changes(text, index, type
         skerry.set_argument_types(module.functions[index], types)
     assert raised.value.diagnostics[0].line == line
     assert same(module, text)
+
+
+ELEMENTWISE_TF = """func.func @main(%x: tensor<4x3xf32>, %y: tensor<3xf32>) -> tensor<4x3xi32> {
+  %0 = "tf.AddV2"(%x, %y) : (tensor<4x3xf32>, tensor<3xf32>) -> tensor<4x3xf32>
+  %1 = "tf.Cast"(%0) : (tensor<4x3xf32>) -> tensor<4x3xi32>
+  return %1 : tensor<4x3xi32>
+}"""
+
+
+def test_elementwise_tf_ops_follow():
+    module = retyped(ELEMENTWISE_TF, ["tensor<7x3xf16>", "tensor<3xf16>"])
+    assert same(module, ELEMENTWISE_TF.replace("4x3", "7x3").replace("f32", "f16"))
+    with pytest.raises(skerry.Error, match="cannot broadcast"):
+        retyped(ELEMENTWISE_TF, {0: "tensor<4x5xf32>"})
+    with pytest.raises(skerry.Error, match="has no rule"):
+        retyped(ELEMENTWISE_TF.replace("%y) :", "%y) {T = f32} :"), ["tensor<4x3xf16>"] * 2)

@@ -22,6 +22,7 @@ from skerry.ir.symbols import SymbolTables, replace_symbol_references, symbol_na
 from skerry.ir.type_faults import KnownFaults
 from skerry.ir.types import TensorType, Type, element_type, function_type, spell_types, tensor_type
 from skerry.ir.verifier import type_faults, verify_structure
+from skerry.ir.vocabulary import vocabulary_of
 from skerry.rewrite.edits import cast
 from skerry.syntax.file_parser import parse_type
 
@@ -155,6 +156,9 @@ class _Retyper:
         # Knowing more or less of a shape leaves the results of any op true.
         if all(map(dialect_of(op).compatible, before, operands)):
             return op.result_types
+        declared = _declared_results(op, before)
+        if declared is not None:
+            return declared
         raise op.error(
             f"has no rule to infer its results from ({clip(spell_types(operands), 200)})"
         )
@@ -258,6 +262,26 @@ class _Retyper:
             restored = cast(after, result, old, dialect) if uses else result
             for user, slot in uses:
                 user.set_operand(slot, restored)
+
+
+def _declared_results(op: Operation, before: list[Type]) -> list[Type] | None:
+    """The result types that the op's typed function would give, if they are ranked."""
+    record, vocabulary = op.record, vocabulary_of(op.record.dialect)
+    if len(record.outputs) != 1 or len(op.results) != 1:
+        return None
+    # An attribute that restates an element type would no longer be true.
+    restates = [spec for spec in record.inputs if spec.type in op.attrs]
+    if restates and list(map(element_type, before)) != list(map(element_type, op.operand_types)):
+        return None
+    stated: dict[str, object] = {}
+    if record.outputs[0].type not in [spec.type for spec in record.inputs]:
+        stated[record.outputs[0].type] = element_type(op.result.type)
+    try:
+        types = vocabulary.result_types(record, op.operand_types, op.attrs, stated)
+    except Error as error:
+        raise Error(op.diagnostic(error.diagnostics[0].message)) from None
+    result = types[0] if types else None
+    return types if isinstance(result, TensorType) and result.shape is not None else None
 
 
 def _inferred_or_none(op: Operation, operands: list[Type]) -> list[Type] | None:
