@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from skerry.dialects.hlo.rules.quantized import check_quantized_type
+from skerry.ir.dialect import Dialect, describe_dialect
 from skerry.ir.records import register
 from skerry.ir.types import F64, FloatType, Type, dialect_type
 from skerry.syntax.constant_parser import number_value
@@ -113,6 +115,7 @@ def _real(parser: AttributeParser) -> str:
 
 
 register_type_reader("quant", _read_type)
+describe_dialect("quant", Dialect(check_type=check_quantized_type))
 register(
     *[
         standard_op(f"quant.{name}", " $operand$attrs : $operand_type to $result_types", 1)

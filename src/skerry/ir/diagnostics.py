@@ -45,6 +45,10 @@ class Error(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+class TypeRuleError(Error):
+    """A record's `verify_symbols` raises this for a type fault, with which a module still loads."""
+
+
 class PassWarning(UserWarning):
     """Something that a pass left undone, issued through Python's `warnings`."""
 

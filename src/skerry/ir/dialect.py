@@ -25,7 +25,7 @@ class Dialect(NamedTuple):
 
     - `compatible`: whether one value could have two types. `cast` turns one into the other.
     - `agree`: whether a result may have one type where its op's rule infers another.
-    - `check_type` raises `Error` if one of its types, or a tensor with its encoding, is malformed.
+    - `check_type` raises `Error` if one of its types, or a tensor with one or its encoding, is bad.
     - `advice`: for a name that it does not have, what to add to the message, if anything.
     - `constant` gives its attribute `value`, and `identity` its operand.
     - `call` runs any function, and `pure_call` one without effects.

@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Final, final
 
+from skerry.ir.attributes import TypeAttr
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Diagnostic, Error, TypeWarning, clip
 from skerry.ir.dialect import STANDARD, dialect_named, dialect_of
 from skerry.ir.inference import TypeQuery, query_of
 from skerry.ir.locations import Source
 from skerry.ir.records import CONSTANT
-from skerry.ir.types import TensorType, Type, spell_results
+from skerry.ir.types import FunctionType, TensorType, Type, element_type, leaf_types, spell_results
 
 _MOST_WARNINGS: Final = 5
 _MOST_KEYS: Final = 20_000
@@ -64,20 +65,31 @@ def _ask_rule(op: Operation, query: TypeQuery) -> TypeFault | None:
     return TypeFault(op, query.outdated, True) if query.outdated else None
 
 
-def find_argument_fault(op: Operation) -> TypeFault | None:
-    """Whether an argument, which no op need use, has a type that its dialect refuses."""
-    for region in op.regions:
-        for argument in region.blocks[0].arguments if region.blocks else ():
-            type = argument.type
-            owned = type.encoding if isinstance(type, TensorType) else type.text
-            if owned.startswith(("#", "!")):
-                check = dialect_named(owned[1:].partition(".")[0]).check_type
-                try:
-                    if check is not None:
-                        check(type)
-                except Error as error:
-                    return TypeFault(op, error.diagnostics[0].message)
+def find_signature_fault(op: Operation) -> TypeFault | None:
+    """Whether a function takes or gives a type that its dialect refuses. No op need use it."""
+    stated = op.attrs.get("function_type")
+    signature = stated.value if isinstance(stated, TypeAttr) else None
+    if not isinstance(signature, FunctionType) or not _has_dialect_parts(signature):
+        return None
+    try:
+        for type in leaf_types(list(dict.fromkeys(signature.inputs + signature.results))):
+            _check_type(type)
+    except Error as error:
+        return TypeFault(op, error.diagnostics[0].message)
     return None
+
+
+def _has_dialect_parts(type: Type) -> bool:
+    return "!" in type.text or "#" in type.text
+
+
+def _check_type(type: Type) -> None:
+    """Ask the dialects of its element type and of its encoding."""
+    for owned in (element_type(type).text, type.encoding if isinstance(type, TensorType) else ""):
+        if owned.startswith(("#", "!")):
+            check = dialect_named(owned[1:].partition(".")[0]).check_type
+            if check is not None:
+                check(type)
 
 
 def _typing_key(op: Operation) -> tuple[object, ...] | None:

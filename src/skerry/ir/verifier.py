@@ -18,7 +18,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
-from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.ir.diagnostics import Diagnostic, Error, TypeRuleError
 from skerry.ir.dominance import Dominance
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.inference import count_message
@@ -33,7 +33,7 @@ from skerry.ir.records import (
     UNREGISTERED,
 )
 from skerry.ir.symbols import SymbolTables, symbol_name
-from skerry.ir.type_faults import TypeFault, find_argument_fault, find_fault, warn_of
+from skerry.ir.type_faults import TypeFault, find_fault, find_signature_fault, warn_of
 
 _MOST_ERRORS: Final = 20
 
@@ -73,6 +73,8 @@ def type_faults(op: Operation) -> list[TypeFault]:
                 verifier.check_form_and_types(inner)
             except Error:
                 continue
+        if inner.record.infer is not None and inner.record.verify_symbols is not None:
+            verifier.check_symbols_of(inner)
     return verifier.type_faults
 
 
@@ -108,6 +110,7 @@ class _Verifier:
         self.type_faults: list[TypeFault] = []
         self._symbol_users: list[Operation] = []
         self._dominance: dict[Region, Dominance] = {}
+        self._tables = SymbolTables()
         self._depth = 0
 
     def visit(self, op: Operation) -> None:
@@ -119,21 +122,26 @@ class _Verifier:
             self._report(op, error)
 
     def check_symbol_uses(self) -> None:
-        tables = SymbolTables()
         for op in self._symbol_users:
-            check = op.record.verify_symbols
-            try:
-                if check is not None and len(self.faults) < _MOST_ERRORS:
-                    check(op, tables)
-            except Error as error:
-                self._report(op, error)
+            if len(self.faults) < _MOST_ERRORS:
+                self.check_symbols_of(op)
+
+    def check_symbols_of(self, op: Operation) -> None:
+        check = op.record.verify_symbols
+        try:
+            if check is not None:
+                check(op, self._tables)
+        except TypeRuleError as error:
+            self.type_faults.append(TypeFault(op, error.diagnostics[0].message))
+        except Error as error:
+            self._report(op, error)
 
     def check_form_and_types(self, op: Operation) -> None:
         fault = check_form(op)
         if op.record.infer is not None and op.regions:
             fault = find_fault(op)[0]
         elif op.record.traits & ISOLATED:
-            fault = find_argument_fault(op)
+            fault = find_signature_fault(op)
         if fault is not None:
             self.type_faults.append(fault)
 

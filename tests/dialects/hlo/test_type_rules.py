@@ -18,6 +18,11 @@ REAL = sorted(
 )
 
 
+GATHER = """"stablehlo.all_gather"(%a) {{all_gather_dim = 0, replica_groups =
+  #stablehlo.replica_group_mesh_axes<mesh = {}, axes = [#stablehlo.axis_ref<name = "x">]>
+}} : (tensor<2xf32>) -> tensor<4xf32>"""
+
+
 def fault(operands, op):
     with pytest.raises(skerry.Error) as raised, warnings.catch_warnings(action="ignore"):
         skerry.verify(skerry.parse(f"func.func @f({operands}) {{\n{op}\nreturn }}"), strict=True)
@@ -119,12 +124,35 @@ def test_a_result_that_operands_leave_open_is_not_inferred_but_completed():
             "stablehlo.custom_call @g(%a) : (memref<2xf32>) -> memref<2xf32>",
             "needs an alias for the buffer",
         ),
+        ("%a: tensor<2x!quant.uniform<i8:f32, 0.0>>", "", "scale or zero point out of range"),
+        ("%a: tensor<2x!quant.uniform<i64:f32, 1.0>>", "", "has a width"),
+        ("%a: tuple<tensor<?xf32, #stablehlo.bounds<3, 4>>>", "", "bound"),
+        ("%a: !stablehlo.tokn", "", "unknown type"),
+        ("%a: tensor<2xf32>", GATHER.format("@nowhere"), "mesh @nowhere, which is not defined"),
+        ("%a: tensor<2xf32>", GATHER.format('"x"'), "needs a mesh or its symbol"),
+        (
+            "%a: tensor<2xf32>",
+            GATHER.format('#stablehlo.mesh<axes = [#stablehlo.mesh_axis<name = "y", size = 2>]>'),
+            'along "x", but its mesh has "y"',
+        ),
         ("%a: !stablehlo.future<f32>", "", "needs a future of tensors"),
         ("%a: tensor<f32>", "stablehlo.tranpsose %a", "did you mean 'stablehlo.transpose'?"),
     ],
 )
 def test_a_message_names_the_rule_and_the_shapes(operands, op, message):
     assert message in fault(operands, op)
+
+
+def test_a_composite_of_other_sizes_than_its_decomposition_loads_but_is_a_fault():
+    with pytest.warns(skerry.TypeWarning, match="very types of its decomposition"):
+        module = skerry.parse("""func.func private @d(tensor<2xf32>)
+        func.func @main(%a: tensor<?xf32>) {
+          stablehlo.composite "a.b" %a {decomposition = @d} : (tensor<?xf32>) -> ()
+          return
+        }""")
+    skerry.run(module, "cse")
+    with pytest.raises(skerry.Error, match="very types"):
+        skerry.verify(module, strict=True)
 
 
 def test_ops_of_one_form_are_each_held_to_their_own_constants():

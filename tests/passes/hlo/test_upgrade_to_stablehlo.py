@@ -150,3 +150,12 @@ def test_repaired_operands_give_the_numbers_of_numpy():
 
 def test_a_custom_call_keeps_the_effects_that_mhlo_gives_it():
     assert "has_side_effect = true" in str(upgraded(OLD_OPERANDS["custom_call"]))
+
+
+def test_types_that_only_mhlo_allows_are_the_inputs_fault():
+    with pytest.raises(skerry.Error, match=r"has no StableHLO form.*static") as raised:
+        upgraded("""func.func @main(%t: !mhlo.token) {
+          "mhlo.infeed"(%t) {infeed_config = ""} : (!mhlo.token) -> (tensor<?xf32>, !mhlo.token)
+          return
+        }""")
+    assert "left the module invalid" not in str(raised.value)

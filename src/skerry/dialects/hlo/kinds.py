@@ -10,6 +10,7 @@ from skerry.dialects.hlo.attribute_specs import attribute_spec
 from skerry.dialects.hlo.custom_forms import directives_of
 from skerry.dialects.hlo.hlo_costs import add_costs
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
+from skerry.dialects.hlo.rules.meshes import verify_mesh_symbol
 from skerry.dialects.hlo.rules.rule_table import rule_for
 from skerry.dialects.hlo.rules.type_classes import check_type, types_agree
 from skerry.dialects.hlo.rules.unknown_ops import advice, refuse_unknown
@@ -84,6 +85,8 @@ class Kind:
             **self.facts,
         )
         record.traits |= SINGLE_BLOCK | (0 if record.control else FUSED_REGIONS)
+        if "replica_groups" in record.attributes:
+            record.verify_symbols = verify_mesh_symbol
         add_costs(record)
         return record
 

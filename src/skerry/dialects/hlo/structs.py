@@ -88,7 +88,7 @@ def _read_bounds(parser: Scanner, opening: str = "[", closing: str = "]") -> lis
 
 
 def _spell_list(values: Sequence[int | None]) -> str:
-    return "[" + ", ".join(["?" if each is None else str(each) for each in values]) + "]"
+    return "[" + ", ".join(["?" if value is None else str(value) for value in values]) + "]"
 
 
 @final

@@ -8,10 +8,19 @@ from skerry.dialects.func import require_function
 from skerry.ir.attributes import IntegerAttr, SymbolRef
 from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.core import Block, Operation
-from skerry.ir.diagnostics import clip
+from skerry.ir.diagnostics import TypeRuleError, clip
 from skerry.ir.functions import signature_of
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import I1, DialectType, TensorType, TupleType, Type, element_type, spell_types
+from skerry.ir.types import (
+    I1,
+    DialectType,
+    TensorType,
+    TupleType,
+    Type,
+    element_type,
+    function_type,
+    spell_types,
+)
 
 
 def _is_compatible(left: Type, right: Type) -> bool:
@@ -71,7 +80,7 @@ def verify_while(op: Operation) -> None:
     _require_types(op, "the condition's arguments", _argument_types(condition), carried)
     _require_types(op, "the body's arguments", _argument_types(body), carried)
     _require_types(op, "what the body returns", body.terminator.operand_types, carried)
-    if [element_type(each) for each in condition.terminator.operand_types] != [I1]:
+    if [element_type(type) for type in condition.terminator.operand_types] != [I1]:
         raise op.error("expects the condition to return one tensor of i1")
 
 
@@ -133,6 +142,12 @@ def verify_decomposition(op: Operation, tables: SymbolTables) -> None:
     callee = signature_of(require_function(op, op.attr("decomposition", SymbolRef), tables))
     _require_types(op, "its operands", op.operand_types, callee.inputs)
     _require_types(op, "its results", op.result_types, callee.results)
+    if (tuple(op.operand_types), tuple(op.result_types)) != (callee.inputs, callee.results):
+        found = function_type(op.operand_types, op.result_types)
+        raise TypeRuleError(
+            f"needs the very types of its decomposition, {clip(callee.text, 200)}, "
+            f"but has {clip(found.text, 200)}"
+        )
 
 
 def verify_called_computation(op: Operation, tables: SymbolTables) -> None:

@@ -7,8 +7,10 @@ from skerry.dialects.hlo.conversion import stablehlo_attribute, stablehlo_form, 
 from skerry.ir.attributes import Attribute, DictAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
 from skerry.ir.records import CONSTANT, record_for
 from skerry.ir.schema import is_implied
+from skerry.ir.type_faults import find_fault
 from skerry.ir.types import INDEX, IntegerType, TensorType, element_type, leaf_types
 from skerry.passes.hlo.remove_tuples import remove_tuples
 from skerry.passes.hlo.support.flattening import CONDITIONALS, HLO_DIALECTS, capture_branch_operands
@@ -28,7 +30,8 @@ def upgrade_to_stablehlo(module: Module) -> None:
     A `copy` gives way to its operand, a `fusion` to its body, and `add_dependency` to an
     `optimization_barrier`. Ops that only CHLO has, such as `erf`, become CHLO. A `custom_call` that
     does not deny side effects keeps them. Ops of other dialects stay, but for constants that HLO
-    ops use. Any other op without a form is an error.
+    ops use. Any other op without a form is an error, as is one whose types only MHLO allows, such
+    as an `infeed` of a dynamic shape.
     """
     for op in module.walk("mhlo.*"):
         _require_stablehlo_form(op)
@@ -38,6 +41,7 @@ def upgrade_to_stablehlo(module: Module) -> None:
     for op in module.walk("mhlo.copy", "mhlo.fusion", "mhlo.add_dependency"):
         _replace_by_equivalent(op)
     upgraded = list(module.walk("mhlo.*", "arith.constant"))
+    well_typed = [op for op in upgraded if find_fault(op)[0] is None]
     for op in module.descendants():
         _convert(op)
     for op in upgraded:
@@ -46,6 +50,12 @@ def upgrade_to_stablehlo(module: Module) -> None:
         elif op.dialect == "stablehlo":
             repair_operands(op)
     remove_shape_arithmetic(module)
+    for op in well_typed:
+        fault = None if op.is_erased else find_fault(op)[0]
+        if fault is not None and not fault.is_outdated:
+            raise Error(
+                op.diagnostic(f"what MHLO allows here has no StableHLO form: {fault.message}")
+            )
 
 
 def _require_stablehlo_form(op: Operation) -> None:

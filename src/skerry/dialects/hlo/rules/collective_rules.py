@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from skerry.dialects.hlo.rules.meshes import check_mesh_axes
 from skerry.dialects.hlo.rules.reduction_rules import accumulated_elements
 from skerry.dialects.hlo.rules.sizes import (
     UNKNOWN,
@@ -32,6 +33,7 @@ def _group_size(op: TypedOp, *, is_padded: bool = False, is_dense: bool = True) 
     if is_global and _channel(op) <= 0:
         raise Error("needs a channel with a positive handle to use global device ids")
     if isinstance(groups, OpaqueAttr) and "replica_group" in groups.name:
+        check_mesh_axes(groups)
         return None
     if not isinstance(groups, DenseAttr) or groups.type.element is not I64:
         raise Error(f"needs replica_groups to be a tensor of i64, but has {clip(groups.text)}")

@@ -9,7 +9,15 @@ from math import inf, isfinite
 from typing import NamedTuple
 
 from skerry.ir.diagnostics import Error
-from skerry.ir.types import F64, DialectType, FloatType, Type, dialect_type, float_type
+from skerry.ir.types import (
+    F64,
+    DialectType,
+    FloatType,
+    Type,
+    dialect_type,
+    element_type,
+    float_type,
+)
 
 _UNIFORM = r"!quant\.uniform<((i|si|u)(\d+)(?:<[-\d:]+>)?):(\w+)(?::(-?\d+))?, (.*)>"
 
@@ -34,6 +42,8 @@ class Quantization(NamedTuple):
 
     def has_valid_parameters(self) -> bool:
         """Whether the expressed type can hold each scale, and the storage each zero point."""
+        if not 0 < self.width <= 32 or not all(self.parameters) or (self.axis or 0) < 0:
+            return False
         span = self.storage.partition("<")[2].rstrip(">")
         least = -(1 << self.width - 1) if self.is_signed else 0
         low, high = map(int, span.split(":")) if span else (least, least + (1 << self.width) - 1)
@@ -72,6 +82,13 @@ def quantization(element: Type) -> Quantization | None:
         None if axis is None else int(axis),
         tuple(parameters.strip("{}").split(",")),
     )
+
+
+def check_quantized_type(type: Type) -> None:
+    element = element_type(type)
+    parts = quantization(element)
+    if parts is not None and not parts.has_valid_parameters():
+        raise Error(f"has a width, axis, scale or zero point out of range in {element}")
 
 
 def quantized_axis(element: Type) -> int | None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-from skerry.dialects.hlo.rules.quantized import elements_agree, quantization
+from skerry.dialects.hlo.rules.quantized import check_quantized_type, elements_agree, quantization
 from skerry.dialects.hlo.rules.sizes import merge_shapes, shape_of
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.types import (
@@ -95,8 +95,9 @@ class TypeClass:
             return True
         if isinstance(type, TensorType):
             if element_kind(type.element) not in self.kinds:
+                check_quantized_type(type)
                 if quantization(type.element) and not element_kind(type.element):
-                    raise Error(f"has a width, scale or zero point out of range in {type.element}")
+                    raise Error(f"cannot store numbers of the width of {type.element}")
                 return False
             if type.shape is None:
                 return True
@@ -170,6 +171,8 @@ def check_type(type: Type) -> None:
         shape_of(type)
     elif type.text.startswith("!stablehlo.future"):
         awaited_types(type)
+    elif type.text.startswith("!stablehlo.") and not is_token(type):
+        raise Error(f"has the unknown type {clip(type.text)}")
 
 
 def types_agree(first: Type, second: Type) -> bool:

@@ -14,7 +14,7 @@ from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr
 from skerry.ir.inference import TypeQuery
-from skerry.ir.types import TensorType, Type, dialect_type, element_type
+from skerry.ir.types import I64, TensorType, Type, dialect_type, element_type
 
 
 class OpenResultError(Exception):
@@ -107,6 +107,8 @@ class TypedOp:
         shape = value.type.shape if isinstance(value, DenseAttr) else None
         if numbers is None or shape is None or len(shape) != 2 or shape[1] != 2:
             raise Error(f"needs {name} to be integers of shape Nx2, but has {clip(value.text)}")
+        if isinstance(value, DenseAttr) and value.type.element is not I64:
+            self.note_outdated(f"needs {name} to be of i64, but has {clip(value.text)}")
         return list(zip(numbers[::2], numbers[1::2], strict=True))
 
     def enum(self, name: str) -> str | None:
