@@ -135,6 +135,13 @@ def test_jaxlib_accepts_what_was_only_valid_as_mhlo(name):
     assert "mhlo" not in jaxlib_opt(str(upgraded(OLD_OPERANDS[name])))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", sorted(set(OLD_OPERANDS) - {"implicit_scalar"}))
+def test_old_operands_get_no_warning(name):
+    """An implicit scalar leaves no trace of its year, and looks like today's slip."""
+    skerry.parse(OLD_OPERANDS[name])
+
+
 @pytest.mark.jax
 def test_repaired_operands_give_the_numbers_of_numpy():
     def run(name, *inputs):

@@ -17,7 +17,7 @@ from skerry.dialects.hlo.rules.sizes import (
     resized,
     spell,
 )
-from skerry.dialects.hlo.rules.typed_op import TypedOp, ranked_shape, rule
+from skerry.dialects.hlo.rules.typed_op import OldFormError, TypedOp, ranked_shape, rule
 from skerry.ir.attributes import OpaqueAttr
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr
@@ -38,6 +38,8 @@ def _group_size(op: TypedOp, *, is_padded: bool = False, is_dense: bool = True) 
     if not isinstance(groups, DenseAttr) or groups.type.element is not I64:
         raise Error(f"needs replica_groups to be a tensor of i64, but has {clip(groups.text)}")
     shape = groups.type.shape or ()
+    if shape == (0,) and op.dialect == "mhlo":
+        raise OldFormError("has an empty vector for no replica groups")
     if len(shape) != 2:
         raise Error(f"needs replica_groups to be a matrix, but has {clip(groups.text)}")
     ids = [process for process in groups.integers() if process != -1 or not is_padded]

@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from skerry.dialects.hlo.rules.quantized import expressed_type, quantization
-from skerry.dialects.hlo.rules.sizes import check_at_least, common_shape, shapes_differ, spell
+from skerry.dialects.hlo.rules.sizes import (
+    check_at_least,
+    common_shape,
+    element_count,
+    shapes_differ,
+    spell,
+)
 from skerry.dialects.hlo.rules.type_classes import bit_width, element_kind
-from skerry.dialects.hlo.rules.typed_op import TypedOp, ranked_shape, rule
+from skerry.dialects.hlo.rules.typed_op import OldFormError, TypedOp, ranked_shape, rule
 from skerry.ir.diagnostics import Error
 from skerry.ir.types import I1, ComplexType, TensorType, Type, complex_type, tensor_type
 
@@ -18,6 +24,8 @@ _NUMBER = f"int|{_INEXACT}"
 
 def mapped(op: TypedOp, element: Type, operands: Sequence[Type] | None = None) -> Type:
     """A tensor of `element`s in the shape that the operands share."""
+    if op.dialect == "mhlo" and "broadcast_dimensions" in op.attrs:
+        raise OldFormError("broadcasts its operands itself")
     types = op.operands if operands is None else operands
     ranked = [type for type in types if isinstance(type, TensorType) and type.shape is not None]
     if not ranked:
@@ -106,7 +114,8 @@ def _compare(op: TypedOp) -> Type:
 @rule("select", "bool tensor tensor -> tensor")
 def _select(op: TypedOp) -> Type:
     element = op.common_element("choices", (1, 2))
-    _check_scalar_or_like("its predicate", op.operands[0], op.operands[1])
+    if op.dialect != "mhlo" or element_count(op.shape(0)) != 1:  # as old MHLO had it
+        _check_scalar_or_like("its predicate", op.operands[0], op.operands[1])
     return mapped(op, element, op.operands[1:])
 
 

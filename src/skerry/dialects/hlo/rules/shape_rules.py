@@ -30,6 +30,7 @@ _SIZES = "index|int[1,static]"
 _COUNTABLE = "int|float|complex|quantized"
 
 
+@rule("mhlo.constant", "-> tensor|index[static]")
 @rule("constant chlo.constant", "-> any[static]")
 def _constant(op: TypedOp) -> Type:
     value = op.attrs["value"]

@@ -77,7 +77,7 @@ def _check_start_indices(op: TypedOp, first: int) -> None:
         if shape:
             raise Error(f"needs scalars as start indices, but has {spell(shape)}")
     check_one_each("the start indices", starts, op.shape(0))
-    if starts:
+    if starts and op.dialect != "mhlo":  # old MHLO mixed them
         op.common_element("start indices", range(first, len(op.operands)))
 
 

@@ -126,7 +126,8 @@ class TypeClass:
 
     def __str__(self) -> str:
         elements = [_NOUNS[kind] for kind in self.kinds if kind in _NOUNS]
-        choices = [f"a {kind}" for kind in self.kinds if kind in ("token", "tuple")]
+        others = {"token": "a token", "tuple": "a tuple of types that HLO has"}
+        choices = [others[kind] for kind in self.kinds if kind in others]
         if elements:
             rank = "" if self.rank is None else f"rank-{self.rank} "
             static = "static " if self.is_static else ""
