@@ -21,6 +21,13 @@ EXPECTED = {
     "gelu_e": ("gelu", {"approximate": False}),
     "gelu_e_bf": ("gelu", {"approximate": False}),
     "gelu_hand2_bf": ("gelu", {"approximate": True}),
+    "gelu_e_f16": ("gelu", {"approximate": False}),
+    "gelu_e_f64": ("gelu", {"approximate": False}),
+    "gelu_fast": ("gelu", {"approximate": True}),
+    "sm_where_bf": ("softmax", {"dimensions": [2], "operands": ["x", "mask"]}),
+    "ln_ax2": ("layer_norm", {**AFFINE, "dimensions": [1, 2]}),
+    "ln_scaled_first": ("layer_norm", AFFINE),
+    "ln_nf_bf": ("layer_norm", AFFINE),
     "softmax1_bf": ("softmax", {"dimensions": [1]}),
     "ln_hand": ("layer_norm", {**AFFINE, "epsilon": pytest.approx(1e-5)}),
     "ln_slow": ("layer_norm", {**AFFINE, "epsilon": pytest.approx(1e-6)}),
@@ -95,6 +102,10 @@ SQUARE_SOFTMAX = """func.func @main(%x: tensor<4x4xf32>) -> (tensor<4x4xf32>, te
 )
 def test_a_near_miss_changes_nothing(text):
     assert str(skerry.run(skerry.parse(text), "wrap-composites")) == str(skerry.parse(text))
+
+
+def test_a_layer_of_symbolic_shape_stays_so_that_xla_can_refine_it():
+    assert not composites(skerry.run(skerry.parse(WRITTEN["sym_gelu"]), "wrap-composites"))
 
 
 def test_copy_wraps_a_layer_whose_inner_values_are_needed():

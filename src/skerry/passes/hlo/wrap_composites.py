@@ -22,18 +22,20 @@ def wrap_composites(
 ) -> None:
     """Wrap each GELU, softmax, layer norm, RMS norm and attention in a `stablehlo.composite`.
 
-    It knows them as Flax and JAX write them, and all but GELU only at static shapes. The
-    decomposition holds the very ops that were found, so the numbers stay the same, and equal
-    decompositions are shared. A name is `prefix`, a dot, and one of these, which `only` can list:
+    It knows them as Flax and JAX write them. The decomposition holds the very ops that were found,
+    so the numbers stay the same, and equal decompositions are shared. A name is `prefix`, a dot,
+    and one of these, which `only` can list:
 
-    - `gelu` has the attribute `approximate`, and `softmax` has `dimensions`.
+    - `gelu` has the attribute `approximate`, and `softmax` has `dimensions`. A softmax with
+      `where=` takes that mask after `x`, and has `operands` to say so.
     - `layer_norm` and `rms_norm` have `dimensions`, `epsilon`, and `operands`, which names theirs:
-      `x`, and perhaps `scale` and `bias`.
+      `x`, and perhaps `scale` and `bias`, which have those dimensions or the last of them.
     - `attention` has `scale`; `operands`: `query`, `key`, `value`, and perhaps `bias` and `mask`;
       and `dimensions`, which spells their axes and those of the result as an einsum does.
 
     A layer whose inner values are needed elsewhere, as by a gradient, stays unless `copy` lets
-    them be computed twice. Calls of `jnp.where`, `var` and `clip` inside a layer are inlined.
+    them be computed twice. One of symbolic shape stays, since XLA cannot refine the shapes of a
+    composite. Calls of `jnp.where`, `var` and `clip` inside a layer are inlined.
     """
     for layer in only:
         if layer not in LAYERS:

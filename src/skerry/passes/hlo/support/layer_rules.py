@@ -43,6 +43,7 @@ def layer_rules(
         ("attention", layer_patterns.attention, _attention),
         ("layer_norm", layer_patterns.layer_norm, _norm),
         ("rms_norm", layer_patterns.rms_norm, _norm),
+        ("softmax", layer_patterns.masked_softmax, _softmax),
         ("softmax", layer_patterns.softmax, _softmax),
         ("gelu", layer_patterns.tanh_gelu, lambda match, x: _gelu(match, True)),
         ("gelu", layer_patterns.erf_gelu, lambda match, x: _gelu(match, False)),
@@ -51,14 +52,25 @@ def layer_rules(
 
 
 def _gelu(match: Match, is_approximate: bool) -> Attributes:
-    return {"approximate": is_approximate} if _converts_only_floats(match.ops) else None
+    type = match.root.result.type
+    is_static = isinstance(type, TensorType) and type.element_count is not None
+    is_gelu = is_static and _converts_only_floats(match.ops)
+    return {"approximate": is_approximate} if is_gelu else None
 
 
-def _softmax(match: Match, x: Value) -> Attributes:
+def _softmax(match: Match, x: Value, mask: Value | None = None) -> Attributes:
     axes = AxisLabels(match.ops)
     reduced = _reduced_axes(match, axes)
-    is_softmax = reduced and axes.knows(x)
-    return {"dimensions": _positions(axes.of_value(x), reduced)} if is_softmax else None
+    if not reduced or not axes.knows(x):
+        return None
+    attributes = {"dimensions": _positions(axes.of_value(x), reduced)}
+    if mask is None:
+        return attributes
+    if not axes.knows(mask):
+        return None
+    pairs = zip(axes.of_value(mask)[::-1], axes.of_value(x)[::-1], strict=False)
+    lines_up = all(own in (None, other) for own, other in pairs)
+    return {**attributes, "operands": ["x", "mask"]} if lines_up else None
 
 
 def _norm(
@@ -74,8 +86,9 @@ def _norm(
         return None
     own = [label for label in axes.of_value(x) if label in reduced]
     weights = {name: given for name, given in (("scale", scale), ("bias", bias)) if given}
-    if not all(_has_labels(axes, given, own) for given in weights.values()):
-        return None
+    for given in weights.values():
+        if not any(_has_labels(axes, given, own[first:]) for first in range(len(own))):
+            return None
     return {"dimensions": dimensions, "epsilon": float(epsilon), "operands": ["x", *weights]}
 
 
