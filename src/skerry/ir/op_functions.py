@@ -35,7 +35,7 @@ class Arguments:
         self.attributes: dict[str, Any] = dict(attributes or {})
         self.regions: list[Any] = []
         self.stated: dict[str, Any] = {}
-        self.result_types = (
+        self.result_types: Any = (
             [result_types] if isinstance(result_types, (Type, str)) else result_types
         )
         self.missing: list[str] = []

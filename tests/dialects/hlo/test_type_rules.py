@@ -127,6 +127,18 @@ def test_a_result_that_operands_leave_open_is_not_inferred_but_completed():
         ("%a: tensor<2x!quant.uniform<i8:f32, 0.0>>", "", "scale or zero point out of range"),
         ("%a: tensor<2x!quant.uniform<i64:f32, 1.0>>", "", "has a width"),
         ("%a: tuple<tensor<?xf32, #stablehlo.bounds<3, 4>>>", "", "bound"),
+        (
+            "%t: !stablehlo.token",
+            '"stablehlo.recv"(%t) {channel_handle = #stablehlo.channel_handle<handle = 1, type = 1>,'
+            " source_target_pairs = array<i64: 1>} : (!stablehlo.token) -> !stablehlo.token",
+            "source_target_pairs to be a tensor of i64",
+        ),
+        (
+            "%a: tensor<f32>",
+            "stablehlo.custom_call @f(%a) {output_operand_aliases = [#stablehlo.output_operand_alias"
+            "<output_tuple_indices = [0], operand_index = 0>]} : (tensor<f32>) -> ()",
+            "aliases element 0 of tuple<>",
+        ),
         ("%a: !stablehlo.tokn", "", "unknown type"),
         ("%a: tensor<2xf32>", GATHER.format("@nowhere"), "mesh @nowhere, which is not defined"),
         ("%a: tensor<2xf32>", GATHER.format('"x"'), "needs a mesh or its symbol"),

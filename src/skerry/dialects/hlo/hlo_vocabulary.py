@@ -192,8 +192,9 @@ def _among_numbers(builder: Builder, record: OpRecord, item: Any, given: Operand
     predicates = [other for parameter, other in given if parameter.detail == "predicate"]
     shape = getattr(getattr(predicates[0], "type", None), "shape", None) if predicates else None
     functions = builder.mhlo if record.dialect == "mhlo" else builder.stablehlo
-    is_filled = shape and None not in shape and isinstance(item, (int, float))
-    return functions.constant(item, shape=shape if is_filled else None)
+    if shape and None not in shape and isinstance(item, (int, float)):
+        return functions.constant(item, shape=shape)
+    return functions.constant(item)
 
 
 def _constant(

@@ -9,9 +9,11 @@ from skerry.dialects.hlo.rules.type_classes import awaited_types, check_types
 from skerry.dialects.hlo.rules.typed_op import OldFormError, TypedOp, ranked_shape, rule
 from skerry.ir.attributes import ArrayAttr, IntegerAttr, StringAttr
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.elements import DenseAttr
 from skerry.ir.types import (
     I1,
     I32,
+    I64,
     TensorType,
     TupleType,
     Type,
@@ -158,6 +160,9 @@ def _recv(op: TypedOp) -> list[Type]:
 
 def _check_channel(op: TypedOp, host_type: int) -> None:
     """Channels of type 1 join devices. Types 2 and 3 lead to and from the host."""
+    pairs = op.attrs.get("source_target_pairs")
+    if pairs is not None and not (isinstance(pairs, DenseAttr) and pairs.type.element is I64):
+        raise Error(f"needs source_target_pairs to be a tensor of i64, but has {clip(pairs.text)}")
     wanted = host_type if op.integer("is_host_transfer") else 1
     found = op.struct("channel_handle", "channel_handle")["type"]
     if found != wanted:

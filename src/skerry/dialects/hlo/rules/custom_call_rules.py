@@ -38,7 +38,7 @@ def _custom_call(op: TypedOp) -> list[Type]:
         for alias in (listed.elements if isinstance(listed, ArrayAttr) else ())
     ]
     target = op.attrs["call_target_name"].text.strip('"')
-    for alias in aliases if results else ():
+    for alias in aliases:
         _check_alias(alias, op.operands, whole)
     if target in _BUFFER_CALLS:
         _check_buffer_call(target, op.operands, results)
