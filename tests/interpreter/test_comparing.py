@@ -8,7 +8,7 @@ import skerry
 from skerry.frameworks import client, extras
 from skerry.interpreter.comparing import compare_numbers
 
-T = "tensor<64xf32>"
+T, SQUARE = "tensor<64xf32>", "tensor<8x8xf32>"
 
 
 def program(*lines, type=T):
@@ -16,7 +16,11 @@ def program(*lines, type=T):
     body = []
     for line in lines:
         name, _, op, *operands = line.split()
-        if operands:
+        if op == "transpose":
+            body.append(
+                f"%{name} = stablehlo.{op} %{operands[0]}, dims = [1, 0] : ({type}) -> {type}"
+            )
+        elif operands:
             body.append(f"%{name} = stablehlo.{op} %{', %'.join(operands)} : {type}")
         else:
             body.append(f"%{name} = stablehlo.constant dense<{op}> : {type}")
@@ -50,6 +54,30 @@ def test_cancellation_is_no_difference_and_does_not_take_the_blame_for_one():
     found = compare_numbers(program(*factored, *rest), program(*expanded, *wrong))
     assert found.divergence.before.op.name == "stablehlo.tanh"
     assert found.divergence.after.op.name == "stablehlo.sine"
+
+
+@pytest.mark.jax
+def test_another_layout_is_not_blamed_unless_it_is_the_fault():
+    def divergence(before, after):
+        return compare_numbers(*(program(*p, type=SQUARE) for p in (before, after))).divergence
+
+    found = divergence(
+        ["t = tanh x", "r = sine t"],
+        ["a = transpose x", "t = tanh a", "c = cosine t", "r = transpose c"],
+    )
+    names = [value.op.name for value in (found.after, found.agreed, found.reordered)]
+    assert names == ["stablehlo.cosine", "stablehlo.tanh", "stablehlo.transpose"]
+    rest = ["t = tanh a", "r = add t y"]
+    found = divergence(["a = negate x", *rest], ["n = negate x", "a = transpose n", *rest])
+    assert (found.after.op.name, found.reordered) == ("stablehlo.transpose", None)
+
+
+@pytest.mark.jax
+def test_an_added_op_is_measured_against_its_operand():
+    scaled = program("c = 1.01", "t = tanh x", "s = multiply t c", "r = add s y")
+    found = compare_numbers(program("t = tanh x", "r = add t y"), scaled).divergence
+    assert found.after.op.name == "stablehlo.multiply"
+    assert found.error.relative == pytest.approx(0.01 / 1.01, rel=1e-3)
 
 
 @pytest.mark.jax

@@ -108,6 +108,15 @@ def test_one_module_of_each_kind():
     assert not skerry.check(program("tf.Tanh"), program("stablehlo.sine"), execute=True)
 
 
+def test_a_captured_table_is_refused():
+    import tensorflow as tf
+
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2]), -1)
+    function = tf.function(table.lookup).get_concrete_function(tf.TensorSpec([], tf.int32))
+    with pytest.raises(skerry.Error, match=r"argument 1.*stays in the process that made it"):
+        skerry.execute(skerry.load(function), 1)
+
+
 def test_a_concrete_function_updates_the_variables_that_it_captured():
     import tensorflow as tf
 

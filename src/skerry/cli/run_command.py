@@ -13,8 +13,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-import numpy as np
-
 from skerry.cli.arguments import add_input, count
 from skerry.cli.folder_runs import FolderRun, add_runner_arguments
 from skerry.cli.terminal import load_input, progress, show
@@ -24,7 +22,7 @@ from skerry.interpreter.execution import Entry, Outcome
 from skerry.interpreter.nan_search import NanSearch
 from skerry.interpreter.npz import in_order, read_npz, write_npz
 from skerry.interpreter.numerics import range_text, type_text
-from skerry.interpreter.runtime import Array, leaves
+from skerry.interpreter.runtime import Array
 from skerry.interpreter.seeded_inputs import SeededInputs
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic
@@ -118,11 +116,8 @@ def _inputs(entry: Entry, arguments: argparse.Namespace) -> list[Array]:
 
 def _outputs(entry: Entry, outcome: Outcome) -> list[tuple[str, str, Array]]:
     """The key in a file, the label in a table, and the value of each result and variable."""
-    outputs = []
-    for index, value in enumerate(v for v in leaves(outcome.results) if v is not None):
-        if not isinstance(value, np.ndarray):
-            raise entry.function.error(f"gives a value without an array as result {index}")
-        outputs.append((f"arr_{index}", f"result {index}", value))
+    arrays = entry.result_arrays(outcome)
+    outputs = [(f"arr_{index}", f"result {index}", array) for index, array in enumerate(arrays)]
     for place, value in outcome.variables.items():
         outputs.append((f"variable_{place}", f"variable in {entry.parameters[place].label}", value))
     return outputs

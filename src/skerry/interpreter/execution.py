@@ -28,6 +28,7 @@ from skerry.interpreter.runtime import (
     Variable,
     array_dtype,
     first_replica,
+    leaves,
     regrouped,
 )
 from skerry.interpreter.tasks import Group, finish, side_by_side
@@ -146,6 +147,14 @@ class Entry:
             {place: v.value for place, v in variables.items() if v.value is not None},
             {name: v.value for name, v in named.items() if v.value is not None},
         )
+
+    def result_arrays(self, outcome: Outcome) -> list[Array]:
+        """The leaves of the results, without tokens."""
+        values = [value for value in leaves(outcome.results) if value is not None]
+        for index, value in enumerate(values):
+            if not isinstance(value, np.ndarray):
+                raise self.function.error(f"gives a value without an array as result {index}")
+        return values
 
     def _results(self, arguments: list[list[Any]]) -> list[list[Any]]:
         evaluator, function = self.evaluator, self.function

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from skerry.interpreter.numerics import is_numpys
 from skerry.interpreter.parameters import Parameter, require_count
 from skerry.interpreter.runtime import Array
 from skerry.ir.core import Operation
@@ -96,6 +97,4 @@ def _read_array(data: bytes) -> Array:
 def _storable(array: Array) -> Array:
     if array.dtype == object:
         return array.astype(bytes)
-    # A dtype that came from a worker is a copy, which does not count as built in.
-    is_numpys = np.dtype(array.dtype.type).isbuiltin == 1
-    return array if is_numpys else array.view(f"V{array.itemsize}")
+    return array if is_numpys(array.dtype) else array.view(f"V{array.itemsize}")

@@ -24,6 +24,12 @@ def is_inexact(dtype: np.dtype[Any]) -> bool:
     return float_info(dtype) is not None
 
 
+def is_numpys(dtype: np.dtype[Any]) -> bool:
+    """Whether NumPy has `dtype` without ml_dtypes."""
+    # A dtype that came from a worker is a copy, which does not count as built in.
+    return np.dtype(dtype.type).isbuiltin == 1
+
+
 def epsilon(dtype: np.dtype[Any]) -> float:
     return float(float_info(dtype).eps) if is_inexact(dtype) else 0.0
 

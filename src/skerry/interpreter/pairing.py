@@ -11,7 +11,7 @@ from skerry.frameworks.entry_choice import entry_function
 from skerry.interpreter.execution import Entry, Outcome
 from skerry.interpreter.numerics import converted, epsilon, is_inexact
 from skerry.interpreter.parameters import Parameter, fitted
-from skerry.interpreter.runtime import Array, array_dtype, leaves
+from skerry.interpreter.runtime import Array, array_dtype
 from skerry.interpreter.tolerances import coarser
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
@@ -99,11 +99,7 @@ def precision_of(before: Entry, after: Entry) -> float:
 
 def outputs_of(entry: Entry, outcome: Outcome) -> dict[str, Array]:
     """All that a run leaves behind, by what to call it."""
-    outputs = {}
-    for index, value in enumerate(v for v in leaves(outcome.results) if v is not None):
-        if not isinstance(value, np.ndarray):
-            raise entry.function.error(f"gives a value without an array as result {index}")
-        outputs[f"result {index}"] = value
+    outputs = {f"result {i}": array for i, array in enumerate(entry.result_arrays(outcome))}
     for place, value in outcome.variables.items():
         outputs[f"the variable in argument {place}"] = value
     return outputs | {f"the state '{name}'": value for name, value in outcome.state.items()}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skerry.frameworks.conventions import is_token
-from skerry.interpreter.numerics import converted, is_inexact, type_text, widened
+from skerry.interpreter.numerics import converted, is_inexact, is_numpys, type_text, widened
 from skerry.interpreter.runtime import Array, array_dtype
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
@@ -87,6 +87,11 @@ def parameters_of(function: Operation, tables: SymbolTables) -> list[Parameter]:
 
 def fitted(function: Operation, parameter: Parameter, value: Any, replicas: int = 1) -> Array:
     """`value` as an array for `parameter`. It may have a first dimension for the `replicas`."""
+    if getattr(getattr(value, "dtype", None), "name", "") in ("resource", "variant"):
+        raise function.error(
+            f"cannot take {parameter.label}: a table or a handle stays in the process that made "
+            "it; use `to_callable`, or run the SavedModel"
+        )
     try:
         array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
     except (ValueError, TypeError) as error:
@@ -115,7 +120,7 @@ def require_count(function: Operation, parameters: Sequence[Parameter], given: i
 
 def _with_dtype(array: Array, dtype: np.dtype[Any], is_literal: bool) -> Array:
     """`array` in `dtype` where that is plainly what is meant, and otherwise as it is."""
-    is_foreign = dtype.isbuiltin != 1
+    is_foreign = not is_numpys(dtype)
     if array.dtype.type is np.void:
         # A .npz file keeps only the size of a type that NumPy itself lacks.
         return array.view(dtype) if is_foreign and array.itemsize == dtype.itemsize else array

@@ -106,12 +106,17 @@ class Mismatch:
     absolute: float
     relative: float
 
-    def __str__(self) -> str:
-        where = f"in {self.count:,} of {self.size:,} elements, most at {list(self.index)}"
-        text = f"{where if self.index else 'in value'}: {self.before} becomes {self.after}"
+    @property
+    def change(self) -> str:
+        """What happens to the element that differs most."""
+        text = f"{self.before} becomes {self.after}"
         if math.isfinite(self.absolute):
             text += f" (error {self.absolute:.3g}, or {self.relative:.3g} of the largest value)"
         return text
+
+    def __str__(self) -> str:
+        where = f"in {self.count:,} of {self.size:,} elements, most at {list(self.index)}"
+        return f"{where if self.index else 'in value'}: {self.change}"
 
 
 def coarser(first: np.dtype[Any], second: np.dtype[Any]) -> np.dtype[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, Difference, Verdict
 from skerry.interpreter.comparing import Comparison, compare_numbers
-from skerry.interpreter.first_divergence import Computed, Divergence
+from skerry.interpreter.first_divergence import Computed
 from skerry.interpreter.pairing import entry_functions
 from skerry.interpreter.places import details_of, place_of
 from skerry.ir.core import Module
@@ -40,11 +40,10 @@ def _story(comparison: Comparison) -> list[str]:
         return []
     lines = _described("first op to diverge", found.after or found.before)
     if found.error is not None:
-        lines.append(f"  {_figures(found)}")
-    return lines + (
-        _described("last op to agree", found.agreed)
-        or ["no op agrees before it: only the arguments do"]
-    )
+        lines.append(f"  {found.error.change}")
+    agreed = _described("last op to agree", found.agreed)
+    lines += agreed or ["no op agrees before it: only the arguments do"]
+    return lines + _described("first op whose elements are in another order", found.reordered)
 
 
 def _described(role: str, value: Computed | None) -> list[str]:
@@ -52,12 +51,3 @@ def _described(role: str, value: Computed | None) -> list[str]:
         return []
     details = details_of(value.op, value.context)
     return [f"{role}: {place_of(value.op)}", *(f"  {line}" for line in details)]
-
-
-def _figures(found: Divergence) -> str:
-    error = found.error
-    assert error is not None
-    return (
-        f"{error.before} becomes {error.after}: error {error.absolute:.3g}, "
-        f"or {error.relative:.3g} of its largest value"
-    )
