@@ -78,6 +78,13 @@ def test_inner_values_that_are_needed_elsewhere_stay_if_the_rule_may_copy():
     assert (count(module, "chlo.erf"), count(module, "stablehlo.multiply")) == (1, 0)
 
 
+def test_a_maximum_commutes_in_every_dialect():
+    for write in (lambda b: b.tf.Maximum, lambda b: b.chlo.broadcast_maximum):
+        module = program(lambda b, x, y, write=write: write(b)(0, x))
+        rule = Rule(lambda b, x, write=write: write(b)(x, 0), lambda b, x: x)
+        assert apply_patterns(module, rule) == 1
+
+
 def test_subtraction_does_not_commute():
     module = program(lambda b, x, y: b.stablehlo.subtract(0, x))
     assert apply_patterns(module, Rule(lambda b, x: x - 0, lambda b, x: x)) == 0

@@ -69,7 +69,7 @@ def may_give_splat(op: Operation) -> bool:
     if meaning in _ARITHMETIC:
         type = op.results[0].type
         return isinstance(type, TensorType) and type.shape == ()
-    return meaning != "" or op.record.has(CONSTANT)
+    return meaning in _MOVES or meaning in ("constant", "convert") or op.record.has(CONSTANT)
 
 
 def _stated(attribute: Attribute | None) -> Splat | None:

@@ -54,9 +54,9 @@ class Vocabulary:
 
     meanings: ClassVar[Mapping[str, str]] = {}
     """For ops by their short names: "add", "subtract", "multiply", "divide", "power", "negate",
-    "square", "sqrt", "rsqrt", "and", "or", "xor", "not", or what they do to the elements of their
-    first operand: "broadcast", "reshape", "transpose", "convert" or "copy". A "constant" fills the
-    shape of its operand with its attribute `value`."""
+    "square", "sqrt", "rsqrt", "maximum", "minimum", "and", "or", "xor", "not", or what they do to
+    the elements of their first operand: "broadcast", "reshape", "transpose", "convert" or "copy". A
+    "constant" fills the shape of its operand with its attribute `value`."""
 
     def op_names(self, dialect: str) -> list[str]:
         return []

@@ -14,7 +14,7 @@ from skerry.ir.vocabulary import meaning_of
 from skerry.rewrite.pattern_nodes import Either, Node, Number, OpNode, ResultOf, Through, Variable
 
 _Item = TypeVar("_Item")
-_COMMUTATIVE: Final = frozenset(["add", "multiply", "and", "or", "xor"])
+_COMMUTATIVE: Final = frozenset(["add", "multiply", "maximum", "minimum", "and", "or", "xor"])
 _DEEPEST_TWIN: Final = 4
 
 

@@ -32,7 +32,18 @@ from skerry.ir.types import (
 from skerry.ir.vocabulary import Operands, Parameter, Takes, Vocabulary
 from skerry.syntax.segments import OPERAND_SEGMENTS
 
-_BINARY: Final = ("add", "and", "divide", "multiply", "or", "power", "subtract", "xor")
+_BINARY: Final = (
+    "add",
+    "and",
+    "divide",
+    "maximum",
+    "minimum",
+    "multiply",
+    "or",
+    "power",
+    "subtract",
+    "xor",
+)
 
 
 class HloVocabulary(Vocabulary):

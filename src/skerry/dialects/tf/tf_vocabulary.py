@@ -60,7 +60,7 @@ class TfVocabulary(Vocabulary):
         **dict.fromkeys(("LogicalOr", "BitwiseOr"), "or"),
         **dict.fromkeys(("LogicalNot", "Invert"), "not"),
         **dict.fromkeys(("Reshape", "ExpandDims", "Squeeze"), "reshape"),
-        **{name: name.lower() for name in ("Rsqrt", "Sqrt", "Square", "Transpose")},
+        **{name: name.lower() for name in ("Maximum", "Minimum", "Rsqrt", "Sqrt", "Square")},
         "BitwiseXor": "xor",
         "BroadcastTo": "broadcast",
         "Cast": "convert",
@@ -69,6 +69,7 @@ class TfVocabulary(Vocabulary):
         "Neg": "negate",
         "Pow": "power",
         "Sub": "subtract",
+        "Transpose": "transpose",
     }
 
     def op_names(self, dialect: str) -> list[str]:
