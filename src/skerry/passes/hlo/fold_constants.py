@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 
 from skerry.analysis.captures import captured_values, with_descendants
 from skerry.analysis.effects import Effects
-from skerry.frameworks import client
+from skerry.frameworks.client import CrashError, RefusedError
+from skerry.frameworks.conventions import XlaProgram
+from skerry.frameworks.xla import run_in_worker
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr, ResourceAttr, dense_attr
 from skerry.ir.functions import create_function, create_return
 from skerry.ir.records import CONSTANT
+from skerry.ir.strings import to_bytes
 from skerry.ir.types import (
     ComplexType,
     FloatType,
@@ -27,8 +30,7 @@ from skerry.rewrite.rewriter import Rewriter
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 
-_RUN = "skerry.frameworks.jaxlib_side.executables:run"
-_REFUSALS = (client.RefusedError, client.CrashError)
+_REFUSALS = (RefusedError, CrashError)
 _MOVES = ("broadcast", "broadcast_in_dim", "reshape", "reverse", "slice", "transpose")
 _ELEMENTWISE = frozenset(
     """
@@ -193,8 +195,8 @@ def _evaluate(known: dict[Value, _Known], wanted: list[Value]) -> list[Any]:
     program.add_region(Region(Block()))
     type = function_type([], [value.type for value in results])
     program.body.append(create_function("main", type, Region(body)))
-    text = to_text(program, PrintOptions(generic=True))
-    return list(client.ask("jax", _RUN, text, 1, 1, False, [[]], task="fold constants on XLA")[0])
+    text = to_bytes(to_text(program, PrintOptions(generic=True)))
+    return run_in_worker(XlaProgram(text), [[]], "fold constants on XLA")[0]
 
 
 def _on_scalars(builder: Builder, op: Operation, operands: list[Value]) -> Value:
