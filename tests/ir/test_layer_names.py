@@ -40,3 +40,10 @@ def test_an_op_without_a_location_has_neither():
 def test_argument_names():
     module = skerry.parse("func.func @f(%a: i32 loc(\"w['b']\"), %b: i32) { return }")
     assert [argument_name(module.functions[0], index) for index in (0, 1)] == ["w['b']", None]
+
+
+def test_a_stack_that_shares_its_frames_is_not_unfolded():
+    aliases = [f"#l{n + 1} = loc(callsite(#l{n} at #l{n}))" for n in range(490)]
+    lines = ['#l0 = loc("jax/core.py":3:1)', *aliases, '"my.op"() : () -> () loc(#l490)']
+    (op,) = skerry.parse("\n".join(lines)).body.ops
+    assert (layer_name(op), source_line(op)) == (None, "jax/core.py:3")

@@ -55,6 +55,17 @@ def test_a_layer_may_have_commas_and_markup_in_its_name():
     assert "net/ij, jk/&lt;b&gt;&amp;" in graph_to_dot(Graph(module, True))
 
 
+def test_a_name_means_its_op_and_otherwise_all_inside_it():
+    module = skerry.parse("""func.func @main(%x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+      %one = stablehlo.constant dense<1.0> : tensor<f32> loc("net/Conv1")
+      %0 = stablehlo.sine %one : tensor<f32> loc("net/Conv1/convolution/read")
+      %1 = stablehlo.add %0, %x : tensor<f32> loc("net/Conv1/convolution")
+      return %0, %1 : tensor<f32>, tensor<f32> }""")
+    for name, results in (("Conv1/convolution", 1), ("net/Conv1/convolution", 1), ("net/Conv1", 2)):
+        main = extract(module, outputs=[name]).functions[0]
+        assert len(main.body.terminator.operands) == results, name
+
+
 RECURSIVE = """
 func.func @main() { call @a() : () -> ()  return }
 func.func private @a() { call @b() : () -> ()  call @a() : () -> ()  return }

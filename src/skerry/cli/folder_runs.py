@@ -10,8 +10,7 @@ from typing import Any
 
 from skerry.cli.terminal import show
 from skerry.interpreter.runtime import Step
-from skerry.ir.diagnostics import Diagnostic, Error
-from skerry.tools.excerpts import counted
+from skerry.ir.diagnostics import Diagnostic, Error, counted
 from skerry.tools.split.back_ends import BackEnd
 from skerry.tools.split.folders import MANIFEST, entries_of, read_manifest
 from skerry.tools.split.standalone import stitched

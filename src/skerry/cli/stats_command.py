@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from skerry.cli.arguments import add_input, positive_count
 from skerry.cli.terminal import load_input, uses_colour
-from skerry.ir.diagnostics import clip
-from skerry.tools.excerpts import counted, printable
+from skerry.ir.diagnostics import clip, counted
+from skerry.tools.excerpts import printable
 from skerry.tools.stats import FunctionStats, Stats, module_stats
 from skerry.tools.transfers import describe_transfers
 

@@ -66,6 +66,10 @@ def clip(text: str, width: int = 80) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
 def _excerpt(text: str, offset: int) -> str:
     """The line at `offset`, clipped around it, over a caret."""
     line_start = text.rfind("\n", 0, offset) + 1

@@ -27,7 +27,3 @@ def brief(attribute: Attribute, width: int) -> str:
     if attribute.bulky and isinstance(attribute, ElementsAttr):
         return clip(f"dense<...> : {attribute.type.text}", width)
     return "..." if attribute.bulky else clip(attribute.text, width)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

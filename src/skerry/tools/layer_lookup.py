@@ -8,6 +8,7 @@ from skerry.ir.core import Operation
 from skerry.ir.functions import is_function
 from skerry.ir.layer_names import layer_name
 from skerry.ir.nodes import is_island
+from skerry.ir.records import CONSTANT
 
 
 def ops_by_layer(root: Operation) -> dict[str, list[Operation]]:
@@ -31,7 +32,16 @@ def scopes_in(layers: Iterable[str]) -> list[str]:
 
 
 def _matching(layers: dict[str, list[Operation]], name: str) -> list[str]:
-    if name in layers:
-        return [name]
-    inside = [layer for layer in layers if layer.startswith(f"{name}/")]
-    return inside or [layer for layer in layers if f"/{name}/" in f"/{layer}/"]
+    """JAX gives the constants in a scope that scope's own name, so they do not stand for it."""
+    anywhere = [layer for layer in layers if f"/{name}/" in f"/{layer}/"]
+    inside = [layer for layer in anywhere if f"{layer}/".startswith(f"{name}/")] or anywhere
+    called = [
+        layer
+        for layer in inside
+        if f"/{layer}".endswith(f"/{name}") and not all(map(_is_constant, layers[layer]))
+    ]
+    return [name] if name in called else called or inside
+
+
+def _is_constant(op: Operation) -> bool:
+    return op.record.has(CONSTANT)

@@ -11,10 +11,10 @@ from typing import Any
 from skerry.checker.changes import ChangedSubgraph, changed_subgraphs
 from skerry.checker.verdict import Site
 from skerry.ir.core import Module, Operation
-from skerry.ir.diagnostics import clip
+from skerry.ir.diagnostics import clip, counted
 from skerry.ir.layer_names import layer_name
 from skerry.ir.records import CONSTANT
-from skerry.tools.excerpts import brief, counted, markup_text, printable
+from skerry.tools.excerpts import brief, markup_text, printable
 
 FORMAT_VERSION = 1
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import TypedDict
 
 from skerry.ir.core import Operation
+from skerry.ir.diagnostics import counted
 from skerry.ir.records import OpRecord
 from skerry.ir.types import TensorType, Type, leaf_types, storage_size
-from skerry.tools.excerpts import counted
 
 
 class Transfers(TypedDict):

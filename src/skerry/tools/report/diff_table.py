@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from skerry.ir.diagnostics import clip
-from skerry.tools.excerpts import counted, markup_text
+from skerry.ir.diagnostics import clip, counted
+from skerry.tools.excerpts import markup_text
 from skerry.tools.report.diff import Line, Row, op_name
 
 _CONTEXT = 2

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import NamedTuple
 
-from skerry.ir.diagnostics import clip
-from skerry.tools.excerpts import counted, markup_text
+from skerry.ir.diagnostics import clip, counted
+from skerry.tools.excerpts import markup_text
 
 _MOST_OPEN_CHARACTERS = 1_000_000
 _MOST_OP_NAMES = 40

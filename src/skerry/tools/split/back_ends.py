@@ -23,8 +23,8 @@ from skerry.interpreter.parameters import Parameter, fitted
 from skerry.interpreter.runtime import Array, Step, regrouped
 from skerry.interpreter.seeded_inputs import SeededInputs
 from skerry.ir.core import Module, Operation
-from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
-from skerry.tools.excerpts import counted, printable
+from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip, counted
+from skerry.tools.excerpts import printable
 from skerry.tools.split.folders import Json, digest
 from skerry.tools.split.recorded_arrays import arrays_of, load_arrays, save_arrays
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 
 from skerry.ir.core import Operation
-from skerry.ir.diagnostics import Error, clip
+from skerry.ir.diagnostics import Error, clip, counted
 from skerry.ir.elements import MOST_LISTED_ELEMENTS
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
-from skerry.tools.excerpts import counted, markup_text
+from skerry.tools.excerpts import markup_text
 from skerry.tools.view.graphviz import render
 from skerry.tools.view.picture import Graph
 

@@ -9,7 +9,7 @@ from typing import Final
 
 from skerry.analysis.costs import Cost, known_bytes
 from skerry.ir.core import Operation
-from skerry.ir.diagnostics import clip
+from skerry.ir.diagnostics import clip, counted
 from skerry.ir.layer_names import layer_name
 from skerry.ir.records import CONSTANT
 from skerry.ir.strings import quote
@@ -49,7 +49,7 @@ class Partition:
         return layers_of(self._ops)
 
     def __repr__(self) -> str:
-        return f"<Partition @{self.name} of {_counted(self.size, 'op')} for {self.target}>"
+        return f"<Partition @{self.name} of {counted(self.size, 'op')} for {self.target}>"
 
 
 class PartitionSummary:
@@ -71,7 +71,7 @@ class PartitionSummary:
 
     def __repr__(self) -> str:
         size = sum([partition.size for partition in self])
-        lines = [f"{_counted(len(self), 'partition')} with {_counted(size, 'op')}"]
+        lines = [f"{counted(len(self), 'partition')} with {counted(size, 'op')}"]
         if self.partitions:
             rows = [_row(partition) for partition in self.partitions[:_MOST_ROWS]]
             layers = "layers" if any(row[-1] for row in rows) else ""
@@ -79,7 +79,7 @@ class PartitionSummary:
         if len(self) > _MOST_ROWS:
             lines.append(f"  and {len(self) - _MOST_ROWS:,} more")
         if self.left_out:
-            total = _counted(self.left_out.total(), "op")
+            total = counted(self.left_out.total(), "op")
             lines.append(f"{total} left out: {_commonest(self.left_out)}")
         if self.missing:
             rows = [_missing_row(op) for op in self.missing[:_MOST_MISSING]]
@@ -126,7 +126,3 @@ def _table(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
 def _commonest(names: Counter[str]) -> str:
     listed = [f"{count:,} {name}" for name, count in names.most_common(_MOST_NAMES)]
     return ", ".join(listed + ["..."] * (len(names) > _MOST_NAMES))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
