@@ -301,6 +301,6 @@ def _check_convertible(call: Operation, source: Type, target: Type) -> None:
 def _main_dialect(function: Operation, root: Operation) -> Dialect:
     """The first dialect with a cast of its own in `function`, or else anywhere."""
     for op in [*function.descendants(), *root.descendants()]:
-        if dialect_of(op) is not STANDARD:
+        if dialect_of(op).cast != STANDARD.cast:
             return dialect_of(op)
     return STANDARD
