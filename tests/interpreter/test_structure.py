@@ -239,3 +239,26 @@ def test_checks(check, holds):
     else:
         with pytest.raises(skerry.Error, match="failed: 1 of 1 elements"):
             run(text, 1)
+
+
+def keyed_reduction(groups, size="%size", final="Id"):
+    return f"""func.func @main(%a: {F}, %b: {F}, %c: {F}, %d: {F}) -> ({F}, {F}, {F}, {F}) {{
+      %r:4 = tf_device.replicate([%a, %b, %c, %d] as %x: {F}) {{n = 4 : i32}} {{
+        %g = "tf.Const"() {{value = dense<{groups}> : tensor<2x2xi32>}} : () -> tensor<2x2xi32>
+        %three = "tf.Const"() {{value = dense<3> : {I}}} : () -> {I}
+        %size, %key = "tf.CollectiveAssignGroupV2"(%g, %three, %three) : (tensor<2x2xi32>, {I}, {I}) -> ({I}, {I})
+        %s = "tf.CollectiveReduceV2"(%x, {size}, %key, %three) {{merge_op = "Add", final_op = "{final}"}} : ({F}, {I}, {I}, {I}) -> {F}
+        tf_device.return %s : {F}
+      }}
+      return %r#0, %r#1, %r#2, %r#3 : {F}, {F}, {F}, {F}
+    }}"""
+
+
+def test_replicas_with_one_key_reduce_together():
+    groups, inputs = [[0, 2], [3, 1]], (1, 10, 3, 30)
+    assert run(keyed_reduction(groups), *inputs) == [4, 40, 4, 40]
+    assert run(keyed_reduction(groups, final="Div"), *inputs) == [2, 20, 2, 20]
+    with pytest.raises(skerry.Error, match="has a group of 3, but 2 replicas are in it"):
+        run(keyed_reduction(groups, size="%three"), *inputs)
+    with pytest.raises(skerry.Error, match="has no group for replica 3"):
+        run(keyed_reduction([[0, 2], [1, 1]]), *inputs)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
@@ -24,10 +25,12 @@ _REDUCTIONS: dict[str, Any] = {
 }
 
 
-def _in_all_replicas(step: Step, exchange: _Exchange) -> Task[list[Any]]:
+def _in_all_replicas(
+    step: Step, offer: Any, exchange: Callable[[Step, list[Any]], list[Array]]
+) -> Task[list[Any]]:
     group = step.context.group or Group(1)
     result = yield from group.meet(
-        step.op, step.context.replica, step.operands[0], lambda inputs: exchange(step, inputs)
+        step.op, step.context.replica, offer, lambda offers: exchange(step, offers)
     )
     return [np.asarray(result)]
 
@@ -40,22 +43,56 @@ def _in_groups(exchange: _Exchange) -> Callable[[Step], Task[list[Any]]]:
         groups = np.atleast_2d(assignment).tolist() if assignment.size else [replicas]
         if sorted(replica for group in groups for replica in group) != replicas:
             raise failure(step.op, f"has the groups {groups}, but runs in the replicas {replicas}")
-        results: dict[int, Array] = {}
-        for group in groups:
-            results.update(zip(group, exchange(step, [inputs[r] for r in group]), strict=True))
-        return [results[replica] for replica in replicas]
+        return _exchanged(step, exchange, groups, inputs)
 
-    return lambda step: _in_all_replicas(step, for_each_group)
+    return lambda step: _in_all_replicas(step, step.operands[0], for_each_group)
+
+
+def _by_key(exchange: _Exchange) -> Callable[[Step], Task[list[Any]]]:
+    """A collective whose second and third operands are the size and the key of a replica's group."""
+
+    def for_each_key(step: Step, offers: list[list[Array]]) -> list[Array]:
+        groups: dict[int, list[int]] = defaultdict(list)
+        for replica, (_, _, key) in enumerate(offers):
+            groups[key.item()].append(replica)
+        for _, size, key in offers:
+            found = len(groups[key.item()])
+            if size.item() != found:
+                raise failure(
+                    step.op, f"has a group of {size.item()}, but {found} replicas are in it"
+                )
+        return _exchanged(step, exchange, groups.values(), [offer[0] for offer in offers])
+
+    return lambda step: _in_all_replicas(step, step.operands[:3], for_each_key)
+
+
+def _exchanged(
+    step: Step, exchange: _Exchange, groups: Iterable[list[int]], inputs: list[Array]
+) -> list[Array]:
+    results: dict[int, Array] = {}
+    for group in groups:
+        results.update(zip(group, exchange(step, [inputs[r] for r in group]), strict=True))
+    return [results[replica] for replica in range(len(inputs))]
+
+
+def _assign_group(step: Step) -> list[Any]:
+    """As when XLA compiles this op, the replica's number stands for the device's index."""
+    assignment, _, base_key = step.operands
+    for row, group in enumerate(np.atleast_2d(assignment).tolist()):
+        if step.context.replica in group:
+            return [np.array(len(group), np.int32), np.array(base_key + row, np.int32)]
+    raise failure(step.op, f"has no group for replica {step.context.replica}")
 
 
 def _all_reduce(step: Step, inputs: list[Array]) -> list[Array]:
-    kind = step.op.string_attr("reduce_op") or "Add"
+    kind = step.op.string_attr("reduce_op") or step.op.string_attr("merge_op") or "Add"
     if kind not in _REDUCTIONS:
         raise step.op.error(f"cannot run: it has the unknown reduction '{kind}'")
     if len({array.shape for array in inputs}) > 1:
         raise failure(step.op, "gets different shapes from its replicas")
     total = reduce(_REDUCTIONS[kind], inputs)
-    mean = (total / len(inputs)).astype(total.dtype) if kind == "Mean" else total
+    is_mean = kind == "Mean" or step.op.string_attr("final_op") == "Div"
+    mean = (total / len(inputs)).astype(total.dtype) if is_mean else total
     return [mean] * len(inputs)
 
 
@@ -129,7 +166,9 @@ def _replica_number(dtype: type) -> Callable[[Step], list[Any]]:
 
 RULES: dict[str, Callable[[Step], Any]] = {
     "tf.AllToAll": _in_groups(_all_to_all),
-    "tf.CollectivePermute": lambda step: _in_all_replicas(step, _permute),
+    "tf.CollectivePermute": lambda step: _in_all_replicas(step, step.operands[0], _permute),
+    "tf.CollectiveAssignGroupV2": _assign_group,
+    "tf.CollectiveReduceV2": _by_key(_all_reduce),
     "tf.CrossReplicaSum": _in_groups(_all_reduce),
     "tf.XlaAllReduce": _in_groups(_all_reduce),
     "tf.XlaReduceScatter": _in_groups(_reduce_scatter),
