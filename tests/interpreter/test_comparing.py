@@ -57,6 +57,21 @@ def test_cancellation_is_no_difference_and_does_not_take_the_blame_for_one():
 
 
 @pytest.mark.jax
+@pytest.mark.parametrize(
+    "formula",
+    [
+        ["h = 0.5", "a = multiply x h", "t = tanh a", "b = multiply t h", "s = add b h"],
+        ["c = 1.0", "e = exponential x", "a = add c e", "b = divide c a", "s = subtract c b"],
+    ],
+)
+def test_saturation_is_rounding_unless_it_ends_in_an_infinity(formula):
+    assert compare_numbers(program("s = logistic x"), program(*formula)).status == "equivalent"
+    inputs = [np.linspace(-60, 0, 64, dtype="f")] * 2
+    logarithms = program("s = logistic x", "r = log s"), program(*formula, "r = log s")
+    assert compare_numbers(*logarithms, inputs=inputs).mismatch.after == "-inf"
+
+
+@pytest.mark.jax
 def test_another_layout_is_not_blamed_unless_it_is_the_fault():
     def divergence(before, after):
         return compare_numbers(*(program(*p, type=SQUARE) for p in (before, after))).divergence
@@ -124,6 +139,9 @@ def test_zeros_show_nothing_so_other_inputs_are_tried():
     product, total = program("r = multiply x y"), program("r = add x y")
     assert compare_numbers(product, total, inputs=zeros).status == "different"
     assert compare_numbers(product, total, inputs={"y": [2] * 64, "x": [2] * 64}).runs == 1
+    found = compare_numbers(product, product, inputs=zeros)
+    assert found.status == "equivalent"
+    assert "so seeded ones were tried" in found.notes[0]
     nothing = program("r = subtract x x")
     assert compare_numbers(nothing, nothing).status == "undecided"
 

@@ -28,13 +28,16 @@ from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array, Event
 from skerry.interpreter.seeded_inputs import RUNS_IN_A_ROUND, SeededInputs
 from skerry.interpreter.tasks import RunError, TripLimitError
-from skerry.interpreter.tolerances import Jitter, Mismatch
+from skerry.interpreter.tolerances import Jitter, Mismatch, Unsaturate
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 
 EQUIVALENT, DIFFERENT, UNDECIDED = "equivalent", "different", "undecided"
 
 _GIVEN = "on the given inputs"
+_NOTHING_SHOWN = (
+    "on the given inputs a result was all zero, NaN or rounding error, so seeded ones were tried"
+)
 _MOST_TRIPS = 2000
 _JITTERED_RUNS = 3
 _FEW_ELEMENTS, _FEW_OPS, _ROUNDS_FOR_FEW = 64, 200, 8
@@ -133,7 +136,12 @@ class _Pair:
                     return found
                 if trial.name == _GIVEN and all(self._shown[name] for name in self._filled):
                     break
-        return self._agreement(runs, failures, _GIVEN if trial.name == _GIVEN else f"(seed {seed})")
+        if trial.name == _GIVEN:
+            return self._agreement(runs, failures, _GIVEN)
+        found = self._agreement(runs, failures, f"(seed {seed})")
+        if inputs is not None:
+            found.notes.append(_NOTHING_SHOWN)
+        return found
 
     def _trials(
         self, parameters: list[Parameter], inputs: Inputs | None, seed: int
@@ -223,7 +231,25 @@ class _Pair:
                     noise[name].append(tolerances.distance(array, moved[name]))
                     measured = tolerances.noise_tolerance(noise[name], self._precision)
                     limits[name] = least[name] + measured
+        for side, plain in runs[:2] if self._precision else ():
+            if any(tolerances.mismatch(old[name], new[name], limits[name]) for name in old):
+                for name, lost in self._lost_to_saturation(side, trial, plain).items():
+                    limits[name] = limits[name] + tolerances.margin(self._precision) * lost
         return limits
+
+    def _lost_to_saturation(
+        self, side: Entry, trial: _Trial, plain: dict[str, Array]
+    ) -> dict[str, Array]:
+        """Only finite errors count: a formula that ends in `log(0)` is not just rounded."""
+        try:
+            moved = self._run(side, trial, Unsaturate(self._precision))
+        except Error:
+            return {}
+        return {
+            name: tolerances.magnitude(tolerances.distance(array, moved[name]))
+            for name, array in plain.items()
+            if name in moved and moved[name].shape == array.shape
+        }
 
     def _divergence(self, trial: _Trial, name: str) -> Divergence | None:
         recordings, results = [], []

@@ -49,7 +49,7 @@ def _in_groups(exchange: _Exchange) -> Callable[[Step], Task[list[Any]]]:
 
 
 def _by_key(exchange: _Exchange) -> Callable[[Step], Task[list[Any]]]:
-    """A collective whose second and third operands are the size and the key of a replica's group."""
+    """A collective whose second and third operands are the size and key of a replica's group."""
 
     def for_each_key(step: Step, offers: list[list[Array]]) -> list[Array]:
         groups: dict[int, list[int]] = defaultdict(list)

@@ -31,6 +31,8 @@ _EXACT_KINDS = """
 """
 _EXACT = frozenset(_EXACT_KINDS.split())
 """The commonest ops that only move or choose their operands' elements."""
+_SATURATING = frozenset({"erf", "erfc", "logistic", "sigmoid", "tanh"})
+_SUMS = frozenset({"add", "addv2", "sub", "subtract"})
 _SAMPLE = 8
 _FAR = 16
 _NARROW = 1e-4
@@ -78,6 +80,33 @@ class Jitter:
         # A value whose last digits are all zero, such as a count, was most likely not rounded.
         last_digits = np.uint64((1 << (float_info(array.dtype).nmant + 1) // 2) - 1)
         return np.where(((bits & last_digits) == 0) | ~np.isfinite(moved), array, moved)
+
+
+class Unsaturate:
+    """An observer that moves what only looks exact, and which `Jitter` therefore leaves alone.
+
+    A tanh that was rounded to -1 makes `1 + tanh(x)` zero, where another formula gives 1e-20.
+    """
+
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+
+    def __call__(self, event: Event) -> None:
+        kind = event.op.name.partition(".")[2].lower()
+        if kind not in _SATURATING and kind not in _SUMS:
+            return
+        (result,) = event.results
+        step = epsilon(result.dtype)
+        if not 0 < step <= self._limit:
+            return
+        size = magnitude(result)
+        if kind in _SUMS:
+            first, second = map(magnitude, event.operands)
+            is_rounded = (size == np.maximum(first, second)) & (np.minimum(first, second) > 0)
+        else:
+            is_rounded = size == (2 if kind == "erfc" else 1)
+        moved = converted(widened(result) * (1 - step), result.dtype)
+        event.results[0] = np.where(is_rounded, moved, result)
 
 
 def _is_computed(op: Operation, result: Array, operands: list[Array]) -> bool:
