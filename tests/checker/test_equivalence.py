@@ -82,6 +82,19 @@ MAPPED = function(
     more='func.func private @g(%a: !f) -> !f {\n%b = "tf.Neg"(%a) : (!f) -> !f\nreturn %b : !f\n}',
 )
 CONSTANT = '%z = "tf.Const"() {device = "", value = dense<0.0> : tensor<f32>} : () -> !f'
+NAMED = '"x.write"(%x) {sym_name = "a"} : (!f) -> ()'
+END = '"x.end"() : () -> ()'
+REPLICATE = "tf_device.replicate([%v, %w] as %h: !r) {n = 2 : i32} {"
+REPLICA_ID = '%i = "tf.XlaReplicaId"() : () -> !i'
+PER_REPLICA = (
+    '%n = "tf.Cast"(%i) : (!i) -> !f\n"tf.AssignVariableOp"(%h, %n) : (!r, !f) -> ()\n'
+    "tf_device.return\n}"
+)
+
+
+def unknown(*lines):
+    return function('"x.op"() ({', *lines, "}) : () -> ()")
+
 
 EDITS = {
     "a bit of a constant": (function(CONSTANT), "<0.0>", "<-0.0>", "attribute 'value'"),
@@ -102,6 +115,13 @@ EDITS = {
     "a global": ("ml_program.global private @g(dense<1> : tensor<i32>) : tensor<i32>", "<1>", "<2>", "in @g"),
     "an op outside functions": ("%c = arith.constant 1 : i32", "1 :", "2 :", "attribute 'value'"),
     "a private function that nothing calls": (MAPPED.replace("{f = @g}", ""), "tf.Neg", "tf.Abs", "in @g"),
+    "an effect with a symbol's name": (function(NAMED), NAMED, "", "an effect is lost"),
+    "a bare terminator's attribute": ("func.func @f() {\nreturn {a = 1}\n}", "a = 1", "a = 2", "attribute 'a'"),
+    "an unknown op's block argument": (unknown("^bb0(%a: f32):", END), "%a: f32", "%a: i32", "other arguments"),
+    "an unknown op's second block": (unknown(END, '^bb1:\n"x.a"() : () -> ()'), "x.a", "x.b", "'x.b'"),
+    "an unknown op's last value": (unknown('%a = "tf.Neg"(%x) : (!f) -> !f'), "Neg", "Abs", "'tf.Abs'"),
+    "a function in an unknown op": (unknown(f"func.func @g() {{\n{END}\n}}"), "x.end", "x.b", "'x.b'"),
+    "a replica's number": (function(REPLICATE, REPLICA_ID, PER_REPLICA), f"{REPLICATE}\n{REPLICA_ID}", f"{REPLICA_ID}\n{REPLICATE}", "ran in 2 replicas"),
     "a terminator": ('func.func @f() {\n"x.stop"() : () -> ()\n}', "stop", "go", "'x.stop' is replaced by 'x.go'"),
 }  # fmt: skip
 
@@ -274,6 +294,10 @@ def test_a_check_that_compares_nothing_is_undecided():
     assert verdict(private, private.replace("@f", "@g")).status == "undecided"
     unused = f'{TYPES}func.func @f(%x: !f) {{\n%y = "tf.Relu"(%x) : (!f) -> !f\nreturn\n}}'
     assert verdict(unused, unused.replace("Relu", "Tanh")).status == "undecided"
+    beside = unused + "\nfunc.func @g(%x: !f) -> !f {\nreturn %x : !f\n}"
+    assert verdict(beside, beside.replace("Relu", "Tanh")).status == "undecided"
+    two = unused.replace("%x: !f", "%x: !f, %w: !f")
+    assert verdict(two, two.replace("(%x)", "(%w)")).status == "undecided"
 
 
 def test_a_long_signature_shows_the_part_that_differs():

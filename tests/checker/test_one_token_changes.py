@@ -53,7 +53,7 @@ def change_attribute(op, rng):
 
 def add_attribute(op, rng):
     op.set_attr("_added", StringAttr("x"))
-    return op.name in MARKERS or (op.is_terminator and not op.operands)
+    return op.name in MARKERS or op.name in ("tf_executor.yield", "tf_executor.fetch")
 
 
 def change_symbol(op, rng):

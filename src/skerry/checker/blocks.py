@@ -9,6 +9,7 @@ from skerry.checker.state import in_order
 from skerry.checker.terms import Kind, Task
 from skerry.ir.core import Block, Operation, Region
 from skerry.ir.functions import is_jump
+from skerry.ir.records import UNREGISTERED
 from skerry.ir.types import leaf_types
 
 if TYPE_CHECKING:
@@ -20,6 +21,11 @@ _FOLLOWED: Final = ("cf.br", "cf.cond_br", "cf.switch")
 
 def run_blocks(translator: Translator, region: Region, arguments: list[int]) -> Task:
     order = _reverse_postorder(region.blocks[0])
+    owner = region.parent
+    if owner is not None and owner.record.has(UNREGISTERED):
+        # Such an op may start at any of its blocks.
+        unreached = [block for block in region.blocks if block not in order]
+        return _in_place(translator, order + unreached, arguments)
     paths: dict[Block, int] = {}
     for block in reversed(order):
         # A successor that has no count yet closes a cycle.

@@ -72,10 +72,15 @@ class Comparison:
         return is_unchanged and not run.results and not self._entry.is_open
 
     def has_new_ops(self) -> bool:
-        keys = self._terms.keys
-        olds = {keys[term][0] for term in self.before.origins}
-        news = [term for term in self.after.origins if keys[term][0] not in olds]
-        return any(self._terms.kind(term) is Kind.OP for term in news)
+        """Whether the second run computes a value, used or not, that the first does not."""
+        terms, prover = self._terms, self._twin_prover
+        olds = [term for term in self.before.origins if term not in self.after.origins]
+        for new in self.after.origins:
+            if new not in self.before.origins and terms.kind(new) in (Kind.OP, Kind.CONSTANT):
+                twins = [old for old in olds if prover.have_same_label(old, new)]
+                if not any(prover.prove([(old, new)]) for old in twins):
+                    return True
+        return False
 
     def changes(self) -> list[Change]:
         return [] if self._is_proved else self._align().changes

@@ -92,8 +92,6 @@ class _Check:
         self._modules = (before, after)
         self._world = World(before, after)
         self._tester = Tester(self._world, seed, test)
-        self._sees_something = False
-        self._has_unseen_ops = False
         self._doubts: list[str] = []
         self._notes: list[str] = []
         names = ("functions", "sampled_functions", "paths", "branches", "branches_taken", "loops")
@@ -123,15 +121,12 @@ class _Check:
             return Verdict(
                 UNDECIDED, "the modules have nothing in common to compare", coverage, notes
             )
-        if self._has_unseen_ops and not self._sees_something:
-            summary = "ops have changed, but no function has a result or an effect to compare"
-            return Verdict(UNDECIDED, summary, coverage, notes)
         functions = counted(coverage["functions"], "function")
         if not tested:
             summary = f"proved for {functions}, on every path and for any number of trips"
             return Verdict(EQUIVALENT, summary, coverage, notes, None, PROVED)
         if self._tester.guessed_shapes:
-            notes.append("sizes that the types leave open were tested with two values")
+            notes.append("sizes that the types leave open were tested with a few values")
         summary = (
             f"tested on {counted(tested, 'subgraph')} whose arithmetic differs, "
             f"and proved for the rest of {functions}"
@@ -154,9 +149,10 @@ class _Check:
                 difference.function = entry.name
                 self._notes += comparison.notes
                 return difference
-            is_blind = comparison.sees_nothing()
-            self._sees_something = self._sees_something or not is_blind
-            self._has_unseen_ops = self._has_unseen_ops or (is_blind and comparison.has_new_ops())
+            if comparison.sees_nothing() and comparison.has_new_ops():
+                self._doubts.append(
+                    f"ops have changed in {entry.name}, which has no result or effect to compare"
+                )
             # One symbolic run of each function covers all its branches.
             run = comparison.before
             for name, count in (("functions", 1), ("paths", 1), ("loops", run.loops)):

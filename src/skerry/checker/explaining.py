@@ -58,6 +58,8 @@ class Explainer:
             return f"result {label.detail} of {self.describe(self._terms.children(term)[0], side)}"
         if label.kind is Kind.PART:
             return f"what {label.detail.name} held before"
+        if label.name == "after the loop":
+            return "what a loop leaves"
         if label.kind is Kind.CONSTANT:
             return show(dict(label.detail).get("value"))
         if label.kind is Kind.MARKED:
@@ -69,7 +71,7 @@ class Explainer:
         if label.name == "identity":
             return "the op's own state or input" if side == 0 else "another op's"
         if label.name == "body":
-            return "a body" if side == 0 else "one with other effects"
+            return "a body" if side == 0 else "one with other arguments, results or effects"
         if label.kind is Kind.CARRIED:
             return "a value that a loop carries"
         return f"{label.name} {label.detail}" if isinstance(label.detail, int) else label.name
@@ -82,6 +84,8 @@ class Explainer:
             "on each trip",
         ):
             inner = terms.children(term)[-1]
+            while terms.kind(term) is terms.kind(inner) is Kind.PART:
+                inner = terms.children(inner)[0]
             if terms.kind(term) is Kind.PART and terms.kind(inner) is not Kind.EFFECT:
                 break
             term = inner
@@ -132,11 +136,13 @@ class Explainer:
         if change.resource is None:
             self.is_about_order = Kind.PART in (self._terms.kind(before), self._terms.kind(after))
             return None
-        message = (
-            f"an effect differs: {change.resource.name} is left with "
-            f"{self.describe(after, 1)} and not with {self.describe(before, 0)}"
-        )
+        new, old = self._contents(after, 1), self._contents(before, 0)
+        message = f"an effect differs: {change.resource.name} is left with {new} and not with {old}"
         return Difference(message, ops[0], ops[1])
+
+    def _contents(self, term: int, side: int) -> str:
+        text = self.describe(term, side)
+        return f"what {text} leaves" if self._terms.kind(term) is Kind.EFFECT else text
 
     def _read(self, change: Change, before: int, after: int) -> Difference | None:
         """A value that one program finds in a variable, where the other finds what a store left."""

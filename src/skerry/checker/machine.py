@@ -170,7 +170,10 @@ class Machine:
                 meaning.label = self.terms.label(Kind.CONSTANT, "constant", detail)
             else:
                 placement = self.placed(meaning)
-                meaning.label = self.terms.label(Kind.OP, name, detail, placement.key(), types)
+                where: tuple[object, ...] = placement.key()
+                if meaning.knows_replica:
+                    where = (*where, placement.replicas)
+                meaning.label = self.terms.label(Kind.OP, name, detail, where, types)
                 self.terms.labels[meaning.label].commutes = meaning.commutes
             meaning.label_placement = self.placement
         return meaning.label

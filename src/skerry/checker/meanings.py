@@ -142,6 +142,9 @@ class Meaning:
             and len(op.results) == 1
             and not (self.reads_references or self.has_tuples or self.owns_state or self.optional)
         )
+        self.may_declare = is_declaration(op)
+        # With no input to tell replicas apart, such an op may give each its own number.
+        self.knows_replica = self.effects == () and not op.operands and not op.name.endswith("iota")
         self.label = 0
         self.label_placement: Placement | None = None
 
@@ -181,6 +184,7 @@ class Meanings:
 
 
 def is_declaration(op: Operation) -> bool:
+    """Directly in a module, such an op is compared by its name. Elsewhere it runs like any."""
     return not op.results and ("sym_name" in op.attrs or op.name == "builtin.module")
 
 
@@ -196,7 +200,7 @@ def _action(
     if op.is_terminator:
         return Action.END
     if is_declaration(op):
-        return Action.NOTHING
+        return Action.OPAQUE
     named = _NAMED.get(op.name)
     if named is not None and named[1] in (None, len(op.operands)):
         is_whole = named[0] is not Action.REPLICATED_INPUT or len(op.operands) > 0
@@ -289,7 +293,7 @@ def _take_optional(op: Operation, name: str, attributes: dict[str, object]) -> S
         return (("layout", layout),) if layout else ()
     if not _is_composite(op):
         return ()
-    own = [(key, attributes.pop(key, None)) for key in ("name", "composite_attributes", "version")]
+    own = [attributes.pop(key, None) for key in ("name", "composite_attributes", "version")]
     return (("composite", tuple(own)),)
 
 

@@ -50,7 +50,7 @@ def apply(
     must_run = must_run or any(effect.resource == MUST_EXECUTE for effect in effects or ())
     if accesses or must_run:
         pure = terms.labels[label]
-        where = (*pure.where, machine.placed(meaning).replicas)
+        where = (*pure.where[:5], machine.placed(meaning).replicas)
         label = terms.label(Kind.EFFECT, pure.name, pure.detail, where, pure.types)
         term = perform(machine, op, label, children, accesses, must_run)
     else:

@@ -8,6 +8,7 @@ from typing import Final, final
 
 from skerry.checker.devices import PLACEMENT_ATTRIBUTES
 from skerry.checker.normal_form import are_compatible
+from skerry.checker.open_shapes import closed_types
 from skerry.checker.prover import Pair, Prover
 from skerry.checker.runs import Run, World
 from skerry.checker.side_effects import ANONYMOUS
@@ -18,11 +19,29 @@ from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import create_function, create_return
 from skerry.ir.records import FUSED_REGIONS
 from skerry.ir.roles import is_resource, role_of
-from skerry.ir.types import DialectType, TensorType, Type, element_type, function_type, tensor_type
+from skerry.ir.types import (
+    ComplexType,
+    DialectType,
+    FloatType,
+    TensorType,
+    Type,
+    element_type,
+    function_type,
+    tensor_type,
+)
 
 _MOST_OPS: Final = 600
 _OLD: Final = 1
 _NEW: Final = 2
+_KEEP_VALUES: Final = frozenset(
+    """
+    abs broadcast broadcast_in_dim clamp concatenate convert dynamic_broadcast_in_dim
+    dynamic_reshape maximum minimum negate pad reshape reverse slice transpose
+    Abs BroadcastTo Cast ConcatV2 ExpandDims Fill Maximum Minimum Neg OnesLike Pack Pad Relu Relu6
+    Reshape Slice Squeeze StridedSlice Tile Transpose ZerosLike
+    """.split()  # noqa: SIM905
+)
+"""Through these, a tiny or a huge input still arrives as one. A sum or a cosine would hide it."""
 
 
 @final
@@ -62,7 +81,7 @@ class Cutter:
         self._terms = world.terms
         self._prover = prover
         self._runs = runs
-        self._depends_on = inputs
+        self.depends_on = inputs
         self._types: dict[int, Type] = {}
         for run in runs:
             for term, type in run.claims:
@@ -129,14 +148,15 @@ class Cutter:
             side = sides[term]
             # Taking a value apart helps only if the other side may use one of its parts.
             may_meet = side != _OLD | _NEW and any(
-                sides[-other] & ~side and self._depends_on(-other) & self._depends_on(term)
+                sides[-other] & ~side and self.depends_on(-other) & self.depends_on(term)
                 for other in waiting
             )
             is_own = term in pair and side != _OLD | _NEW
             is_part = terms.kind(term) is Kind.RESULT and side != _OLD | _NEW
-            is_needed = may_meet or is_own or is_part or not self._depends_on(term)
+            is_needed = may_meet or is_own or is_part or not self.depends_on(term)
             is_needed = is_needed or self._has_many_results(term)
-            if not self.is_arithmetic(term) or not (is_needed or reach > 0):
+            is_wanted = is_needed or (reach > 0 and self._may_widen(term))
+            if not is_wanted or not self.is_arithmetic(term):
                 cut.inputs.append(term)
                 cut.unshared |= 0 if side == _OLD | _NEW else side
                 continue
@@ -153,6 +173,14 @@ class Cutter:
         cut.news.reverse()
         return cut
 
+    def _may_widen(self, term: int) -> bool:
+        """Whether a test that starts before `term` still tries the values that it may have."""
+        op = self.origin(term)
+        if op is None or op.name.partition(".")[2] in _KEEP_VALUES:
+            return True
+        elements = [element_type(type) for type in op.result_types]
+        return not any(isinstance(element, FloatType | ComplexType) for element in elements)
+
     def _has_many_results(self, term: int) -> bool:
         op = self.origin(term)
         is_op = op is not None and self._terms.kind(term) is Kind.OP
@@ -163,25 +191,27 @@ class Cutter:
         is_op = op is not None and self._terms.kind(term) is Kind.OP
         return children[: len(op.operands)] if op is not None and is_op else children
 
-    def modules(self, cut: Cut, guess: int) -> tuple[Module, Module] | None:
-        """None if some input is no tensor of numbers. `guess` is each size that is open."""
+    def modules(self, cut: Cut) -> list[tuple[Module, Module]]:
+        """A pair for each guess at the open shapes, and none if some input holds no numbers."""
         # Inputs in the order of their first use, so that the same change gives the same text.
         used = [one for term in cut.olds + cut.news for one in self._operands(term)]
         used = [cut.renamed.get(term, term) for term in [*used, *cut.pair]]
         inputs = [term for term in dict.fromkeys(used) if term in cut.inputs]
-        types: list[Type] = []
+        types: list[TensorType] = []
         for term in inputs:
             type = self.type_of(term, cut) or self._content_type(term, cut)
             if not isinstance(type, TensorType) or isinstance(type.element, DialectType):
-                return None
-            shape = (None, None) if type.shape is None else type.shape
-            cut.guesses_shapes = cut.guesses_shapes or None in shape
-            sizes = [guess if size is None else size for size in shape]
-            types.append(tensor_type(sizes, type.element))
-        return (
-            self._module(cut, inputs, types, cut.olds, cut.pair[0]),
-            self._module(cut, inputs, types, cut.news, cut.pair[1]),
-        )
+                return []
+            cut.guesses_shapes = cut.guesses_shapes or type.element_count is None
+            types.append(tensor_type(type.shape, type.element))
+        ops = filter(None, map(self.origin, cut.olds + cut.news))
+        return [
+            (
+                self._module(cut, inputs, list(closed), cut.olds, cut.pair[0]),
+                self._module(cut, inputs, list(closed), cut.news, cut.pair[1]),
+            )
+            for closed in closed_types(types, ops)
+        ]
 
     def _content_type(self, term: int, cut: Cut) -> Type | None:
         """The type of what a variable holds, from the handle that an op takes it through."""

@@ -19,9 +19,10 @@ from skerry.checker.state import Access, Changes, Resource, State
 from skerry.checker.terms import Kind, Task, UndecidedError, finish
 from skerry.ir.attributes import DenseArrayAttr, SymbolRef
 from skerry.ir.control import Branch, Replicate, Selector
-from skerry.ir.core import Block, Operation, Region, Value
+from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.dialect import EXPOSED
 from skerry.ir.functions import has_body, is_function, is_return, signature_of
+from skerry.ir.records import UNREGISTERED
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import I1, Type, element_type, tensor_type
@@ -66,6 +67,10 @@ class Translator:
         if len(region.blocks) > 1:
             return (yield run_blocks(self, region, arguments))
         end = yield from self.block(region.blocks[0], arguments)
+        if end is None and _ends_without_terminator(region):
+            # Nothing says which of its values an unknown op takes.
+            ops = region.blocks[0].ops
+            return self.machine.leaves([one for op in ops for one in op.results if not one.uses])
         return self.leave(end)
 
     def block(self, block: Block, arguments: list[int]) -> Task:
@@ -81,6 +86,9 @@ class Translator:
             meaning = self._world.meanings.of(op)
             if meaning.action is Action.END:
                 break
+            if meaning.may_declare and isinstance(op.parent, Module):
+                op = machine.advance(op.next)
+                continue
             placement, trusts_flag = machine.placement, machine.trusts_flag
             results = yield self._structure(op, meaning, machine.operands(op))
             machine.placement, machine.trusts_flag = placement, trusts_flag
@@ -96,6 +104,8 @@ class Translator:
         values = machine.operands(end)
         if meaning.effects != () and not is_return(end):
             apply(machine, end, meaning, values, [], [])
+        elif meaning.attributes and not values:
+            machine.run.must_run.append(machine.marked(self.terms.nothing, meaning.attributes, end))
         elif meaning.attributes:
             return [machine.marked(value, meaning.attributes, end) for value in values]
         return values
@@ -250,8 +260,7 @@ class Translator:
         """A call with unknown effects."""
         machine, placement = self.machine, self.machine.placement
         where = (*placement.key(), placement.replicas)
-        shapeless = tuple([without_shape(type) for type in types])
-        label = self.terms.label(Kind.EFFECT, name, (("callee", callee),), where, shapeless)
+        label = self.terms.label(Kind.EFFECT, name, (("callee", callee),), where, _shapeless(types))
         accesses: list[Access] = [(machine.resources.everything, True)]
         is_marked, is_before = machine.trusts_flag, machine.side.is_before
         if name != RECURSION and machine.identities.trusts(op, (label,), is_marked, is_before):
@@ -379,16 +388,16 @@ class Translator:
         for region in op.regions:
             types = [one.type for one in region.blocks[0].arguments] if region.blocks else []
             task = self.region(region, self.parameters(types, handles, 0))
-            bodies.append((yield self.abstract(task, len(spell_leaf_types(types)))))
+            bodies.append((yield self.abstract(task, _shapeless(spell_leaf_types(types)))))
         for index, reference in enumerate(meaning.references):
             symbol = self._world.symbols.resolve(op, reference)
             if symbol is None or not is_function(symbol):
                 named = (("symbol", self._symbol(op, reference)),)
                 bodies.append(self.terms.make(Kind.OTHER, "symbol", (), named))
             else:
-                arguments = self.parameters(signature_of(symbol).inputs, handles, 0)
-                task = self._call(op, index, reference, arguments, [])
-                bodies.append((yield self.abstract(task, len(arguments))))
+                inputs = spell_leaf_types(signature_of(symbol).inputs)
+                task = self._call(op, index, reference, self.parameters(inputs, handles, 0), [])
+                bodies.append((yield self.abstract(task, _shapeless(inputs))))
         machine.placement, machine.trusts_flag = placement, trusts_flag
         accesses, must_run = self.absorb(first)
         if op.name == "func.constant":
@@ -444,3 +453,15 @@ class Translator:
             event.is_kept and not any(access[1] for access in event.accesses) for event in events
         )
         return accesses, must_run
+
+
+def _ends_without_terminator(region: Region) -> bool:
+    """Whether the region of an unknown op ends in an op that is known to be no terminator."""
+    owner, last = region.parent, region.blocks[0].last
+    if owner is None or last is None:
+        return False
+    return owner.record.has(UNREGISTERED) and not last.record.has(UNREGISTERED)
+
+
+def _shapeless(types: Sequence[Type]) -> tuple[Type, ...]:
+    return tuple([without_shape(type) for type in types])

@@ -22,15 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="the original module")
     parser.add_argument("after", metavar="AFTER", help="the rewritten module")
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
-    parser.add_argument(
-        "--seed", type=count, default=0, help="chooses the sample of paths or inputs"
-    )
+    parser.add_argument("--seed", type=count, default=0, help="chooses the inputs of tests")
     parser.add_argument(
         "--paths",
         type=positive_count,
         default=256,
         metavar="N",
-        help="try all combinations of branches up to this many (default: %(default)s)",
+        help="has no effect: every path is covered",
     )
     numbers = parser.add_argument_group("comparing numbers")
     numbers.add_argument("--execute", action="store_true", help="run both, and compare the results")

@@ -10,13 +10,14 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from skerry.dialects.tf.tf_vocabulary import ELEMENTWISE
 from skerry.interpreter.numerics import converted, float_info, is_inexact, widened
 from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array
 from skerry.ir.arrays import to_array
 from skerry.ir.attributes import FloatAttr, IntegerAttr
 from skerry.ir.control import CountedLoop, Loop
-from skerry.ir.core import Module
+from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import DenseAttr
 from skerry.ir.records import CONSTANT
@@ -66,9 +67,7 @@ class SeededInputs:
         shapes += [parameter.shape for parameter in parameters]
         self._sizes = sorted({size for shape in shapes for size in shape or () if size} or {1})
         # There an integer may be a number of trips, or the size of a tensor.
-        self._has_counts = any(
-            isinstance(op.record.control, Loop | CountedLoop) or op.dialect == "tf" for op in ops
-        )
+        self._has_counts = any(map(_may_take_a_count, ops))
         values = {op.attrs.get("value") for op in ops if op.record.has(CONSTANT)}
         numbers = {number for value in values for number in _numbers_in(value)}
         self._constants = sorted({0, 1, *(n for n in numbers if math.isfinite(n))})
@@ -148,6 +147,12 @@ class SeededInputs:
         return converted(
             random.integers(max(low, least), min(high, most), shape, endpoint=True), dtype
         )
+
+
+def _may_take_a_count(op: Operation) -> bool:
+    if op.dialect == "tf" and op.operands and op.name.removeprefix("tf.") not in ELEMENTWISE:
+        return True
+    return isinstance(op.record.control, Loop | CountedLoop)
 
 
 def _floats(style: str, shape: tuple[int, ...], fan_in: int, random: np.random.Generator) -> Array:

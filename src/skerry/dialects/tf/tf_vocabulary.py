@@ -31,7 +31,7 @@ from skerry.ir.types import (
 )
 from skerry.ir.vocabulary import Operands, Parameter, Takes, Vocabulary
 
-_ELEMENTWISE: Final = frozenset(
+ELEMENTWISE: Final = frozenset(
     """
     Abs Acos Acosh Add AddN AddV2 Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr BitwiseXor Cast
     Ceil Cos Cosh Div DivNoNan Elu Equal Erf Erfc Exp Expm1 Floor FloorDiv FloorMod Greater
@@ -155,7 +155,7 @@ class TfVocabulary(Vocabulary):
         known |= stated
         known.setdefault(*_DEFAULT_ELEMENTS.get(record.name[3:], ("", 1)))
         unknown = record.attributes.keys() - known
-        shape = _common_shape(record, operands) if record.name[3:] in _ELEMENTWISE else None
+        shape = _common_shape(record, operands) if record.name[3:] in ELEMENTWISE else None
         results: list[Type] = []
         for spec in record.outputs:
             if spec.is_reference or spec.type in unknown or spec.size in unknown:
