@@ -147,6 +147,7 @@ SAME = {
             '%z = "stablehlo.einsum"(%one, %x) {einsum_config = ",->"} : (!f, !f) -> !f',
         ),
     ),
+    "a custom gradient's mark": (function('%z = "tf.IdentityN"(%x) {_gradient_op_type = "g"} : (!f) -> !f'), function()),
     "an unused read": (function(f"%a = {READ}", WRITE_X), function(WRITE_X)),
     "casts of shape": (
         function('%a = "tf.Cast"(%x) : (!f) -> tensor<*xf32>', '%z = "tf.Cast"(%a) : (tensor<*xf32>) -> !f'),

@@ -21,6 +21,7 @@ from skerry.ir.roles import role_of
 from skerry.ir.types import I1, TensorType, tensor_type
 
 TABLE = exemptions.ANYWHERE | exemptions.ON_STRUCTURE | exemptions.ON_CALLEES | exemptions.ON_COPIES
+TABLE |= exemptions.ON_CONSTANTS
 MARKERS = ("tf.NoOp", "tf.TPUReplicatedInput", "tf.TPUReplicatedOutput")
 NAMES = ["jax_conds.mlir", "tpu_towers.cluster.mlir", "conds.regions.mlir", "saved_model.mlir"]
 TRIES = 60

@@ -86,3 +86,27 @@ def test_passes_of_tensorflow_are_accepted(name):
         before = module.clone()
         verdict = skerry.check(before, skerry.run(module, f"tensorflow:{step}"))
         assert verdict, f"{step}: {verdict}"
+
+
+SHAPE = "tensor<1xi32>"
+LIST = f"tensor<!tf_type.variant<{VECTOR}>>"
+COLOCATED = '_class = ["loc:@v"]'
+FOLDED_BY_TYPE = {
+    "a variable's shape": f'%s = "tf.VariableShape"(%v) : ({HANDLE}) -> {SHAPE}',
+    "the shape in a list": f'%s = "tf.TensorListElementShape"(%l) : ({LIST}) -> {SHAPE}',
+    "a colocated constant": (
+        f'%c = "tf.Const"() {{{COLOCATED}, value = dense<-2> : {SHAPE}}} : () -> {SHAPE}\n'
+        f'%s = "tf.Neg"(%c) {{{COLOCATED}}} : ({SHAPE}) -> {SHAPE}'
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FOLDED_BY_TYPE)
+def test_a_shape_may_be_folded_but_only_to_its_value(name):
+    def returning(lines):
+        header = f"func.func @main(%v: {HANDLE}, %l: {LIST}) -> {SHAPE}"
+        return skerry.parse(f"{header} {{\n{lines}\nreturn %s : {SHAPE}\n}}")
+
+    for size, status in ((2, "equivalent"), (3, "different")):
+        folded = f'%s = "tf.Const"() {{value = dense<{size}> : {SHAPE}}} : () -> {SHAPE}'
+        assert skerry.check(returning(FOLDED_BY_TYPE[name]), returning(folded)).status == status

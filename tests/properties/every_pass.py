@@ -20,11 +20,11 @@ DROPS_CONTROL_EDGES = "tf-executor-split-into-island-per-op"
 LOWERS = "to-stablehlo"
 """It changes every op and the signature. tests/formats/tensorflow compares its numbers instead."""
 
-JUDGED_ON_XLA = ("simplify", "wrap-composites", "inline-composites")
-"""The checker knows no algebra of shapes. tests/passes/hlo compares their numbers."""
+NEEDS_TESTS = "simplify"
+"""No proof covers its algebra of shapes. tests/checker checks it, and `NEEDS_XLA`, with XLA."""
 
 NEEDS_XLA = "fold-constants"
-"""It would compile for each program, so only its own tests run it."""
+"""It would compile for each program, so it is run on a few only."""
 
 BRIDGES = ["tpu-bridge", "tpu-bridge-v1", "xla-bridge", "lower-clusters"]
 """They borrow from TensorFlow. tests/pipeline/test_bridges.py runs what they make."""
@@ -79,7 +79,7 @@ def verdicts(module, names, paths):
         if _snapshot(copy) != unchanged:
             if accepted:
                 skerry.verify(copy)
-                is_checked = name != DROPS_CONTROL_EDGES and name not in JUDGED_ON_XLA
+                is_checked = name not in (DROPS_CONTROL_EDGES, NEEDS_TESTS)
                 verdict = check(module, copy, paths=paths, test=False) if is_checked else None
                 yield name, copy, verdict
             copy = module.clone()

@@ -43,11 +43,14 @@ ON_CALLEES: Final = _names(
 
 ON_COPIES: Final = _names(
     """
-    _tpu_input_identity _tpu_output_identity fusion_kind minor_to_major name result_layout
-    Truncate xla_shape
+    _gradient_op_type _tpu_input_identity _tpu_output_identity fusion_kind minor_to_major name
+    result_layout Truncate xla_shape
     """
 )
 """On an op that gives its operand, and on a fusion: marks that importers leave."""
+
+ON_CONSTANTS: Final = _names("_class")
+"""On a constant, and on ops that are folded into one: it is copied to wherever it is needed."""
 
 NEUTRAL_VALUES: Final = {
     "_XlaMustCompile": "false",

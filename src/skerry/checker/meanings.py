@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Final, final
 
 from skerry.checker.devices import Placement, Settings, own_placement
-from skerry.checker.exemptions import ON_COPIES, ON_STRUCTURE
+from skerry.checker.exemptions import ON_CONSTANTS, ON_COPIES, ON_STRUCTURE
 from skerry.checker.normal_form import GENERATOR_FUNCTIONS, Speller, spell_leaf_types, without_shape
 from skerry.checker.old_forms import needs_respelling
 from skerry.checker.shape_ops import SHAPE_OPS
@@ -302,6 +302,8 @@ def _counted(op: Operation, action: Action, attributes: dict[str, object]) -> Se
     exempt: set[str] = set()
     if action is Action.COPY or op.name == "mhlo.fusion":
         exempt.update(ON_COPIES)
+    elif action is Action.CONSTANT:
+        exempt.update(ON_CONSTANTS)
     elif action in _STRUCTURE or op.name == METADATA:
         exempt.update(ON_STRUCTURE, ("arg_attrs", "res_attrs"))
         exempt.update(control.callees if control else ())

@@ -15,7 +15,7 @@ from skerry.checker.side_effects import ANONYMOUS
 from skerry.checker.terms import Kind
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
-from skerry.ir.elements import ResourceAttr
+from skerry.ir.elements import DenseAttr, ResourceAttr, dense_numbers
 from skerry.ir.functions import create_function, create_return
 from skerry.ir.records import FUSED_REGIONS
 from skerry.ir.roles import is_resource, role_of
@@ -33,6 +33,7 @@ from skerry.ir.types import (
 _MOST_OPS: Final = 600
 _OLD: Final = 1
 _NEW: Final = 2
+_ASK_HELD_SHAPE: Final = ("tf.TensorListElementShape", "tf.VariableShape")
 _KEEP_VALUES: Final = frozenset(
     """
     abs broadcast broadcast_in_dim clamp concatenate convert dynamic_broadcast_in_dim
@@ -83,8 +84,13 @@ class Cutter:
         self._runs = runs
         self.depends_on = inputs
         self._types: dict[int, Type] = {}
+        self._stated_shapes: dict[int, DenseAttr | None] = {}
+        self._holders: list[tuple[int, TensorType]] = []
         for run in runs:
             for term, type in run.claims:
+                held = _held_type(type)
+                if isinstance(held, TensorType) and held.element_count is not None:
+                    self._holders.append((term, held))
                 known = self._types.get(term)
                 if known is None or _knowledge(type) > _knowledge(known):
                     self._types[term] = type
@@ -98,6 +104,8 @@ class Cutter:
         kind = terms.kind(term)
         if kind is Kind.RESULT:
             return self.is_arithmetic(terms.children(term)[0])
+        if self.stated_shape(term) is not None:
+            return True
         if op is None or (kind is not Kind.OP and kind is not Kind.CONSTANT):
             return False
         meaning = self._world.meanings.of(op)
@@ -114,6 +122,25 @@ class Cutter:
         is_plain = meaning.effects == () and not op.name.endswith("custom_call")
         has_roles = any(role_of(type) is not None for type in op.operand_types + op.result_types)
         return not has_roles if is_plain else bool(meaning.effects and meaning.handles)
+
+    def stated_shape(self, term: int) -> DenseAttr | None:
+        """The value of an op that asks for the shape in a variable or a list, if types state it."""
+        op = self.origin(term)
+        if (
+            op is None
+            or op.name not in _ASK_HELD_SHAPE
+            or self._terms.label_of(term).name != op.name
+        ):
+            return None
+        if term not in self._stated_shapes:
+            holder, partners = self._terms.children(term)[0], self._prover.partners
+            self._stated_shapes[term] = None
+            for claimed, type in self._holders:
+                shape = type.shape or ()
+                if holder in (claimed, partners.get(claimed)):
+                    vector = tensor_type([len(shape)], element_type(op.result.type))
+                    self._stated_shapes[term] = dense_numbers(vector, [size or 0 for size in shape])
+        return self._stated_shapes[term]
 
     def type_of(self, term: int, cut: Cut | None = None) -> Type | None:
         """The most that either program says of the type of `term`."""
@@ -155,6 +182,7 @@ class Cutter:
             is_part = terms.kind(term) is Kind.RESULT and side != _OLD | _NEW
             is_needed = may_meet or is_own or is_part or not self.depends_on(term)
             is_needed = is_needed or self._has_many_results(term)
+            is_needed = is_needed or self.stated_shape(term) is not None
             is_wanted = is_needed or (reach > 0 and self._may_widen(term))
             if not is_wanted or not self.is_arithmetic(term):
                 cut.inputs.append(term)
@@ -187,6 +215,8 @@ class Cutter:
         return op is not None and is_op and (len(op.results) != 1 or op.record.effects != ())
 
     def _operands(self, term: int) -> tuple[int, ...]:
+        if self.stated_shape(term) is not None:
+            return ()
         op, children = self.origin(term), self._terms.children(term)
         is_op = op is not None and self._terms.kind(term) is Kind.OP
         return children[: len(op.operands)] if op is not None and is_op else children
@@ -218,9 +248,9 @@ class Cutter:
         for user in cut.olds + cut.news:
             op, operands = self.origin(user), self._operands(user)
             if op is not None and term in operands and self._terms.kind(user) is Kind.OP:
-                handle = element_type(op.operands[operands.index(term)].type)
-                if isinstance(handle, DialectType) and handle.subtypes:
-                    return handle.subtypes[0]
+                held = _held_type(op.operands[operands.index(term)].type)
+                if held is not None:
+                    return held
         return None
 
     def _module(
@@ -232,7 +262,12 @@ class Cutter:
         }
         for term in terms:
             operands = [values[cut.renamed.get(one, one)] for one in self._operands(term)]
-            if self._terms.kind(term) is Kind.RESULT:
+            shape = self.stated_shape(term)
+            if shape is not None:
+                constant = create_op("tf.Const", [], [shape.type], {"value": shape})
+                block.append(constant)
+                values[term] = [constant.result]
+            elif self._terms.kind(term) is Kind.RESULT:
                 values[term] = [operands[0][self._terms.label_of(term).detail]]
             else:
                 origin = self.origin(term)
@@ -275,6 +310,12 @@ def _copy(block: Block, origin: Operation, operands: list[Value]) -> list[Value]
     block.append(op)
     contents = [add("tf.ReadVariableOp", [handle], [type]).result for handle, type in handles]
     return [*op.results, *contents]
+
+
+def _held_type(type: Type) -> Type | None:
+    """The type of what a handle's variable holds, or of the elements of a list."""
+    element = element_type(type)
+    return element.subtypes[0] if isinstance(element, DialectType) and element.subtypes else None
 
 
 def _is_closed(op: Operation) -> bool:

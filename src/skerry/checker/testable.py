@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Final
 
+from skerry.checker.exemptions import ON_CONSTANTS
 from skerry.checker.subgraphs import Cut, Cutter
 from skerry.checker.terms import Kind, Label, Terms
 from skerry.ir.elements import DenseAttr
@@ -35,7 +36,7 @@ def only_arithmetic_differs(terms: Terms, cut: Cut, cutter: Cutter) -> bool:
     }
     return (
         len(places) <= 1
-        and _marks(terms, cut.olds) == _marks(terms, cut.news)
+        and _marks(terms, cut.olds, cutter) == _marks(terms, cut.news, cutter)
         and _narrowest_floats(cut.olds, cut, cutter) == _narrowest_floats(cut.news, cut, cutter)
     )
 
@@ -54,13 +55,18 @@ def is_slip(terms: Terms, cut: Cut) -> bool:
     return old.name == new.name and old.kind is not Kind.RESULT and len(types) == 1
 
 
-def _marks(terms: Terms, side: list[int]) -> set[object]:
+def _marks(terms: Terms, side: list[int], cutter: Cutter) -> set[object]:
     marks: set[object] = set()
-    for label in map(terms.label_of, side):
+    for term in side:
+        label = terms.label_of(term)
         if label.name in _DIRECTIVES:
             marks.add((label.name, label.detail))
         elif label.kind is not Kind.RESULT:
-            listed = record_for(label.name).attributes if label.kind is Kind.OP else ("value",)
+            listed = (
+                {"value"} if label.kind is Kind.CONSTANT else {*record_for(label.name).attributes}
+            )
+            if not cutter.depends_on(term) or cutter.stated_shape(term) is not None:
+                listed |= ON_CONSTANTS
             marks.update(one for one in label.detail if one[0] not in listed or one[0] in _HINTS)
     return marks
 
