@@ -54,3 +54,24 @@ def test_the_command_gives_json_and_a_page(tmp_path):
     assert "&lt;script&gt;_3/add" in page
     assert "<script>" not in page
     assert (run("a.mlir").stdout, run("absent.mlir").returncode) == ("no change\n", 2)
+
+
+def test_buffers_of_a_loop_that_start_alike_are_not_taken_for_each_other():
+    def scan(name):
+        return skerry.parse(f"""func.func @main(%x: {T}, %p: tensor<i1>) -> {T} {{
+          %r:2 = stablehlo.while(%a = %x, %b = %x) : {T}, {T} cond {{
+            stablehlo.return %p : tensor<i1>
+          }} do {{
+            %s = stablehlo.sine %a : {T}
+            %t = stablehlo.tanh %b : {T}
+            stablehlo.return %s, %t : {T}, {T}
+          }}
+          %y = stablehlo.{name} %x : {T}
+          %u = stablehlo.subtract %r#0, %y : {T}
+          %v = stablehlo.subtract %r#1, %y : {T}
+          %z = stablehlo.add %u, %v : {T}
+          return %z : {T}
+        }}""")
+
+    changes = diff_modules(scan("abs"), scan("negate"))["changes"]
+    assert [change["summary"] for change in changes] == ["abs → negate"]

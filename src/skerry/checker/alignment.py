@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Final, final
 
+from skerry.checker.carried_values import CarriedValues
 from skerry.checker.prover import Assumptions, Pair, Prover, without_common
 from skerry.checker.state import Resource, corresponding_parts
 from skerry.checker.terms import Kind, Terms
@@ -63,7 +64,7 @@ class Alignment:
         self._seen: set[tuple[int, int, Pair | None]] = set()
         self._visits: Counter[int] = Counter()
         self._waiting = list(roots[::-1])
-        prover.start_over()
+        prover.start_search(CarriedValues(terms, self.olds, self.news))
         while self._waiting:
             change = self._waiting.pop()
             self._visit(change)

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final, final
 
+from skerry.checker.carried_values import CarriedValues
 from skerry.checker.normal_form import are_all_compatible
 from skerry.checker.state import corresponding_parts
 from skerry.checker.terms import Kind, Task, Terms, finish
@@ -52,10 +53,12 @@ class Prover:
         self._terms = terms
         self._assumed: list[Pair] = []
         self._refuted: set[Pair] = set()
+        self._carried: CarriedValues | None = None
         self._failed: list[Pair] = []
         self._steps = 0
 
     def prove(self, pairs: Sequence[Pair]) -> bool:
+        self._carried = None
         while True:
             self._forget()
             if not all(self.seems_equal(pair[0], pair[1]) for pair in pairs):
@@ -75,8 +78,9 @@ class Prover:
             return True
         return bool(finish(self._equal(before, after, assumptions or self.nothing_known)))
 
-    def start_over(self) -> None:
-        """Assume again that loops correspond, so that a search can look inside them."""
+    def start_search(self, carried: CarriedValues) -> None:
+        """Assume again that likely pairs correspond, so that a search can look inside loops."""
+        self._carried = carried
         self._refuted.clear()
         self._forget()
 
@@ -163,6 +167,9 @@ class Prover:
         if old is Kind.GATE or new is Kind.GATE:
             return (yield self._gates(before, after, assumptions))
         if not self.have_same_label(before, after) or (before, after) in self._refuted:
+            return False
+        carried = self._carried
+        if old is Kind.CARRIED and carried is not None and carried.are_mismatched(before, after):
             return False
         olds, news = terms.children(before), terms.children(after)
         if old is Kind.SET:

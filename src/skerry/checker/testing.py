@@ -1,6 +1,6 @@
 """Testing the subgraphs whose arithmetic differs, smallest first.
 
-A subgraph that fails is tried again with the ops that use it, a few times over, since one rewrite
+A subgraph that fails is tried again with the ops around it, a few times over, since one rewrite
 may change several ops that only agree together.
 """
 
