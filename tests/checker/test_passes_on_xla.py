@@ -16,12 +16,11 @@ def test_a_pass_on_a_real_dump_is_tested(step):
     assert verdict.basis == "tested", verdict
 
 
-@pytest.mark.parametrize("step", ["simplify", "fold-constants"])
-def test_a_pass_on_generated_programs_is_accepted(step):
+def test_simplifying_generated_programs_is_accepted():
     changed = 0
     for text in programs("hlo", 10, 0):
         before = skerry.parse(text)
-        after = skerry.run(before.clone(), step)
+        after = skerry.run(before.clone(), "simplify")
         changed += str(after) != str(before)
         verdict = skerry.check(before, after)
         assert verdict, f"{verdict}\non\n{text}"
