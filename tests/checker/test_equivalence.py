@@ -365,3 +365,21 @@ def test_a_loop_of_blocks_is_followed():
 def test_the_number_of_paths_must_be_positive():
     with pytest.raises(skerry.Error, match="at least 1"):
         verdict(function(), function(), paths=0)
+
+
+def test_a_conditional_that_writes_may_not_become_stateless():
+    def marked(flag):
+        handle = "tensor<!tf_type.resource<tensor<i1>>>"
+        return skerry.parse(f"""func.func @main(%v: {handle}, %p: tensor<i1>) {{
+          "tf.IfRegion"(%p) ({{
+            "tf.AssignVariableOp"(%v, %p) : ({handle}, tensor<i1>) -> ()
+            "tf.Yield"() : () -> ()
+          }}, {{
+            "tf.Yield"() : () -> ()
+          }}) {{is_stateless = {flag}}} : (tensor<i1>) -> ()
+          return
+        }}""")
+
+    verdict = skerry.check(marked("false"), marked("true"))
+    assert (verdict.status, verdict.difference.after.line) == ("different", 3)
+    assert skerry.check(marked("true"), marked("false")).basis == "proved"

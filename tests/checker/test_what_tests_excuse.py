@@ -43,6 +43,7 @@ def zero_unless(test):
     return constant("k", 0.0) + f"%p = {test} -> !b; %z = hlo.select %p, %x, %k : !b, !f"
 
 
+SHARDED = '{mhlo.sharding = "{replicated}"}'
 EXP = "%e = hlo.logistic %x : !f; %o = hlo.cosine %e : !f; "
 WRONG_HLO = {
     "a lost guard against NaN": (zero_unless("hlo.is_finite %x : (!f)"), ""),
@@ -68,6 +69,19 @@ WRONG_HLO = {
     "a lost rounding": ("%h = hlo.convert %x : (!f) -> !h; %z = hlo.convert %h : (!h) -> !f", ""),
     "a lost reduce_precision": ("%z = hlo.reduce_precision %x, format = e8m21 : !f", ""),
     "a lost barrier": ("%z = hlo.optimization_barrier %x : !f", ""),
+    "a moved barrier": (
+        "%a = hlo.negate %x : !f; %z = hlo.optimization_barrier %a : !f",
+        "%a = hlo.optimization_barrier %x : !f; %z = hlo.negate %a : !f",
+    ),
+    "a moved sharding": (
+        f"%a = hlo.negate %x {SHARDED} : !f; %z = hlo.sine %a : !f",
+        f"%a = hlo.sine %x : !f; %z = hlo.negate %a {SHARDED} : !f",
+    ),
+    "a guard that lets infinity through": (
+        zero_unless("hlo.is_finite %x : (!f)"), zero_unless("hlo.compare EQ, %x, %x : (!f, !f)")
+    ),
+    "a lost clip to the finite": (constant("k", "3.0e38") + "%z = hlo.minimum %x, %k : !f", ""),
+    "a lost slight decay": (constant("k", "1.0e-7") + "%w = hlo.multiply %x, %k : !f; %z = hlo.subtract %x, %w : !f", ""),
 }  # fmt: skip
 
 RIGHT_HLO = {
@@ -99,6 +113,11 @@ WRONG_TENSORFLOW = {
         index("p", "[1, 0]", "!two") + '%t = "tf.Transpose"(%x, %p) : (!dd, !two) -> !dd; %z = "tf.Shape"(%t) : (!dd) -> !two',
         "!dd", "!two",
     ),
+    "a lost guard against an empty input": (
+        '%o = "tf.Const"() {value = dense<1> : tensor<1xi32>} : () -> !one; %s = "tf.Shape"(%x) : (!d) -> !one; '
+        '%z = "tf.Maximum"(%s, %o) : (!one, !one) -> !one',
+        '%z = "tf.Shape"(%x) : (!d) -> !one', "!d", "!one",
+    ),
     "an open rank": (
         '%z = "tf.Rank"(%x) : (tensor<*xf32>) -> tensor<i32>',
         '%z = "tf.Const"() {value = dense<2> : tensor<i32>} : () -> tensor<i32>',
@@ -127,3 +146,48 @@ def test_a_wrong_rewrite_of_tensorflow_is_different(name):
     before, after, *types = WRONG_TENSORFLOW[name]
     verdict = skerry.check(program(before, *types), program(after, *types))
     assert verdict.status == "different", verdict
+
+
+@pytest.mark.jax
+def test_a_guard_on_a_whole_mask_is_not_lost():
+    mask = "tensor<64xi1>"
+    body = (
+        "%k = hlo.constant dense<true> : tensor<i1>; %all = hlo.reduce(%x init: %k) applies hlo.and "
+        f"across dimensions = [0] : ({mask}, tensor<i1>) -> tensor<i1>; "
+        f"%z = hlo.select %all, %y, %x : tensor<i1>, {mask}"
+    )
+    verdict = skerry.check(program(body, mask, mask), program("", mask, mask))
+    assert verdict.status == "different"
+    assert set(verdict.difference.witness[0]["values"]) == {"True"}
+
+
+@pytest.mark.jax
+def test_arithmetic_may_become_wider_but_not_narrower():
+    wide = (
+        "%a = hlo.convert %x : (!h) -> !f; %s = hlo.sine %a : !f; %z = hlo.convert %s : (!f) -> !h"
+    )
+    sides = [program(body, "!h", "!h") for body in (wide, "%z = hlo.sine %x : !h")]
+    assert skerry.check(*sides).status == "different"
+    assert skerry.check(*sides[::-1]).basis == "tested"
+
+
+@pytest.mark.tensorflow
+def test_a_shape_that_one_branch_knows_holds_only_there():
+    def sizes(inside, outside):
+        return skerry.parse(f"""{TYPES}func.func @main(%x: !d, %p: tensor<i1>, %n: !one) -> (!one, !one) {{
+          %a = "tf.IfRegion"(%p) ({{
+            %known = "tf.Cast"(%x) : (!d) -> !f
+            %sum = "tf.AddV2"(%known, %known) : (!f, !f) -> !f
+            %s = {inside}
+            "tf.Yield"(%s) : (!one) -> ()
+          }}, {{
+            "tf.Yield"(%n) : (!one) -> ()
+          }}) {{is_stateless = true}} : (tensor<i1>) -> !one
+          %b = {outside}
+          return %a, %b : !one, !one
+        }}""")
+
+    four = '"tf.Const"() {value = dense<4> : tensor<1xi32>} : () -> !one'
+    inside, outside = '"tf.Shape"(%sum) : (!f) -> !one', '"tf.Shape"(%x) : (!d) -> !one'
+    assert skerry.check(sizes(inside, outside), sizes(four, outside)).basis == "tested"
+    assert skerry.check(sizes(inside, outside), sizes(inside, four)).status == "different"

@@ -92,6 +92,7 @@ class Comparison:
             or self._check_types()
             or self._check_stores()
             or self._check_notes()
+            or self._check_flags()
         )
 
     # Running
@@ -225,9 +226,10 @@ class Comparison:
 
     def _check_types(self) -> Difference | None:
         partners = self._prover.partners
-        claims = self.after.claims - self.before.claims
+        earlier = self.before.all_claims()
+        claims = self.after.all_claims() - earlier
         olds: dict[int, list[Type]] = {}
-        for term, type in self.before.claims if claims else ():
+        for term, type in earlier if claims else ():
             olds.setdefault(term, []).append(type)
         for term, type in sorted(claims, key=lambda claim: (claim[0], claim[1].text)):
             known = olds.get(partners.get(term, term), [])
@@ -255,10 +257,17 @@ class Comparison:
                     return Difference(f"an effect differs: {how}", old_op, op)
         return None
 
+    def _check_flags(self) -> Difference | None:
+        """TensorFlow drops and reorders what is marked stateless, whatever is inside."""
+        op = self.after.hidden_write
+        if op is None or self.before.hidden_write is not None:
+            return None
+        return Difference("an effect is now inside an op that is marked stateless", None, op)
+
     def _check_notes(self) -> Difference | None:
         """A layout may be added, a device lost or taken from an op around, a composite opened."""
         before, partners = self.before, self._prover.partners
-        known = {claim[0] for claim in before.claims} if self.after.notes else set()
+        known = {claim[0] for claim in before.all_claims()} if self.after.notes else set()
         noted = set()
         for (term, name), values in self.after.notes.items():
             term = partners.get(term, term)

@@ -136,8 +136,8 @@ class Explainer:
         if change.resource is None:
             self.is_about_order = Kind.PART in (self._terms.kind(before), self._terms.kind(after))
             return None
-        new, old = self._contents(after, 1), self._contents(before, 0)
-        message = f"an effect differs: {change.resource.name} is left with {new} and not with {old}"
+        now, was = self._contents(after, 1), self._contents(before, 0)
+        message = f"an effect differs: {change.resource.name} is left with {now} and not with {was}"
         return Difference(message, ops[0], ops[1])
 
     def _contents(self, term: int, side: int) -> str:

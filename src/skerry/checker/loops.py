@@ -29,6 +29,7 @@ def run_loop(translator: Translator, op: Operation, meaning: Meaning, operands: 
     detail = (translator.settings(op, meaning), machine.placement.key(), machine.loop_depth)
     event_count, must_run_count, now = len(run.events), len(run.must_run), machine.now
     machine.loop_depth += 1
+    claims = run.open_scope()
     while True:
         trip = terms.fresh(Kind.TRIP, "loop", (), detail)
         values = list(starts)
@@ -77,6 +78,7 @@ def run_loop(translator: Translator, op: Operation, meaning: Meaning, operands: 
         del run.events[event_count:]
         del run.must_run[must_run_count:]
         machine.now = now
+    run.close_scope(claims)
     machine.loop_depth -= 1
     run.loops += 1
     terms.following[trip] = condition

@@ -188,6 +188,8 @@ class Machine:
         cluster = cluster_of(op) or self.placement.cluster
         event.surroundings = (cluster, self.loop_depth, len(self.state.known))
         events.append(event)
+        if self.trusts_flag and any(access[1] for access in accesses):
+            self.run.hidden_write = self.run.hidden_write or op
         if self.base >= 0:
             event.base, event.past, event.nodes = self.base, self.now, self.nodes
             self.now |= 1 << (event.index - self.base)

@@ -28,6 +28,7 @@ def closed_types(types: Sequence[TensorType], ops: Iterable[Operation]) -> list[
         (2, lambda at, axis: 2 + axis),
         (2, lambda at, axis: 1 if at == open_inputs[0] else 3),
         (2, lambda at, axis: 1 if at == open_inputs[-1] else 3),
+        (2, lambda at, axis: 3 if axis else 0),
         (2, lambda at, axis: max(beyond, 3)),
         (2, lambda at, axis: 3 if axis else max(beyond, 3)),
     ]

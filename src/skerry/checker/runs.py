@@ -86,13 +86,17 @@ class Choices:
         """How often a recursive function is followed into itself."""
 
 
+Claims = set[tuple[int, Type]]
+
+
 @final
 class Run:
     """One function as terms: its `results`, its final `state`, and the ops that `must_run`.
 
-    `claims` are the types that the text gives to terms, and `notes` the attributes that may be
-    added or lost. `outermost` has the values that are computed whatever the predicates are, each
-    with whether the function itself holds its op.
+    `claims` are the types that the text gives to terms, and `inner_claims` those that hold only in
+    some branch or loop. `notes` are the attributes that may be added or lost. `outermost` has the
+    values that are computed whatever the predicates are, each with whether the function itself
+    holds its op. `hidden_write` is an op that writes inside one that is marked stateless.
     """
 
     def __init__(self) -> None:
@@ -105,7 +109,9 @@ class Run:
         self.stores: dict[tuple[Resource, int], Operation] = {}
         self.store_labels: dict[tuple[Resource, int], dict[int, Operation]] = {}
         self.testers: dict[int, Operation] = {}
-        self.claims: set[tuple[int, Type]] = set()
+        self.claims: Claims = set()
+        self.inner_claims: list[Claims] = []
+        self.hidden_write: Operation | None = None
         self.notes: dict[tuple[int, str], dict[object, Operation]] = {}
         self.outermost: dict[int, bool] = {}
         self.enclosing_devices: set[str] = set()
@@ -113,6 +119,23 @@ class Run:
         self.reentered: set[Operation] = set()
         self.branches = 0
         self.loops = 0
+
+    def open_scope(self) -> Claims:
+        """Set claims aside from here on, until `close_scope` is given what this returns."""
+        outer, self.claims = self.claims, set()
+        return outer
+
+    def close_scope(self, outer: Claims) -> None:
+        self.inner_claims.append(self.claims)
+        self.claims = outer
+
+    def all_claims(self) -> Claims:
+        if not self.inner_claims:
+            return self.claims
+        found = set(self.claims)
+        for claims in self.inner_claims:
+            found.update(claims)
+        return found
 
     def note(self, term: int, name: str, value: object, op: Operation) -> None:
         self.notes.setdefault((term, name), {}).setdefault(value, op)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Final, final
 
 from skerry.checker.devices import PLACEMENT_ATTRIBUTES
@@ -34,6 +35,14 @@ _MOST_OPS: Final = 600
 _OLD: Final = 1
 _NEW: Final = 2
 _ASK_HELD_SHAPE: Final = ("tf.TensorListElementShape", "tf.VariableShape")
+_DIRECTIVES: Final = frozenset(
+    """
+    bitcast optimization_barrier reduce_precision XlaOptimizationBarrier XlaReducePrecision
+    XlaSharding XlaSpmdFullToShardShape XlaSpmdShardToFullShape
+    """.split()  # noqa: SIM905
+)
+"""These are there for what they tell a compiler, which no run shows. So they must stay in place."""
+
 _KEEP_VALUES: Final = frozenset(
     """
     abs broadcast broadcast_in_dim clamp concatenate convert dynamic_broadcast_in_dim
@@ -83,17 +92,13 @@ class Cutter:
         self._prover = prover
         self._runs = runs
         self.depends_on = inputs
-        self._types: dict[int, Type] = {}
+        self._types = _most_known([claim for run in runs for claim in _sure_types(run).items()])
         self._stated_shapes: dict[int, DenseAttr | None] = {}
         self._holders: list[tuple[int, TensorType]] = []
-        for run in runs:
-            for term, type in run.claims:
-                held = _held_type(type)
-                if isinstance(held, TensorType) and held.element_count is not None:
-                    self._holders.append((term, held))
-                known = self._types.get(term)
-                if known is None or _knowledge(type) > _knowledge(known):
-                    self._types[term] = type
+        for term, type in self._types.items():
+            held = _held_type(type)
+            if isinstance(held, TensorType) and held.element_count is not None:
+                self._holders.append((term, held))
 
     def origin(self, term: int) -> Operation | None:
         return self._runs[0].origins.get(term) or self._runs[1].origins.get(term)
@@ -110,6 +115,8 @@ class Cutter:
             return False
         meaning = self._world.meanings.of(op)
         if meaning.is_unknown or meaning.has_tuples or meaning.references or meaning.owns_state:
+            return False
+        if op.name.partition(".")[2] in _DIRECTIVES:
             return False
         value = op.attrs.get("value")
         if isinstance(value, ResourceAttr) and value.is_elided:
@@ -201,10 +208,14 @@ class Cutter:
         cut.news.reverse()
         return cut
 
+    def keeps_values(self, term: int) -> bool:
+        """Whether `term` only moves, chooses or converts the elements of its operands."""
+        return self._terms.label_of(term).name.partition(".")[2] in _KEEP_VALUES
+
     def _may_widen(self, term: int) -> bool:
         """Whether a test that starts before `term` still tries the values that it may have."""
         op = self.origin(term)
-        if op is None or op.name.partition(".")[2] in _KEEP_VALUES:
+        if op is None or self.keeps_values(term):
             return True
         elements = [element_type(type) for type in op.result_types]
         return not any(isinstance(element, FloatType | ComplexType) for element in elements)
@@ -327,9 +338,22 @@ def _is_closed(op: Operation) -> bool:
     return all(operand in own for one in inner for operand in one.operands)
 
 
-def _knowledge(type: Type) -> tuple[int, str]:
+def _sure_types(run: Run) -> dict[int, Type]:
+    """The type of each term wherever it is used. One branch may know more than holds in another."""
+    inner = [claim for claims in run.inner_claims for claim in _most_known(claims).items()]
+    least = dict(sorted(inner, key=lambda claim: _knowledge(claim[1]), reverse=True))
+    return least | _most_known(run.claims)
+
+
+def _most_known(claims: Iterable[tuple[int, Type]]) -> dict[int, Type]:
+    return dict(sorted(claims, key=lambda claim: _knowledge(claim[1])))
+
+
+@lru_cache(maxsize=4096)
+def _knowledge(type: Type) -> tuple[int, int, str]:
+    return (_known_sizes(_held_type(type)), _known_sizes(type), type.text)
+
+
+def _known_sizes(type: Type | None) -> int:
     shape = type.shape if isinstance(type, TensorType) else None
-    return (
-        0 if shape is None else 1 + len([size for size in shape if size is not None]),
-        type.text,
-    )
+    return 0 if shape is None else 1 + len([size for size in shape if size is not None])

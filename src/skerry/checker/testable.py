@@ -15,20 +15,11 @@ from skerry.ir.types import FloatType, element_type
 _HINTS: Final = ("algorithm", "precision_config", "result_accuracy")
 """Attributes that the CPU ignores, besides those that an op's record does not list."""
 
-_DIRECTIVES: Final = (
-    "stablehlo.optimization_barrier",
-    "stablehlo.reduce_precision",
-    "tf.XlaOptimizationBarrier",
-    "tf.XlaReducePrecision",
-    "tf.XlaSharding",
-)
-"""Ops that give their operand, up to rounding, and are there for what they tell a compiler."""
-
 _SLIGHT: Final = 1e-3
 
 
 def only_arithmetic_differs(terms: Terms, cut: Cut, cutter: Cutter) -> bool:
-    """Whether both sides have the same devices, shardings, barriers and precisions."""
+    """Whether both sides have the same devices, shardings and precisions."""
     places = {
         terms.label_of(term).where[:5]
         for term in set(cut.olds) ^ set(cut.news)
@@ -37,6 +28,7 @@ def only_arithmetic_differs(terms: Terms, cut: Cut, cutter: Cutter) -> bool:
     return (
         len(places) <= 1
         and _marks(terms, cut.olds, cutter) == _marks(terms, cut.news, cutter)
+        and not 0 < _widest_arithmetic(cut.news, cutter) < _widest_arithmetic(cut.olds, cutter)
         and _narrowest_floats(cut.olds, cut, cutter) == _narrowest_floats(cut.news, cut, cutter)
     )
 
@@ -48,6 +40,8 @@ def is_slip(terms: Terms, cut: Cut) -> bool:
     gained = [label for label in news if label not in olds]
     if not lost or len(lost) != len(gained) or len(cut.olds) != len(cut.news):
         return False
+    if _wiring(terms, cut, cut.olds) != _wiring(terms, cut, cut.news):
+        return False
     if len(lost) > 1:
         return all(any(_are_close(old, new) for new in gained) for old in lost)
     old, new = lost[0], gained[0]
@@ -55,19 +49,44 @@ def is_slip(terms: Terms, cut: Cut) -> bool:
     return old.name == new.name and old.kind is not Kind.RESULT and len(types) == 1
 
 
+def has_unmatched_constant(terms: Terms, cut: Cut) -> bool:
+    """Whether one side is the other with more ops, and with one more float that is used once.
+
+    Nothing can cancel that number, so it is idle or it matters: a slight decay is no rounding.
+    """
+    for more, fewer in ((cut.olds, cut.news), (cut.news, cut.olds)):
+        counts = [Counter(map(terms.label_of, side)) for side in (more, fewer)]
+        numbers = [one for one in more if _is_float(terms.label_of(one)) and one not in fewer]
+        if counts[0] > counts[1] and len(numbers) == 1:
+            users = [term for term in more if numbers[0] in terms.children(term)]
+            return len(users) == 1
+    return False
+
+
+def _wiring(terms: Terms, cut: Cut, side: list[int]) -> int:
+    """A hash of which op takes which, whatever their attributes and the order of operands."""
+    hashes: dict[int, int] = {}
+    for term in side:
+        operands = [cut.renamed.get(child, child) for child in terms.children(term)]
+        own = sorted(hashes.get(one, one if one in cut.inputs else 0) for one in operands)
+        hashes[term] = hash((terms.label_of(term).name, *own))
+    return hashes[side[-1]]
+
+
 def _marks(terms: Terms, side: list[int], cutter: Cutter) -> set[object]:
     marks: set[object] = set()
     for term in side:
         label = terms.label_of(term)
-        if label.name in _DIRECTIVES:
-            marks.add((label.name, label.detail))
-        elif label.kind is not Kind.RESULT:
+        if label.kind is not Kind.RESULT:
             listed = (
                 {"value"} if label.kind is Kind.CONSTANT else {*record_for(label.name).attributes}
             )
             if not cutter.depends_on(term) or cutter.stated_shape(term) is not None:
                 listed |= ON_CONSTANTS
-            marks.update(one for one in label.detail if one[0] not in listed or one[0] in _HINTS)
+            own = [one for one in label.detail if one[0] not in listed or one[0] in _HINTS]
+            # A sharding is about one value: the result, or that of some op on the way.
+            value = (label.types, term == side[-1] or label.name)
+            marks.update((one, value) if "sharding" in one[0].lower() else one for one in own)
     return marks
 
 
@@ -78,6 +97,18 @@ def _narrowest_floats(side: list[int], cut: Cut, cutter: Cutter) -> set[FloatTyp
     elements = [element_type(type) for type in types if type is not None]
     floats = {element for element in elements if isinstance(element, FloatType)}
     return {one for one in floats if all(one.width <= other.width for other in floats)}
+
+
+def _widest_arithmetic(side: list[int], cutter: Cutter) -> int:
+    """The bits of the widest float that is computed, and not only moved or converted."""
+    computed = [term for term in side if cutter.depends_on(term) and not cutter.keeps_values(term)]
+    elements = [element_type(type) for type in map(cutter.type_of, computed) if type is not None]
+    return max([one.width for one in elements if isinstance(one, FloatType)], default=0)
+
+
+def _is_float(label: Label) -> bool:
+    value = _value(label)
+    return isinstance(value, DenseAttr) and isinstance(value.type.element, FloatType)
 
 
 def _value(label: Label) -> object:

@@ -12,7 +12,7 @@ from skerry.checker.alignment import Alignment
 from skerry.checker.prover import Pair, Prover
 from skerry.checker.runs import World
 from skerry.checker.subgraphs import Cut, Cutter
-from skerry.checker.testable import is_slip, only_arithmetic_differs
+from skerry.checker.testable import has_unmatched_constant, is_slip, only_arithmetic_differs
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT
 from skerry.ir.core import Module
 
@@ -80,7 +80,7 @@ class Tester:
             variants = cutter.modules(cut)
             if not variants or not only_arithmetic_differs(self._terms, cut, cutter):
                 break
-            outcome = self._run(variants)
+            outcome = self._run(variants, has_unmatched_constant(self._terms, cut))
             if outcome.status == EQUIVALENT:
                 if has_slipped:
                     return None
@@ -94,15 +94,15 @@ class Tester:
                 break
         return first
 
-    def _run(self, variants: list[tuple[Module, Module]]) -> Outcome:
+    def _run(self, variants: list[tuple[Module, Module]], is_exact: bool) -> Outcome:
         """The variants differ in their shapes. Some must agree, and none may differ."""
         from skerry.checker.trials import run_both
 
         outcomes: list[Outcome] = []
         for before, after in variants:
-            key = (_fingerprint(before), _fingerprint(after))
+            key = (_fingerprint(before), _fingerprint(after), is_exact)
             if key not in self._outcomes:
-                self._outcomes[key] = run_both(before, after, self._seed)
+                self._outcomes[key] = run_both(before, after, self._seed, is_exact)
             outcomes.append(self._outcomes[key])
             if outcomes[-1].status == DIFFERENT or outcomes[-1].lacks_extra:
                 return outcomes[-1]

@@ -356,7 +356,9 @@ class Translator:
             is_true, count = not values, len(must_run)
             state.known[predicate] = is_true
             state.begin()
+            claims = machine.run.open_scope()
             values.append((yield task))
+            machine.run.close_scope(claims)
             changes.append(state.roll_back())
             del state.known[predicate]
             for at in range(count, len(must_run)):
@@ -432,7 +434,9 @@ class Translator:
         machine.state = State(self.terms, everything, start)
         machine.state.known = outer.known
         machine.body_depth += 1
+        claims = run.open_scope()
         results = yield task
+        run.close_scope(claims)
         machine.body_depth -= 1
         state = machine.state.snapshot(everything)
         machine.state = outer

@@ -1,7 +1,7 @@
 """Running two subgraphs, and judging whether their agreement shows enough.
 
-Ordinary inputs never reach a guard against NaN, or a threshold on a computed value. So NaN is
-tried as well, and a test counts only if each comparison has come out both ways.
+Ordinary inputs never reach a guard against NaN, or a threshold on a computed value. So special
+values are tried as well, and a test counts only if each comparison has come out both ways.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import numpy as np
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, UNDECIDED
 from skerry.interpreter.comparing import compare_numbers
 from skerry.interpreter.execution import Entry
-from skerry.interpreter.numerics import is_inexact, widened
+from skerry.interpreter.numerics import converted, epsilon, is_inexact, widened
 from skerry.interpreter.runtime import Array
 from skerry.interpreter.seeded_inputs import RUNS_IN_A_ROUND, SeededInputs
 from skerry.ir.attributes import TypeAttr
@@ -26,8 +26,11 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.types import I1, element_type, function_type
 
 _MOST_WITNESS_VALUES: Final = 1024
-_MOST_INPUTS_WITH_NAN: Final = 8
+_MOST_SPECIAL_INPUTS: Final = 8
+_NAN, _INFINITY = "a NaN", "an infinity"
+_ROUGHLY: Final = 1e-2
 _CHOICES: Final = ("maximum", "minimum", "clamp", "Maximum", "Minimum", "ClipByValue")
+_REDUCTIONS: Final = ("reduce", "reduce_window", "All", "Any")
 _SHAPE_QUERIES: Final = ("get_dimension_size", "Rank", "Shape", "ShapeN", "Size")
 
 
@@ -41,18 +44,19 @@ class Outcome:
     lacks_extra: bool = False
 
 
-def run_both(before: Module, after: Module, seed: int) -> Outcome:
+def run_both(before: Module, after: Module, seed: int, is_exact: bool) -> Outcome:
     """Each module is one function of straight-line code, with one result."""
-    found = compare_numbers(before, after, seed=seed, locate=False)
+    limit = 0.0 if is_exact else None
+    found = compare_numbers(before, after, seed=seed, rtol=limit, atol=limit, locate=False)
     if found.status != EQUIVALENT:
         witness = _as_data(found.witness or [])
         return Outcome(found.status, found.summary, witness, found.missing_extra is not None)
     old, new = Entry(before), Entry(after)
     seeded = SeededInputs(old.parameters, (before, after), seed)
-    for arrays in _with_nan(seeded):
+    for arrays, name in _special_inputs(seeded):
         with suppress(Error):
-            if not _agree_on_nan(old.run(arrays).results[0], new.run(arrays).results[0]):
-                return Outcome(DIFFERENT, "the two treat a NaN differently", _as_data(arrays))
+            if not _agree_roughly(old.run(arrays).results[0], new.run(arrays).results[0], name):
+                return Outcome(DIFFERENT, f"the two treat {name} differently", _as_data(arrays))
     # A CHLO op stands for a decomposition, with all its special cases.
     for module, other in ((before, after), (after, before)):
         if _chlo_ops(other) <= _chlo_ops(module):
@@ -62,20 +66,37 @@ def run_both(before: Module, after: Module, seed: int) -> Outcome:
     return Outcome(EQUIVALENT, found.summary)
 
 
-def _with_nan(seeded: SeededInputs) -> Iterator[list[Array]]:
-    """Ordinary inputs, with a NaN in one of them at a time."""
+def _special_inputs(seeded: SeededInputs) -> Iterator[tuple[list[Array], str]]:
+    """Ordinary inputs with something special in one of them at a time, and what that is."""
     arrays = seeded.draw(1)
     floats = [at for at, array in enumerate(arrays) if is_inexact(array.dtype) and array.size]
-    for at in floats[:_MOST_INPUTS_WITH_NAN]:
-        spoiled = arrays[at].copy()
-        spoiled.flat[0] = np.nan
-        yield [*arrays[:at], spoiled, *arrays[at + 1 :]]
+    zeros = [np.zeros_like(one) if at in floats else one for at, one in enumerate(arrays)]
+    for at in floats[:_MOST_SPECIAL_INPUTS]:
+        for value, name in ((np.nan, _NAN), (np.inf, _INFINITY), (-np.inf, _INFINITY)):
+            spoiled = arrays[at].copy()
+            spoiled.flat[0] = converted(value, spoiled.dtype)
+            yield [*arrays[:at], spoiled, *arrays[at + 1 :]], name
+            if name == _NAN and len(floats) > 1:
+                yield [*zeros[:at], spoiled, *zeros[at + 1 :]], name
+    masks = [at for at, array in enumerate(arrays) if array.dtype == bool and array.size > 1]
+    for at in masks[:_MOST_SPECIAL_INPUTS]:
+        for way in (False, True):
+            mask = np.full_like(arrays[at], way)
+            yield [*arrays[:at], mask, *arrays[at + 1 :]], f"a mask that is all {str(way).lower()}"
 
 
-def _agree_on_nan(old: Array, new: Array) -> bool:
-    if not is_inexact(old.dtype):
+def _agree_roughly(old: Array, new: Array, name: str) -> bool:
+    """Infinities that meet give a NaN or not by the order of a sum, so that is left open."""
+    if not is_inexact(old.dtype) or old.shape != new.shape:
         return np.array_equal(old, new)
-    return np.array_equal(np.isnan(widened(old)), np.isnan(widened(new)))
+    first, second = widened(old), widened(new)
+    finite = np.isfinite(first)
+    if not np.array_equal(finite, np.isfinite(second)):
+        return False
+    if name != _INFINITY and not np.array_equal(np.isnan(first), np.isnan(second)):
+        return False
+    limit = 4 * epsilon(old.dtype) ** 0.5 * abs(first[finite]).max(initial=1)
+    return bool((abs(first[finite] - second[finite]) <= max(limit, _ROUGHLY)).all())
 
 
 def _chlo_ops(module: Module) -> set[str]:
@@ -96,7 +117,8 @@ def _one_sided_decision(module: Module, seeded: SeededInputs, runs: int) -> Oper
     function.set_attr("function_type", TypeAttr(signature))
     entry = Entry(probe)
     missing = {op: set(range(2 if _compares(op) else len(op.operands))) for op in decisions}
-    for arrays in chain(map(seeded.draw, range(max(runs, RUNS_IN_A_ROUND))), _with_nan(seeded)):
+    special = (arrays for arrays, _ in _special_inputs(seeded))
+    for arrays in chain(map(seeded.draw, range(max(runs, RUNS_IN_A_ROUND))), special):
         with suppress(Error):
             values = dict(zip(shown, entry.run(arrays).results, strict=True))
             for op, ways in missing.items():
@@ -122,8 +144,11 @@ def _decisions(function: Operation) -> list[Operation]:
 
 
 def _compares(op: Operation) -> bool:
-    is_boolean = len(op.results) == 1 and element_type(op.result.type) is I1
-    return is_boolean and all(element_type(type) is not I1 for type in op.operand_types)
+    """Whether `op` makes booleans of numbers, or asks if all or any of some booleans hold."""
+    if len(op.results) != 1 or element_type(op.result.type) is not I1:
+        return False
+    is_reduction = op.name.partition(".")[2] in _REDUCTIONS
+    return is_reduction or all(element_type(type) is not I1 for type in op.operand_types)
 
 
 def _as_data(arrays: list[Array]) -> list[dict[str, Any]] | None:
