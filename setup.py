@@ -30,6 +30,7 @@ COMPILED = [
 ]
 INTERPRETED = [
     "*/__init__.py",
+    "checker/agreement.py",
     "checker/changes.py",
     "checker/explaining.py",
     "checker/old_forms.py",
@@ -37,7 +38,6 @@ INTERPRETED = [
     "checker/subgraphs.py",
     "checker/testable.py",
     "checker/testing.py",
-    "checker/trials.py",
     "ir/arrays.py",
     "ir/attribute_view.py",
     "ir/diagnostics.py",

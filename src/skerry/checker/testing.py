@@ -17,7 +17,7 @@ from skerry.checker.verdict import DIFFERENT, EQUIVALENT
 from skerry.ir.core import Module
 
 if TYPE_CHECKING:
-    from skerry.checker.trials import Outcome
+    from skerry.checker.agreement import Outcome
 
 _MOST_FAILURES: Final = 8
 _REACHES: Final = (0, 2, 8)
@@ -96,7 +96,7 @@ class Tester:
 
     def _run(self, variants: list[tuple[Module, Module]], is_exact: bool) -> Outcome:
         """The variants differ in their shapes. Some must agree, and none may differ."""
-        from skerry.checker.trials import run_both
+        from skerry.checker.agreement import run_both
 
         outcomes: list[Outcome] = []
         for before, after in variants:
