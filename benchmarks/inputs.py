@@ -7,6 +7,8 @@ from pathlib import Path
 
 MODELS = {
     "resnet50_train": "resnet",
+    "keras_step": "keras",
+    "flax_step": "flax",
     "resnet50_frozen": "frozen",
     "jax_transformer48": "transformer",
 }

@@ -1,14 +1,13 @@
-"""Writes the dumps of real models: `python make_models.py resnet|frozen|transformer FOLDER`."""
+"""Writes the dumps of real models: `python make_models.py MODEL FOLDER`."""
 
 import sys
 from pathlib import Path
 
 
-def resnet(folder):
-    """One Adam step of Keras's ResNet-50: as imported, with locations, and without islands."""
+def _training_step(model, *inputs):
+    """One Adam step of a Keras classifier, as a concrete function."""
     import tensorflow as tf
 
-    model = tf.keras.applications.ResNet50(weights=None)
     optimizer = tf.keras.optimizers.Adam()
     optimizer.build(model.trainable_variables)
 
@@ -20,8 +19,14 @@ def resnet(folder):
         optimizer.apply(tape.gradient(loss, model.trainable_variables))
         return loss
 
-    images, labels = tf.TensorSpec([8, 224, 224, 3]), tf.TensorSpec([8], tf.int32)
-    function = step.get_concrete_function(images, labels)
+    return step.get_concrete_function(tf.TensorSpec(*inputs), tf.TensorSpec([8], tf.int32))
+
+
+def resnet(folder):
+    """A step of Keras's ResNet-50: as imported, with locations, and without islands."""
+    import tensorflow as tf
+
+    function = _training_step(tf.keras.applications.ResNet50(weights=None), [8, 224, 224, 3])
     for form, pipeline, locations in (
         ("executor", "", False),
         ("locations", "", True),
@@ -29,6 +34,60 @@ def resnet(folder):
     ):
         text = tf.mlir.experimental.convert_function(function, pipeline, locations)
         (folder / f"resnet50_train.{form}.mlir").write_text(text)
+
+
+def keras(folder):
+    """Steps of a small transformer and of two LSTMs, with locations."""
+    import tensorflow as tf
+
+    layers = tf.keras.layers
+
+    def transformer(x):
+        for _ in range(2):
+            x = layers.LayerNormalization()(x + layers.MultiHeadAttention(2, 16)(x, x))
+            x = layers.LayerNormalization()(x + layers.Dense(32)(layers.Dense(64, "gelu")(x)))
+        return layers.GlobalAveragePooling1D()(x)
+
+    def lstm(x):
+        x = layers.Bidirectional(layers.LSTM(32, return_sequences=True))(x)
+        return layers.LSTM(32)(layers.Dropout(0.1)(x))
+
+    for body in (transformer, lstm):
+        tokens = tf.keras.Input([16], dtype="int32")
+        classes = layers.Dense(10, "softmax")(body(layers.Embedding(100, 32)(tokens)))
+        function = _training_step(tf.keras.Model(tokens, classes), [8, 16], tf.int32)
+        text = tf.mlir.experimental.convert_function(function, "", True)
+        (folder / f"keras_step.{body.__name__}.mlir").write_text(text)
+
+
+def flax(folder):
+    """One AdamW step of an 8-layer transformer in Flax and Optax, with locations."""
+    import jax
+    import optax
+    from flax import linen
+
+    class Transformer(linen.Module):
+        @linen.compact
+        def __call__(self, tokens):
+            x = linen.Embed(64, 32)(tokens)
+            for _ in range(8):
+                x += linen.MultiHeadDotProductAttention(2)(linen.LayerNorm()(x))
+                x += linen.Dense(32)(linen.gelu(linen.Dense(64)(linen.LayerNorm()(x))))
+            return linen.Dense(64)(x)
+
+    model, optimizer, tokens = Transformer(), optax.adamw(1e-3), jax.numpy.zeros((2, 8), "int32")
+
+    def loss(parameters, tokens):
+        logits = model.apply(parameters, tokens)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, tokens).mean()
+
+    def step(parameters, state, tokens):
+        updates, state = optimizer.update(jax.grad(loss)(parameters, tokens), state, parameters)
+        return optax.apply_updates(parameters, updates), state
+
+    parameters = jax.eval_shape(model.init, jax.random.key(0), tokens)
+    lowered = jax.jit(step).lower(parameters, jax.eval_shape(optimizer.init, parameters), tokens)
+    (folder / "flax_step.mlir").write_text(lowered.as_text(debug_info=True))
 
 
 def frozen(folder):
@@ -71,4 +130,5 @@ def transformer(folder):
 
 
 if __name__ == "__main__":
-    {"resnet": resnet, "frozen": frozen, "transformer": transformer}[sys.argv[1]](Path(sys.argv[2]))
+    makers = {make.__name__: make for make in (resnet, keras, flax, frozen, transformer)}
+    makers[sys.argv[1]](Path(sys.argv[2]))
