@@ -59,24 +59,30 @@ class _Cloner:
         return copy
 
     def region(self, region: Region) -> Region:
+        only = region.only_block
+        if only is not None:
+            return Region(self._block(only))
         copy = Region()
         for block in region.blocks:
-            twin = self._blocks[block] = Block()
-            if block.arguments:
-                twin.add_arguments([argument.type for argument in block.arguments])
-                self._map(block.arguments, twin.arguments)
-            if block.argument_locations:
-                twin.argument_locations = {
-                    self._values[argument]: location
-                    for argument, location in block.argument_locations.items()
-                    if argument.block is block
-                }
-            op = block.first
-            while op is not None:
-                twin.append(self.op(op))
-                op = op.next
-            copy.append(twin)
+            copy.append(self._block(block))
         return copy
+
+    def _block(self, block: Block) -> Block:
+        twin = self._blocks[block] = Block()
+        if block.arguments:
+            twin.add_arguments([argument.type for argument in block.arguments])
+            self._map(block.arguments, twin.arguments)
+        if block.argument_locations:
+            twin.argument_locations = {
+                self._values[argument]: location
+                for argument, location in block.argument_locations.items()
+                if argument.block is block
+            }
+        op = block.first
+        while op is not None:
+            twin.append(self.op(op))
+            op = op.next
+        return twin
 
     def connect(self) -> None:
         for op, copy in self._unfinished.items():

@@ -1,4 +1,9 @@
-"""The IR graph: values, operations, blocks and regions, which refer to each other."""
+"""The IR graph: values, operations, blocks and regions, which refer to each other.
+
+The garbage collector takes longer to free a module than the parser takes to build it, and its time
+goes by the number of objects. So the usual cases (one use, one result, two operands, one region,
+one block) are held without a container, and the tuples that callers see are made on demand.
+"""
 
 from __future__ import annotations
 
@@ -80,10 +85,10 @@ class Value:
         self.index = index
         self.name = ""
         self._block: Block | None = None
-        # Most values have one use, which therefore costs no container.
         self._first_user: Operation | None = None
         self._first_slot = 0
-        self._other_uses: dict[tuple[Operation, int], None] | None = None
+        # Users and slots in turn. The first removal makes it a dict, in which removing is quick.
+        self._other_uses: list[Any] | dict[tuple[Operation, int], None] | None = None
 
     @property
     def type(self) -> Type:
@@ -109,19 +114,25 @@ class Value:
 
     @property
     def is_used(self) -> bool:
-        return self._first_user is not None or bool(self._other_uses)
+        return self._first_user is not None or self._other_uses is not None
 
     @property
     def use_count(self) -> int:
-        others = self._other_uses
-        return (0 if self._first_user is None else 1) + (0 if others is None else len(others))
+        count, others = 0 if self._first_user is None else 1, self._other_uses
+        if others is None:
+            return count
+        return count + (len(others) // 2 if isinstance(others, list) else len(others))
 
     @property
     def uses(self) -> list[tuple[Operation, int]]:
         """Each user, with the index of the operand that this value is."""
         uses = [] if self._first_user is None else [(self._first_user, self._first_slot)]
-        if self._other_uses is not None:
-            uses.extend(self._other_uses)
+        others = self._other_uses
+        if isinstance(others, list):
+            for at in range(0, len(others), 2):
+                uses.append((others[at], others[at + 1]))
+        elif others is not None:
+            uses.extend(others)
         return uses
 
     @property
@@ -140,21 +151,27 @@ class Value:
             raise self.op.error("was erased, so its results cannot be used")
 
     def _add_use(self, user: Operation, slot: int) -> None:
+        others = self._other_uses
         if self._first_user is None:
             self._first_user = user
             self._first_slot = slot
-        elif self._other_uses is None:
-            self._other_uses = {(user, slot): None}
+        elif others is None:
+            self._other_uses = [user, slot]
+        elif isinstance(others, list):
+            others.append(user)
+            others.append(slot)
         else:
-            self._other_uses[user, slot] = None
+            others[user, slot] = None
 
     def _remove_use(self, user: Operation, slot: int) -> None:
+        others = self._other_uses
         if self._first_user is user and self._first_slot == slot:
             self._first_user = None
-        elif self._other_uses is not None:
-            del self._other_uses[user, slot]
-            if not self._other_uses:
-                self._other_uses = None
+        elif others is not None:
+            if isinstance(others, list):
+                others = {(others[at], others[at + 1]): None for at in range(0, len(others), 2)}
+            del others[user, slot]
+            self._other_uses = others or None
 
     def __add__(self, other: object) -> Value:
         return _operate("add", [self, other])
@@ -233,10 +250,11 @@ class Operation:
     __slots__ = (
         "_attrs",
         "_block",
-        "_edited_operands",
-        "_operands",
+        "_first_operand",
+        "_many_operands",
         "_regions",
         "_results",
+        "_second_operand",
         "form",
         "is_erased",
         "next",
@@ -258,10 +276,12 @@ class Operation:
     ) -> None:
         self.record = record
         self._attrs = attrs
-        self._operands = operands
-        self._edited_operands: list[Value] | None = None
-        self._results: tuple[Value, ...] = ()
-        self._regions: tuple[Region, ...] = ()
+        self._first_operand: Value | None = None
+        self._second_operand: Value | None = None
+        # All of them, if more than two. A list while they are edited, so that editing stays linear.
+        self._many_operands: tuple[Value, ...] | list[Value] | None = None
+        self._results: Value | tuple[Value, ...] = ()
+        self._regions: Region | tuple[Region, ...] | None = None
         self.successors: tuple[Block, ...] = ()
         self._block: Block | None = None
         self.previous: Operation | None = None
@@ -274,11 +294,12 @@ class Operation:
         # A string is an alias, which `source` resolves when someone asks.
         self.written_location: Location | str | None = None
         if len(result_types) == 1:
-            self._results = (Value(result_types[0], self, 0),)
+            self._results = Value(result_types[0], self, 0)
+        elif len(result_types) == 2:
+            self._results = (Value(result_types[0], self, 0), Value(result_types[1], self, 1))
         elif result_types:
-            self._results = tuple([Value(each, self, at) for at, each in enumerate(result_types)])
-        for slot, operand in enumerate(operands):
-            operand._add_use(self, slot)
+            self._results = tuple([Value(type, self, at) for at, type in enumerate(result_types)])
+        self._take_operands(operands)
 
     @property
     def name(self) -> str:
@@ -297,22 +318,32 @@ class Operation:
     @property
     def operands(self) -> tuple[Value, ...]:
         self.require_alive()
-        if self._edited_operands is not None:
-            self._operands = tuple(self._edited_operands)
-            self._edited_operands = None
-        return self._operands
+        first, second, many = self._first_operand, self._second_operand, self._many_operands
+        if many is not None:
+            if isinstance(many, list):
+                many = self._many_operands = tuple(many)
+            return many
+        if first is None:
+            return ()
+        if second is None:
+            return (first,)
+        return (first, second)
 
     @property
     def results(self) -> tuple[Value, ...]:
         self.require_alive()
-        return self._results
+        results = self._results
+        if isinstance(results, Value):
+            return (results,)
+        return results
 
     @property
     def result(self) -> Value:
         """The only result."""
-        if len(self.results) != 1:
+        self.require_alive()
+        if not isinstance(self._results, Value):
             raise self.error(f"has {len(self._results)} results, not one")
-        return self._results[0]
+        return self._results
 
     @property
     def operand_types(self) -> list[Type]:
@@ -325,28 +356,43 @@ class Operation:
     @property
     def regions(self) -> tuple[Region, ...]:
         self.require_alive()
-        return self._regions
+        regions = self._regions
+        if regions is None:
+            return ()
+        if isinstance(regions, Region):
+            return (regions,)
+        return regions
 
     @property
     def body(self) -> Block:
         """The first block of the first region."""
-        if not self.regions or not self._regions[0].blocks:
+        self.require_alive()
+        regions = self._regions
+        region = regions if regions is None or isinstance(regions, Region) else regions[0]
+        block = None if region is None else region.first
+        if block is None:
             raise self.error("has no body")
-        return self._regions[0].blocks[0]
+        return block
 
     def set_operand(self, index: int, value: Value) -> None:
         self.require_alive()
-        # Edits gather in a list, so that replacing each operand of a wide op stays linear.
-        if self._edited_operands is None:
-            self._edited_operands = list(self._operands)
-        old = self._edited_operands[index]
+        many = self._many_operands
+        if isinstance(many, tuple):
+            many = self._many_operands = list(many)
+        old = self.operands[index] if many is None else many[index]
         if old is value:
             return
-        index %= len(self._edited_operands)
+        if index < 0:
+            index += len(self.operands) if many is None else len(many)
         value.require_alive()
         value._add_use(self, index)
         old._remove_use(self, index)
-        self._edited_operands[index] = value
+        if many is not None:
+            many[index] = value
+        elif index:
+            self._second_operand = value
+        else:
+            self._first_operand = value
         if old._type is not value._type:
             self.form = None
         for listener in _listeners_of(self._block):
@@ -355,9 +401,7 @@ class Operation:
     def set_operands(self, values: Iterable[Value]) -> None:
         old, new = self.operands, _living(values)
         self._drop_operands()
-        self._operands = new
-        for slot, operand in enumerate(new):
-            operand._add_use(self, slot)
+        self._take_operands(new)
         for listener in _listeners_of(self._block):
             for slot in range(max(len(old), len(new))):
                 if old[slot : slot + 1] != new[slot : slot + 1]:
@@ -365,6 +409,7 @@ class Operation:
 
     def add_region(self, region: Region | None = None) -> Region:
         """Append a new region, or one that no op holds."""
+        self.require_alive()
         region = Region() if region is None else region
         if region.parent is not None:
             raise region.parent.error("still holds this region: use its take_regions()")
@@ -372,13 +417,13 @@ class Operation:
             for block in region.blocks:
                 _require_outside(block, self)
         region.parent = self
-        self._regions = (*self.regions, region)
+        self._regions = region if self._regions is None else (*self.regions, region)
         self._note_change()
         return region
 
     def take_regions(self) -> tuple[Region, ...]:
         """Give up all regions, so that another op can hold them."""
-        regions, self._regions = self.regions, ()
+        regions, self._regions = self.regions, None
         for region in regions:
             region.parent = None
         self._note_change()
@@ -477,14 +522,12 @@ class Operation:
         return found
 
     def collect_descendants(self, found: list[Operation]) -> None:
-        for region in self._regions:
-            for block in region.blocks:
-                op = block.first
-                while op is not None:
-                    found.append(op)
-                    if op._regions:
-                        op.collect_descendants(found)
-                    op = op.next
+        regions = self._regions
+        if isinstance(regions, Region):
+            regions._collect_ops(found)
+        elif regions is not None:
+            for region in regions:
+                region._collect_ops(found)
 
     def move_before(self, other: Operation) -> None:
         other.require_block().insert(self, other)
@@ -522,10 +565,11 @@ class Operation:
             values = replacement.results
         else:
             values = (replacement,) if isinstance(replacement, Value) else tuple(replacement)
-        if len(values) != len(self.results):
-            raise self.error(f"has {len(self._results)} results, but {len(values)} replace them")
+        results = self.results
+        if len(values) != len(results):
+            raise self.error(f"has {len(results)} results, but {len(values)} replace them")
         for index, value in enumerate(values):
-            self._results[index].replace_uses_with(value)
+            results[index].replace_uses_with(value)
         self.erase()
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Operation:
@@ -607,7 +651,7 @@ class Operation:
             return f"<erased {self.name}>"
         symbol = self.string_attr("sym_name")
         detail = f" @{symbol}" if symbol else ""
-        if self._results:
+        if self.results:
             detail += f" -> {clip(spell_types(self.result_types), 60)}"
         return f"<{self.name}{detail}{f', line {self.line}' if self.source else ''}>"
 
@@ -616,10 +660,20 @@ class Operation:
         for listener in _listeners_of(self._block):
             listener.changed(self)
 
+    def _take_operands(self, operands: tuple[Value, ...]) -> None:
+        count = len(operands)
+        if count > 2:
+            self._many_operands = operands
+        elif count:
+            self._first_operand = operands[0]
+            self._second_operand = operands[1] if count == 2 else None
+        for slot in range(count):
+            operands[slot]._add_use(self, slot)
+
     def _drop_operands(self) -> None:
         for slot, operand in enumerate(self.operands):
             operand._remove_use(self, slot)
-        self._operands = ()
+        self._first_operand = self._second_operand = self._many_operands = None
         self.form = None
 
     def require_alive(self) -> None:
@@ -733,13 +787,13 @@ class Block:
             raise before.error("is not in the block to insert into")
         if op is before:
             return
-        if op._regions and self.region is not None:
+        if op._regions is not None and self.region is not None:
             self._require_not_within(op)
         is_new = op._block is not self
-        if is_new:
-            op.detach()
-        else:
+        if not is_new:
             op._unlink()
+        elif op._block is not None:
+            op.detach()
         previous = self.last if before is None else before.previous
         op._block, op.previous, op.next = self, previous, before
         if previous is None:
@@ -755,6 +809,14 @@ class Block:
         if is_new:
             for listener in _listeners_of(self):
                 listener.placed(op)
+
+    def _collect_ops(self, found: list[Operation]) -> None:
+        op = self.first
+        while op is not None:
+            found.append(op)
+            if op._regions is not None:
+                op.collect_descendants(found)
+            op = op.next
 
     def _require_not_within(self, op: Operation) -> None:
         parent = self.parent
@@ -774,27 +836,40 @@ class Block:
 
 @final
 class Region:
-    """A list of blocks, held by the op `parent`."""
+    """A list of blocks, held by the op `parent`. `first` is the first of them, if there is one."""
 
-    __slots__ = ("blocks", "listeners", "parent")
+    __slots__ = ("_blocks", "first", "listeners", "parent")
 
     def __init__(self, block: Block | None = None) -> None:
         self.parent: Operation | None = None
         self.listeners: tuple[Listener, ...] = ()
-        self.blocks: list[Block] = BlockList(() if block is None else (block,))
+        self.first: Block | None = None
+        self._blocks: list[Block] | None = None
         if block is not None:
             self._adopt(block)
+            self.first = block
+
+    @property
+    def blocks(self) -> list[Block]:
+        if self._blocks is None:
+            self._blocks = BlockList(() if self.first is None else (self.first,))
+        return self._blocks
+
+    @property
+    def only_block(self) -> Block | None:
+        """Its block, if it has exactly one. Unlike `blocks`, this makes no list."""
+        return self.first if self._blocks is None or len(self._blocks) == 1 else None
 
     @property
     def entry(self) -> Block:
         """The first block."""
-        if not self.blocks:
+        if self.first is None:
             raise self.parent.error("has an empty region") if self.parent else Error("empty region")
-        return self.blocks[0]
+        return self.first
 
     def append(self, block: Block) -> Block:
         """Put `block` last, taking it from wherever it was."""
-        self.insert(len(self.blocks), [block])
+        self.insert(0 if self.first is None else len(self.blocks), [block])
         return block
 
     def insert(self, index: int, blocks: Sequence[Block]) -> None:
@@ -803,13 +878,18 @@ class Region:
             _require_outside(block, self.parent)
         for offset, block in enumerate(blocks):
             self._adopt(block)
-            list.insert(self.blocks, index + offset, block)
+            if self.first is None and self._blocks is None:
+                self.first = block
+            else:
+                list.insert(self.blocks, index + offset, block)
+                self.first = self.blocks[0]
             for listener in _listeners_of(block):
                 for op in block.ops:
                     listener.placed(op)
 
     def remove(self, block: Block) -> None:
         list.remove(self.blocks, block)
+        self.first = self.blocks[0] if self.blocks else None
         block._note_change()
         block.region = None
 
@@ -817,6 +897,13 @@ class Region:
         if block.region is not None:
             block.region.remove(block)
         block.region = self
+
+    def _collect_ops(self, found: list[Operation]) -> None:
+        if self._blocks is not None:
+            for block in self._blocks:
+                block._collect_ops(found)
+        elif self.first is not None:
+            self.first._collect_ops(found)
 
     def __repr__(self) -> str:
         return f"<Region of {len(self.blocks)} blocks>"
@@ -856,7 +943,7 @@ def erase_ops(ops: Sequence[Operation]) -> None:
     for op in ops:
         op.detach()
     for op in doomed:
-        if op._operands:
+        if op._first_operand is not None or op._many_operands is not None:
             op._drop_operands()
         op.is_erased = True
 
@@ -931,7 +1018,7 @@ def _named(ops: list[Operation], names: Sequence[str]) -> list[Operation]:
 
 
 def _require_no_outside_users(doomed: list[Operation]) -> None:
-    used = [result for op in doomed for result in op._results if result.is_used]
+    used = [result for op in doomed for result in op.results if result.is_used]
     if used:
         inside = set(doomed)
         users = {user: None for value in used for user in value.users if user not in inside}

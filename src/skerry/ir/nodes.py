@@ -32,8 +32,8 @@ def enclosing_island(op: Operation) -> Operation | None:
 
 def wrapped_op(island: Operation) -> Operation | None:
     """The op of an island that holds just one, and yields exactly its results."""
-    blocks = island.regions[0].blocks
-    op = blocks[0].first if len(blocks) == 1 else None
+    body = island.regions[0].only_block
+    op = None if body is None else body.first
     end = None if op is None else op.next
     if op is None or end is None or end.next is not None or not end.is_terminator:
         return None

@@ -179,20 +179,25 @@ class _Verifier:
         if record.verify_symbols is not None:
             self._symbol_users.append(op)
 
-    def _check_region(self, holder: Operation, region: Region) -> None:
-        traits = holder.record.traits
-        is_single = len(region.blocks) == 1
-        if len(region.blocks) > 1 and traits & (SINGLE_BLOCK | GRAPH_REGIONS):
-            raise holder.error(
-                f"expects region #{holder.regions.index(region)} to have 0 or 1 blocks"
+    def _check_region(self, parent: Operation, region: Region) -> None:
+        traits, only = parent.record.traits, region.only_block
+        if only is not None:
+            self._check_block(parent, only, not traits & (NO_TERMINATOR | UNREGISTERED))
+            return
+        if region.blocks and traits & (SINGLE_BLOCK | GRAPH_REGIONS):
+            raise parent.error(
+                f"expects region #{parent.regions.index(region)} to have 0 or 1 blocks"
             )
         for block in region.blocks:
-            if not (is_single and traits & (NO_TERMINATOR | UNREGISTERED)):
-                _check_ends_in_terminator(holder, block)
-            op = block.first
-            while op is not None and len(self.faults) < _MOST_ERRORS:
-                self.visit(op)
-                op = op.next
+            self._check_block(parent, block, True)
+
+    def _check_block(self, parent: Operation, block: Block, needs_terminator: bool) -> None:
+        if needs_terminator:
+            _check_ends_in_terminator(parent, block)
+        op = block.first
+        while op is not None and len(self.faults) < _MOST_ERRORS:
+            self.visit(op)
+            op = op.next
 
     def _check_use(self, user: Operation, value: Value) -> None:
         home = value.block
@@ -204,12 +209,12 @@ class _Verifier:
                 if self._dominates(value, home, ancestor):
                     return
                 break
-            holder = None if region is None else region.parent
-            if holder is None:
+            parent = None if region is None else region.parent
+            if parent is None:
                 break
-            if holder.record.traits & ISOLATED:
+            if parent.record.traits & ISOLATED:
                 raise user.error("using value defined outside the region")
-            ancestor = holder
+            ancestor = parent
         index = user.operands.index(value)
         raise Error(user.diagnostic(f"operand #{index} does not dominate this use"))
 
@@ -220,9 +225,9 @@ class _Verifier:
             return True
         if block is None or region is None:
             return False
-        if len(region.blocks) == 1:
-            holder = region.parent
-            return holder is not None and holder.record.has(GRAPH_REGIONS | UNREGISTERED)
+        if region.only_block is not None:
+            parent = region.parent
+            return parent is not None and parent.record.has(GRAPH_REGIONS | UNREGISTERED)
         dominance = self._dominance.get(region)
         if dominance is None:
             dominance = self._dominance[region] = Dominance(region)
@@ -250,14 +255,14 @@ def _check_terminator(op: Operation) -> None:
     for successor in op.successors:
         if region is None or successor.region is not region:
             raise op.error("branches to a block of a different region")
-        if successor is region.blocks[0]:
+        if successor is region.first:
             raise op.error("branches to the entry block, which may not have predecessors")
 
 
-def _check_ends_in_terminator(holder: Operation, block: Block) -> None:
+def _check_ends_in_terminator(parent: Operation, block: Block) -> None:
     last = block.last
     if last is None:
-        raise holder.error("has an empty block: expect at least a terminator")
+        raise parent.error("has an empty block: expect at least a terminator")
     if not last.record.traits & (TERMINATOR | UNREGISTERED):
         raise Error(last.diagnostic(f"block with no terminator, has '{last.name}' last"))
 

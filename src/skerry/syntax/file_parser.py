@@ -61,6 +61,7 @@ class _LocationResolver:
         self._parser = Parser(source, definitions, use_cache=False)
 
     def resolve(self, alias: str) -> Location:
+        self._parser.depth = self._parser.deepest = 0  # an error may have left it deep
         return self._parser.definitions.locations.resolve(self._parser, alias)
 
 

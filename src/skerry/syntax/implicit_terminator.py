@@ -31,9 +31,10 @@ def parse_body(
 
 def require_terminator(op: Operation, region: Region, terminator: str) -> Operation:
     """The last op of the only block of `region`, which must be a `terminator`."""
-    if len(region.blocks) != 1:
+    body = region.only_block
+    if body is None:
         raise op.error(f"region #{op.regions.index(region)} must have exactly one block")
-    last = region.blocks[0].terminator
+    last = body.terminator
     if last.record.name != terminator:
         raise last.error(f"invalid {op.name} terminator, {terminator} expected")
     return last

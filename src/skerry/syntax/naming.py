@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from skerry.ir.core import VERIFIED_ALONE, Operation, Region, Value
+from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
 
 
 def name_values(root: Operation, generic: bool) -> dict[Value, str]:
@@ -42,42 +42,50 @@ class _Namer:
         self._next_conflict = 0
         self._taken: dict[str, None] = {}
 
-    def name_regions(self, holders: list[Operation]) -> None:
+    def name_regions(self, parents: list[Operation]) -> None:
         value, argument, conflict = self._next_value, self._next_argument, self._next_conflict
         taken = len(self._taken)
-        while holders:
-            holder = holders.pop()
-            index = len(holder.regions)
-            while index:
-                index -= 1
-                self._name_region(holder, holder.regions[index])
+        while parents:
+            parent = parents.pop()
+            regions = parent.regions
+            for index in range(len(regions) - 1, -1, -1):
+                self._name_region(parent, regions[index])
                 if not self._generic:
                     self._next_value, self._next_argument = value, argument
                     self._next_conflict = conflict
                     while len(self._taken) > taken:
                         self._taken.popitem()
 
-    def _name_region(self, holder: Operation, region: Region) -> None:
-        holders: list[Operation] | None = None
-        for block in region.blocks:
-            if block.arguments:
-                self._name_arguments(holder, block.arguments, block is region.blocks[0])
-            op = block.first
-            while op is not None:
-                if op.results:
-                    self._name_results(op)
-                if op.regions:
-                    if holders is None:
-                        holders = []
-                    holders.append(op)
-                op = op.next
-        if holders is not None:
-            self.name_regions(holders)
+    def _name_region(self, parent: Operation, region: Region) -> None:
+        parents: list[Operation] = []
+        only = region.only_block
+        if only is not None:
+            self._name_block(parent, only, True, parents)
+        else:
+            for block in region.blocks:
+                self._name_block(parent, block, block is region.first, parents)
+        if parents:
+            self.name_regions(parents)
+
+    def _name_block(
+        self, parent: Operation, block: Block, is_entry: bool, parents: list[Operation]
+    ) -> None:
+        """Also adds the ops that have regions to `parents`."""
+        if block.arguments:
+            self._name_arguments(parent, block.arguments, is_entry)
+        op = block.first
+        while op is not None:
+            results = op.results
+            if results:
+                self._name_results(op, results)
+            if op.regions:
+                parents.append(op)
+            op = op.next
 
     def _name_arguments(
-        self, holder: Operation, arguments: tuple[Value, ...], is_entry: bool
+        self, parent: Operation, arguments: tuple[Value, ...], is_entry: bool
     ) -> None:
-        suggest = holder.record.argument_name
+        suggest = parent.record.argument_name
         for argument in arguments:
             hint = suggest(argument) if suggest and is_entry and not self._generic else ""
             if is_entry and not hint:
@@ -86,8 +94,7 @@ class _Namer:
             else:
                 self.names[argument] = self._new_name(hint)
 
-    def _name_results(self, op: Operation) -> None:
-        results = op.results
+    def _name_results(self, op: Operation, results: tuple[Value, ...]) -> None:
         if self._generic or op.record.result_names is None:
             self._name_group(results, 0, len(results), self._new_name(""))
             return

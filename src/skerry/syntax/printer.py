@@ -200,8 +200,7 @@ class Printer(AttributePrinter):
         self.flush()
 
     def _write_statement(self, op: Operation) -> None:
-        if op.results:
-            self._write_result_names(op.results)
+        self._write_result_names(op.results)
         if self.options.generic or (op.record.has(UNCOMMON) and _came_in_generic_form(op)):
             self.write_generic(op)
         elif op.record.dialect == self._default_dialect or not self._write_from_template(op, False):
@@ -330,11 +329,11 @@ class Printer(AttributePrinter):
 def argument_location(argument: Value) -> Location:
     """The location that a block argument was written with, or else that of its block's op."""
     block = argument.block
-    holder = None if block is None else block.parent
-    if block is None or holder is None:
+    parent = None if block is None else block.parent
+    if block is None or parent is None:
         return UNKNOWN_LOCATION
     written = (block.argument_locations or {}).get(argument)
-    return resolve_location(written, holder.source) or holder.location
+    return resolve_location(written, parent.source) or parent.location
 
 
 def _came_in_generic_form(op: Operation) -> bool:

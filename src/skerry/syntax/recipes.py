@@ -29,7 +29,7 @@ class Recipe:
     def make(
         self, values: list[Value], source: Source, offset: int, location: Location | str | None
     ) -> Operation:
-        operands = tuple([values[index] for index in self.operands])
+        operands = tuple(values[index] for index in self.operands)
         op = Operation(self.record, operands, self.result_types, self.attrs)
         op.source = source
         op.offset = offset

@@ -163,7 +163,7 @@ def _verify_island(island: Operation) -> None:
 def _verify_island_body(island: Operation) -> None:
     region = island.regions[0]
     end = require_terminator(island, region, YIELD.name)
-    if region.blocks[0].arguments:
+    if region.entry.arguments:
         raise island.error("expects body without any arguments")
     _require_result_types(end, len(end.operands), island, len(island.results) - 1)
 

@@ -103,7 +103,7 @@ def move_contents(
     """
     inner: dict[Value, Value] = {}
     for island in islands:
-        body = island.regions[0].blocks[0]
+        body = island.body
         end, op = body.terminator, body.first
         while op is not None and op is not end:
             replace_operands(with_descendants([op]) if op.regions else [op], inner)
