@@ -21,7 +21,6 @@ PROGRAMS = Path(sys.executable).parent
 
 class Sample(NamedTuple):
     seconds: float
-    collecting: float = 0.0
     peak_bytes: float = 0.0
 
 
@@ -36,8 +35,8 @@ def warm(tool, path, pipeline=""):
     def measure():
         request = tool, str(path), pipeline
         if tool in EXTRAS:
-            return Sample(*client.ask(EXTRAS[tool], "worker:measure", *request, task="measure"))
-        return Sample(*_process(tool).submit(worker.measure, *request).result())
+            return Sample(client.ask(EXTRAS[tool], "worker:measure", *request, task="measure"))
+        return Sample(_process(tool).submit(worker.measure, *request).result())
 
     return measure
 
@@ -62,8 +61,16 @@ def whole(*line):
 
 def medians(*measurements, rounds):
     """The median of each measurement over `rounds`, after one round to warm up."""
+    return _summaries(statistics.median, measurements, rounds)
+
+
+def best(*measurements, rounds):
+    """The least of each measurement over `rounds`, after one round to warm up."""
+    return _summaries(min, measurements, rounds)
+
+
+def _summaries(summarize, measurements, rounds):
     samples = [[measure() for measure in measurements] for _ in range(rounds + 1)][1:]
     return [
-        Sample(*map(statistics.median, zip(*column, strict=True)))
-        for column in zip(*samples, strict=True)
+        Sample(*map(summarize, zip(*column, strict=True))) for column in zip(*samples, strict=True)
     ]

@@ -1,10 +1,7 @@
 """Skerry beside its peers, in one run. Prints the tables of docs/performance.md.
 
-    pip install ".[tensorflow,jax]" xdsl
+    pip install ".[tensorflow,jax]" flax optax xdsl
     python benchmarks/run.py [PART...]
-
-The parts are reading, passes, borrowing, commands, checking, partitioning and xdsl; the default
-is all.
 """
 
 import argparse
@@ -16,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from inputs import input_file
-from measuring import PROGRAMS, medians, warm, whole
+from measuring import PROGRAMS, best, medians, warm, whole
 
 OPT = PROGRAMS / "skerry-opt"
 RESNET_FORMS = ("functional", "executor", "locations")
@@ -36,17 +33,26 @@ def megabytes(count):
     return f"{count / 1e6:.0f} MB"
 
 
-def side_by_side(work, path, peer, target, ours="", theirs=""):
+def side_by_side(work, path, peer, target, ours="", theirs="", rounds=14):
     measurements = warm("skerry", path, ours), warm(peer.lower(), path, theirs)
-    ours, theirs = medians(*measurements, rounds=7)
-    row(work, peer, ours, theirs, target, f"freeing: {ours.collecting:.3f} s")
+    row(work, peer, *best(*measurements, rounds=rounds), target)
 
 
 def reading(find):
     for form in RESNET_FORMS:
-        side_by_side(f"ResNet step, {form}", find(f"resnet50_train.{form}"), "TensorFlow", 0.67)
-    side_by_side("48-layer transformer", find("jax_transformer48"), "jaxlib", 0.67)
-    side_by_side("Frozen ResNet-50", find("resnet50_frozen"), "TensorFlow", 0.25)
+        side_by_side(f"ResNet step, {form}", find(f"resnet50_train.{form}"), "TensorFlow", 0.6)
+    path = find("resnet50_train.executor")
+    pair = best(warm("frozen", path), warm("tensorflow", path), rounds=14)
+    row("ResNet step, executor, in a frozen host", "TensorFlow", *pair, 0.6)
+    for model, label in (("transformer", "transformer"), ("lstm", "LSTM")):
+        path = find(f"keras_step.{model}")
+        side_by_side(f"Small Keras {label} step, locations", path, "TensorFlow", 0.6)
+    side_by_side("48-layer JAX transformer step", find("jax_transformer48"), "jaxlib", 0.6)
+    side_by_side("Flax and Optax step, locations", find("flax_step"), "jaxlib", 0.6)
+
+
+def extremes(find):
+    side_by_side("Frozen ResNet-50", find("resnet50_frozen"), "TensorFlow", 0.25, rounds=3)
     side_by_side("Lines that never repeat", find("unrepeating"), "TensorFlow", 2)
 
 

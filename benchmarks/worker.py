@@ -1,6 +1,6 @@
 """One repetition of a tool's work on a file, in that tool's warm process.
 
-Every repetition starts from the text, and ends with text.
+Every repetition starts from the text, ends with text, and frees what it made.
 """
 
 import functools
@@ -15,8 +15,18 @@ def skerry_work():
 
     def work(text, pipeline):
         module = skerry.parse(text)
-        return str(skerry.run(module, pipeline) if pipeline else module)
+        str(skerry.run(module, pipeline) if pipeline else module)
+        del module
+        gc.collect()
 
+    return work
+
+
+def frozen_work():
+    """As `skerry_work`, in a server that has a million objects and has frozen them."""
+    work = skerry_work()
+    work.host = [[number] for number in range(1_000_000)]
+    gc.freeze()
     return work
 
 
@@ -90,12 +100,11 @@ def _work(tool):
 
 
 def measure(tool, path, pipeline):
-    """The seconds of one repetition, and those of collecting its garbage."""
+    """The seconds of one repetition, or of the part of it that the work timed itself."""
     work, text = _work(tool), Path(path).read_text()
     start = time.perf_counter()
     result = work(text, pipeline)
-    seconds = result if isinstance(result, float) else time.perf_counter() - start
-    del result
-    start = time.perf_counter()
+    if not isinstance(result, float):
+        return time.perf_counter() - start
     gc.collect()
-    return seconds, time.perf_counter() - start
+    return result
