@@ -85,13 +85,13 @@ def commands(find):
     row("Command: merging 3,000 conditionals", "TensorFlow, warm", *pair, 1 / 8)
     for form in RESNET_FORMS:
         path = find(f"resnet50_train.{form}")
-        script = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
-        ours, theirs = medians(whole(OPT, path), script, rounds=3)
+        peer = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
+        ours, theirs = medians(whole(OPT, path), peer, rounds=3)
         memory = f"peak {megabytes(ours.peak_bytes)} against {megabytes(theirs.peak_bytes)}"
         row(f"Command: ResNet step, {form}", "TensorFlow script", ours, theirs, 1 / 25, memory)
     path = find("resnet50_frozen")
-    script = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
-    ours, theirs = medians(whole(OPT, path), script, rounds=1)
+    peer = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
+    ours, theirs = medians(whole(OPT, path), peer, rounds=1)
     size = path.stat().st_size
     memory = f"peak {ours.peak_bytes / size:.2f} times the {megabytes(size)} file"
     row("Command: frozen ResNet-50", "TensorFlow script", ours, theirs, None, memory)
@@ -106,7 +106,7 @@ def checking(find):
     ):
         path = find(f"resnet50_train.{form}")
         pair = medians(warm("check", path, name), warm("skerry", path), rounds=5)
-        row(f"Checking `{name}`", "our parse, verify and print", *pair, 5)
+        row(f"Checking `{name}`", "our parse, verify and print", *pair, 2)
     for form in RESNET_FORMS:
         path = find(f"resnet50_train.{form}")
         output = path.with_name("reduced.mlir")
@@ -116,21 +116,46 @@ def checking(find):
         print(f"| Reducing the ResNet step, {form} | {seconds:.1f} s | | | 60 s | {lines} lines |")
 
 
-def partitioning(find):
-    script = Path(__file__).parent / "partition_count.py"
-    subprocess.run([sys.executable, script, find("jax_transformer48")], check=True)
-
-
 def xdsl(find):
     path = find("resnet50_train.functional")
     pair = medians(warm("skerry", path), warm("xdsl", path), rounds=1)
     row("ResNet step, functional", "xDSL", *pair, None)
 
 
-PARTS = {
-    part.__name__: part
-    for part in (reading, passes, borrowing, commands, checking, xdsl, partitioning)
-}
+def script(name, *arguments):
+    """Run a benchmark that has a table of its own."""
+    print(f"\n{name}", flush=True)
+    subprocess.run([sys.executable, Path(__file__).parent / name, *arguments], check=True)
+
+
+def types(find):
+    script("type_checks.py", find("jax_transformer48"))
+
+
+def rules(find):
+    script("twenty_rules.py", find("jax_transformer48"))
+
+
+def proving(find):
+    script("checker_speed.py", find("resnet50_train.functional").parent)
+
+
+def exporting(find):
+    script("tensorflow_export.py")
+
+
+def running(find):
+    script("op_by_op.py", find("jax_transformer48"))
+
+
+def partitioning(find):
+    script("partition_count.py", find("jax_transformer48"))
+    script("split_time.py")
+
+
+ROWS = reading, extremes, passes, borrowing, commands, checking, xdsl
+SCRIPTS = types, rules, proving, exporting, running, partitioning
+PARTS = {part.__name__: part for part in ROWS + SCRIPTS}
 
 
 def main():

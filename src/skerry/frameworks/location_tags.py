@@ -64,7 +64,7 @@ class TaggedModule:
             written = op.written_location
             number = numbers.get(written) if isinstance(written, str) else None
             if number is None:
-                # Folding fuses tags, and resolving one alias would build all those before it.
+                # Folding fuses tags. Those are looked up, which is quicker than parsing them.
                 parts = fusions.get(written, "").split(", ")
                 if all(part in numbers for part in parts):
                     tags = [_tags[numbers[part]] for part in parts]
