@@ -18,6 +18,7 @@ from setuptools.command.build_ext import build_ext
 COMPILED = [
     "ir/*.py",
     "syntax/*.py",
+    "dialects/hlo/region_syntax.py",
     "dialects/tf_executor/graph.py",
     "analysis/*.py",
     "rewrite/*.py",

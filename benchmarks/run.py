@@ -1,7 +1,7 @@
 """Skerry beside its peers, in one run. Prints the tables of docs/performance.md.
 
-    pip install ".[tensorflow,jax]" flax optax xdsl
-    python benchmarks/run.py [PART...]
+pip install ".[tensorflow,jax]" flax optax xdsl
+python benchmarks/run.py [PART...]
 """
 
 import argparse

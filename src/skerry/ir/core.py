@@ -1,7 +1,7 @@
 """The IR graph: values, operations, blocks and regions, which refer to each other.
 
 The garbage collector takes longer to free a module than the parser takes to build it, and its time
-goes by the number of objects. So the usual cases (one use, one result, two operands, one region,
+goes by the number of objects. So the usual cases (one use, two results, two operands, one region,
 one block) are held without a container, and the tuples that callers see are made on demand.
 """
 
@@ -255,6 +255,7 @@ class Operation:
         "_regions",
         "_results",
         "_second_operand",
+        "_second_result",
         "form",
         "is_erased",
         "next",
@@ -280,7 +281,9 @@ class Operation:
         self._second_operand: Value | None = None
         # All of them, if more than two. A list while they are edited, so that editing stays linear.
         self._many_operands: tuple[Value, ...] | list[Value] | None = None
+        # The first result, or all of them if there are none or more than two.
         self._results: Value | tuple[Value, ...] = ()
+        self._second_result: Value | None = None
         self._regions: Region | tuple[Region, ...] | None = None
         self.successors: tuple[Block, ...] = ()
         self._block: Block | None = None
@@ -296,7 +299,8 @@ class Operation:
         if len(result_types) == 1:
             self._results = Value(result_types[0], self, 0)
         elif len(result_types) == 2:
-            self._results = (Value(result_types[0], self, 0), Value(result_types[1], self, 1))
+            self._results = Value(result_types[0], self, 0)
+            self._second_result = Value(result_types[1], self, 1)
         elif result_types:
             self._results = tuple([Value(type, self, at) for at, type in enumerate(result_types)])
         self._take_operands(operands)
@@ -332,18 +336,54 @@ class Operation:
     @property
     def results(self) -> tuple[Value, ...]:
         self.require_alive()
-        results = self._results
-        if isinstance(results, Value):
+        results, second = self._results, self._second_result
+        if not isinstance(results, Value):
+            return results
+        if second is None:
             return (results,)
-        return results
+        return (results, second)
 
     @property
     def result(self) -> Value:
         """The only result."""
         self.require_alive()
-        if not isinstance(self._results, Value):
-            raise self.error(f"has {len(self._results)} results, not one")
-        return self._results
+        if self.result_count != 1:
+            raise self.error(f"has {self.result_count} results, not one")
+        return self.result_at(0)
+
+    # These make no tuple, for the loops that visit every op. An index must be in range.
+
+    @property
+    def operand_count(self) -> int:
+        if self._many_operands is not None:
+            return len(self.operands)
+        return 0 if self._first_operand is None else 1 if self._second_operand is None else 2
+
+    def operand_at(self, index: int) -> Value:
+        operand = self._second_operand if index else self._first_operand
+        return self.operands[index] if operand is None else operand
+
+    @property
+    def result_count(self) -> int:
+        results = self._results
+        if isinstance(results, Value):
+            return 1 if self._second_result is None else 2
+        return len(results)
+
+    def result_at(self, index: int) -> Value:
+        results, second = self._results, self._second_result
+        if not isinstance(results, Value):
+            return results[index]
+        return second if index and second is not None else results
+
+    @property
+    def has_regions(self) -> bool:
+        return self._regions is not None
+
+    @property
+    def only_region(self) -> Region | None:
+        regions = self._regions
+        return regions if isinstance(regions, Region) else None
 
     @property
     def operand_types(self) -> list[Type]:

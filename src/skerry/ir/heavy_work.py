@@ -9,8 +9,10 @@ from typing import Final, final
 from skerry.ir.limits import MAX_NESTING
 
 _RECURSION_LIMIT: Final = 40 * MAX_NESTING
-_MANY_OBJECTS: Final = 20_000
+_MANY_OBJECTS: Final = 5_000
 _FEWEST_TO_COLLECT: Final = 1_000_000
+# Python 3.12 keeps a few hundred immortal objects frozen. `gc.freeze()` gives several thousand.
+_FEWEST_FROZEN: Final = 2_000
 
 
 @final
@@ -50,17 +52,23 @@ class _OldObjects:
         self._admitted = 0
         self._survivors = 0
         self._full_collections = 0
+        self._host_is_frozen = False
 
     def admit_young(self) -> None:
         young = gc.get_count()[0]
-        # Unfreezing would also undo a freeze that the application wants.
-        if young > _MANY_OBJECTS and not gc.get_freeze_count():
-            gc.freeze()
-            gc.unfreeze()
-            full_collections = gc.get_stats()[-1]["collections"]
-            if full_collections != self._full_collections:
-                self._full_collections, self._admitted = full_collections, 0
-            self._admitted += young
+        if young <= _MANY_OBJECTS:
+            return
+        # Counting visits every frozen object, so a host that was frozen once is not asked again.
+        self._host_is_frozen = self._host_is_frozen or gc.get_freeze_count() >= _FEWEST_FROZEN
+        if self._host_is_frozen:
+            gc.collect(1)  # one scan in place of two: unfreezing would undo the host's freeze
+            return
+        gc.freeze()
+        gc.unfreeze()
+        full_collections = gc.get_stats()[-1]["collections"]
+        if full_collections != self._full_collections:
+            self._full_collections, self._admitted = full_collections, 0
+        self._admitted += young
 
     def collect_if_due(self) -> None:
         if self._admitted > max(_FEWEST_TO_COLLECT, self._survivors):

@@ -32,9 +32,15 @@ def enclosing_island(op: Operation) -> Operation | None:
 
 def wrapped_op(island: Operation) -> Operation | None:
     """The op of an island that holds just one, and yields exactly its results."""
-    body = island.regions[0].only_block
+    region = island.only_region
+    body = None if region is None else region.only_block
     op = None if body is None else body.first
     end = None if op is None else op.next
     if op is None or end is None or end.next is not None or not end.is_terminator:
         return None
-    return op if end.operands == op.results else None
+    if end.operand_count != op.result_count:
+        return None
+    for index in range(op.result_count):
+        if end.operand_at(index) is not op.result_at(index):
+            return None
+    return op

@@ -98,8 +98,10 @@ def _typing_key(op: Operation) -> tuple[object, ...] | None:
         return None
     key: list[object] = [op.record, op.attrs.text, tuple(op.operand_types), tuple(op.result_types)]
     for region in op.regions:
-        key.append(len(region.blocks))
-        for block in region.blocks:
+        only = region.only_block
+        blocks = region.blocks if only is None else [only]
+        key.append(len(blocks))
+        for block in blocks:
             key.append(tuple([argument.type for argument in block.arguments]))
             first, last = block.first, block.last
             if first is not None and last is not None:

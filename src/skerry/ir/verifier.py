@@ -52,6 +52,7 @@ def verify(op: Operation, *, strict: bool = False) -> None:
 def verify_structure(op: Operation) -> list[TypeFault]:
     """As `verify`, but returns the type faults, and says nothing of them."""
     with HeavyWork():
+        op.require_alive()
         verifier = _Verifier()
         verifier.visit(op)
         if not verifier.faults:
@@ -66,7 +67,7 @@ def type_faults(op: Operation) -> list[TypeFault]:
     verifier = _Verifier()
     for inner in op.descendants():
         form = inner.form
-        if inner.regions or (
+        if inner.has_regions or (
             inner.record.infer is not None and (form is None or not form.verified)
         ):
             try:
@@ -138,7 +139,7 @@ class _Verifier:
 
     def check_form_and_types(self, op: Operation) -> None:
         fault = check_form(op)
-        if op.record.infer is not None and op.regions:
+        if op.record.infer is not None and op.has_regions:
             fault = find_fault(op)[0]
         elif op.record.traits & ISOLATED:
             fault = find_signature_fault(op)
@@ -157,18 +158,23 @@ class _Verifier:
         if op.successors or record.traits & TERMINATOR:
             _check_terminator(op)
         block = op.block
-        for operand in op.operands:
+        for index in range(op.operand_count):
+            operand = op.operand_at(index)
             definer = operand.op
             # Nearly always the definition is earlier in the same block.
             if definer is None or definer.block is not block or definer.order >= op.order:
                 self._check_use(op, operand)
-        if op.regions:
+        if op.has_regions:
             if self._depth > MAX_NESTING:
                 raise op.error(f"is nested more than {MAX_NESTING} deep, which cannot be read back")
             known_faults = len(self.faults)
             self._depth += 1
-            for region in op.regions:
-                self._check_region(op, region)
+            only = op.only_region
+            if only is not None:
+                self._check_region(op, only)
+            else:
+                for region in op.regions:
+                    self._check_region(op, region)
             self._depth -= 1
             if len(self.faults) > known_faults:
                 return

@@ -106,7 +106,9 @@ class LineCache:
             at += 2
         operands = []
         for type in known.operand_types:
-            value = visible.get(parts[at]) or visible.get(parts[at].removesuffix("#0"))
+            value = visible.get(parts[at])
+            if value is None:
+                value = visible.get(parts[at].removesuffix("#0"))
             if value is None or value.type is not type:
                 return None
             operands.append(value)
@@ -122,13 +124,13 @@ class LineCache:
         return "." in word or word == "return"
 
     def _name_results(self, op: Operation, known: _KnownLine, parts: list[str]) -> None:
-        names, results = self._parser.values, op.results
+        names = self._parser.values
         first, at = 0, 1
         for size in known.group_sizes:
             if size == 1:
-                names.define(parts[at], results[first], op.offset)
+                names.define(parts[at], op.result_at(first), op.offset)
             else:
-                names.define_group(parts[at], results[first : first + size], op.offset)
+                names.define_group(parts[at], op.results[first : first + size], op.offset)
             first += size
             at += 2
 

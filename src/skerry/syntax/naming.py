@@ -39,12 +39,13 @@ class _Namer:
         self._generic = generic
         self._next_value = 0
         self._next_argument = 0
-        self._next_conflict = 0
-        self._taken: dict[str, None] = {}
+        self._bare: dict[str, None] = {}
+        # The name that had to take each suffix. With `_bare`, this tells which names are taken.
+        self._suffixed: list[str] = []
 
     def name_regions(self, parents: list[Operation]) -> None:
-        value, argument, conflict = self._next_value, self._next_argument, self._next_conflict
-        taken = len(self._taken)
+        value, argument = self._next_value, self._next_argument
+        bare, suffixed = len(self._bare), len(self._suffixed)
         while parents:
             parent = parents.pop()
             regions = parent.regions
@@ -52,9 +53,10 @@ class _Namer:
                 self._name_region(parent, regions[index])
                 if not self._generic:
                     self._next_value, self._next_argument = value, argument
-                    self._next_conflict = conflict
-                    while len(self._taken) > taken:
-                        self._taken.popitem()
+                    while len(self._bare) > bare:
+                        self._bare.popitem()
+                    while len(self._suffixed) > suffixed:
+                        self._suffixed.pop()
 
     def _name_region(self, parent: Operation, region: Region) -> None:
         parents: list[Operation] = []
@@ -75,10 +77,9 @@ class _Namer:
             self._name_arguments(parent, block.arguments, is_entry)
         op = block.first
         while op is not None:
-            results = op.results
-            if results:
-                self._name_results(op, results)
-            if op.regions:
+            if op.result_count:
+                self._name_results(op)
+            if op.has_regions:
                 parents.append(op)
             op = op.next
 
@@ -92,35 +93,44 @@ class _Namer:
                 self.names[argument] = f"%arg{self._next_argument}"
                 self._next_argument += 1
             else:
-                self.names[argument] = self._new_name(hint)
+                self.names[argument] = self._new_name(hint and "%" + hint)
 
-    def _name_results(self, op: Operation, results: tuple[Value, ...]) -> None:
+    def _name_results(self, op: Operation) -> None:
         if self._generic or op.record.result_names is None:
-            self._name_group(results, 0, len(results), self._new_name(""))
+            self._name_group(op, 0, op.result_count, self._new_name(""))
             return
         groups = _result_groups(op)
         for index in range(len(groups)):
-            start, hint = groups[index]
-            end = groups[index + 1][0] if index + 1 < len(groups) else len(results)
-            self._name_group(results, start, end, self._new_name(hint))
+            start, wanted = groups[index]
+            end = groups[index + 1][0] if index + 1 < len(groups) else op.result_count
+            self._name_group(op, start, end, self._new_name(wanted))
 
-    def _name_group(self, results: tuple[Value, ...], start: int, end: int, name: str) -> None:
+    def _name_group(self, op: Operation, start: int, end: int, name: str) -> None:
         if end - start == 1:
-            self.names[results[start]] = name
+            self.names[op.result_at(start)] = name
         else:
             for index in range(start, end):
-                self.names[results[index]] = f"{name}#{index - start}"
+                self.names[op.result_at(index)] = f"{name}#{index - start}"
 
-    def _new_name(self, hint: str) -> str:
-        if not hint:
+    def _new_name(self, wanted: str) -> str:
+        """`wanted`, with a suffix if it is taken. For "", the next number."""
+        if not wanted:
             self._next_value += 1
             return f"%{self._next_value - 1}"
-        name = "%" + hint
-        while name in self._taken:
-            name = f"%{hint}_{self._next_conflict}"
-            self._next_conflict += 1
-        self._taken[name] = None
+        if wanted not in self._bare and not self._was_made_by_suffix(wanted):
+            self._bare[wanted] = None
+            return wanted
+        name = wanted
+        while name is wanted or name in self._bare:
+            name = f"{wanted}_{len(self._suffixed)}"
+            self._suffixed.append(wanted)
         return name
+
+    def _was_made_by_suffix(self, name: str) -> bool:
+        stem, _, digits = name.rpartition("_")
+        if not digits.isdecimal() or int(digits) >= len(self._suffixed):
+            return False
+        return self._suffixed[int(digits)] == stem and digits == str(int(digits))
 
 
 def _result_groups(op: Operation) -> list[tuple[int, str]]:
@@ -130,7 +140,8 @@ def _result_groups(op: Operation) -> list[tuple[int, str]]:
     suggest = op.record.result_names
     # Of groups that start together the last is kept: the others are empty.
     hints = dict([(0, ""), *(suggest(op) if suggest is not None else ())])
-    groups = [(start, hint) for start, hint in hints.items() if 0 <= start < len(op.results)]
+    count = op.result_count
+    groups = [(start, hint and "%" + hint) for start, hint in hints.items() if 0 <= start < count]
     if form is not None and form is not VERIFIED_ALONE:
         form.result_names = groups
     return groups

@@ -26,17 +26,21 @@ class NumberedAliases:
         self._text = text
         self._last_newline = text.rfind("\n")
         self._at = 0
-        self._offsets: dict[int, int] = {}
+        # By number, with None for no alias. A number that is too large is left to the parser.
+        self._offsets: list[int | None] = []
+        self._most = len(text) // len('#loc = loc("")')
 
     def offset_of(self, name: str) -> int:
         """The offset of what is inside the alias's `loc(...)`, or -1 if it was not seen."""
-        return self._offsets.get(_number_of(name), -1)
+        number = _number_of(name)
+        offset = self._offsets[number] if 0 <= number < len(self._offsets) else None
+        return -1 if offset is None else offset
 
     def note(self, name: str) -> None:
         """Let later lines refer to an alias that the parser read."""
         number = _number_of(name)
-        if number >= 0:
-            self._offsets[number] = 0
+        if 0 <= number <= self._most:
+            self._define(number, 0)
 
     def read_definitions(self, start: int) -> int:
         """Read lines from `start`, and return the offset of the first that is not read."""
@@ -50,13 +54,21 @@ class NumberedAliases:
 
     def _definition(self) -> bool:
         number = self._alias()
-        if number < 0 or number in self._offsets or not self._skip(" = loc("):
+        if not 0 <= number <= self._most or self._is_defined(number) or not self._skip(" = loc("):
             return False
         offset = self._at
         if not (self._location() and (self._skip(")\n") or self._skip(")\r\n"))):
             return False
-        self._offsets[number] = offset
+        self._define(number, offset)
         return True
+
+    def _define(self, number: int, offset: int) -> None:
+        while len(self._offsets) <= number:
+            self._offsets.append(None)
+        self._offsets[number] = offset
+
+    def _is_defined(self, number: int) -> bool:
+        return 0 <= number < len(self._offsets) and self._offsets[number] is not None
 
     def _location(self) -> bool:
         if self._skip("callsite("):
@@ -78,7 +90,7 @@ class NumberedAliases:
         return self._skip(":") and self._integer() >= 0
 
     def _reference(self, following: str) -> bool:
-        return self._alias() in self._offsets and self._skip(following)
+        return self._is_defined(self._alias()) and self._skip(following)
 
     def _alias(self) -> int:
         if not self._skip("#loc") or ord(self._text[self._at]) == ord("0"):

@@ -200,7 +200,7 @@ class Printer(AttributePrinter):
         self.flush()
 
     def _write_statement(self, op: Operation) -> None:
-        self._write_result_names(op.results)
+        self._write_result_names(op)
         if self.options.generic or (op.record.has(UNCOMMON) and _came_in_generic_form(op)):
             self.write_generic(op)
         elif op.record.dialect == self._default_dialect or not self._write_from_template(op, False):
@@ -211,18 +211,18 @@ class Printer(AttributePrinter):
         if len(self._pieces) > _PIECES_PER_WRITE:
             self.flush()
 
-    def _write_result_names(self, results: tuple[Value, ...]) -> None:
-        index = 0
-        while index < len(results):
-            name = self.name(results[index])
+    def _write_result_names(self, op: Operation) -> None:
+        index, count = 0, op.result_count
+        while index < count:
+            name = self.name(op.result_at(index))
             end = index + 1
-            if end < len(results) and name.endswith("#0"):
+            if end < count and name.endswith("#0"):
                 group = name[:-1]
-                while end < len(results) and self.name(results[end]).startswith(group):
+                while end < count and self.name(op.result_at(end)).startswith(group):
                     end += 1
                 name = f"{name[:-2]}:{end - index}"
             self.write(name)
-            self.write(", " if end < len(results) else " = ")
+            self.write(", " if end < count else " = ")
             index = end
 
     def _write_custom(self, op: Operation) -> None:
@@ -273,17 +273,19 @@ class Printer(AttributePrinter):
 
     def _write_from_template(self, op: Operation, generic: bool) -> bool:
         form = op.form
-        if form is None or form is VERIFIED_ALONE or op.regions or op.successors or op.attrs.bulky:
+        if form is None or form is VERIFIED_ALONE:
+            return False
+        if op.has_regions or op.successors or op.attrs.bulky:
             return False
         templates = self._generic_templates if generic else self._templates
         template = templates.get(form)
         if template is None:
             template = templates[form] = self._make_template(op, generic)
-        operands, pieces = op.operands, template.pieces
+        pieces = template.pieces
         self.write(pieces[0])
         at = 1
         for index in template.operands:
-            self.write(self.name(operands[index]))
+            self.write(self.name(op.operand_at(index)))
             self.write(pieces[at])
             at += 1
         return True

@@ -29,8 +29,7 @@ class Recipe:
     def make(
         self, values: list[Value], source: Source, offset: int, location: Location | str | None
     ) -> Operation:
-        operands = tuple(values[index] for index in self.operands)
-        op = Operation(self.record, operands, self.result_types, self.attrs)
+        op = Operation(self.record, self._operands_from(values), self.result_types, self.attrs)
         op.source = source
         op.offset = offset
         op.written_location = location
@@ -41,11 +40,19 @@ class Recipe:
             for recipe in body.ops:
                 inner = recipe.make(values, source, offset, location)
                 block.append(inner)
-                for result in inner.results:
-                    values.append(result)
+                for index in range(inner.result_count):
+                    values.append(inner.result_at(index))
             op.add_region(Region(block))
         op.form = self.form
         return op
+
+    def _operands_from(self, values: list[Value]) -> tuple[Value, ...]:
+        indices = self.operands
+        if len(indices) == 1:
+            return (values[indices[0]],)
+        if len(indices) == 2:
+            return (values[indices[0]], values[indices[1]])
+        return tuple([values[index] for index in indices])
 
 
 @final

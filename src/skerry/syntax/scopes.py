@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import final
 
 from skerry.ir.core import Block, Value
@@ -60,6 +61,8 @@ class ValueNames:
 
     def forget_all_but(self, count: int) -> None:
         """Leave a region: keep the `count` names that were visible on entering it."""
+        if len(self.visible) > 4 * count:
+            self.visible = dict(islice(self.visible.items(), count))
         for _ in range(len(self.visible) - count):
             self.visible.popitem()
 

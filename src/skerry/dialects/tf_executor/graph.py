@@ -109,15 +109,13 @@ def _require_result_types(terminator: Operation, given: int, parent: Operation, 
     """Check that the `given` first operands of `terminator` are like `count` first results."""
     if given != count:
         raise terminator.error(f"has {given} data operands, but its {parent.name} returns {count}")
-    operands, results = terminator.operands, parent.results
     for index in range(count):
-        type = operands[index].type
+        type, returned = terminator.operand_at(index).type, parent.result_at(index).type
         if type is CONTROL:
             raise terminator.error(f"unexpected control type for operand #{index}")
-        if type is not results[index].type:
+        if type is not returned:
             raise terminator.error(
-                f"operand #{index} has type '{type}', but its {parent.name} "
-                f"returns '{results[index].type}'"
+                f"operand #{index} has type '{type}', but its {parent.name} returns '{returned}'"
             )
 
 
@@ -136,7 +134,7 @@ def _parse_island(parser: Parser, state: OpState) -> None:
 
 
 def _print_island(printer: Printer, island: Operation) -> None:
-    if island.operands:
+    if island.operand_count:
         printer.write(f"({printer.names(island.operands)})")
     op = wrapped_op(island)
     if op is not None and _fits_on_a_line(island, op):
@@ -161,11 +159,11 @@ def _verify_island(island: Operation) -> None:
 
 
 def _verify_island_body(island: Operation) -> None:
-    region = island.regions[0]
+    region = island.only_region or island.regions[0]
     end = require_terminator(island, region, YIELD.name)
     if region.entry.arguments:
         raise island.error("expects body without any arguments")
-    _require_result_types(end, len(end.operands), island, len(island.results) - 1)
+    _require_result_types(end, end.operand_count, island, island.result_count - 1)
 
 
 def _terminator(name: str, parent: str) -> OpRecord:
