@@ -216,6 +216,19 @@ def test_the_ops_after_a_culprit_go_though_the_test_removes_dead_code(reduce):
     assert names(small) == ["func.func", "stablehlo.tanh", "func.return"]
 
 
+def test_an_op_is_freed_from_a_shard_map(reduce):
+    text = """sdy.mesh @mesh = <["i"=2]>
+    func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %0 = sdy.manual_computation(%x) in_shardings=[<@mesh, [{"i"}]>]
+          out_shardings=[<@mesh, [{"i"}]>] manual_axes={"i"} (%y: tensor<2xf32>) {
+        %1 = stablehlo.tanh %y : tensor<2xf32>
+        sdy.return %1 : tensor<2xf32>
+      } : (tensor<4xf32>) -> tensor<4xf32>
+      return %0 : tensor<4xf32> }"""
+    small = reduce(text, where=lambda module: count(module, "*.tanh"))
+    assert names(small) == ["func.func", "stablehlo.tanh", "func.return"]
+
+
 def test_a_graph_fetches_an_earlier_value():
     text = """func.func @main(%x: tensor<f32>) -> tensor<i32> {
       %0 = tf_executor.graph {

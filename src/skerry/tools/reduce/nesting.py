@@ -8,8 +8,14 @@ from skerry.ir.attributes import ArrayAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.dominance import Dominance, successors
-from skerry.ir.functions import create_jump, create_return, is_jump, is_plain_function, signature_of
-from skerry.ir.records import ISOLATED, SYMBOL_TABLE
+from skerry.ir.functions import (
+    create_jump,
+    create_return,
+    is_function,
+    is_jump,
+    is_plain_function,
+    signature_of,
+)
 from skerry.rewrite.edits import without
 from skerry.tools.reduce.stand_ins import PLACEHOLDER, delete, disconnect, stand_in
 
@@ -19,7 +25,7 @@ def hoistable_regions(module: Module) -> list[Region]:
     return [
         region
         for op in module.descendants()
-        if not op.record.parents and (op.record.has(SYMBOL_TABLE) or not op.record.has(ISOLATED))
+        if not op.record.parents and not is_function(op)
         for region in op.regions
         if len(region.blocks) == 1
     ]

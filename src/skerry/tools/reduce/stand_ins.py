@@ -66,9 +66,11 @@ def stand_in(module: Module, values: Iterable[Value]) -> None:
 
 
 def _scope_of(value: Value) -> Operation:
-    """The nearest op around `value` that can use nothing from outside."""
-    assert value.block is not None
-    scope = value.block.parent
+    """The nearest op around the users of `value` that can use nothing from outside.
+
+    They may have just been hoisted out of the op that defines it.
+    """
+    scope = next(iter(value.users)).parent
     while scope is not None and not scope.record.has(ISOLATED):
         scope = scope.parent
     assert scope is not None
