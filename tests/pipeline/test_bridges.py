@@ -53,6 +53,13 @@ def test_the_tpu_bridge_keeps_the_numbers(path):
 
 
 @pytest.mark.tensorflow
+@pytest.mark.filterwarnings("error::skerry.PassWarning")
+@pytest.mark.parametrize("name", ["nested_control_flow", "print_in_loop"])
+def test_check_accepts_each_step_of_the_tpu_bridge(name):
+    skerry.run(skerry.load(GRAPHS[0].with_stem(name)), "tpu-bridge", check=True)
+
+
+@pytest.mark.tensorflow
 def test_the_entry_may_have_any_name_and_the_devices_may_be_an_option():
     module = skerry.run(skerry.load(EXAMPLE), "tpu-bridge{devices=/job:w/replica:0/task:3/TPU:0}")
     (launch,) = module.walk("tf_device.launch")

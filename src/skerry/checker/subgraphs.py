@@ -122,7 +122,7 @@ class Cutter:
         if isinstance(value, ResourceAttr) and value.is_elided:
             return False
         # Such an op tells where it runs, as a replica's number does.
-        if kind is Kind.OP and not op.operands and not op.name.endswith("iota"):
+        if kind is Kind.OP and not op.operands and not op.name.endswith(("iota", "StringFormat")):
             return False
         if op.regions and not (op.record.has(FUSED_REGIONS) and _is_closed(op)):
             return False

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import warnings
 
-from skerry.checker.equivalence import Verdict, check
+from skerry.checker.verdict import Verdict
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
-from skerry.pipeline.intended_changes import second_verdict, with_weights
+from skerry.pipeline.intended_changes import verdict_on
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step
 
@@ -24,10 +24,7 @@ class CheckEach(Hook):
 
     def after(self, step: Step, module: Module) -> None:
         assert self._before is not None
-        verdict = check(*with_weights(step, self._before, module))
-        if not verdict:
-            verdict = second_verdict(step.name, self._before, module, verdict)
-        self.verdicts[step] = verdict
+        verdict = self.verdicts[step] = verdict_on(step, self._before, module)
         self._before = None
         if verdict.status == "different":
             raise Error(f"pass '{step.name}' changed what the program does\n{verdict}")

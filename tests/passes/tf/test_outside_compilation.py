@@ -4,7 +4,6 @@ import pytest
 from support import count
 
 import skerry
-from skerry.pipeline.intended_changes import second_verdict
 
 MARK = "tf-mark-ops-for-outside-compilation"
 HEAD_TAIL = "tf-extract-head-tail-outside-compilation"
@@ -53,14 +52,6 @@ CHAIN = """%a = "tf.Sin"(%x) : (!f) -> !f
 )
 def test_users_can_say_what_their_device_supports(options, expected):
     assert marked(skerry.run(cluster(CHAIN), MARK, **options)) == expected
-
-
-def test_checking_the_marking_leaves_out_the_marks_and_nothing_else():
-    before = cluster(CHAIN)
-    after = skerry.run(cluster(CHAIN), MARK, check=True)
-    assert second_verdict(MARK, before, after, skerry.check(before, after))
-    next(after.walk("tf.Cos")).set_operand(0, after.functions[0].body.arguments[0])
-    assert second_verdict(MARK, before, after, skerry.check(before, after)).status == "different"
 
 
 def test_without_soft_placement_an_unsupported_op_is_an_error():
