@@ -49,7 +49,8 @@ def find_pass(name: str) -> PassFunction | None:
         module = importlib.import_module(f"skerry.passes.{location}")
         function: PassFunction = getattr(module, location.rpartition(".")[2])
         return function
-    if name not in _registered:
+    # Looking for plug-ins is slow, and a bridge names dozens of passes by their wheel.
+    if name not in _registered and ":" not in name:
         load_installed_passes()
     return _registered.get(name)
 
