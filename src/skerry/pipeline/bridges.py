@@ -84,6 +84,7 @@ _XLA = [
     "tensorflow:canonicalize",
     "tensorflow:inline",
     "tensorflow:tf-resource-op-lifting",
+    "symbol-dce",
     "tf-device-cluster-outlining",
     "verify-clustering-pass",
 ]
