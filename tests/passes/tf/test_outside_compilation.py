@@ -133,3 +133,23 @@ def test_the_host_is_that_of_the_assigned_core():
     module.attributes["tf.devices"] = [f"/job:w/replica:0/task:{n}/device:TPU:0" for n in (10, 2)]
     (launch,) = skerry.run(module, HEAD_TAIL).walk("tf_device.launch")
     assert launch.string_attr("device") == "/job:w/replica:0/task:10/device:CPU:0"
+
+
+def test_a_loops_argument_is_sent_once_for_both_branches():
+    body = """%out = "tf.WhileRegion"(%x) ({
+      ^bb0(%a: !f):
+        "tf.Yield"(%p) : (tensor<i1>) -> ()
+      }, {
+      ^bb0(%a: !f):
+        %b = "tf.IfRegion"(%p) ({
+          %c = "tf.Sin"(%a) HOST : (!f) -> !f
+          "tf.Yield"(%c) : (!f) -> ()
+        }, {
+          %c = "tf.Cos"(%a) HOST : (!f) -> !f
+          "tf.Yield"(%c) : (!f) -> ()
+        }) {is_stateless = true} : (tensor<i1>) -> !f
+        "tf.Yield"(%b) : (!f) -> ()
+      }) {is_stateless = true} : (!f) -> !f"""
+    module = skerry.run(cluster(body), EXTRACT, check=True)
+    receives = module.walk("tf._XlaRecvAtHost")
+    assert [op.parent.name for op in receives] == ["tf.WhileRegion"] * 2

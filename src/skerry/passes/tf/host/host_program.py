@@ -86,7 +86,7 @@ class HostProgram:
         for run in plan_runs(block, self._is_used_on_device, self._alone):
             inputs = [value for value in inputs_of(run.ops) if is_transferable(value.type)]
             if not run.is_dynamic:
-                inputs = [v for v in inputs if self._is_from_device(v) and v not in at_host]
+                inputs = [v for v in inputs if self._is_sent_in(block, v) and v not in at_host]
             self._exchange(run, inputs, host, at_host, at_device)
 
     def _exchange(
@@ -145,8 +145,10 @@ class HostProgram:
         results = device.create(name, split, map(shards.shard_type, types), manual).results
         return [shards.join(device, result, types[result.index]) for result in results]
 
-    def _is_from_device(self, value: Value) -> bool:
-        return definer_of(value) in self._on_device
+    def _is_sent_in(self, block: Block, value: Value) -> bool:
+        """A loop's argument is sent once a trip, for all the mirrors in it, unless in shards."""
+        is_sent_further_out = value.op is None and value.block is not block and self._cores is None
+        return definer_of(value) in self._on_device and not is_sent_further_out
 
     def _is_used_on_device(self, value: Value) -> bool:
         return any(map(self._needs_copy, value.users))
