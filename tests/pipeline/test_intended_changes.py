@@ -72,3 +72,21 @@ def test_folding_the_text_of_a_print_is_tested():
     text = '%t = "tf.StringFormat"() {template = "start"} : () -> !s'
     module = program(f"{text}\n{PRINT.replace('%s', '%t')}\n{READ}")
     assert "StringFormat" not in str(skerry.run(module, "tensorflow:canonicalize", check=True))
+
+
+@pytest.mark.tensorflow
+def test_lowering_is_not_judged_on_inputs_that_make_a_nan():
+    """TensorFlow's kernel of `Max` drops a NaN, and XLA passes it on."""
+    text = """!f = tensor<4xf32>
+    func.func @main(%x: !f) -> tensor<f32> {
+      %0 = "tf_device.cluster_func"(%x) {func = @f} : (!f) -> tensor<f32>
+      return %0 : tensor<f32>
+    }
+    func.func private @f(%x: !f) -> tensor<f32> {
+      %axis = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
+      %0 = "tf.Log"(%x) : (!f) -> !f
+      %1 = "tf.Relu"(%0) : (!f) -> !f
+      %2 = "tf.Max"(%1, %axis) : (!f, tensor<i32>) -> tensor<f32>
+      return %2 : tensor<f32>
+    }"""
+    assert "XlaCallModule" in str(skerry.run(skerry.parse(text), "lower-clusters", check=True))

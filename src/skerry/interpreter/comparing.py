@@ -14,6 +14,7 @@ from skerry.interpreter.execution import Entry
 from skerry.interpreter.first_divergence import Divergence, Recording, find_divergence
 from skerry.interpreter.framework_errors import MissingExtraError
 from skerry.interpreter.input_dependence import is_fixed, may_not_end
+from skerry.interpreter.nan_search import NanSearch
 from skerry.interpreter.npz import Inputs, in_order
 from skerry.interpreter.numerics import converted, epsilon, type_text
 from skerry.interpreter.pairing import (
@@ -73,17 +74,19 @@ def compare_numbers(
     rtol: float | None = None,
     atol: float | None = None,
     locate: bool = True,
+    avoid_nans: bool = False,
 ) -> Comparison:
     """Run `function` of both modules on the same inputs, and compare results and variables.
 
     Floats may differ by `atol + rtol * |before|`; rounding error stands in for one not given.
-    With `locate`, a difference is traced to the op where it starts.
+    With `locate`, a difference is traced to the op where it starts. With `avoid_nans`, a run is
+    left out if an op of `before` makes a NaN, since back ends pass those on differently.
     """
     if not all(tolerance is None or tolerance >= 0 for tolerance in (rtol, atol)):
         raise Error("a tolerance must be zero or more")
     try:
         pair = _Pair(*entries_of(before, after, function), rtol, atol)
-        return pair.compare(inputs, seed, locate)
+        return pair.compare(inputs, seed, locate, avoid_nans)
     except Error as error:
         extra = error.extra if isinstance(error, MissingExtraError) else None
         return Comparison(UNDECIDED, _one_line(error), error=error, missing_extra=extra)
@@ -105,7 +108,9 @@ class _Pair:
         self._shown: dict[str, bool] = {}
         self._filled: set[str] = set()
 
-    def compare(self, inputs: Inputs | None, seed: int, locate: bool) -> Comparison:
+    def compare(
+        self, inputs: Inputs | None, seed: int, locate: bool, avoid_nans: bool
+    ) -> Comparison:
         before, after = self._sides
         parameters = common_parameters(before, after)
         if isinstance(parameters, str):
@@ -114,8 +119,9 @@ class _Pair:
         for trial in self._trials(parameters, inputs, seed):
             outputs: list[dict[str, Array] | RunError] = []
             for side in self._sides:
+                observe = NanSearch().observe if avoid_nans and side is before else None
                 try:
-                    outputs.append(self._run(side, trial))
+                    outputs.append(self._run(side, trial, observe))
                 except RunError as error:
                     outputs.append(error)
             old, new = outputs

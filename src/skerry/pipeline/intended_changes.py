@@ -98,7 +98,9 @@ def second_verdict(name: str, before: Module, after: Module, first: Verdict) -> 
         if first or _effects(before) - _effects(after):
             first.notes.append("an op without a handle is taken to touch no variable")
             return first
-    return _by_running(before, after, first) if name in (*_LIFTING, _LOWERING) else first
+    if name in (*_LIFTING, _LOWERING):
+        return _by_running(before, after, first, avoid_nans=name == _LOWERING)
+    return first
 
 
 def _as_compiled(module: Module) -> Module:
@@ -124,13 +126,13 @@ def _has_handles(op: Operation) -> bool:
     return any(map(is_resource, (*op.operand_types, *op.result_types)))
 
 
-def _by_running(before: Module, after: Module, first: Verdict) -> Verdict:
+def _by_running(before: Module, after: Module, first: Verdict, avoid_nans: bool) -> Verdict:
     from skerry.interpreter.comparing import compare_numbers
 
     is_nested = symbol_name(before) == OUTLINED_MODULE
     entries = [op for op in before.functions if is_nested and visibility(op) != "private"]
     for function in [symbol_name(op) for op in entries] or [None]:
-        run = compare_numbers(before, after, function=function)
+        run = compare_numbers(before, after, function=function, avoid_nans=avoid_nans)
         if run.status != EQUIVALENT:
             break
     notes = [*run.notes, "only results and variables are compared", f"not proved: {first.summary}"]
