@@ -5,9 +5,8 @@ from __future__ import annotations
 from skerry.analysis.captures import with_descendants
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
-from skerry.frameworks.borrowing import borrow
 from skerry.frameworks.client import ask
-from skerry.ir.attributes import TRUE, DictAttr, IntegerAttr, OpaqueAttr, SymbolRef
+from skerry.ir.attributes import DictAttr, IntegerAttr, OpaqueAttr, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error
@@ -17,16 +16,12 @@ from skerry.ir.strings import from_bytes
 from skerry.ir.symbols import SymbolTable, SymbolTables
 from skerry.ir.types import I32, TensorType, Type, function_type, spell_shape, storage_size
 from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
+from skerry.passes.tf.clusters.dynamic_lowering import lower_dynamic
 from skerry.passes.tf.to_stablehlo import to_stablehlo
-from skerry.rewrite.edits import cast, move_body
+from skerry.rewrite.edits import cast
 from skerry.rewrite.outline import PRIVATE
 from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden, reachable_symbols
 
-_DYNAMIC_LOWERING = [
-    *("tf-functional-control-flow-to-regions", "inline", "tf-shape-inference", "canonicalize"),
-    "xla-legalize-tf{device-type=XLA_CPU_JIT use-tf2xla-fallback=true}",
-    *("canonicalize", "hlo-legalize-to-stablehlo", "symbol-dce"),
-]
 _VERSIONS = DictAttr({"producer": IntegerAttr(0, I32)})
 _FEEDS = ("tf.Infeed", "tf.Outfeed")
 _SERIALIZE = "skerry.frameworks.tensorflow_side.portable_artifacts:serialize"
@@ -116,32 +111,11 @@ def _program(call: Operation, tables: SymbolTables) -> tuple[Module, list[Value]
 def _lower(program: Module, call: Operation) -> None:
     is_static = all(storage_size(type) is not None for type in call.operand_types)
     try:
-        (to_stablehlo if is_static else _lower_dynamic)(program)
+        (to_stablehlo if is_static else lower_dynamic)(program)
     except Error as error:
         advice = "" if is_static else ", which may need inputs of static shape"
         note = call.diagnostic(f"in lowering this cluster{advice}", "note")
         raise Error([*error.diagnostics, note]) from None
-
-
-def _lower_dynamic(program: Module) -> None:
-    """TensorFlow computes dynamic shapes in the `shape` dialect, which only jaxlib lowers."""
-    borrow(program, "tensorflow", _DYNAMIC_LOWERING)
-    if any(program.walk("shape.*", "tensor.*", "arith.*")):
-        _drop_shape_constraints(program)
-        borrow(program, "jaxlib", ["shape-legalize-to-stablehlo", "canonicalize"])
-    for op in program.descendants():
-        if op.dialect not in ("stablehlo", "func"):
-            raise op.error("does not lower to StableHLO")
-    # With this mark, TensorFlow refines the shapes from those of the inputs when it runs the op.
-    program.attrs = DictAttr({"jax.uses_shape_polymorphism": TRUE})
-
-
-def _drop_shape_constraints(program: Module) -> None:
-    """StableHLO has no form for these. XLA checks the same when it refines the shapes."""
-    for op in program.walk("shape.assuming"):
-        op.replace_with(move_body(op.body, op))
-    for op in reversed(list(program.walk("shape.assuming_all", "shape.cstr_*"))):
-        op.erase()
 
 
 def _replace(
