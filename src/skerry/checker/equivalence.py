@@ -7,6 +7,7 @@ from typing import final
 
 from skerry.checker.comparison import Comparison
 from skerry.checker.entries import Entry, Interface
+from skerry.checker.idle_checks import idle_checks, without_idle_checks
 from skerry.checker.runs import World
 from skerry.checker.terms import UndecidedError
 from skerry.checker.testing import Tester
@@ -39,15 +40,27 @@ def check(
     if paths < 1:
         raise Error("the number of paths to check must be at least 1")
     with HeavyWork():
-        verdict = _Check(before, after, seed, test).verdict()
-        if verdict or next(after.walk("tf_device.*"), None) is None:
+        verdict = _verdict(before, after, seed, test)
+        if verdict:
             return verdict
-        from skerry.checker.host.rejoining import check_rejoined
+        # Only now, since a check is not yet idle where one side's types say less.
+        old, new = len(idle_checks(before)), len(idle_checks(after))
+        if not old and not new:
+            return verdict
+        second = _verdict(without_idle_checks(before), without_idle_checks(after), seed, test)
+        return second if second or old > new else verdict
 
-        rejoined = check_rejoined(
-            before, after, lambda old, new: _Check(old, new, seed, test).verdict()
-        )
-        return verdict if rejoined is None else rejoined
+
+def _verdict(before: Module, after: Module, seed: int, test: bool) -> Verdict:
+    verdict = _Check(before, after, seed, test).verdict()
+    if verdict or next(after.walk("tf_device.*"), None) is None:
+        return verdict
+    from skerry.checker.host.rejoining import check_rejoined
+
+    rejoined = check_rejoined(
+        before, after, lambda old, new: _Check(old, new, seed, test).verdict()
+    )
+    return verdict if rejoined is None else rejoined
 
 
 @final
