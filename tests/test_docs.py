@@ -14,7 +14,10 @@ import skerry
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(python|console)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 NEEDS = {
-    "tensorflow": ("import tensorflow|--tf-shape-inference|--tpu-bridge", pytest.mark.tensorflow),
+    "tensorflow": (
+        "import tensorflow|--tf-shape-inference|--tpu-bridge|--to-stablehlo",
+        pytest.mark.tensorflow,
+    ),
     "jax": (r"import jax|--execute|skerry run |skerry\.execute|--jaxlib:", pytest.mark.jax),
     "dot": (r"skerry view.*\.(svg|png|pdf)", pytest.mark.program("dot")),
 }

@@ -24,7 +24,7 @@ from skerry.pipeline.registry import register_pass
 from skerry.pipeline.reproducers import PassError
 from skerry.syntax.file_parser import parse_attribute, parse_type
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Attribute",

@@ -1,4 +1,4 @@
-"""What each release saved still opens. The files in the folders here are never edited."""
+"""What release 0.1 saved still opens. The files in its folder are never edited."""
 
 from pathlib import Path
 

@@ -1,0 +1,16 @@
+module {
+  func.func @main(%arg0: tensor<1x2xf32> loc("layer.mlir":1:1)) -> tensor<1x2xf32> {
+    %cst = stablehlo.constant dense<[[1.000000e+00, 2.000000e+00], [3.000000e+00, 4.000000e+00]]> : tensor<2x2xf32> loc(#loc2)
+    %0 = stablehlo.dot_general %arg0, %cst, contracting_dims = [1] x [0] : (tensor<1x2xf32>, tensor<2x2xf32>) -> tensor<1x2xf32> loc(#loc3)
+    %1 = stablehlo.negate %0 : tensor<1x2xf32> loc(#loc4)
+    %2 = stablehlo.add %1, %arg0 : tensor<1x2xf32> loc(#loc5)
+    return %2 : tensor<1x2xf32> loc(#loc6)
+  } loc(#loc1)
+} loc(#loc)
+#loc = loc("layer.mlir":0:0)
+#loc1 = loc("layer.mlir":1:1)
+#loc2 = loc("layer.mlir":2:8)
+#loc3 = loc("layer.mlir":3:8)
+#loc4 = loc("layer.mlir":4:8)
+#loc5 = loc("layer.mlir":5:8)
+#loc6 = loc("layer.mlir":6:3)
