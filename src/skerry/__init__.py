@@ -9,7 +9,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from skerry import dialects as _dialects  # noqa: F401 (registers the dialects' loaders)
-from skerry.api import check, partition, run, split, to_callable
+from skerry.api import check, execute, partition, run, split, to_callable
 from skerry.formats.loading import load, parse
 from skerry.formats.saving import save
 from skerry.ir.attributes import Attribute, SymbolRef
@@ -81,7 +81,6 @@ _LAZY = {
     "Verdict": "checker.equivalence",
     "Rule": "rewrite.rewrite_rules",
     "apply_patterns": "rewrite.patterns",
-    "execute": "interpreter.execution",
     "as_composite": "rewrite.wrapping",
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
@@ -94,7 +93,6 @@ if TYPE_CHECKING:
     from skerry.analysis.effects import Effects
     from skerry.checker.equivalence import Verdict
     from skerry.dialects.user_ops import register_op
-    from skerry.interpreter.execution import execute
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from skerry.checker.equivalence import Verdict
+    from skerry.interpreter.execution import Observer, Runner
     from skerry.interpreter.npz import Inputs
     from skerry.passes.general.support.op_policy import Listed
     from skerry.passes.general.support.partition_summary import PartitionSummary
@@ -77,6 +78,26 @@ def check(
     if inputs is not None or function is not None:
         raise Error("`inputs` and `function` need execute=True")
     return equivalence.check(before, after, seed=seed)
+
+
+def execute(
+    module: Module,
+    *arguments: Any,
+    function: str | None = None,
+    on_op: Observer | None = None,
+    runner: Runner | None = None,
+) -> tuple[Any, ...]:
+    """Run `function`, by default `main` or the only public one, and return its results.
+
+    A `tf.Variable` or an array serves as a resource argument, and is updated in place.
+    `on_op(op, operands, results)` is called after each op. `runner(op, operands)` is called before
+    it, and takes it over by returning its results in place of None.
+    """
+    from skerry.interpreter import execution
+    from skerry.passes.tf.entry_points import with_default_ends
+
+    require_module(module, "execute")
+    return execution.execute(with_default_ends(module), arguments, function, on_op, runner)
 
 
 def partition(

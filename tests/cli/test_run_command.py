@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
+import skerry
 from skerry.cli.main import main
 
 LOOP = ROOT / "examples" / "nan_in_a_loop.mlir"
@@ -94,3 +95,21 @@ def test_a_nan_that_no_op_makes(run):
     status, _, report = run(LOOP, "--inputs", "dirty.npz", "--find-nan")
     assert status == 1
     assert "gives a NaN that no op made: argument 0 (x) has one" in report
+
+
+@pytest.mark.tensorflow
+def test_a_graphdef_takes_its_placeholders_and_gives_its_ends(run):
+    np.savez("in.npz", features=np.float32([[0, 0, 0]]))
+    status, out, _ = run(
+        ROOT / "examples" / "classifier.pbtxt", "--inputs", "in.npz", "-o", "y.npz"
+    )
+    assert (status, out) == (0, "")
+    assert np.load("y.npz")["arr_0"].tolist() == [[0.5, 0.5]]
+
+
+@pytest.mark.tensorflow
+def test_a_split_graphdef_runs(run):
+    module = skerry.load(ROOT / "examples" / "classifier.pbtxt")
+    skerry.split(module, "parts", ["tf.MatMul"], inputs=[np.float32([[0, 0, 0]])])
+    assert run("parts", "-o", "y.npz")[0] == 0
+    assert np.load("y.npz")["arr_0"].tolist() == [[0.5, 0.5]]

@@ -74,7 +74,9 @@ def test_a_split_runs_on_its_arrays(tmp_path):
 
 @pytest.mark.jax
 def test_each_op_of_a_split_by_op_reaches_a_runner():
-    done = command("run", STORED / "per_op", "--runner", "false {module}", program="skerry")
+    done = command(
+        "run", STORED / "per_op", "--runner", "false {module} {inputs} {outputs}", program="skerry"
+    )
     assert done.returncode == 1
     assert all(
         f"{name}_0" in done.stdout + done.stderr for name in ("dot_general", "negate", "add")

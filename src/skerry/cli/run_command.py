@@ -28,6 +28,7 @@ from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic
 from skerry.passes.general.embed_weights import embed_weights
 from skerry.passes.general.support.weight_ports import named_weights_file
+from skerry.passes.tf.entry_points import with_default_ends
 
 _MOST_ROWS = 40
 _SECONDS_BETWEEN_COUNTS = 0.2
@@ -59,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder = FolderRun.of(arguments)
     if folder and not folder.has_host:
         return folder.try_each_op(arguments.seed)
-    module = folder.host if folder else load_input(arguments.file)
+    module = folder.host if folder else with_default_ends(load_input(arguments.file))
     if folder and arguments.inputs is None and arguments.weights is None:
         arguments.inputs = folder.saved_inputs()
     if weights := arguments.weights or _named_weights(module, arguments):

@@ -15,11 +15,11 @@ from skerry.ir.attributes import (
     TypeAttr,
 )
 from skerry.ir.compatibility import are_shapes_compatible
-from skerry.ir.core import Operation
+from skerry.ir.core import Module, Operation
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import argument_attrs, result_attrs, signature_of
 from skerry.ir.records import OpRecord, register
-from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references, visibility
+from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references, visibility
 from skerry.ir.types import TensorType, Type, tensor_type
 from skerry.syntax.custom import OpState
 
@@ -41,6 +41,18 @@ def exported_names(op: Operation) -> list[str]:
     return names
 
 
+def initializers(module: Module) -> list[Operation]:
+    """The functions that a SavedModel runs when it is loaded."""
+    table = SymbolTable(module)
+    return [
+        function
+        for op in module.body.ops
+        if op.name == _INITIALIZER
+        for reference in op.attr("initializers", ArrayAttr).elements
+        if isinstance(reference, SymbolRef) and (function := table.get(reference.name))
+    ]
+
+
 def verify_saved_model(module: Operation, tables: SymbolTables) -> None:
     """The rules for a module that has the attribute `tf_saved_model.semantics`."""
     dialects = {op.dialect for op in module.descendants()}
@@ -48,9 +60,9 @@ def verify_saved_model(module: Operation, tables: SymbolTables) -> None:
         return  # Lowering leaves the mark behind, and no tool for HLO reads it.
     ops = module.body.ops
     _verify_distinct_names(ops)
-    initializers = [op for op in ops if op.name == _INITIALIZER]
-    if len(initializers) > 1:
-        raise initializers[1].error("there must be no more than one session_initializer op")
+    listings = [op for op in ops if op.name == _INITIALIZER]
+    if len(listings) > 1:
+        raise listings[1].error("there must be no more than one session_initializer op")
     functions = [op for op in ops if op.name == "func.func"]
     for function in functions:
         _verify_visibility(function)

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-from skerry.ir.attributes import ArrayAttr, StringAttr
+from skerry.dialects.tf_saved_model import exported_names, initializers
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.functions import has_body
 from skerry.ir.symbols import symbol_name, visibility
+
+_DEFAULT_ENTRIES = ("main", "serving_default")
+
+
+def public_functions(module: Module) -> list[Operation]:
+    hidden = initializers(module)
+    functions = [function for function in module.functions if visibility(function) == "public"]
+    return [function for function in functions if has_body(function) and function not in hidden]
 
 
 def entry_function(module: Module, name: str | None = None) -> Operation:
-    """The function `name`; by default `main`, the only public one, or `serving_default`."""
-    named: dict[str, Operation] = {}
-    for function in module.functions:
-        exported = function.attrs.get("tf_saved_model.exported_names")
-        for alias in exported.elements if isinstance(exported, ArrayAttr) else ():
-            if isinstance(alias, StringAttr):
-                named[alias.value] = function
-    named |= {symbol_name(function) or "": function for function in module.functions}
-    public = [
-        function
-        for function in module.functions
-        if visibility(function) == "public"
-        and "tf_saved_model.initializer_type" not in function.attrs
-    ]
-    entry = named.get((name or "main").removeprefix("@"))
-    if entry is None and name is None:
-        entry = public[0] if len(public) == 1 else named.get("serving_default")
-    if entry is None:
-        known = clip(", ".join(f"@{symbol_name(f)}" for f in public or module.functions), 200)
-        raise Error(
-            f"there is no function @{name or 'main'} to run; the module has {known or 'none'}"
-        )
-    return entry
+    """The function or signature `name`; by default `main`, `serving_default` or the only one."""
+    named = {symbol_name(function) or "": function for function in module.functions}
+    named |= {key: function for function in module.functions for key in exported_names(function)}
+    for wanted in [name.removeprefix("@")] if name else _DEFAULT_ENTRIES:
+        if wanted in named:
+            return named[wanted]
+    public = public_functions(module)
+    if not name and len(public) == 1:
+        return public[0]
+    shown = public or module.functions
+    keys = [f"@{key}" for f in shown for key in exported_names(f) or [symbol_name(f) or ""]]
+    missing, known = (name or "main").removeprefix("@"), clip(", ".join(keys), 400) or "none"
+    raise Error(f"there is no function @{missing}; the module has {known}")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skerry.dialects.tf_saved_model import initializers
 from skerry.frameworks.conventions import convention_of, is_token
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.served_model import Capture
@@ -32,10 +33,9 @@ from skerry.interpreter.runtime import (
     regrouped,
 )
 from skerry.interpreter.tasks import Group, finish, side_by_side
-from skerry.ir.core import Module, Operation, require_module
+from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import argument_attrs, signature_of
-from skerry.ir.symbols import symbol_references
 from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type
 from skerry.ir.verifier import verify
 
@@ -45,18 +45,12 @@ Runner = Callable[[Operation, list[Any]], Any]
 
 def execute(
     module: Module,
-    *arguments: Any,
-    function: str | None = None,
-    on_op: Observer | None = None,
-    runner: Runner | None = None,
+    arguments: Sequence[Any],
+    function: str | None,
+    on_op: Observer | None,
+    runner: Runner | None,
 ) -> tuple[Any, ...]:
-    """Run `function`, by default `main` or the only public one, and return its results.
-
-    A `tf.Variable` or an array serves as a resource argument, and is updated in place.
-    `on_op(op, operands, results)` is called after each op. `runner(op, operands)` is called before
-    it, and takes it over by returning its results in place of None.
-    """
-    require_module(module, "execute")
+    """Run `function` on a user's values, with a user's hooks."""
     entry = Entry(module, function)
     given = entry.with_captures([v for v in _flat(entry.free_types, arguments) if v is not None])
     require_count(entry.function, entry.parameters, len(given))
@@ -202,15 +196,11 @@ class Entry:
 
     def _initialize(self) -> None:
         """Run what a SavedModel runs when it is loaded, such as filling its tables."""
-        for op in self.module.body:
-            if op.name == "tf_saved_model.session_initializer":
-                for reference in symbol_references(op.attrs):
-                    function = self.evaluator.tables.resolve(op, reference)
-                    if function and function is not self.function:
-                        if not all(map(bound_symbol, argument_attrs(function))):
-                            raise function.error("cannot run: it initializes from an argument")
-                        arguments = self._with_bound(function, [])
-                        finish(self.evaluator.function(function, arguments, Context()))
+        for function in initializers(self.module):
+            if function is not self.function:
+                if not all(map(bound_symbol, argument_attrs(function))):
+                    raise function.error("cannot run: it initializes from an argument")
+                finish(self.evaluator.function(function, self._with_bound(function, []), Context()))
 
 
 def _flat(types: Sequence[Type], values: Sequence[Any]) -> list[Any]:

@@ -11,10 +11,12 @@ from skerry.interpreter.pairing import entry_functions
 from skerry.interpreter.places import details_of, place_of
 from skerry.ir.core import Module
 from skerry.ir.symbols import symbol_name
+from skerry.passes.tf.entry_points import with_default_ends
 
 
 def check_numbers(before: Module, after: Module, **options: Any) -> Verdict:
     """`options` are those of `compare_numbers`. What cannot run at all is an error."""
+    before, after = with_default_ends(before), with_default_ends(after)
     comparison = compare_numbers(before, after, **options)
     if comparison.error is not None:
         raise comparison.error

@@ -8,12 +8,13 @@ from typing import Any
 
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks import extras
+from skerry.frameworks.entry_choice import entry_function
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module
 from skerry.ir.functions import argument_attrs
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.verifier import verify
-from skerry.passes.tf.entry_points import captured, expose_default_ends, find_entry
+from skerry.passes.tf.entry_points import captured, expose_default_ends
 
 
 def tensorflow_callable(
@@ -30,7 +31,7 @@ def tensorflow_callable(
     suffix = f"_{os.urandom(6).hex()}"
     with HeavyWork():
         copy = module.clone()
-        entry = find_entry(copy, function)
+        entry = entry_function(copy, function)
         expose_default_ends(copy, entry)
         if is_saved_model(copy):
             _keep_resources_apart(copy, suffix)

@@ -6,6 +6,7 @@ from typing import Any
 
 from skerry.dialects.tf.tf_type import resource_type
 from skerry.frameworks.attr_values import ELEMENT_TYPES
+from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.served_model import Capture
 from skerry.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Module
@@ -15,7 +16,7 @@ from skerry.ir.locations import Source
 from skerry.ir.roles import is_resource
 from skerry.ir.types import Type, tensor_type
 from skerry.ir.verifier import verify
-from skerry.passes.tf.entry_points import CAPTURED, OUTPUT_KEY, find_entry
+from skerry.passes.tf.entry_points import CAPTURED, OUTPUT_KEY
 from skerry.syntax.file_parser import parse_module, parse_type
 
 
@@ -28,7 +29,7 @@ def load_concrete_function(concrete: Any) -> Module:
     except tf.errors.OpError as error:
         raise Error(f"TensorFlow cannot import the function: {clip(error.message, 2000)}") from None
     module = parse_module(Source("<tf.function>", text))
-    function = find_entry(module, concrete.function_def.signature.name)
+    function = entry_function(module, concrete.function_def.signature.name)
     arguments, attrs = function.body.arguments, argument_attrs(function)
     for argument, tensor in zip(arguments, concrete.inputs, strict=True):
         if is_resource(argument.type):

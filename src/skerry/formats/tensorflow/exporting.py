@@ -9,6 +9,7 @@ import tempfile
 from skerry.formats.tensorflow.models import FOLDER, is_saved_model, served_model, to_executor
 from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.client import ask
+from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.frameworks.function_defs import may_have_effects
 from skerry.frameworks.graph_defs import graph_def
 from skerry.frameworks.node_names import entry_names
@@ -21,12 +22,7 @@ from skerry.ir.functions import create_function, create_return, has_body, signat
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.nodes import is_island, wrapped_op
 from skerry.ir.symbols import SymbolTable, symbol_name
-from skerry.passes.tf.entry_points import (
-    expose_default_ends,
-    find_entry,
-    lacks_fetches,
-    public_functions,
-)
+from skerry.passes.tf.entry_points import expose_default_ends, lacks_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.passes.tf.freezing import freeze_saved_model
 from skerry.rewrite.rewriter import Rewriter
@@ -50,7 +46,7 @@ def to_graph_def(module: Module, as_text: bool = False) -> bytes:
 
 
 def _graph(module: Module) -> bytes:
-    entry = find_entry(module)
+    entry = entry_function(module)
     is_open, was_graph = lacks_fetches(entry), only_graph(entry) is not None
     named_by_user = {
         symbol_name(function) for function in module.functions if function is not entry
@@ -58,7 +54,9 @@ def _graph(module: Module) -> bytes:
     must_compile = entry.int_attr("tf._XlaMustCompile")
     if must_compile or not all(map(_is_graph_of_nodes, module.functions)):
         module = module.clone()
-        entry = _caller_of(module, find_entry(module)) if must_compile else find_entry(module)
+        entry = (
+            _caller_of(module, entry_function(module)) if must_compile else entry_function(module)
+        )
         to_executor(module)
     new = {symbol_name(function) or "" for function in module.functions} - named_by_user
     with Rewriter(module) as rewriter:

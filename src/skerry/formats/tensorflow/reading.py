@@ -9,6 +9,7 @@ from skerry.dialects.tf_saved_model import exported_names
 from skerry.formats.selection import Names, Selection
 from skerry.formats.tensorflow.models import FOLDER, TAGS
 from skerry.frameworks.client import ask
+from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.node_names import entry_names, natural_order
 from skerry.frameworks.served_model import ImportedGraph, ImportedModel
 from skerry.ir.attributes import DictAttr, StringAttr
@@ -18,7 +19,7 @@ from skerry.ir.functions import argument_attrs, result_attrs, set_signature, sig
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import Source
 from skerry.ir.python_values import to_python
-from skerry.passes.tf.entry_points import INDEX_PATH, expose, find_entry, parse_shapes, set_fetches
+from skerry.passes.tf.entry_points import INDEX_PATH, expose, parse_shapes, set_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_module
@@ -43,7 +44,7 @@ def graph_text(data: bytes, name: str, is_text: bool, selection: Selection) -> s
         if graph.has_end:
             _remove_end(module)
         if inputs or outputs or shapes:
-            expose(find_entry(module), graph.feeds, outputs)
+            expose(entry_function(module), graph.feeds, outputs)
         return _printed(module)
 
 
@@ -88,7 +89,7 @@ def _printed(module: Module) -> str:
 
 def _remove_end(module: Module) -> None:
     """Undo what made a graph pose as a SavedModel."""
-    main = find_entry(module)
+    main = entry_function(module)
     graph = only_graph(main)
     assert graph is not None
     end = graph.body.terminator.operands[0].op

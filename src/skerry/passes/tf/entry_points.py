@@ -1,4 +1,4 @@
-"""Where a TensorFlow module is entered: which function, and what a graph is fed and fetched."""
+"""Where a TensorFlow module is entered: captured values, and what a graph is fed and fetched."""
 
 from __future__ import annotations
 
@@ -8,15 +8,13 @@ from collections.abc import Iterable, Sequence
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import Shape, without_ref
 from skerry.dialects.tf_executor.graph import create_graph
-from skerry.dialects.tf_saved_model import exported_names
 from skerry.frameworks.node_names import natural_order, node_name, split_tensor_name
 from skerry.frameworks.served_model import Capture
-from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
+from skerry.ir.attributes import DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Block, Module, Operation, Value, create_op, erase_ops
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.functions import has_body, set_signature, signature_of
+from skerry.ir.functions import set_signature, signature_of
 from skerry.ir.nodes import control_of, is_control, is_island, wrapped_op
-from skerry.ir.symbols import SymbolTable, symbol_name, visibility
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
 from skerry.passes.tf.executor.deadness import Deadness
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
@@ -28,7 +26,6 @@ OUTPUT_KEY = "tf._output_key"
 """On a result: its key in the dictionary that the function returned."""
 CAPTURED = "tf._captured_input"
 """On an argument of a concrete function: its place in the module's `captures`."""
-_DEFAULT_ENTRIES = ("main", "serving_default")
 
 
 def is_tensorflow(module: Module) -> bool:
@@ -37,39 +34,6 @@ def is_tensorflow(module: Module) -> bool:
     if not dialects.isdisjoint(("tf", "tf_executor", "tf_device", "tf_saved_model")):
         return True
     return "tf.versions" in module.attrs and dialects <= {"func"}
-
-
-def initializers(module: Module) -> list[Operation]:
-    """The functions that a SavedModel runs when it is loaded."""
-    table = SymbolTable(module)
-    return [
-        function
-        for op in module.body.ops
-        if op.name == "tf_saved_model.session_initializer"
-        for reference in op.attr("initializers", ArrayAttr).elements
-        if isinstance(reference, SymbolRef) and (function := table.get(reference.name))
-    ]
-
-
-def public_functions(module: Module) -> list[Operation]:
-    hidden = initializers(module)
-    functions = [function for function in module.functions if visibility(function) == "public"]
-    return [function for function in functions if has_body(function) and function not in hidden]
-
-
-def find_entry(module: Module, name: str | None = None) -> Operation:
-    """The function or signature `name`; by default `main`, `serving_default` or the only one."""
-    named = {symbol_name(function) or "": function for function in module.functions}
-    named |= {key: function for function in module.functions for key in exported_names(function)}
-    public = public_functions(module)
-    for wanted in [name.removeprefix("@")] if name else _DEFAULT_ENTRIES:
-        if wanted in named:
-            return named[wanted]
-    if not name and len(public) == 1:
-        return public[0]
-    names = [key for f in public for key in exported_names(f) or [symbol_name(f) or ""]]
-    problem = f"there is no function '{name}'" if name else "cannot tell which function is meant"
-    raise Error(f"{problem}: the module's public ones are {clip(', '.join(names), 400) or 'none'}")
 
 
 def captured(module: Module, argument: DictAttr) -> Capture | None:
@@ -102,6 +66,16 @@ def _shape(sizes: Sequence[object]) -> Shape:
         if size not in ("?", "-1", "None") and not re.fullmatch("[0-9]{1,18}", size):
             raise Error(f"'{clip(size)}' is no size: write input shapes as in 1,?,3:10")
     return tuple(int(size) if size.isdigit() else None for size in spelled)
+
+
+def with_default_ends(module: Module) -> Module:
+    """`module`, or if it is a GraphDef that lacks fetches, a copy that has the default ones."""
+    if not any(map(lacks_fetches, module.functions)):
+        return module
+    copy = module.clone()
+    for function in copy.functions:
+        expose_default_ends(copy, function)
+    return copy
 
 
 def expose_default_ends(module: Module, function: Operation) -> None:

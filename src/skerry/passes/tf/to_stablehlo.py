@@ -10,6 +10,7 @@ from skerry.dialects.tf.tf_type import STRING
 from skerry.frameworks import extras
 from skerry.frameworks.attr_values import held_type
 from skerry.frameworks.borrowing import borrow
+from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.frameworks.node_names import node_name
 from skerry.ir.attributes import UNIT, ArrayAttr, DictAttr, StringAttr, SymbolRef
 from skerry.ir.builder import Builder
@@ -28,10 +29,8 @@ from skerry.passes.tf.entry_points import (
     INDEX_PATH,
     OUTPUT_KEY,
     expose_default_ends,
-    find_entry,
     is_tensorflow,
     parse_shapes,
-    public_functions,
 )
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.freezing import bound_values, keep_only
@@ -81,7 +80,7 @@ def to_stablehlo(
     if not is_tensorflow(module):
         return
     extras.require("tensorflow", "lower to StableHLO")
-    entry = find_entry(module, function or None)
+    entry = entry_function(module, function or None)
     values = bound_values(module, entry) if freeze else {}
     _isolate(module, entry)
     if input_shapes:
@@ -121,7 +120,7 @@ def _lower(module: Module, values: dict[int, ElementsAttr]) -> None:
     pending += _REMOVE_STATE
     if values:
         borrow(module, "tensorflow", pending)
-        _freeze(find_entry(module), values)
+        _freeze(entry_function(module), values)
         pending = ()
     borrow(module, "tensorflow", pending + _LOWER)
 
@@ -214,7 +213,7 @@ def _not_lowered(module: Module, ops: list[Operation]) -> Error:
     ops = [op for op in ops if op.name not in ("tf.Const", "tf.Yield")] or ops
     found = [op.diagnostic(f"{_described(op)} would not lower to StableHLO") for op in ops]
     notes = [f"{len(ops) - _MOST_LISTED} more would not"] if len(ops) > _MOST_LISTED else []
-    inputs = signature_of(find_entry(module)).inputs
+    inputs = signature_of(entry_function(module)).inputs
     types = [held_type(type) or type for type in inputs if held_type(type) or not is_resource(type)]
     if any(isinstance(type, TensorType) and type.element_count is None for type in types):
         notes.append("some sizes are unknown: fix them with --to-stablehlo=input-shapes=1,28,28")

@@ -40,7 +40,7 @@ from skerry.tools.split.folders import (
     digest,
     replacing_folder,
 )
-from skerry.tools.split.preparation import fold_shapes, infer_shapes, merge_islands
+from skerry.tools.split.preparation import expose_ends, fold_shapes, infer_shapes, merge_islands
 from skerry.tools.split.standalone import MAIN, needed_symbols, standalone
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ def write_partitions(
     if re.search(_UNSAFE, target := options.get("target", "")):
         raise Error(f"the target '{clip(target)}' names files: use letters, digits, '_' and '-'")
     with HeavyWork(), replacing_folder(Path(folder)) as staging:
+        expose_ends(module)
         merge_islands(module)
         infer_shapes(module)
         fold_shapes(module)
@@ -110,6 +111,7 @@ def write_ops(
     if isinstance(callback, ListPolicy):
         callback.warn_of_unknown_names(module)
     with HeavyWork(), replacing_folder(Path(folder)) as staging:
+        expose_ends(module)
         infer_shapes(module)
         calls, tables, files = CallGraph(module), SymbolTables(), _Files(staging)
         costs, is_shard = Costs(calls), _Shards(calls)

@@ -12,8 +12,15 @@ from skerry.ir.nodes import is_island
 from skerry.ir.records import CONSTANT, NODE
 from skerry.ir.symbols import visibility
 from skerry.ir.types import DialectType, TensorType, Type
+from skerry.passes.tf.entry_points import expose_default_ends
 from skerry.pipeline.runner import run_steps
 from skerry.pipeline.steps import parse_pipeline
+
+
+def expose_ends(module: Module) -> None:
+    """A GraphDef that was read whole has no arguments and no results, so its host could not run."""
+    for function in module.functions:
+        expose_default_ends(module, function)
 
 
 def infer_shapes(module: Module) -> None:
