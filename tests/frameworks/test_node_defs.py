@@ -6,7 +6,7 @@ import tensorflow_models
 
 import skerry
 from skerry.frameworks.attr_values import ELEMENT_TYPES, tensor_proto
-from skerry.frameworks.function_defs import Dataflow, library_for
+from skerry.frameworks.function_defs import Dataflow, Library
 from skerry.frameworks.node_defs import node_for
 from skerry.frameworks.node_names import node_name
 from skerry.ir.arrays import dtype_of, from_array
@@ -79,7 +79,9 @@ def test_one_op_runs_eagerly_with_the_functions_that_it_names():
         return %0 : tensor<2xf32>
       }""")
     rename = "eager_test_{}".format
-    library = LoadedLibrary(library_for([op], rename))
+    functions = Library(rename)
+    functions.node(op)
+    library = LoadedLibrary(functions.serialized())
     x = tf.constant([1.0, 2.0])
     (result,) = run_node(node_for(op, rename).serialized(), [tf.constant(True), x], 1)
     assert (

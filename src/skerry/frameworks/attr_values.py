@@ -5,9 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from skerry.dialects.tf.tf_type import Shape, without_ref
-from skerry.frameworks.client import ask
-from skerry.frameworks.protobuf_wire import (
+from skerry.dialects.tf.protobuf_wire import (
     bytes_field,
     float_field,
     int_field,
@@ -15,6 +13,8 @@ from skerry.frameworks.protobuf_wire import (
     string_field,
     varint,
 )
+from skerry.dialects.tf.tf_type import Shape, without_ref
+from skerry.frameworks.client import ask
 from skerry.ir.attributes import (
     UNIT,
     ArrayAttr,

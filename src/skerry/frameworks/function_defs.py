@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from skerry.dialects.tf.protobuf_wire import bytes_field, int_field, map_field, string_field
 from skerry.dialects.tf_executor.v1_nodes import SINK, SOURCE, sink_of
 from skerry.frameworks.attr_values import (
     Rename,
@@ -24,7 +25,6 @@ from skerry.frameworks.attr_values import (
 )
 from skerry.frameworks.node_defs import Node, node_for, result_name
 from skerry.frameworks.node_names import Namer, Origins, entry_names, split_tensor_name
-from skerry.frameworks.protobuf_wire import bytes_field, int_field, map_field, string_field
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.functions import argument_attrs, has_body, is_function, signature_of
@@ -233,17 +233,6 @@ class Library:
     def _values(self, attrs: DictAttr) -> dict[str, bytes]:
         entries = _attributes_of(attrs).entries
         return {name[3:]: attr_value(v, rename=self._rename) for name, v in entries.items()}
-
-
-def library_for(ops: Iterable[Operation], rename: Rename = str) -> bytes:
-    """The `FunctionDefLibrary` with the functions among `ops`, and all that `ops` refer to."""
-    library = Library(rename)
-    for op in ops:
-        if is_function(op):
-            library.add(op)
-        else:
-            library.node(op)
-    return library.serialized()
 
 
 def argument_names(function: Operation) -> list[str]:

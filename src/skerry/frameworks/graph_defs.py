@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Collection, Sequence
 
+from skerry.dialects.tf.protobuf_wire import bytes_field, int_field
 from skerry.frameworks.attr_values import list_value, shape_value, type_value
 from skerry.frameworks.function_defs import (
     Dataflow,
@@ -15,7 +16,6 @@ from skerry.frameworks.function_defs import (
 )
 from skerry.frameworks.node_defs import Node
 from skerry.frameworks.node_names import Namer, entry_names, split_tensor_name
-from skerry.frameworks.protobuf_wire import bytes_field, int_field
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import signature_of

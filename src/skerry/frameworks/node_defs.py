@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from skerry.dialects.tf.protobuf_wire import map_field, string_field
 from skerry.frameworks.attr_values import (
     Rename,
     attr_value,
@@ -22,7 +23,6 @@ from skerry.frameworks.attr_values import (
     shape_value,
     type_value,
 )
-from skerry.frameworks.protobuf_wire import map_field, string_field
 from skerry.ir.attributes import ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error

@@ -46,6 +46,21 @@ _ENTRIES: Final = {
 DIMENSION_LISTS: Final = frozenset(
     name for name, (_, kind) in _ENTRIES.items() if kind.value in ("ints", "bools")
 )
+# The enum that an attribute holds, where their names differ.
+ENUM_KINDS: Final = {
+    "compare_type": "comparison_type",
+    "precision_config": "precision",
+    "transpose_a": "transpose",
+}
+# Integers are `i64`, but for these.
+I32_ATTRIBUTES: Final = (
+    "api_version",
+    "cross_program_prefetch_index",
+    "exponent_bits",
+    "index",
+    "mantissa_bits",
+    "version",
+)
 
 
 def attribute_spec(written: str) -> AttributeSpec:

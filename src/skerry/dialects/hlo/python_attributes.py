@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from typing import Any, Final
 
 from skerry.dialects.hlo import structs
+from skerry.dialects.hlo.attribute_specs import ENUM_KINDS, I32_ATTRIBUTES
 from skerry.dialects.hlo.op_signatures import struct_name
 from skerry.ir.attributes import ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, OpaqueAttr
 from skerry.ir.diagnostics import Error, clip
@@ -19,19 +20,6 @@ from skerry.ir.records import OpRecord
 from skerry.ir.schema import AttributeKind, AttributeSpec
 from skerry.ir.types import I32, I64, INDEX, tensor_type
 
-_ENUM_KINDS: Final = {
-    "compare_type": "comparison_type",
-    "precision_config": "precision",
-    "transpose_a": "transpose",
-}
-_NARROW: Final = (
-    "api_version",
-    "cross_program_prefetch_index",
-    "exponent_bits",
-    "index",
-    "mantissa_bits",
-    "version",
-)
 _TABLES: Final = ("padding", "replica_groups", "source_target_pairs")
 
 
@@ -54,15 +42,15 @@ def encode(record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | Non
     if kind is AttributeKind.INTS or kind is AttributeKind.BOOLS:
         return structs.list_attr(dialect, name, _integers(value))
     if kind is AttributeKind.ENUM:
-        return structs.enum_attr(dialect, _ENUM_KINDS.get(name, name), str(value))
+        return structs.enum_attr(dialect, ENUM_KINDS.get(name, name), str(value))
     if kind is AttributeKind.ENUMS:
         cases = [value, value] if isinstance(value, str) else _listed(value)
-        return ArrayAttr([_enum(dialect, _ENUM_KINDS[name], case) for case in cases])
+        return ArrayAttr([_enum(dialect, ENUM_KINDS[name], case) for case in cases])
     if kind is AttributeKind.STRUCT:
         return _struct(struct_name(record, name), value)
     if kind is AttributeKind.STRUCTS:
         return ArrayAttr([_struct(struct_name(record, name), item) for item in _listed(value)])
-    if name in _NARROW and hasattr(value, "__index__"):
+    if name in I32_ATTRIBUTES and hasattr(value, "__index__"):
         return to_attribute(value, IntegerAttr(0, I32))
     if name in ("operand_layouts", "result_layouts"):
         return ArrayAttr([_layout(order) for order in _listed(value)])
@@ -78,7 +66,7 @@ def encode(record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | Non
 
 
 def enum_cases(attribute: str) -> tuple[str, ...]:
-    return structs.ENUMS[_ENUM_KINDS.get(attribute, attribute)]
+    return structs.ENUMS[ENUM_KINDS.get(attribute, attribute)]
 
 
 def _listed(value: Any) -> list[Any]:

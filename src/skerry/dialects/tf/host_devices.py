@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from skerry.dialects.tf.wire_format import Message
+from skerry.dialects.tf.protobuf_wire import Message
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Operation
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from skerry.dialects.hlo import structs
+from skerry.dialects.hlo.attribute_specs import ENUM_KINDS, I32_ATTRIBUTES
 from skerry.dialects.hlo.rules.typed_op import OldFormError, TypedOp
 from skerry.ir.attributes import (
     UNIT,
@@ -21,19 +22,6 @@ from skerry.ir.elements import DenseAttr
 from skerry.ir.schema import AttributeKind
 from skerry.ir.types import F32, I1, I32, I64
 
-_NARROW = (
-    "api_version",
-    "cross_program_prefetch_index",
-    "exponent_bits",
-    "index",
-    "mantissa_bits",
-    "version",
-)
-_ENUMS = {
-    "compare_type": "comparison_type",
-    "precision_config": "precision",
-    "transpose_a": "transpose",
-}
 _LISTS = {
     AttributeKind.ENUMS: AttributeKind.ENUM,
     AttributeKind.STRUCTS: AttributeKind.STRUCT,
@@ -63,13 +51,13 @@ def _unmet(op: TypedOp, name: str, kind: AttributeKind, value: Attribute) -> str
     if kind is AttributeKind.INTS or kind is AttributeKind.BOOLS:
         return _unmet_list(op, kind, value)
     if kind is AttributeKind.INT:
-        type = I32 if name in _NARROW else I64
+        type = I32 if name in I32_ATTRIBUTES else I64
         if not isinstance(value, IntegerAttr) or value.type is I1:
             return "an integer"
         if value.type is not type:
             op.note_outdated(f"needs {name} to be an {type}, but has {value.text}")
     elif kind is AttributeKind.ENUM:
-        enum = _ENUMS.get(name, name)
+        enum = ENUM_KINDS.get(name, name)
         if structs.enum_kind(value) != enum or not _is_own(op, value):
             return f"a {enum} of {op.dialect}"
     elif kind is AttributeKind.STRUCT:

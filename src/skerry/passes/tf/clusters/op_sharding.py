@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
 
-from skerry.dialects.tf.wire_format import Message
-from skerry.frameworks.protobuf_wire import bytes_field, int_field, varint
+from skerry.dialects.tf.protobuf_wire import Message, bytes_field, int_field, varint
 from skerry.ir.core import Operation
 from skerry.ir.strings import from_bytes
 

@@ -1,15 +1,55 @@
-"""Reading the small protocol buffers that TPU graphs keep in string attributes.
+"""Protocol buffers in the wire format. A message is its fields, one after another.
 
-The passes that need them run without TensorFlow, and so without its message classes.
+TensorFlow's message classes cannot be had without importing all of it. The passes that read the
+small messages in TPU graphs run without it, and importing takes longer than writing a large graph.
 """
 
 from __future__ import annotations
 
+import struct
 from collections import defaultdict
+from collections.abc import Mapping
 
 from skerry.ir.strings import to_bytes
 
-_VARINT, _DELIMITED = 0, 2
+_VARINT, _DELIMITED, _FLOAT = 0, 2, 5
+_BYTES = [bytes([value]) for value in range(0x80)]
+
+
+def varint(value: int) -> bytes:
+    if 0 <= value < 0x80:
+        return _BYTES[value]
+    value &= (1 << 64) - 1
+    digits = bytearray()
+    while value >= 0x80:
+        digits.append(value & 0x7F | 0x80)
+        value >>= 7
+    digits.append(value)
+    return bytes(digits)
+
+
+def int_field(number: int, value: int) -> bytes:
+    return varint(number << 3 | _VARINT) + varint(value)
+
+
+def float_field(number: int, value: float) -> bytes:
+    return varint(number << 3 | _FLOAT) + struct.pack("<f", value)
+
+
+def bytes_field(number: int, *parts: bytes) -> bytes:
+    """Bytes, packed numbers or a message, made of `parts`."""
+    return b"".join((varint(number << 3 | _DELIMITED), varint(sum(map(len, parts))), *parts))
+
+
+def string_field(number: int, text: str) -> bytes:
+    return bytes_field(number, to_bytes(text))
+
+
+def map_field(number: int, entries: Mapping[str, bytes]) -> bytes:
+    """A map from strings to bytes or messages."""
+    return b"".join(
+        [bytes_field(number, string_field(1, k), bytes_field(2, v)) for k, v in entries.items()]
+    )
 
 
 class Message:
@@ -20,8 +60,8 @@ class Message:
         self._fields: dict[int, list[int | bytes]] = defaultdict(list)
         position = 0
         while position < len(data):
-            tag, position = _varint(data, position)
-            value, position = _varint(data, position)
+            tag, position = _read_varint(data, position)
+            value, position = _read_varint(data, position)
             number, kind = divmod(tag, 8)
             if number and kind == _VARINT:
                 self._fields[number].append(value)
@@ -40,7 +80,7 @@ class Message:
                 continue
             position = 0
             while position < len(item):
-                value, position = _varint(item, position)
+                value, position = _read_varint(item, position)
                 found.append(value)
         return found
 
@@ -51,7 +91,7 @@ class Message:
         return [item for item in self._fields[number] if isinstance(item, bytes)]
 
 
-def _varint(data: bytes, start: int) -> tuple[int, int]:
+def _read_varint(data: bytes, start: int) -> tuple[int, int]:
     value = 0
     for offset, byte in enumerate(data[start : start + 10]):
         value |= (byte & 0x7F) << 7 * offset
