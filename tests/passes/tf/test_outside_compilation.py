@@ -1,7 +1,7 @@
 """Marking host ops, and taking them out of their cluster."""
 
 import pytest
-from support import count
+from support import ROOT, count
 
 import skerry
 
@@ -71,6 +71,11 @@ def test_a_call_is_marked_for_what_its_callee_holds():
 def test_a_mark_in_a_callee_is_not_dropped():
     with pytest.raises(skerry.Error, match="from a function that a cluster calls"):
         skerry.run(cluster(CALL, rest=CALLEE.format("tf.Sin", "HOST")), EXTRACT)
+
+
+def test_a_mark_waits_for_its_cluster_to_be_formed():
+    module = skerry.load(ROOT / "tests" / "models" / "tpu_outside_compilation.mlir")
+    assert marked(skerry.run(module, EXTRACT)) == ["tf.Sin"]
 
 
 SHARED_VARIABLE = """

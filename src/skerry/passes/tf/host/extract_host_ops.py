@@ -15,7 +15,13 @@ from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
 from skerry.ir.records import CONSTANT
 from skerry.ir.roles import is_resource
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.tf.clusters.cluster_marks import CLUSTER, OUTSIDE_COMPILATION
+from skerry.passes.tf.clusters.cluster_marks import (
+    CLUSTER,
+    COMPILE_DEVICE_TYPE,
+    OUTSIDE_COMPILATION,
+    REPLICATION_INFO,
+    TPU_REPLICATE,
+)
 from skerry.passes.tf.host.channels import readdress
 from skerry.passes.tf.host.host_marks import (
     PER_CORE,
@@ -30,6 +36,7 @@ from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.symbol_closure import reachable_symbols
 
 _RETURN = "tf_device.return"
+_FORMED = (CLUSTER, "tf_device.launch")
 
 
 def extract_host_ops(module: Module) -> None:
@@ -43,6 +50,7 @@ def extract_host_ops(module: Module) -> None:
     A string, handle or variant cannot be sent, so the ops that share one with a host op go to the
     host too. If a host op and the device use the same variable, each waits for the other there.
     Ops with `_xla_map_outside_compilation` get a launch for each core, which sees its shards.
+    Marks outside any cluster are dropped, but those of a cluster that is not formed yet stay.
     """
     tables = SymbolTables()
     clusters = innermost_first(module, CLUSTER)
@@ -59,8 +67,19 @@ def extract_host_ops(module: Module) -> None:
     for cluster in marked:
         cores = _mapped_cores(cluster)
         _run_beside(cluster, HostProgram(cluster, ordered[cluster], cores, tables).extract(), cores)
+    waiting = _in_unformed_clusters(module, tables)
     for op in filter(is_marked, module.descendants()):
-        unmark(op)
+        if op not in waiting:
+            unmark(op)
+
+
+def _in_unformed_clusters(module: Module, tables: SymbolTables) -> set[Operation]:
+    """The ops that only an attribute puts in a cluster so far, and all that they run."""
+    names = (TPU_REPLICATE, REPLICATION_INFO, COMPILE_DEVICE_TYPE)
+    formed = set(with_descendants([op for name in _FORMED for op in module.walk(name)]))
+    ops = [op for op in module.descendants() if any(name in op.attrs for name in names)]
+    ops = [op for op in ops if op not in formed]
+    return set(with_descendants([*ops, *reachable_symbols(ops, tables)]))
 
 
 def _check_marks(cluster: Operation, tables: SymbolTables) -> None:
