@@ -2,15 +2,20 @@
 
 import pytest
 from properties.every_pass import PASSES, verdicts
-from support import DUMPS, dump
+from support import DUMPS, ROOT, dump
 
 import skerry
 from skerry.checker.equivalence import check
 
+MODELS = ["callback", "shmap", "tpu_outside_compilation", "tpu_two_replicas"]
+PATHS = sorted(DUMPS.glob("*.mlir")) + [
+    ROOT / "tests" / "models" / f"{name}.mlir" for name in MODELS
+]
 
-@pytest.mark.parametrize("name", sorted(path.name for path in DUMPS.glob("*.mlir")))
-def test_every_pass_is_accepted(name):
-    module = skerry.parse(dump(name), name)
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.name)
+def test_every_pass_is_accepted(path):
+    module = skerry.load(path)
     assert skerry.check(module, skerry.parse(str(module)))
     for flag, _, verdict in verdicts(module, PASSES, paths=2):
         assert verdict is None or verdict.basis == "proved", f"--{flag}: {verdict}"
@@ -43,3 +48,10 @@ def test_a_graph_without_fetches_is_still_compared():
     changed = text.replace("transpose_a = false", "transpose_a = true", 1)
     verdict = check(skerry.parse(text), skerry.parse(changed), test=False)
     assert "attribute 'transpose_a' was false and is now true" in str(verdict)
+
+
+def test_wrapping_layers_and_opening_them_again_is_proved():
+    module = skerry.load(ROOT / "tests" / "models" / "gpt.mlir")
+    for name in ("wrap-composites", "inline-composites"):
+        ((_, module, verdict),) = verdicts(module, [name], paths=1)
+        assert verdict.basis == "proved", f"--{name}: {verdict}"

@@ -82,8 +82,8 @@ LEAST_CHANGED = {
 }
 """Of each 20 programs of a family, how many a pass must change. One that only fails changes none."""
 
-TESTED_ON_XLA = ["inline-composites", "wrap-composites"]
-"""The generators write nothing for these. tests/passes/hlo has programs that they must change."""
+NEED_LAYERS = ["inline-composites", "wrap-composites"]
+"""The generators write nothing for these. tests/checker/test_dumps.py proves them on a model."""
 
 NEED_A_FILE = ["externalize-weights", "embed-weights"]
 """tests/passes/general/test_weights.py takes programs there and back."""
@@ -130,7 +130,7 @@ def test_passes_keep_programs_valid_and_equivalent(family):
 def test_every_pass_must_change_some_programs():
     required = {name for least in LEAST_CHANGED.values() for name, count in least.items() if count}
     required |= {*ONLY_VALIDATE, *LEAST_CHANGED_ON_HOST}
-    assert sorted(set(PASSES) - required - {*TESTED_ON_XLA, *NEED_A_FILE}) == []
+    assert sorted(set(PASSES) - required - {*NEED_LAYERS, *NEED_A_FILE}) == []
 
 
 @pytest.mark.tensorflow

@@ -65,12 +65,15 @@ def split_shardings(attribute: Attribute | None) -> list[Attribute]:
 
 
 def joined_shardings(values: Sequence[Value]) -> Attribute | None:
-    """Shardy's attribute for an op that gives `values`. One without a sharding is left open."""
+    """Shardy's attribute for an op that gives `values`. One without a sharding is left open.
+
+    That takes a mesh that some value has dimensions on: any other may be a single device.
+    """
     stated = [sharding_attrs(value).get(SHARDY) for value in values]
     bodies = [sharding.body if isinstance(sharding, OpaqueAttr) else "" for sharding in stated]
-    if not any(bodies):
+    mesh = next((body.partition(", [{")[0] for body in bodies if ", [{" in body), "")
+    if not (mesh or (bodies and all(bodies))):
         return None
-    mesh = re.split(r", (?=\[[{\]])", max(bodies, key=bool), maxsplit=1)[0]
     for index, value in enumerate(values):
         rank = len(value.type.shape or ()) if isinstance(value.type, TensorType) else 0
         bodies[index] = bodies[index] or f"{mesh}, [{', '.join(['{?}'] * rank)}]>"

@@ -55,7 +55,11 @@ def call_boundary(call: Operation, speller: Speller) -> Boundary:
     stated = call.attrs.get(SHARDY)
     listed = re.findall(_SHARDING, stated.body[2:-2]) if isinstance(stated, OpaqueAttr) else []
     for at, body in enumerate(listed):
-        if re.search(r"\[(?:\{\?\}(?:, )?)*\]>$", body) is None or body.endswith("[]>"):
+        is_open = re.search(r"\[(?:\{\?\}(?:, )?)*\]>$", body) is not None
+        if is_open and body.endswith("[]>"):
+            # This names a single device, unless another result has dimensions on its mesh.
+            is_open = any(other.startswith(body[:-2] + "{") for other in listed)
+        if not is_open:
             sharding = ((SHARDY, OpaqueAttr(SHARDY, body)),)
             boundary.results[at] = boundary.results.get(at, ()) + sharding
     return boundary

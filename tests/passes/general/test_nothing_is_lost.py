@@ -138,6 +138,25 @@ def test_shardings_cross_a_cut_and_inlining_undoes_it(pipeline):
 
 
 @pytest.mark.jax
+@pytest.mark.parametrize(
+    ("mesh", "dimensions"),
+    [('["r"=2]', '{"r"}'), ("[], device_ids=[0]", "")],
+    ids=["grid", "device"],
+)
+def test_a_scalar_beside_a_sharded_result_gains_no_sharding(mesh, dimensions):
+    text = f"""sdy.mesh @mesh = <{mesh}>
+    func.func @main(%x: {F}, %y: tensor<f32>) -> ({F}, tensor<f32>, {F}) {{
+      %0 = stablehlo.custom_call @f(%x) {{sdy.sharding = #sdy.sharding_per_value<[<@mesh, [{dimensions}]>]>}} : ({F}) -> {F}
+      %1 = stablehlo.custom_call @g(%y, %0) : (tensor<f32>, {F}) -> tensor<f32>
+      %2 = stablehlo.abs %0 : {F}
+      return %0, %1, %2 : {F}, tensor<f32>, {F}
+    }}"""
+    module = skerry.run(skerry.parse(text), "partition{supported=stablehlo.*}")
+    assert "call @npu" in jaxlib_opt(str(module))
+    assert skerry.check(skerry.parse(text), module).basis == "proved"
+
+
+@pytest.mark.jax
 def test_an_extracted_argument_has_its_sharding():
     from skerry.tools.extract import extract
 
