@@ -383,3 +383,18 @@ def test_a_conditional_that_writes_may_not_become_stateless():
     verdict = skerry.check(marked("false"), marked("true"))
     assert (verdict.status, verdict.difference.after.line) == ("different", 3)
     assert skerry.check(marked("true"), marked("false")).basis == "proved"
+
+
+def test_what_is_known_in_one_body_is_not_known_in_another():
+    def mapped(result, if_true, if_false):
+        return f"""{result} = "stablehlo.map"(%p) ({{
+          ^bb0(%element: !b):
+            %chosen = "stablehlo.if"(%element)
+              ({{ stablehlo.return {if_true} : !f }}, {{ stablehlo.return {if_false} : !f }}) : (!b) -> !f
+            stablehlo.return %chosen : !f
+          }}) {{dimensions = array<i64>}} : (!b) -> !f"""
+
+    outer = mapped("%z", "%inner", "%x").replace("(%p)", "(%q)")
+    zero = "%zero = stablehlo.constant dense<0.0> : !f"
+    sides = [function(zero, mapped("%inner", "%x", other), outer) for other in ("%y", "%zero")]
+    assert check(*map(skerry.parse, sides), test=False).status == "different"

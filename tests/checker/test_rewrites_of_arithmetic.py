@@ -64,7 +64,7 @@ def test_a_decomposed_optimizer_is_tested():
     scalar = "tensor<f32>"
     before = skerry.parse(f"""func.func @main(%v: {HANDLE}, %m: {HANDLE}, %rate: {scalar}, %g: {VECTOR}, %keep: {scalar}) {{
       "tf_device.cluster"() ({{
-        "tf.ResourceApplyKerasMomentum"(%v, %m, %rate, %g, %keep) : ({HANDLE}, {HANDLE}, {scalar}, {VECTOR}, {scalar}) -> ()
+        "tf.ResourceApplyKerasMomentum"(%v, %m, %rate, %g, %keep) {{_class = ["loc:@v"]}} : ({HANDLE}, {HANDLE}, {scalar}, {VECTOR}, {scalar}) -> ()
         tf_device.return
       }}) : () -> ()
       return

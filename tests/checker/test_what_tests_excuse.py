@@ -43,6 +43,14 @@ def zero_unless(test):
     return constant("k", 0.0) + f"%p = {test} -> !b; %z = hlo.select %p, %x, %k : !b, !f"
 
 
+def sort(value, is_stable):
+    return (
+        f'%z = "hlo.sort"({value}) ({{ ^bb0(%l: tensor<f32>, %r: tensor<f32>): '
+        "%less = hlo.compare LT, %l, %r : (tensor<f32>, tensor<f32>) -> tensor<i1>; "
+        f"hlo.return %less : tensor<i1> }}) {{dimension = 0, is_stable = {is_stable}}} : (!f) -> !f"
+    )
+
+
 SHARDED = '{mhlo.sharding = "{replicated}"}'
 EXP = "%e = hlo.logistic %x : !f; %o = hlo.cosine %e : !f; "
 WRONG_HLO = {
@@ -77,6 +85,20 @@ WRONG_HLO = {
         f"%a = hlo.negate %x {SHARDED} : !f; %z = hlo.sine %a : !f",
         f"%a = hlo.sine %x : !f; %z = hlo.negate %a {SHARDED} : !f",
     ),
+    "an attribute that moves down": (
+        "%a = hlo.sine %x {_k} : !f; %z = hlo.cosine %a : !f",
+        "%a = hlo.sine %x : !f; %z = hlo.cosine %a {_k} : !f",
+    ),
+    "an attribute that moves across": (
+        "%a = hlo.sine %x {_k} : !f; %b = hlo.sine %y : !f; %z = hlo.add %a, %b : !f",
+        "%a = hlo.sine %x : !f; %b = hlo.sine %y {_k} : !f; %z = hlo.add %a, %b : !f",
+    ),
+    "an unstable sort beside another change": (
+        sort("%x", "true"), "%a = hlo.negate %x : !f; %b = hlo.negate %a : !f; " + sort("%b", "false")
+    ),
+    "a swapped comparison that ties the other way": (
+        zero_unless("hlo.compare GT, %x, %y : (!f, !f)"), zero_unless("hlo.compare LE, %y, %x : (!f, !f)")
+    ),
     "a guard that lets infinity through": (
         zero_unless("hlo.is_finite %x : (!f)"), zero_unless("hlo.compare EQ, %x, %x : (!f, !f)")
     ),
@@ -92,6 +114,12 @@ RIGHT_HLO = {
     "a repeated ReLU": (
         constant("k", 0.0) + "%r = hlo.maximum %x, %k : !f; %z = hlo.maximum %r, %k : !f",
         constant("k", 0.0) + "%z = hlo.maximum %x, %k : !f",
+    ),
+    "a swapped comparison": (
+        zero_unless("hlo.compare GT, %x, %y : (!f, !f)"), zero_unless("hlo.compare LT, %y, %x : (!f, !f)")
+    ),
+    "a stable sort beside another change": (
+        sort("%x", "true"), "%a = hlo.negate %x : !f; %b = hlo.negate %a : !f; " + sort("%b", "true")
     ),
     "a shift before the scale": (
         affine(2.0, 3.0),
@@ -191,3 +219,15 @@ def test_a_shape_that_one_branch_knows_holds_only_there():
     inside, outside = '"tf.Shape"(%sum) : (!f) -> !one', '"tf.Shape"(%x) : (!d) -> !one'
     assert skerry.check(sizes(inside, outside), sizes(four, outside)).basis == "tested"
     assert skerry.check(sizes(inside, outside), sizes(inside, four)).status == "different"
+
+
+@pytest.mark.jax
+@pytest.mark.filterwarnings("error")
+def test_a_reshaped_predicate_keeps_its_shape_in_a_test():
+    mask = "tensor<1xi1>"
+    scalar = f"%p = hlo.reshape %x : ({mask}) -> tensor<i1>; "
+    start = scalar + constant("a", 1.0) + constant("b", 2.0)
+    before = start + "%z = hlo.select %p, %a, %b : tensor<i1>, !f"
+    after = start + "%n = hlo.not %p : tensor<i1>; %z = hlo.select %n, %b, %a : tensor<i1>, !f"
+    verdict = skerry.check(program(before, mask), program(after, mask))
+    assert verdict.basis == "tested", verdict

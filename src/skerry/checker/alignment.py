@@ -194,6 +194,8 @@ class Alignment:
         is_op = kind is Kind.OP or kind is Kind.EFFECT or kind is Kind.GATE
         for old, new in reversed(list(zip(olds, news, strict=True))):
             inner = change.leading_to(old, new)
+            if kind is Kind.BODY:
+                inner.assumptions = change.assumptions.without(terms.local_predicates)
             if is_op and (self.inputs(before) or change.users is None):
                 inner.users = (before, after)
             self._waiting.append(inner)

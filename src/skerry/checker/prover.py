@@ -38,6 +38,14 @@ class Assumptions:
             self.after if after is None else {**self.after, after: way},
         )
 
+    def without(self, predicates: set[int]) -> Assumptions:
+        if not any(one in predicates for one in self.known):
+            return self
+        return Assumptions(
+            {one: way for one, way in self.before.items() if one not in predicates},
+            {one: way for one, way in self.after.items() if one not in predicates},
+        )
+
 
 @final
 class Prover:
@@ -172,6 +180,9 @@ class Prover:
         if old is Kind.CARRIED and carried is not None and carried.are_mismatched(before, after):
             return False
         olds, news = terms.children(before), terms.children(after)
+        if old is Kind.BODY:
+            # All bodies name their arguments alike, but what is known of one's is not of another's.
+            assumptions = assumptions.without(terms.local_predicates)
         if old is Kind.SET:
             return (yield self._sets(olds, news, assumptions))
         is_equal = yield self._all(list(zip(olds, news, strict=True)), assumptions)

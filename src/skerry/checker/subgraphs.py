@@ -21,6 +21,7 @@ from skerry.ir.functions import create_function, create_return
 from skerry.ir.records import FUSED_REGIONS
 from skerry.ir.roles import is_resource, role_of
 from skerry.ir.types import (
+    I1,
     ComplexType,
     DialectType,
     FloatType,
@@ -28,6 +29,7 @@ from skerry.ir.types import (
     Type,
     element_type,
     function_type,
+    storage_size,
     tensor_type,
 )
 
@@ -314,6 +316,8 @@ def _copy(block: Block, origin: Operation, operands: list[Value]) -> list[Value]
             ).result
             add("tf.AssignVariableOp", [operands[at], content], [])
             handles.append((operands[at], content.type))
+        elif _is_reshaped_predicate(operands[at].type, operand.type):
+            operands[at] = add("stablehlo.reshape", [operands[at]], [operand.type]).result
     dropped = [name for name in origin.attrs.entries if name in PLACEMENT_ATTRIBUTES]
     attrs = origin.attrs.updated(dict.fromkeys(dropped)) if dropped else origin.attrs
     regions = origin.clone().take_regions() if origin.regions else ()
@@ -321,6 +325,12 @@ def _copy(block: Block, origin: Operation, operands: list[Value]) -> list[Value]
     block.append(op)
     contents = [add("tf.ReadVariableOp", [handle], [type]).result for handle, type in handles]
     return [*op.results, *contents]
+
+
+def _is_reshaped_predicate(given: Type, taken: Type) -> bool:
+    """The terms leave out the reshaping of a single boolean."""
+    are_single = all(element_type(one) is I1 and storage_size(one) == 1 for one in (given, taken))
+    return are_single and given is not taken
 
 
 def _held_type(type: Type) -> Type | None:

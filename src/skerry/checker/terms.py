@@ -45,6 +45,7 @@ class Kind(Enum):
     PART = "part"  # what one resource holds in the child
     STORED = "stored"  # the child, as each replica writes it through a handle
     SET = "set"  # members in no order
+    BODY = "body"  # what a region gives and does, for any arguments
     OTHER = "other"  # a function of its children
 
 
@@ -71,7 +72,8 @@ class Terms:
     """`keys[term]` is the number of its label, then its children, which are all older than it.
 
     Loops close through `following`: a carried value on the next trip, or whether a trip happens.
-    `paths` has the predicates that are known wherever a loop runs.
+    `paths` has the predicates that are known wherever a loop runs. `local_predicates` are tested
+    in the body of an uninterpreted op, and may stand for something else in another body.
     """
 
     def __init__(self) -> None:
@@ -79,6 +81,7 @@ class Terms:
         self.labels: list[Label] = []
         self.following: dict[int, int] = {}
         self.paths: dict[int, dict[int, bool]] = {}
+        self.local_predicates: set[int] = set()
         self.integers: dict[int, int] = {}
         self._terms: dict[tuple[int, ...], int] = {}
         self._labels: dict[object, int] = {}

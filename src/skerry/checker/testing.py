@@ -12,7 +12,12 @@ from skerry.checker.alignment import Alignment
 from skerry.checker.prover import Pair, Prover
 from skerry.checker.runs import World
 from skerry.checker.subgraphs import Cut, Cutter
-from skerry.checker.testable import has_unmatched_constant, is_slip, only_arithmetic_differs
+from skerry.checker.testable import (
+    has_unmatched_constant,
+    is_slip,
+    only_arithmetic_differs,
+    swaps_operands,
+)
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT
 from skerry.ir.core import Module
 
@@ -64,7 +69,8 @@ class Tester:
                         return
 
     def _test(self, smallest: Cut, prover: Prover, cutter: Cutter) -> Outcome | None:
-        # A slip is a difference whatever a run shows, and is run only for a witness.
+        # A slip is a difference whatever a run shows, and is run only for a witness. One that
+        # swapped operands may make up for is run alone, where they are sure to tie at times.
         has_slipped = is_slip(self._terms, smallest)
         if has_slipped and not smallest.inputs:
             return None
@@ -82,7 +88,7 @@ class Tester:
                 break
             outcome = self._run(variants, has_unmatched_constant(self._terms, cut))
             if outcome.status == EQUIVALENT:
-                if has_slipped:
+                if has_slipped and not swaps_operands(self._terms, smallest):
                     return None
                 self._agreed.add(tuple(map(_fingerprint, variants[0])))
                 self.guessed_shapes = self.guessed_shapes or cut.guesses_shapes

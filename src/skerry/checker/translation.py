@@ -349,6 +349,8 @@ class Translator:
             return (yield tasks[0 if way else 1])
         machine.run.testers.setdefault(predicate, op)
         machine.run.branches += 2
+        if machine.body_depth:
+            terms.local_predicates.add(predicate)
         values: list[list[int]] = []
         changes: list[Changes] = []
         must_run = machine.run.must_run
@@ -444,7 +446,7 @@ class Translator:
         del run.must_run[count:]
         # A body without effects mentions no state, so that it can be told from one that has some.
         children = [*results, inner] if state == start else [*results, inner, state]
-        return self.terms.make(Kind.OTHER, "body", children, (detail, len(results)))
+        return self.terms.make(Kind.BODY, "body", children, (detail, len(results)))
 
     def mark(self) -> int:
         return len(self.machine.run.events)
