@@ -33,6 +33,7 @@ INTERPRETED = [
     "*/__init__.py",
     "checker/agreement.py",
     "checker/changes.py",
+    "checker/constant_conditions.py",
     "checker/explaining.py",
     "checker/old_forms.py",
     "checker/open_shapes.py",

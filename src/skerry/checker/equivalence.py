@@ -7,7 +7,6 @@ from typing import final
 
 from skerry.checker.comparison import Comparison
 from skerry.checker.entries import Entry, Interface
-from skerry.checker.idle_checks import idle_checks, without_idle_checks
 from skerry.checker.runs import World
 from skerry.checker.terms import UndecidedError
 from skerry.checker.testing import Tester
@@ -41,14 +40,30 @@ def check(
         raise Error("the number of paths to check must be at least 1")
     with HeavyWork():
         verdict = _verdict(before, after, seed, test)
-        if verdict:
-            return verdict
-        # Only now, since a check is not yet idle where one side's types say less.
-        old, new = len(idle_checks(before)), len(idle_checks(after))
-        if not old and not new:
-            return verdict
-        second = _verdict(without_idle_checks(before), without_idle_checks(after), seed, test)
-        return second if second or old > new else verdict
+        return verdict or _after_folding(before, after, seed, test, verdict)
+
+
+def _after_folding(before: Module, after: Module, seed: int, test: bool, first: Verdict) -> Verdict:
+    """Compare again without the checks and conditions that types or constants decide.
+
+    This comes second, since one side may not yet have the types or constants that decide them.
+    """
+    from skerry.checker.constant_conditions import constant_conditions, decide_conditions
+    from skerry.checker.idle_checks import drop_idle_checks, idle_checks
+
+    old = len(idle_checks(before)) + (len(constant_conditions(before)) if test else 0)
+    new = len(idle_checks(after)) + (len(constant_conditions(after)) if test else 0)
+    if not old and not new:
+        return first
+    copies, runs = [before.clone(), after.clone()], 0
+    for copy in copies:
+        drop_idle_checks(copy)
+        runs += decide_conditions(copy) if test else 0
+    second = _verdict(copies[0], copies[1], seed, test)
+    if second and runs:
+        second.basis = TESTED
+        second.summary = f"tested on {counted(runs, 'constant condition')}, then {second.summary}"
+    return second if second or old > new else first
 
 
 def _verdict(before: Module, after: Module, seed: int, test: bool) -> Verdict:

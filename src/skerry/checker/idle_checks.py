@@ -12,17 +12,15 @@ def idle_checks(module: Module) -> list[Operation]:
     return [op for op in module.walk("tf.EnsureShape", "tf.Equal", "tf.NotEqual") if _is_idle(op)]
 
 
-def without_idle_checks(module: Module) -> Module:
-    """A copy in which such an op no longer checks, as after TensorFlow's `canonicalize`."""
-    copy = module.clone()
-    for op in idle_checks(copy):
+def drop_idle_checks(module: Module) -> None:
+    """As TensorFlow's `canonicalize` does."""
+    for op in idle_checks(module):
         if op.name == "tf.EnsureShape":
             attrs = op.attrs.updated({"shape": None})
             identity = create_op("tf.Identity", op.operands, op.result_types, attrs, (), op)
             op.replace_with(Builder.before(op).insert(identity))
         else:
             op.set_attr("incompatible_shape_error", None)
-    return copy
 
 
 def _is_idle(op: Operation) -> bool:

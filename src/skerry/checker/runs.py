@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from skerry.checker.devices import Placement, Settings, cluster_of
+from skerry.checker.identities import place_of
 from skerry.checker.meanings import METADATA, Meaning, Meanings
 from skerry.checker.normal_form import Speller
 from skerry.checker.shape_ops import Shapes
@@ -14,7 +15,7 @@ from skerry.ir.control import Replicate
 from skerry.ir.core import Module, Operation
 from skerry.ir.records import PLACES, record_for
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import Type
+from skerry.ir.types import I1, Type, tensor_type
 
 _STEPS: Final = 500_000
 _STEPS_PER_OP: Final = 100
@@ -226,6 +227,17 @@ class World:
         self.symbols = SymbolTables()
         self.steps = 0
         self._most_steps = _STEPS
+        self._scalar_negations: set[tuple[object, int]] | None = None
+
+    def is_scalar_negation(self, op: Operation) -> bool:
+        """Whether either module says so of `op`. Shape inference may have run on only one."""
+        if self._scalar_negations is None:
+            self._scalar_negations = set()
+            for module in (self.before.module, self.after.module):
+                ops = [one for one in module.walk("tf.LogicalNot") if one.source is not None]
+                others = [one for one in ops if one.result.type is not tensor_type((), I1)]
+                self._scalar_negations |= set(map(place_of, ops)) - set(map(place_of, others))
+        return place_of(op) in self._scalar_negations
 
     def spend(self, steps: int) -> None:
         self.steps += steps

@@ -283,7 +283,9 @@ class Translator:
 
     def _is_scalar(self, term: int) -> bool:
         op = self.machine.run.origins.get(term)
-        return op is not None and op.results[0].type is tensor_type((), I1)
+        return op is not None and (
+            op.results[0].type is tensor_type((), I1) or self._world.is_scalar_negation(op)
+        )
 
     def _conditional(self, op: Operation, meaning: Meaning, operands: list[int]) -> Task:
         control = op.record.control
