@@ -8,6 +8,7 @@ from skerry.checker.side_effects import perform
 from skerry.checker.state import in_order
 from skerry.checker.terms import Kind, Task
 from skerry.ir.core import Block, Operation, Region
+from skerry.ir.dominance import post_order, successors
 from skerry.ir.functions import is_jump
 from skerry.ir.records import UNREGISTERED
 from skerry.ir.types import leaf_types
@@ -20,7 +21,7 @@ _FOLLOWED: Final = ("cf.br", "cf.cond_br", "cf.switch")
 
 
 def run_blocks(translator: Translator, region: Region, arguments: list[int]) -> Task:
-    order = _reverse_postorder(region.blocks[0])
+    order = post_order(region.blocks[0])[::-1]
     owner = region.parent
     if owner is not None and owner.record.has(UNREGISTERED):
         # Such an op may start at any of its blocks.
@@ -29,7 +30,7 @@ def run_blocks(translator: Translator, region: Region, arguments: list[int]) -> 
     paths: dict[Block, int] = {}
     for block in reversed(order):
         # A successor that has no count yet closes a cycle.
-        counts = [paths.get(successor, _MOST_PATHS + 1) for successor in _successors(block)]
+        counts = [paths.get(successor, _MOST_PATHS + 1) for successor in successors(block)]
         is_followed = block.last is not None and block.last.name in _FOLLOWED
         paths[block] = (sum(counts) if is_followed else _MOST_PATHS + 1) if counts else 1
     if paths[order[0]] <= _MOST_PATHS:
@@ -75,7 +76,7 @@ def _in_place(translator: Translator, order: list[Block], arguments: list[int]) 
         if bodies:
             types = [argument.type for argument in block.arguments]
             passed = translator.parameters(types, [], numbers[block])
-        targets = tuple([numbers[successor] for successor in _successors(block)])
+        targets = tuple([numbers[successor] for successor in successors(block)])
         task = _one_block(translator, block, passed)
         bodies.append((yield translator.abstract(task, (numbers[block], targets))))
         if not targets and block.last is not None:
@@ -96,23 +97,3 @@ def _one_block(translator: Translator, block: Block, arguments: list[int]) -> Ta
         return values
     label = translator.machine.label(translator.machine.world.meanings.of(end))
     return [translator.terms.intern((label, *values))]
-
-
-def _successors(block: Block) -> tuple[Block, ...]:
-    return () if block.last is None else block.last.successors
-
-
-def _reverse_postorder(entry: Block) -> list[Block]:
-    order: list[Block] = []
-    seen, stack = {entry}, [(entry, list(_successors(entry)))]
-    while stack:
-        block, waiting = stack[-1]
-        if not waiting:
-            order.append(block)
-            stack.pop()
-        elif waiting[-1] in seen:
-            waiting.pop()
-        else:
-            seen.add(waiting[-1])
-            stack.append((waiting[-1], list(_successors(waiting[-1]))))
-    return order[::-1]

@@ -29,6 +29,7 @@ from skerry.ir.types import (
     Type,
     element_type,
     function_type,
+    held_type,
     storage_size,
     tensor_type,
 )
@@ -98,7 +99,7 @@ class Cutter:
         self._stated_shapes: dict[int, DenseAttr | None] = {}
         self._holders: list[tuple[int, TensorType]] = []
         for term, type in self._types.items():
-            held = _held_type(type)
+            held = held_type(type)
             if isinstance(held, TensorType) and held.element_count is not None:
                 self._holders.append((term, held))
 
@@ -261,7 +262,7 @@ class Cutter:
         for user in cut.olds + cut.news:
             op, operands = self.origin(user), self._operands(user)
             if op is not None and term in operands and self._terms.kind(user) is Kind.OP:
-                held = _held_type(op.operands[operands.index(term)].type)
+                held = held_type(op.operands[operands.index(term)].type)
                 if held is not None:
                     return held
         return None
@@ -333,12 +334,6 @@ def _is_reshaped_predicate(given: Type, taken: Type) -> bool:
     return are_single and given is not taken
 
 
-def _held_type(type: Type) -> Type | None:
-    """The type of what a handle's variable holds, or of the elements of a list."""
-    element = element_type(type)
-    return element.subtypes[0] if isinstance(element, DialectType) and element.subtypes else None
-
-
 def _is_closed(op: Operation) -> bool:
     inner = op.descendants()
     own = {value for one in inner for value in one.results}
@@ -361,7 +356,7 @@ def _most_known(claims: Iterable[tuple[int, Type]]) -> dict[int, Type]:
 
 @lru_cache(maxsize=4096)
 def _knowledge(type: Type) -> tuple[int, int, str]:
-    return (_known_sizes(_held_type(type)), _known_sizes(type), type.text)
+    return (_known_sizes(held_type(type)), _known_sizes(type), type.text)
 
 
 def _known_sizes(type: Type | None) -> int:

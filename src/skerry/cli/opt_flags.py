@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from skerry.ir.diagnostics import Error, clip
+from skerry.pipeline.options import BOOLEANS
 
 FLAGS = {
     "o": ("FILE", "write here, and only on success; .gz, .mlirbc, .pb and .pbtxt set the format"),
@@ -67,7 +68,6 @@ _OTHER_SPELLINGS |= {"pass-timing": "mlir-timing"}
 _OTHER_SPELLINGS |= {flag.removeprefix("mlir-"): flag for flag in FLAGS if flag.startswith("mlir-")}
 _IN_PASS_ORDER = ("pass-pipeline", "view-op-graph")
 _MODES = [("verify-diagnostics", mode) for mode in ("", "all", "only-expected")]
-_SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
 
 
 class CommandLine:
@@ -115,8 +115,8 @@ class CommandLine:
             self.passes.append((name, value))
         elif takes_value:
             self._values.setdefault(name, []).append(value)
-        elif not equals or value.lower() in _SWITCH_VALUES:
-            self._switches[name] = not equals or _SWITCH_VALUES[value.lower()]
+        elif not equals or value.lower() in BOOLEANS:
+            self._switches[name] = not equals or BOOLEANS[value.lower()]
         elif name == "split-input-file" or (name, value) in _MODES:
             self._switches[name] = True
             self._values[name] = [value]

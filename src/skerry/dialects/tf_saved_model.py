@@ -24,8 +24,8 @@ from skerry.ir.types import TensorType, Type, tensor_type
 from skerry.syntax.custom import OpState
 
 _EXPORTED_NAMES: Final = "tf_saved_model.exported_names"
-_BOUND_INPUT: Final = "tf_saved_model.bound_input"
-_INDEX_PATH: Final = "tf_saved_model.index_path"
+BOUND_INPUT: Final = "tf_saved_model.bound_input"
+INDEX_PATH: Final = "tf_saved_model.index_path"
 _RESOURCE_NAME: Final = "tf.resource_name"
 _UNDER_CONSTRUCTION: Final = "tf_saved_model.under_construction"
 _INITIALIZER: Final = "tf_saved_model.session_initializer"
@@ -89,7 +89,7 @@ def _verify_visibility(function: Operation) -> None:
             raise function.error(f"exported function @{name} should be public")
     elif is_public:
         raise function.error(f"non-exported function @{name} should be private")
-    elif any(_BOUND_INPUT in attrs or _INDEX_PATH in attrs for attrs in _all_attrs(function)):
+    elif any(BOUND_INPUT in attrs or INDEX_PATH in attrs for attrs in _all_attrs(function)):
         raise function.error(
             "can only apply 'tf_saved_model' argument attributes to exported functions"
         )
@@ -101,49 +101,49 @@ def _all_attrs(function: Operation) -> list[DictAttr]:
 
 def _verify_index_paths(function: Operation) -> None:
     for attrs in _all_attrs(function):
-        path = attrs.get(_INDEX_PATH)
+        path = attrs.get(INDEX_PATH)
         if path is not None and not (
             isinstance(path, ArrayAttr)
             and all(isinstance(step, (StringAttr, IntegerAttr)) for step in path.elements)
         ):
-            raise function.error(f"'{_INDEX_PATH}' must be an array of strings and integers")
+            raise function.error(f"'{INDEX_PATH}' must be an array of strings and integers")
 
 
 def _verify_exported_arguments(function: Operation, module: Operation) -> None:
     follows_bound_input = False
     for attrs in argument_attrs(function):
-        if _BOUND_INPUT in attrs:
+        if BOUND_INPUT in attrs:
             follows_bound_input = True
-        elif _INDEX_PATH in attrs:
+        elif INDEX_PATH in attrs:
             if follows_bound_input:
                 raise function.error(
-                    f"all '{_INDEX_PATH}' arg attributes should precede all "
-                    f"'{_BOUND_INPUT}' arg attributes"
+                    f"all '{INDEX_PATH}' arg attributes should precede all "
+                    f"'{BOUND_INPUT}' arg attributes"
                 )
         elif _RESOURCE_NAME not in attrs:
             raise function.error(
-                f"all arguments should have '{_INDEX_PATH}', '{_BOUND_INPUT}' or "
+                f"all arguments should have '{INDEX_PATH}', '{BOUND_INPUT}' or "
                 f"'{_RESOURCE_NAME}' attributes"
             )
         elif _UNDER_CONSTRUCTION not in module.attrs:
             raise function.error(
                 f"'{_RESOURCE_NAME}' is allowed only in a model under construction"
             )
-    if not all(_INDEX_PATH in attrs for attrs in result_attrs(function)):
-        raise function.error(f"all results should have '{_INDEX_PATH}' attributes")
+    if not all(INDEX_PATH in attrs for attrs in result_attrs(function)):
+        raise function.error(f"all results should have '{INDEX_PATH}' attributes")
 
 
 def _verify_bindings(function: Operation, module: Operation, tables: SymbolTables) -> None:
     bound: set[Attribute] = set()
     for index, attrs in enumerate(argument_attrs(function)):
-        reference = attrs.get(_BOUND_INPUT)
+        reference = attrs.get(BOUND_INPUT)
         if reference is None:
             continue
         symbol = tables.resolve(function, reference) if isinstance(reference, SymbolRef) else None
         if symbol is None:
-            raise function.error(f"'{_BOUND_INPUT}' must reference a valid symbol, not {reference}")
+            raise function.error(f"'{BOUND_INPUT}' must reference a valid symbol, not {reference}")
         if reference in bound and _UNDER_CONSTRUCTION not in module.attrs:
-            raise function.error(f"duplicate '{_BOUND_INPUT}' binding")
+            raise function.error(f"duplicate '{BOUND_INPUT}' binding")
         bound.add(reference)
         actual, expected = signature_of(function).inputs[index], _bound_type(symbol)
         if expected is not None and actual is not expected:

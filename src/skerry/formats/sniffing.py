@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from skerry.syntax.protobuf_wire import read_varint
+
 _MOST_WRAPPERS = 2  # an HloSnapshot holds an HloProto, which holds the module
 
 
 def is_binary_graph(head: bytes) -> bool:
     """Whether this starts as a GraphDef does: a library, or a node with a name and an op."""
     if head.startswith(b"\x12"):
-        size, position = _varint(head, 1)
+        size, position = read_varint(head, 1)
         return head.startswith(b"\n", position) or (size == 0 and position < len(head))
     if not head.startswith(b"\n"):
         return False
-    _, position = _varint(head, 1)
+    _, position = read_varint(head, 1)
     if head[position : position + 1] != b"\n":
         return False
-    name_size, position = _varint(head, position + 1)
+    name_size, position = read_varint(head, position + 1)
     return head[position + name_size : position + name_size + 1] == b"\x12"
 
 
@@ -50,15 +52,5 @@ def _field(data: bytes, position: int, tag: bytes) -> slice | None:
     """The content of the length-delimited protobuf field at `position`, if it has this `tag`."""
     if not data.startswith(tag, position):
         return None
-    size, start = _varint(data, position + 1)
+    size, start = read_varint(data, position + 1)
     return slice(start, start + size)
-
-
-def _varint(data: bytes, position: int) -> tuple[int, int]:
-    """The protobuf integer at `position`, and where it ends."""
-    value = 0
-    for index, byte in enumerate(data[position : position + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, position + index + 1
-    return value, len(data)

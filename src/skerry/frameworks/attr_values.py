@@ -5,14 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from skerry.dialects.tf.protobuf_wire import (
-    bytes_field,
-    float_field,
-    int_field,
-    map_field,
-    string_field,
-    varint,
-)
 from skerry.dialects.tf.tf_type import Shape, without_ref
 from skerry.frameworks.client import ask
 from skerry.ir.attributes import (
@@ -35,6 +27,14 @@ from skerry.ir.schema import AttributeKind
 from skerry.ir.strings import to_bytes
 from skerry.ir.types import I1, DialectType, ShapedType, Type, element_type
 from skerry.syntax.file_parser import parse_attribute
+from skerry.syntax.protobuf_wire import (
+    bytes_field,
+    float_field,
+    int_field,
+    map_field,
+    string_field,
+    varint,
+)
 
 Rename = Callable[[str], str]
 """Gives the name that a function of the module has in TensorFlow."""
@@ -74,13 +74,6 @@ def data_type(type: Type) -> int:
 
 def shape_of(type: Type) -> Shape | None:
     return type.shape if isinstance(type, ShapedType) else ()
-
-
-def held_type(type: Type) -> Type | None:
-    """The type of the variable or the list elements behind a handle or variant, if it says."""
-    element = element_type(type)
-    subtypes = element.subtypes if isinstance(element, DialectType) else ()
-    return subtypes[0] if len(subtypes) == 1 else None
 
 
 def shape_proto(shape: Shape | None) -> bytes:

@@ -10,7 +10,7 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import signature_of
 from skerry.ir.symbols import symbol_name
-from skerry.ir.types import DialectType, TensorType, Type
+from skerry.ir.types import TensorType, Type
 
 TOKEN = "!stablehlo.token"
 Shape = tuple[int | None, ...]
@@ -77,10 +77,6 @@ class XlaProgram(NamedTuple):
     replicas: int = 1
     partitions: int = 1
     is_dynamic: bool = False
-
-
-def is_token(type: Type) -> bool:
-    return isinstance(type, DialectType) and type.name.endswith(".token")
 
 
 def convention_of(module: Module) -> Convention | None:

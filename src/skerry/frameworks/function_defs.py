@@ -10,13 +10,11 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from skerry.dialects.tf.protobuf_wire import bytes_field, int_field, map_field, string_field
 from skerry.dialects.tf_executor.v1_nodes import SINK, SOURCE, sink_of
 from skerry.frameworks.attr_values import (
     Rename,
     attr_value,
     data_type,
-    held_type,
     list_value,
     shape_of,
     shape_proto,
@@ -33,7 +31,8 @@ from skerry.ir.records import DATAFLOW, PURE
 from skerry.ir.roles import Role, is_resource, role_of
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references
-from skerry.ir.types import Type
+from skerry.ir.types import Type, held_type
+from skerry.syntax.protobuf_wire import bytes_field, int_field, map_field, string_field
 
 _NOT_ATTRIBUTES = ("tf.entry_function", "tf.gradient", "tf.signature.is_stateful", "tf.device")
 _RESTATED = ("tf._input_shapes", "tf._output_shapes", "tf._handle_dtypes", "tf._handle_shapes")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Collection, Sequence
 
-from skerry.dialects.tf.protobuf_wire import bytes_field, int_field
 from skerry.frameworks.attr_values import list_value, shape_value, type_value
 from skerry.frameworks.function_defs import (
     Dataflow,
@@ -21,6 +20,7 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.functions import signature_of
 from skerry.ir.roles import is_resource
 from skerry.ir.types import Type
+from skerry.syntax.protobuf_wire import bytes_field, int_field
 
 _CHECKSUM = "\0the checksum\0\0\0"
 """Stands in for the 16 digits until they are known."""

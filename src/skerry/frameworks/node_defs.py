@@ -11,13 +11,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from skerry.dialects.tf.protobuf_wire import map_field, string_field
 from skerry.frameworks.attr_values import (
     Rename,
     attr_value,
     data_type,
     function_value,
-    held_type,
     int_value,
     list_value,
     shape_value,
@@ -29,7 +27,8 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.records import OpRecord, record_for
 from skerry.ir.roles import Role, is_ref, role_of
 from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
-from skerry.ir.types import Type
+from skerry.ir.types import Type, held_type
+from skerry.syntax.protobuf_wire import map_field, string_field
 from skerry.syntax.segments import OPERAND_SEGMENTS, RESULT_SEGMENTS
 
 _MLIR_ONLY = frozenset(

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from skerry.frameworks import client
-from skerry.frameworks.conventions import XlaProgram, convention_of, is_token, spec_of
+from skerry.frameworks.conventions import XlaProgram, convention_of, spec_of
 from skerry.frameworks.entry_choice import entry_function
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation, require_module
@@ -16,6 +16,7 @@ from skerry.ir.diagnostics import Diagnostic, Error, clip
 from skerry.ir.functions import signature_of
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTable, SymbolTables, replace_symbol_references, symbol_name
+from skerry.ir.types import is_token
 from skerry.ir.verifier import verify
 
 CALLBACK = re.compile(rb"xla_\w*python\w*callback")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from skerry.analysis.captures import region_captures
-from skerry.frameworks.conventions import XlaProgram, is_token
+from skerry.frameworks.conventions import XlaProgram
 from skerry.ir.arrays import from_array
 from skerry.ir.attributes import Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
@@ -31,6 +31,7 @@ from skerry.ir.types import (
     TupleType,
     Type,
     function_type,
+    is_token,
     leaf_types,
     tensor_type,
 )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skerry.dialects.tf_saved_model import initializers
-from skerry.frameworks.conventions import convention_of, is_token
+from skerry.frameworks.conventions import convention_of
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.served_model import Capture
 from skerry.interpreter.evaluator import Evaluator, Hooks
@@ -36,7 +36,7 @@ from skerry.interpreter.tasks import Group, finish, side_by_side
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import argument_attrs, signature_of
-from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type
+from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type, is_token
 from skerry.ir.verifier import verify
 
 Observer = Callable[[Operation, list[Any], list[Any]], object]

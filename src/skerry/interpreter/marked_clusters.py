@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from skerry.analysis.annotations import cluster_name
 from skerry.interpreter.runtime import Copies, Frame, PerReplica, Step, first_replica
 from skerry.interpreter.tasks import Group
 from skerry.ir.core import Module, Operation
 from skerry.ir.functions import enclosing_function
 
-ReplicaCounts = dict[tuple[Operation | None, str], int]
+ReplicaCounts = dict[tuple[Operation | None, str | None], int]
 
 _BOUNDARY = ("tf.TPUReplicateMetadata", "tf.TPUReplicatedInput", "tf.TPUReplicatedOutput")
 
@@ -27,7 +28,7 @@ def replica_counts(module: Module) -> ReplicaCounts:
     Outlining may part ops from their metadata, so each name is also listed without a function.
     """
     counts = {
-        (function, _cluster_name(op)): op.int_attr("num_replicas") or 1
+        (function, cluster_name(op)): op.int_attr("num_replicas") or 1
         for op in module.walk(_BOUNDARY[0])
         for function in (enclosing_function(op), None)
     }
@@ -42,7 +43,7 @@ def replica_frames(step: Step, counts: ReplicaCounts) -> list[Frame]:
     op, frame = step.op, step.frame
     if op.name in _BOUNDARY:
         return []
-    name = _cluster_name(op)
+    name = cluster_name(op)
     count = counts.get((enclosing_function(op), name)) or counts.get((None, name), 0)
     if name and count > 1:
         group, copies = frame.clusters.setdefault(name, (Group(count), Copies(count)))
@@ -78,7 +79,3 @@ def replicated_output(step: Step) -> list[Any]:
     if len(values) != count:
         raise step.op.error(f"has {count} results, but its cluster has {len(values)} replicas")
     return values
-
-
-def _cluster_name(op: Operation) -> str:
-    return op.string_attr("_replication_info") or op.string_attr("_tpu_replicate") or ""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skerry.frameworks.conventions import is_token
+from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH
 from skerry.interpreter.numerics import converted, is_inexact, is_numpys, type_text, widened
 from skerry.interpreter.runtime import Array, array_dtype
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
@@ -18,7 +18,15 @@ from skerry.ir.layer_names import argument_name
 from skerry.ir.roles import is_resource
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type, leaf_types
+from skerry.ir.types import (
+    DialectType,
+    TensorType,
+    TupleType,
+    Type,
+    element_type,
+    is_token,
+    leaf_types,
+)
 
 Shape = tuple[int | None, ...] | None
 
@@ -53,7 +61,7 @@ class Parameter(NamedTuple):
 
 def bound_symbol(attrs: DictAttr) -> SymbolRef | None:
     """The variable or asset of a SavedModel that an argument stands for."""
-    bound = attrs.get("tf_saved_model.bound_input")
+    bound = attrs.get(BOUND_INPUT)
     return bound if isinstance(bound, SymbolRef) else None
 
 
@@ -136,7 +144,7 @@ def _with_dtype(array: Array, dtype: np.dtype[Any], is_literal: bool) -> Array:
 
 
 def _names(function: Operation, index: int, attrs: DictAttr) -> tuple[str, ...]:
-    path, entry = attrs.get("tf_saved_model.index_path"), function.attrs.get("tf.entry_function")
+    path, entry = attrs.get(INDEX_PATH), function.attrs.get("tf.entry_function")
     stated = [*(path.elements[-1:] if isinstance(path, ArrayAttr) else ())]
     stated += filter(None, map(attrs.get, ("tf._user_specified_name", "jax.arg_info")))
     names = [name.value for name in stated if isinstance(name, StringAttr)]

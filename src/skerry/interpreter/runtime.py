@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.frameworks.conventions import is_token
 from skerry.interpreter.tasks import Channels, Group
 from skerry.ir.arrays import dtype_of
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error
-from skerry.ir.types import DialectType, TupleType, Type, element_type
+from skerry.ir.types import DialectType, TupleType, Type, element_type, is_token
 
 Array = NDArray[Any]
 

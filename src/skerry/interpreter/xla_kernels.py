@@ -9,7 +9,7 @@ import numpy as np
 
 from skerry.analysis.captures import with_descendants
 from skerry.frameworks import client, xla, xla_programs
-from skerry.frameworks.conventions import XlaProgram, convention_of, is_token
+from skerry.frameworks.conventions import XlaProgram, convention_of
 from skerry.frameworks.xla_programs import inputs_of, is_static, mesh_of, specialization
 from skerry.interpreter.expectations import is_expectation
 from skerry.interpreter.framework_errors import blaming
@@ -19,7 +19,7 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import TensorType, Type, leaf_types
+from skerry.ir.types import TensorType, Type, is_token, leaf_types
 from skerry.rewrite.symbol_closure import reachable_symbols
 
 XLA_DIALECTS = ("stablehlo", "mhlo", "chlo")

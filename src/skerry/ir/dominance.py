@@ -16,7 +16,7 @@ class Dominance:
     """The dominator tree of a region, by Cooper, Harvey and Kennedy's iteration."""
 
     def __init__(self, region: Region) -> None:
-        blocks = _post_order(region.entry)
+        blocks = post_order(region.entry)
         self._number = {block: number for number, block in enumerate(blocks)}
         parents = self._immediate_dominators(blocks)
         # A parent has a higher number than its children, so two sweeps lay subtrees out as spans.
@@ -71,7 +71,7 @@ def _common_ancestor(parents: list[int], first: int, second: int) -> int:
     return first
 
 
-def _post_order(entry: Block) -> list[Block]:
+def post_order(entry: Block) -> list[Block]:
     order = []
     seen = {entry}
     stack = [(entry, list(successors(entry)))]

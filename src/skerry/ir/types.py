@@ -183,6 +183,17 @@ def element_type(type: Type) -> Type:
     return type.element if isinstance(type, ShapedType) else type
 
 
+def held_type(type: Type) -> Type | None:
+    """The type of the variable or the list elements behind a handle or variant, if it says."""
+    element = element_type(type)
+    subtypes = element.subtypes if isinstance(element, DialectType) else ()
+    return subtypes[0] if len(subtypes) == 1 else None
+
+
+def is_token(type: Type) -> bool:
+    return isinstance(type, DialectType) and type.name.endswith(".token")
+
+
 def leaf_types(types: Iterable[Type]) -> list[Type]:
     """`types`, with each tuple replaced by what it holds at any depth."""
     leaves: list[Type] = []

@@ -9,7 +9,7 @@ from types import FunctionType
 from skerry.ir.diagnostics import Error, clip
 
 _OPTION = r"""\s*([\w-]+)(?:=((?:"[^"]*"|'[^']*'|\{[^{}]*\}|[^\s"'{}])*))?(?:\s+|$)"""
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _WANTED = {bool: "true or false", int: "an integer", float: "a number"}
 _COLLECTIONS = ("list", "tuple", "set", "frozenset", "sequence", "collection", "iterable")
 
@@ -32,7 +32,7 @@ class Option:
     def convert(self, text: str | None) -> object:
         """The value that `text` spells. None stands for the option's name on its own."""
         if self.kind is bool:
-            return _BOOLEANS["true" if text is None else text.lower()]
+            return BOOLEANS["true" if text is None else text.lower()]
         if text is None:
             raise ValueError(self.flag)
         if self.kind is list:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from importlib import resources
 from typing import Any
 
 from skerry.checker.changes import ChangedSubgraph, changed_subgraphs
@@ -15,12 +14,12 @@ from skerry.ir.diagnostics import clip, counted
 from skerry.ir.layer_names import layer_name
 from skerry.ir.records import CONSTANT
 from skerry.tools.excerpts import brief, markup_text, printable
+from skerry.tools.report.frame import framed
 
 FORMAT_VERSION = 1
 
 _MOST_OPS = 8
 _MOST_PLACES = 4
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 Data = dict[str, Any]
 
@@ -61,20 +60,9 @@ def diff_lines(diff: Data) -> list[tuple[str, str]]:
 
 
 def diff_page(diff: Data, before_name: str, after_name: str) -> str:
-    style = resources.files("skerry.tools.report").joinpath("page.css").read_text(encoding="utf-8")
-    title = markup_text(f"{before_name} → {after_name}")
-    return "\n".join(
-        [
-            '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>Skerry: {title}</title>\n<style>\n{style}</style>\n</head>\n<body>",
-            f"<h1>{title}</h1>\n<p>{_headline(diff)}</p>",
-            *[f"<pre>{markup_text(note)}</pre>" for note in diff["notes"]],
-            *[_section(number, change) for number, change in enumerate(diff["changes"], 1)],
-            "</body>\n</html>\n",
-        ]
-    )
+    notes = [f"<pre>{markup_text(note)}</pre>" for note in diff["notes"]]
+    sections = [_section(number, change) for number, change in enumerate(diff["changes"], 1)]
+    return framed(f"{before_name} → {after_name}", _headline(diff), notes + sections)
 
 
 def _section(number: int, change: Data) -> str:

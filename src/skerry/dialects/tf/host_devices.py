@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from skerry.dialects.tf.protobuf_wire import Message
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Operation
+from skerry.syntax.protobuf_wire import Message
 
 DEVICES = "tf.devices"
 LOCAL_TASK = "/job:localhost/replica:0/task:0"

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import cast
 
-from skerry.dialects.tf_saved_model import exported_names, initializers
+from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, exported_names, initializers
 from skerry.frameworks.attr_values import Rename, data_type, shape_of, tensor_proto
 from skerry.frameworks.function_defs import Library, argument_names
 from skerry.frameworks.graph_defs import assemble, result_names
@@ -32,7 +32,7 @@ from skerry.ir.types import Type
 from skerry.passes.tf.clusters.constant_sinking import constant_sinking
 from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
 from skerry.passes.tf.control_flow.control_flow_to_functional import control_flow_to_functional
-from skerry.passes.tf.entry_points import BOUND_INPUT, CAPTURED, INDEX_PATH, OUTPUT_KEY, captured
+from skerry.passes.tf.entry_points import CAPTURED, OUTPUT_KEY, captured
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 
-from skerry.dialects.tf_saved_model import exported_names
+from skerry.dialects.tf_saved_model import INDEX_PATH, exported_names
 from skerry.formats.selection import Names, Selection
 from skerry.formats.tensorflow.models import FOLDER, TAGS
 from skerry.frameworks.client import ask
@@ -19,7 +19,7 @@ from skerry.ir.functions import argument_attrs, result_attrs, set_signature, sig
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import Source
 from skerry.ir.python_values import to_python
-from skerry.passes.tf.entry_points import INDEX_PATH, expose, parse_shapes, set_fetches
+from skerry.passes.tf.entry_points import expose, parse_shapes, set_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_module

@@ -20,8 +20,6 @@ from skerry.passes.tf.executor.deadness import Deadness
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
 from skerry.passes.tf.executor.islands import only_graph, wrap
 
-BOUND_INPUT = "tf_saved_model.bound_input"
-INDEX_PATH = "tf_saved_model.index_path"
 OUTPUT_KEY = "tf._output_key"
 """On a result: its key in the dictionary that the function returned."""
 CAPTURED = "tf._captured_input"

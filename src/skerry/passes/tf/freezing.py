@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
-from skerry.dialects.tf_saved_model import initializers
+from skerry.dialects.tf_saved_model import BOUND_INPUT, initializers
 from skerry.frameworks.entry_choice import public_functions
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.builder import Builder
@@ -13,7 +13,7 @@ from skerry.ir.functions import argument_attrs, result_attrs, set_signature, sig
 from skerry.ir.symbols import SymbolTable
 from skerry.passes.general.inline_calls import inline_calls
 from skerry.passes.general.symbol_dce import symbol_dce
-from skerry.passes.tf.entry_points import BOUND_INPUT, CAPTURED, captured
+from skerry.passes.tf.entry_points import CAPTURED, captured
 from skerry.rewrite.edits import create_constant
 
 

@@ -7,8 +7,8 @@ import warnings
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import STRING
+from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH
 from skerry.frameworks import extras
-from skerry.frameworks.attr_values import held_type
 from skerry.frameworks.borrowing import borrow
 from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.frameworks.node_names import node_name
@@ -21,12 +21,10 @@ from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of
 from skerry.ir.roles import is_resource
 from skerry.ir.symbols import SymbolTable, replace_symbol_references, symbol_name
-from skerry.ir.types import TensorType, element_type, tensor_type
+from skerry.ir.types import TensorType, element_type, held_type, tensor_type
 from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
 from skerry.passes.tf.entry_points import (
-    BOUND_INPUT,
     CAPTURED,
-    INDEX_PATH,
     OUTPUT_KEY,
     expose_default_ends,
     is_tensorflow,

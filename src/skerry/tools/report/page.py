@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from importlib import resources
 from typing import NamedTuple
 
 from skerry.ir.diagnostics import clip, counted
 from skerry.tools.excerpts import markup_text
+from skerry.tools.report.frame import framed
 
 _MOST_OPEN_CHARACTERS = 1_000_000
 _MOST_OP_NAMES = 40
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _LEGEND = (
     '<p class="legend"><span class="removed">removed</span> <span class="added">added</span> '
     '<span class="moved">moved</span> Values keep their names from pass to pass. '
@@ -41,25 +40,13 @@ class PassRecord(NamedTuple):
 
 
 def page(input_name: str, records: Sequence[PassRecord]) -> str:
-    style = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
-    name = markup_text(input_name)
     sections, size = [], 0
     for number, record in enumerate(records, 1):
         # A browser lays out only the open sections, which keeps a long report quick.
         size += len(record.diff_table)
         sections.append(_section(number, record, size <= _MOST_OPEN_CHARACTERS))
-    return "\n".join(
-        [
-            '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>Skerry: {name}</title>\n<style>\n{style}</style>\n</head>\n<body>",
-            f"<h1>{name}</h1>\n<p>{_headline(records)}</p>",
-            *([_overview(records), _LEGEND] if records else []),
-            *sections,
-            "</body>\n</html>\n",
-        ]
-    )
+    overview = [_overview(records), _LEGEND] if records else []
+    return framed(input_name, _headline(records), overview + sections)
 
 
 def _headline(records: Sequence[PassRecord]) -> str:

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from skerry.ir.attributes import ArrayAttr, Attribute
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
-from skerry.ir.types import DialectType, TupleType, Type, leaf_types
+from skerry.ir.types import TupleType, Type, is_token, leaf_types
 
 INFEEDS = ("mhlo.infeed", "stablehlo.infeed")
 
 
 def without_tokens(types: Sequence[Type]) -> list[Type]:
-    return [type for type in types if not _is_token(type)]
+    return [type for type in types if not is_token(type)]
 
 
 def laid_out_types(infeed: Operation) -> Sequence[Type]:
@@ -50,12 +50,8 @@ def _pair(types: Sequence[Type], layout: Attribute) -> list[tuple[Type, Attribut
             if nested is None:
                 return None
             pairs += nested
-        elif not _is_token(type):
+        elif not is_token(type):
             pairs.append((type, entry))
         elif entry.text not in ("unit", "[]"):
             return None
     return pairs
-
-
-def _is_token(type: Type) -> bool:
-    return isinstance(type, DialectType) and type.name.endswith(".token")

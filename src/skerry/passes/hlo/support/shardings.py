@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from skerry.ir.attributes import Attribute, StringAttr
+from skerry.syntax.protobuf_wire import read_varint
 
 SHARDING = "mhlo.sharding"
 
@@ -46,17 +47,7 @@ def _text_members(text: str) -> list[str]:
 def _proto_members(data: bytes) -> list[str]:
     members, at = [], len(_TUPLE_PROTO)
     while at < len(data) and data[at] == _MEMBER_TAG:
-        size, at = _varint(data, at + 1)
+        size, at = read_varint(data, at + 1)
         members.append(data[at : at + size].decode(errors="surrogateescape"))
         at += size
     return members
-
-
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number at `at`, and where it ends."""
-    value = 0
-    for index, byte in enumerate(data[at : at + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, at + index + 1
-    return 0, len(data)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
 
-from skerry.dialects.tf.protobuf_wire import Message, bytes_field, int_field, varint
 from skerry.ir.core import Operation
 from skerry.ir.strings import from_bytes
+from skerry.syntax.protobuf_wire import Message, bytes_field, int_field, varint
 
 SHARDING = "_XlaSharding"
 SHARDING_V2 = "_XlaShardingV2"

@@ -28,6 +28,16 @@ def varint(value: int) -> bytes:
     return bytes(digits)
 
 
+def read_varint(data: bytes, start: int) -> tuple[int, int]:
+    """The number at `start`, and where it ends: past the data, if it does not."""
+    value = 0
+    for offset, byte in enumerate(data[start : start + 10]):
+        value |= (byte & 0x7F) << 7 * offset
+        if byte < 0x80:
+            return value, start + offset + 1
+    return 0, len(data) + 1
+
+
 def int_field(number: int, value: int) -> bytes:
     return varint(number << 3 | _VARINT) + varint(value)
 
@@ -60,10 +70,10 @@ class Message:
         self._fields: dict[int, list[int | bytes]] = defaultdict(list)
         position = 0
         while position < len(data):
-            tag, position = _read_varint(data, position)
-            value, position = _read_varint(data, position)
+            tag, position = read_varint(data, position)
+            value, position = read_varint(data, position)
             number, kind = divmod(tag, 8)
-            if number and kind == _VARINT:
+            if number and kind == _VARINT and position <= len(data):
                 self._fields[number].append(value)
             elif number and kind == _DELIMITED and position + value <= len(data):
                 self._fields[number].append(data[position : position + value])
@@ -80,8 +90,10 @@ class Message:
                 continue
             position = 0
             while position < len(item):
-                value, position = _read_varint(item, position)
+                value, position = read_varint(item, position)
                 found.append(value)
+            if position > len(item):
+                raise ValueError("a number does not end")
         return found
 
     def integer(self, number: int) -> int:
@@ -89,12 +101,3 @@ class Message:
 
     def messages(self, number: int) -> list[bytes]:
         return [item for item in self._fields[number] if isinstance(item, bytes)]
-
-
-def _read_varint(data: bytes, start: int) -> tuple[int, int]:
-    value = 0
-    for offset, byte in enumerate(data[start : start + 10]):
-        value |= (byte & 0x7F) << 7 * offset
-        if byte < 0x80:
-            return value, start + offset + 1
-    raise ValueError("a number does not end")
