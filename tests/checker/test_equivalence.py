@@ -398,3 +398,26 @@ def test_what_is_known_in_one_body_is_not_known_in_another():
     zero = "%zero = stablehlo.constant dense<0.0> : !f"
     sides = [function(zero, mapped("%inner", "%x", other), outer) for other in ("%y", "%zero")]
     assert check(*map(skerry.parse, sides), test=False).status == "different"
+
+
+def test_an_initializer_may_go_only_if_it_does_nothing():
+    def saved_model(body=None, listed="@init"):
+        initializer = f"""
+          "tf_saved_model.session_initializer"() {{initializers = [{listed}]}} : () -> ()
+          func.func @init() attributes {{tf_saved_model.exported_names = ["init"], tf_saved_model.initializer_type = "init_op"}} {{
+            {body}
+            return
+          }}"""
+        return skerry.parse(f"""module attributes {{tf_saved_model.semantics}} {{
+          {"" if body is None else initializer}
+          func.func @serve() attributes {{tf_saved_model.exported_names = ["serve"]}} {{ return }}
+        }}""")
+
+    effect = '"tf.ConfigureAndInitializeGlobalTPU"() : () -> tensor<i32>'
+    assert check(saved_model('"tf.NoOp"() : () -> ()'), saved_model()).basis == "proved"
+    for before, after in [
+        (saved_model(effect), saved_model()),
+        (saved_model(), saved_model(effect)),
+        (saved_model(effect), saved_model(effect, listed="")),
+    ]:
+        assert "initializers" in str(check(before, after).difference.message)

@@ -6,7 +6,7 @@ from typing import Final, final
 
 from skerry.checker.callees import boundary_of
 from skerry.checker.explaining import differing_parts, settings_change
-from skerry.checker.meanings import is_declaration
+from skerry.checker.meanings import INITIALIZER, is_declaration
 from skerry.checker.normal_form import are_compatible, is_void, spell_leaf_types
 from skerry.checker.runs import World
 from skerry.checker.state import Resources
@@ -15,9 +15,9 @@ from skerry.checker.verdict import Difference
 from skerry.ir.attributes import NO_ATTRIBUTES, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.dialect import exposes_all
-from skerry.ir.functions import argument_attrs, is_function, signature_of
+from skerry.ir.functions import argument_attrs, is_function, is_return, signature_of
 from skerry.ir.roles import is_resource
-from skerry.ir.symbols import symbol_name, visibility
+from skerry.ir.symbols import symbol_name, symbol_references, visibility
 from skerry.ir.types import leaf_types
 
 _ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
@@ -117,7 +117,7 @@ class Interface:
             if path in news:
                 self._pair(name, old, news[path])
             elif _is_exposed(old) and not (
-                _is_in_hidden_module(old) or _has_moved(path, old, news)
+                _is_in_hidden_module(old) or _has_moved(path, old, news) or _is_idle(old)
             ):
                 self._differ(f"{name} is gone", old, None)
         for path, new in news.items():
@@ -148,6 +148,9 @@ class Interface:
 
     def _pair_modules(self, name: str, old: Operation, new: Operation) -> None:
         self._compare_attributes(name, old, new)
+        how = settings_change(_initialization(old), _initialization(new))
+        if how:
+            self._differ(f"in the session initializer of {name}, {how}", old, new)
         if not all(is_declaration(op) for op in old.body.ops + new.body.ops):
             self.public.append(Entry(name, old, new))
 
@@ -175,6 +178,27 @@ def _has_body(symbol: Operation) -> bool:
 
 def _is_exposed(symbol: Operation) -> bool:
     return visibility(symbol) == "public"
+
+
+def _initialization(module: Operation) -> list[tuple[str, object]]:
+    """The attributes of a SavedModel's initializer, without the functions that do nothing."""
+    found: list[tuple[str, object]] = []
+    for op in module.body.ops:
+        if op.name == INITIALIZER:
+            idle = {symbol_name(one) for one in module.body.ops if _is_idle(one)}
+            names = [one.text for one in symbol_references(op.attrs) if one.name not in idle]
+            found += [entry for entry in op.attrs.entries.items() if entry[0] != "initializers"]
+            if names:
+                found.append(("initializers", ", ".join(names)))
+    return found
+
+
+def _is_idle(symbol: Operation) -> bool:
+    """Whether this is an initializer without effects. Keras exports one, which TensorFlow drops."""
+    if "tf_saved_model.initializer_type" not in symbol.attrs or not _has_body(symbol):
+        return False
+    ops = [op for op in symbol.descendants() if not is_return(op)]
+    return all(op.record.effects == () and not symbol_references(op.attrs) for op in ops)
 
 
 def _has_moved(

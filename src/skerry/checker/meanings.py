@@ -62,6 +62,7 @@ class Action(Enum):
 
 
 METADATA: Final = "tf.TPUReplicateMetadata"
+INITIALIZER: Final = "tf_saved_model.session_initializer"
 UPDATES: Final = {"tf.AssignAddVariableOp": "tf.AddV2", "tf.AssignSubVariableOp": "tf.Sub"}
 
 # What no record says. Each op has its usual numbers of operands and results; None is any.
@@ -185,7 +186,7 @@ class Meanings:
 
 def is_declaration(op: Operation) -> bool:
     """Directly in a module, such an op is compared by its name. Elsewhere it runs like any."""
-    return not op.results and ("sym_name" in op.attrs or op.name == "builtin.module")
+    return not op.results and ("sym_name" in op.attrs or op.name in ("builtin.module", INITIALIZER))
 
 
 def _references(op: Operation) -> list[SymbolRef]:
