@@ -113,3 +113,9 @@ def test_a_split_graphdef_runs(run):
     skerry.split(module, "parts", ["tf.MatMul"], inputs=[np.float32([[0, 0, 0]])])
     assert run("parts", "-o", "y.npz")[0] == 0
     assert np.load("y.npz")["arr_0"].tolist() == [[0.5, 0.5]]
+
+
+def test_names_that_match_no_argument_go_in_order_with_a_warning(run):
+    np.savez("in.npz", lo=LOW, hi=HIGH)
+    status, _, said = run("swap.mlir", "--inputs", "in.npz")
+    assert (status, "takes low, high, so lo, hi go to them in that order" in said) == (0, True)

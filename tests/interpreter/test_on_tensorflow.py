@@ -130,3 +130,47 @@ def test_a_concrete_function_updates_the_variables_that_it_captured():
         2,
     ]
     assert (total.numpy().tolist(), other.numpy().tolist()) == ([2, 3], [1, 1])
+
+
+HANDLE = f"tensor<!tf_type.resource<{V}>>"
+ACCUMULATE = f"""func.func @main(%x: {V}, %sum: {HANDLE}, %scale: {HANDLE}) -> {V} {{
+  %0 = "tf.ReadVariableOp"(%scale) : ({HANDLE}) -> {V}
+  %1 = "tf.AddV2"(%0, %x) : ({V}, {V}) -> {V}
+  "tf.AssignSubVariableOp"(%sum, %1) : ({HANDLE}, {V}) -> ()
+  return %1 : {V} }}"""
+
+
+def test_a_variable_is_compared_with_the_result_that_it_is_lowered_to():
+    module = skerry.parse(ACCUMULATE)
+    lowered = skerry.run(module.clone(), "to-stablehlo")
+    assert skerry.check(module, lowered, execute=True)
+    verdict = skerry.check(lowered, module, execute=True, inputs=[[1, 2], [3, 5], [0, 0]])
+    assert "agree in 1 run on the given inputs" in str(verdict)
+    wrong = skerry.parse(str(lowered).replace("subtract", "multiply"))
+    verdict = str(skerry.check(module, wrong, execute=True))
+    assert "the variable in argument 1 differs" in verdict
+    assert "first op to diverge: 'stablehlo.multiply'" in verdict
+    forgetful = skerry.parse(ACCUMULATE.replace('"tf.AssignSub', '// "'))
+    assert not skerry.check(module, skerry.run(forgetful, "to-stablehlo"), execute=True)
+
+
+BIAS = f"""module attributes {{tf_saved_model.semantics}} {{
+  "tf_saved_model.global_tensor"() {{is_mutable, sym_name = "bias", type = {V},
+      value = dense<0.0> : {V}}} : () -> ()
+  func.func @main(%x: {V} {{tf_saved_model.index_path = ["x"]}},
+      %bias: {HANDLE} {{tf_saved_model.bound_input = @bias}})
+      -> ({V} {{tf_saved_model.index_path = ["y"]}})
+      attributes {{tf_saved_model.exported_names = ["main"]}} {{
+    %0 = "tf.ReadVariableOp"(%bias) : ({HANDLE}) -> {V}
+    %1 = "tf.AddV2"(%0, %x) : ({V}, {V}) -> {V}
+    // "tf.AssignVariableOp"(%bias, %1) : ({HANDLE}, {V}) -> ()
+    return %1 : {V} }} }}"""
+
+
+def test_a_variable_that_is_only_read_may_be_zero_or_frozen():
+    module, writing = skerry.parse(BIAS), skerry.parse(BIAS.replace("//", ""))
+    frozen = skerry.run(module.clone(), "to-stablehlo", freeze=True)
+    assert skerry.check(module, module.clone(), execute=True)
+    assert skerry.check(module, frozen, execute=True)
+    for other in (module, frozen):
+        assert "the state 'bias'" in str(skerry.check(writing, other, execute=True))

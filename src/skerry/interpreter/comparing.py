@@ -24,6 +24,7 @@ from skerry.interpreter.pairing import (
     fit_either,
     outputs_of,
     precision_of,
+    unwritten_in,
 )
 from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array, Event
@@ -107,6 +108,7 @@ class _Pair:
         self._precision = precision_of(before, after)
         self._shown: dict[str, bool] = {}
         self._filled: set[str] = set()
+        self._written: set[str] = set()
 
     def compare(
         self, inputs: Inputs | None, seed: int, locate: bool, avoid_nans: bool
@@ -182,12 +184,18 @@ class _Pair:
     def _run(
         self, side: Entry, trial: _Trial, observe: Callable[[Event], None] | None = None
     ) -> dict[str, Array]:
-        hooks = Hooks(observe, most_trips=trial.most_trips)
-        return outputs_of(side, side.run(_for(side, trial.arrays), hooks))
+        arrays, other = _for(side, trial.arrays), self._sides[side is self._sides[0]]
+        outcome = side.run(arrays, Hooks(observe, most_trips=trial.most_trips))
+        outputs = outputs_of(side, other, arrays, outcome)
+        self._written |= outputs.keys() - unwritten_in(outputs, arrays, outcome)
+        return outputs
 
     def _difference(
         self, trial: _Trial, old: dict[str, Array], new: dict[str, Array], locate: bool
     ) -> Comparison | None:
+        # A variable that is only read may have been frozen into a constant.
+        frozen = (old.keys() ^ new.keys()) - self._written
+        old, new = ({n: a for n, a in side.items() if n not in frozen} for side in (old, new))
         for name in {**old, **new}:
             texts = [type_text(side[name]) if name in side else "nothing" for side in (old, new)]
             if name not in old or name not in new or not _are_alike(old[name], new[name]):
@@ -206,7 +214,7 @@ class _Pair:
                 is_exact = not tolerances.distance(old[name], new[name]).any()
                 is_shown = tolerances.shows_something(old[name], np.where(is_exact, 0, rounding))
                 self._shown[name] = self._shown.get(name, False) or is_shown
-                self._filled.update([name] if old[name].size else [])
+                self._filled.update([name] if old[name].size and name in self._written else [])
                 continue
             summary = f"{name} differs {found}{_scalars(trial.arrays)}, {trial.name}"
             divergence = self._divergence(trial, name) if locate else None
@@ -267,13 +275,13 @@ class _Pair:
                 Jitter(0, self._precision),
             )
             try:
-                outcome = side.run(arrays, Hooks(plain, most_trips=trial.most_trips))
-                side.run(arrays, Hooks(_both(jitter, jittered), most_trips=trial.most_trips))
+                outputs = self._run(side, trial._replace(arrays=arrays), plain)
+                self._run(side, trial._replace(arrays=arrays), _both(jitter, jittered))
             except Error:
                 return None
             plain.measure_noise(jittered)
             recordings.append(plain)
-            results.append(plain.result(outputs_of(side, outcome)[name], side.replicas))
+            results.append(plain.result(outputs[name], side.replicas))
         return find_divergence(recordings[0], recordings[1], results[0], results[1])
 
     def _agreement(self, runs: int, failures: list[RunError], how: str) -> Comparison:

@@ -72,12 +72,14 @@ def execute(
 class Outcome(NamedTuple):
     """The results of a run, and the last value of each variable, by its parameter's place.
 
-    `state` has the variables that the module itself holds, by their names.
+    `state` has the variables that the module itself holds, by their names. Those in `unwritten`
+    still have the value that the module gives them.
     """
 
     results: list[Any]
     variables: dict[int, Array]
     state: dict[str, Array]
+    unwritten: set[str]
 
 
 class Entry:
@@ -92,6 +94,7 @@ class Entry:
         self.parameters = parameters_of(self.function, self.evaluator.tables)
         pairs = zip(signature_of(self.function).inputs, argument_attrs(self.function), strict=True)
         self.free_types = [type for type, attrs in pairs if not bound_symbol(attrs)]
+        self._initial: dict[str, Array] = {}
 
     def with_captures(self, values: Sequence[Any]) -> list[Any]:
         """`values`, with what the traced function captured if they leave just that out."""
@@ -140,6 +143,7 @@ class Entry:
             results,
             {place: v.value for place, v in variables.items() if v.value is not None},
             {name: v.value for name, v in named.items() if v.value is not None},
+            {name for name, v in named.items() if v.value is self._initial.get(name)},
         )
 
     def result_arrays(self, outcome: Outcome) -> list[Array]:
@@ -190,7 +194,8 @@ class Entry:
             else:
                 named = self.evaluator.session.variables
                 if reference.name not in named:
-                    named[reference.name] = Variable(constant_value(symbol))
+                    self._initial[reference.name] = constant_value(symbol)
+                    named[reference.name] = Variable(self._initial[reference.name])
                 arguments.append(named[reference.name])
         return arguments
 

@@ -61,14 +61,15 @@ def in_order(function: Operation, parameters: Sequence[Parameter], inputs: Input
     if not any(places.values()) or all(re.fullmatch(r"arr_\d+", key) for key in inputs):
         require_count(function, parameters, len(inputs))
     if not any(places.values()):
+        if len(parameters) > 1 and any(p.names for p in parameters):
+            keys = clip(", ".join(inputs), 200)
+            function.warn(f"takes {_known(parameters)}, so {keys} go to them in that order")
         return list(inputs.values())
     found: dict[int, Any] = {}
     for key, candidates in places.items():
         if len(candidates) != 1:
             problem = "several arguments" if candidates else "no argument"
-            known = clip(
-                ", ".join(p.names[0] if p.names else f"arr_{p.place}" for p in parameters), 200
-            )
+            known = _known(parameters)
             raise function.error(f"has {problem} called '{clip(key)}'; it takes {known}")
         if candidates[0] in found:
             raise function.error(f"was given {parameters[candidates[0]].label} twice")
@@ -77,6 +78,10 @@ def in_order(function: Operation, parameters: Sequence[Parameter], inputs: Input
         if parameter.place not in found:
             raise function.error(f"was given no array for {parameter.label}")
     return [found[parameter.place] for parameter in parameters]
+
+
+def _known(parameters: Sequence[Parameter]) -> str:
+    return clip(", ".join(p.names[0] if p.names else f"arr_{p.place}" for p in parameters), 200)
 
 
 def _places(key: str, parameters: Sequence[Parameter]) -> list[int]:

@@ -19,6 +19,8 @@ from skerry.ir.functions import signature_of
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import Type, leaf_types
 
+_VARIABLE, _STATE = "the variable in argument {}", "the state '{}'"
+
 
 def entry_functions(before: Module, after: Module, name: str | None) -> tuple[Operation, Operation]:
     """A pass may add public functions, so `after` goes by the name that `before` has, if it can."""
@@ -97,9 +99,30 @@ def precision_of(before: Entry, after: Entry) -> float:
     return max(steps)
 
 
-def outputs_of(entry: Entry, outcome: Outcome) -> dict[str, Array]:
-    """All that a run leaves behind, by what to call it."""
-    outputs = {f"result {i}": array for i, array in enumerate(entry.result_arrays(outcome))}
-    for place, value in outcome.variables.items():
-        outputs[f"the variable in argument {place}"] = value
-    return outputs | {f"the state '{name}'": value for name, value in outcome.state.items()}
+def outputs_of(
+    entry: Entry, other: Entry, arrays: list[Array], outcome: Outcome
+) -> dict[str, Array]:
+    """All that a run on `arrays` leaves behind, by what to call it.
+
+    Where only `other` takes a variable, `entry` takes its value, and may return a new one.
+    """
+    results = dict(enumerate(outcome.results))
+    variables = dict(outcome.variables)
+    for own, twin in zip(entry.parameters, other.parameters, strict=True):
+        if twin.is_variable and not own.is_variable:
+            variables[own.place] = arrays[own.place]
+            if own.alias is not None and isinstance(results.get(own.alias), np.ndarray):
+                variables[own.place] = results[own.alias]
+                if own.alias >= len(signature_of(other.function).results):
+                    del results[own.alias]
+    plain = entry.result_arrays(outcome._replace(results=list(results.values())))
+    outputs = {f"result {index}": array for index, array in enumerate(plain)}
+    outputs |= {_VARIABLE.format(place): value for place, value in variables.items()}
+    return outputs | {_STATE.format(name): value for name, value in outcome.state.items()}
+
+
+def unwritten_in(outputs: dict[str, Array], arrays: list[Array], outcome: Outcome) -> set[str]:
+    """The `outputs` that are variables which the run only read."""
+    given = {_VARIABLE.format(place): array for place, array in enumerate(arrays)}
+    same = {name for name, array in given.items() if outputs.get(name) is array}
+    return same.union(map(_STATE.format, outcome.unwritten))

@@ -41,6 +41,8 @@ class Parameter(NamedTuple):
     is_variable: bool
     capture: int | None = None
     """Its place in the module's `captures`, if a concrete function captured it."""
+    alias: int | None = None
+    """The result that takes its place after the call, such as a lowered variable's new value."""
 
     @property
     def label(self) -> str:
@@ -86,10 +88,11 @@ def parameters_of(function: Operation, tables: SymbolTables) -> list[Parameter]:
                 raise function.error(
                     f"cannot run: no array can stand for argument {argument.index}, a {type.text}"
                 ) from None
-            stated = attrs.get("tf._captured_input")
-            capture = stated.value if isinstance(stated, IntegerAttr) else None
-            place = len(parameters)
-            parameters.append(Parameter(place, names, shape, dtype, is_resource(type), capture))
+            stated = map(attrs.get, ("tf._captured_input", "tf.aliasing_output"))
+            capture, alias = (n.value if isinstance(n, IntegerAttr) else None for n in stated)
+            parameters.append(
+                Parameter(len(parameters), names, shape, dtype, is_resource(type), capture, alias)
+            )
     return parameters
 
 
