@@ -20,6 +20,13 @@ def test_an_op_knows_its_layer(gpt):
     assert [op.layer_name for op in gpt.walk("*.tanh")] == ["GPT/Block_0/tanh", "GPT/Block_1/tanh"]
 
 
+def test_an_inlined_op_stays_in_the_layer_of_its_call(tmp_path):
+    cnn = skerry.load(ROOT / "tests" / "models" / "cnn.mlir")
+    (part, *_) = skerry.split(cnn, tmp_path, ["maximum"])["partitions"]
+    assert part["layers"] == ["CNN/jit(relu)/max"]
+    assert next(skerry.run(cnn, "inline").walk("*.maximum")).layer_name == "CNN/jit(relu)/max"
+
+
 def test_a_report_names_the_layers_that_a_pass_changed(tmp_path):
     command(ROOT / "tests" / "models" / "cnn.mlir", "--inline", "--report", tmp_path / "run.html")
     assert "In the layers CNN/jit(relu)" in (tmp_path / "run.html").read_text()

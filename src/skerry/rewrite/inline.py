@@ -8,7 +8,7 @@ from typing import Final
 from skerry.analysis.annotations import placement_of
 from skerry.analysis.boundaries import lost_by_inlining
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import with_descendants
+from skerry.analysis.captures import ops_in, with_descendants
 from skerry.analysis.structure import depth_of, height_of
 from skerry.ir.attributes import SymbolRef
 from skerry.ir.builder import Builder
@@ -17,7 +17,9 @@ from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_of
 from skerry.ir.functions import create_jump, is_plain_function, is_return, signature_of
+from skerry.ir.layer_names import layer_name
 from skerry.ir.limits import MAX_NESTING
+from skerry.ir.locations import Location
 from skerry.ir.records import PURE
 from skerry.ir.symbols import SymbolTables, enclosing_table, symbol_references
 from skerry.ir.types import Type, spell_types
@@ -110,6 +112,7 @@ def inline_call(call: Operation, callee: Operation, *, consume: bool = False) ->
     body = callee.take_regions()[0] if consume else clone_region(callee.regions[0], {})
     ops = [op for block in body.blocks for op in block.ops if not is_return(op)]
     inherit_placement(ops, placement_of(call))
+    _locate_at(call, body)
 
     parameters = body.entry.arguments
     ignored = [call.operands[each.index] for each in parameters if _is_at_most_returned(each)]
@@ -127,6 +130,18 @@ def inline_call(call: Operation, callee: Operation, *, consume: bool = False) ->
     if parent is not None:
         keep_waiting_for(parent, ignored)
     return ops
+
+
+def _locate_at(call: Operation, body: Region) -> None:
+    """An op's layer name starts at its own function, and the layers around it are the call's."""
+    if "/" not in (layer_name(call) or ""):
+        return
+    site = call.location
+    for op in ops_in(body):
+        if layer_name(op):
+            location = Location(("callsite(", " at ", ")"), (op.location, site))
+            if location.depth < _DEEPEST_REGION:
+                op.written_location = location
 
 
 def _is_at_most_returned(parameter: Value) -> bool:
