@@ -177,6 +177,8 @@ def split(
         raise Error("'unsupported' goes with a list of supported ops, and not with a callback")
     policy = supported if callable(supported) else ListPolicy(supported, unsupported)
     if per_op:
+        if (target, min_size, min_intensity, weights) != ("npu", 1, 0.0, "embed"):
+            raise Error("'per_op' makes no partitions, so it takes none of their options")
         return write_ops(
             module.clone(), folder, policy if supported or unsupported else None, inputs
         )

@@ -109,7 +109,11 @@ def test_a_split_replaces_only_another_split(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"inputs": [X, X]}, "was given 2"), ({"target": "../up"}, "names files")],
+    [
+        ({"inputs": [X, X]}, "was given 2"),
+        ({"target": "../up"}, "names files"),
+        ({"per_op": True, "min_size": 2}, "makes no partitions"),
+    ],
 )
 def test_a_failure_leaves_nothing(options, message, tmp_path):
     with pytest.raises(skerry.Error, match=message):
@@ -120,6 +124,8 @@ def test_a_failure_leaves_nothing(options, message, tmp_path):
 def test_the_command(tmp_path):
     line = ["split", MODELS / "gpt.mlir", "-o", tmp_path / "out"]
     assert "with --supported" in command(*line, program="skerry").stderr
+    done = command(*line, "--per-op", "--min-size=2", program="skerry")
+    assert "--min-size is for partitions" in done.stderr
     done = command(*line, "--supported", NPU, program="skerry")
     assert "7 partitions" in done.stdout
     assert "6 modules and the host" in done.stdout
@@ -184,6 +190,9 @@ def test_each_op_is_tried_on_the_runner(tmp_path, run, back_end):
     assert status == 1
     assert "sine_0 failed: the runner exited with status 1\n  no kernel for this" in said
     assert "2 of 3 ops agree" in said
+    assert run(tmp_path / "out", "--runner", "./absent {outputs}")[1].count("cannot start") == 1
+    said = run(tmp_path / "out", "--runner", "sh -c 'kill -9 $$' {outputs}")[1]
+    assert said.count("the runner died of signal 9") == 3
 
 
 @pytest.mark.jax

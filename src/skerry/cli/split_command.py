@@ -31,21 +31,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--unsupported", "the ops that it does not run"),
     ):
         add(flag, action="append", default=[], metavar="LIST", help=meaning)
-    add("--target", default="npu", help="the back end's name, for the files (default: npu)")
+    add("--target", help="the back end's name, for the files (default: npu)")
     add("--inputs", metavar="IN.npz", help="also save the arrays that each part takes and gives")
     add("--per-op", action="store_true", help="write each distinct op, in place of partitions")
-    add("--min-size", type=positive_count, default=1, metavar="N", help="the fewest ops of a part")
+    add("--min-size", type=positive_count, metavar="N", help="the fewest ops of a part")
     add(
         "--min-intensity",
         type=float,
-        default=0.0,
         metavar="X",
         help="the fewest FLOPs of a part for each byte that goes in or out",
     )
     add(
         "--weights",
         choices=("embed", "arguments"),
-        default="embed",
         help="whether large constants are in the parts, or are passed to them (default: embed)",
     )
 
@@ -55,6 +53,11 @@ def run(arguments: argparse.Namespace) -> int:
     if not any(lists) and not arguments.per_op:
         raise Error("say which ops the back end runs, with --supported or --unsupported")
     policy = ListPolicy(*lists) if any(lists) else None
+    options = ("target", "min_size", "min_intensity", "weights")
+    chosen = {name: value for name in options if (value := getattr(arguments, name)) is not None}
+    if arguments.per_op and chosen:
+        flag = next(iter(chosen)).replace("_", "-")
+        raise Error(f"--{flag} is for partitions, and --per-op makes none")
     require_replaceable(Path(arguments.output))
     module = load_input(arguments.file)
     if arguments.per_op or policy is None:
@@ -64,8 +67,6 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"{entry['count']:>7,}  {entry['module']}")
         print(f"{counted(len(entries), 'distinct op')} in {printable(arguments.output)}")
         return 0
-    options = ("target", "min_size", "min_intensity", "weights")
-    chosen = {name: getattr(arguments, name) for name in options}
     with progress("splitting"):
         manifest, summary = write_partitions(
             module, arguments.output, policy, arguments.inputs, **chosen

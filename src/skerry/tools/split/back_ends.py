@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 import warnings
@@ -31,6 +32,10 @@ from skerry.tools.split.recorded_arrays import arrays_of, load_arrays, save_arra
 _PLACEHOLDER: Final = r"\{(module|inputs|outputs)\}"
 _JITTERED_RUNS: Final = 3
 _MOST_LINES_SHOWN: Final = 20
+
+
+class _StartError(Error):
+    """The command is at fault, and not one module."""
 
 
 class BackEnd:
@@ -80,6 +85,8 @@ class BackEnd:
                 self.run(
                     entry, self._saved(entry, "inputs") if entry.get("arrays") else seeded.draw(0)
                 )
+            except _StartError:
+                raise
             except Error as error:
                 yield error
             else:
@@ -163,13 +170,17 @@ class BackEnd:
                     check=False,
                 )
             except OSError as problem:
-                raise Error(f"cannot start the runner '{line[0]}': {problem.strerror}") from None
+                raise _StartError(
+                    f"cannot start the runner '{line[0]}': {problem.strerror}"
+                ) from None
             if done.returncode == 0 and paths["outputs"].exists():
                 try:
                     return load_arrays(paths["outputs"])
                 except Error as error:
                     raise self._failure(entry, f"failed: {error.diagnostics[0].message}") from None
         ending = f"exited with status {done.returncode}" if done.returncode else "wrote no outputs"
+        if done.returncode < 0:
+            ending = f"died of signal {-done.returncode} ({signal.strsignal(-done.returncode)})"
         said = done.stdout.decode(errors="replace").splitlines()[-_MOST_LINES_SHOWN:]
         shown = "".join([f"\n  {clip(printable(line), 300)}" for line in said])
         raise self._failure(entry, f"failed: the runner {ending}{shown}")
