@@ -140,6 +140,15 @@ def capture_invariants(loop: Operation, positions: Iterable[int]) -> bool:
     return is_changed
 
 
+def drop_carried(loop: Operation, positions: Collection[int]) -> Operation:
+    """Replace a loop of two regions by one that does not carry the unused values at `positions`."""
+    drop_operands(loop.regions[1].entry.terminator, positions)
+    for region in loop.regions:
+        region.entry.erase_arguments([region.entry.arguments[index] for index in positions])
+    drop_operands(loop, positions)
+    return with_results(loop, without(loop.results, positions))
+
+
 def wrap_ops(
     ops: Sequence[Operation], name: str, terminator: str, attrs: DictAttr, origin: Operation
 ) -> Operation:

@@ -266,3 +266,23 @@ def test_the_ranking_foretells_what_a_new_kernel_saves():
     for op in now.missing:
         then = skerry.partition(module.clone(), ListPolicy([NPU, op.name]))
         assert len(now) - len(then) == op.partitions, op.name
+
+
+def test_the_host_does_not_carry_a_weight_that_a_part_holds():
+    module, _ = partitioned(LOOP.replace("%sum = %w", "%sum = %x"), unsupported=["while"])
+    assert names(module.functions[0]) == ["while"]
+
+
+IDLE = f"""func.func @main(%x: {T}) -> {T} {{
+  %0 = "tf.Neg"(%x) : ({T}) -> {T}
+  %1 = "tf.Sin"(%0) : ({T}) -> {T}
+  %2 = "tf.OP"(%1) : ({T}) -> {T}
+  return RESULT : {T} }}"""
+
+
+@pytest.mark.parametrize(
+    ("op", "result", "parts"), [("Abs", "%2", 2), ("Abs", "%1", 1), ("Identity", "%2", 1)]
+)
+def test_no_partition_is_dead_or_only_an_identity(op, result, parts):
+    _, summary = partitioned(IDLE.replace("OP", op).replace("RESULT", result), unsupported=["Sin"])
+    assert len(summary) == parts

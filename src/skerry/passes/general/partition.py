@@ -24,7 +24,7 @@ from skerry.passes.general.support.partition_plan import Limits, Plan, Run
 from skerry.passes.general.support.partition_summary import Partition, PartitionSummary
 from skerry.passes.general.support.partition_targets import TARGET, Policy, Targets, reached_ops
 from skerry.rewrite.composites import composite_name, composite_to_call
-from skerry.rewrite.edits import capture_invariants, replace_operands
+from skerry.rewrite.edits import capture_invariants, drop_carried, replace_operands
 from skerry.rewrite.outline import PRIVATE, outline_run
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.schedule import reorder
@@ -152,11 +152,24 @@ def _capture_loop_constants(module: Module, policy: Policy) -> None:
         return
     calls = CallGraph(module)
     targets = Targets(calls, policy)
+    opened = []
     for loop in filter(_is_simple_loop, reached_ops(module, calls, targets)):
         inner = [op for op in loop.descendants() if not op.is_terminator]
         if targets.of(loop) is None and any(map(policy, inner)):
-            starts = enumerate(loop.operands)
-            capture_invariants(loop, [at for at, start in starts if _comes_from_constants(start)])
+            opened.append(loop)
+    for loop in opened:
+        positions = [at for at, start in enumerate(loop.operands) if _comes_from_constants(start)]
+        capture_invariants(loop, positions)
+        # The host would keep a second copy of each weight, only to carry it.
+        idle = [at for at in positions if _is_only_carried(loop, at)]
+        if idle and not loop.attrs.entries:
+            drop_carried(loop, idle)
+
+
+def _is_only_carried(loop: Operation, index: int) -> bool:
+    values = [loop.results[index], *[region.entry.arguments[index] for region in loop.regions]]
+    is_invariant = loop.regions[1].entry.terminator.operands[index] is loop.operands[index]
+    return is_invariant and not any(value.is_used for value in values)
 
 
 def _is_simple_loop(op: Operation) -> bool:

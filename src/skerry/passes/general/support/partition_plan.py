@@ -127,6 +127,8 @@ class Plan:
         copies = self.constants.needed_by(ops, may_copy)
         if len(ops) + len(copies) < self._limits.min_size or self._only_gives_constants(ops):
             return None
+        if all(map(self._effects.is_pure, ops)) and (all(map(_forwards, ops)) or _are_dead(ops)):
+            return None
         if self._limits.min_intensity:
             crossing = captured_values([*copies, *ops]) + escaping_values(ops)
             moved, cost = known_bytes([value.type for value in crossing]), self._costs.of_ops(ops)
@@ -146,6 +148,16 @@ class Plan:
                     return False
         cost = self._costs.of_ops(ops)
         return not cost.flops and not cost.uncounted and all(map(self._effects.is_pure, ops))
+
+
+def _forwards(op: Operation) -> bool:
+    """Whether each result is just an operand, as that of an identity is."""
+    forwards = op.record.forwards
+    return forwards is not None and None not in [forwards(op, value.index) for value in op.results]
+
+
+def _are_dead(ops: list[Operation]) -> bool:
+    return not any(result.is_used for result in ops[-1].results) and not escaping_values(ops)
 
 
 def _feeds_an_island(node: Operation) -> bool:

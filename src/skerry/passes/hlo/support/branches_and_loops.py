@@ -12,7 +12,11 @@ from skerry.analysis.captures import captured_values
 from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.passes.hlo.support.movement_rules import integer_constant
-from skerry.rewrite.edits import capture_invariants, drop_operands, move_body, with_results, without
+from skerry.rewrite.edits import (
+    capture_invariants,
+    drop_carried,
+    move_body,
+)
 from skerry.rewrite.rewriter import Rewriter
 
 
@@ -44,12 +48,11 @@ def simplify_loop(rewriter: Rewriter, loop: Operation, builder: Builder) -> Sequ
     unneeded = set(range(len(loop.operands))) - _needed_positions(loop, rewriter)
     if not unneeded:
         return is_changed
-    drop_operands(blocks[1].terminator, unneeded)
+    for index in unneeded:
+        blocks[1].terminator.set_operand(index, loop.operands[index])
     for block in blocks:
         rewriter.erase_dead(block.ops)
-        block.erase_arguments([block.arguments[index] for index in unneeded])
-    drop_operands(loop, unneeded)
-    with_results(loop, without(loop.results, unneeded))
+    drop_carried(loop, unneeded)
     return True
 
 
