@@ -4,7 +4,7 @@ import collections
 
 import numpy as np
 import pytest
-from support import count
+from support import DUMPS, count
 
 import skerry
 from skerry.cli.opt import main
@@ -203,6 +203,23 @@ def test_xlas_dumps_load_and_run(tmp_path):
         assert_same(skerry.to_callable(module)(X), function(X))
     with pytest.raises(skerry.Error, match=r"(?s)cannot read the HLO .* 2:"):
         skerry.load(b"HloModule m\nENTRY e { x = f32[] nonsense() }")
+
+
+def test_optimized_hlo_runs_with_its_fusions_and_bitcasts():
+    @jax.jit
+    def function(x):
+        image = jax.lax.conv(x.reshape(1, 2, 3, 4), x[:16].reshape(2, 2, 2, 2), (1, 1), "SAME")
+        return image, jax.numpy.sort(-x), (x.reshape(2, 3, 4) + 1).transpose(1, 2, 0).reshape(6, 4)
+
+    module = skerry.load(function.lower(X).compile().as_text().encode())
+    assert count(module, "mhlo.fusion")
+    assert count(module, "mhlo.bitcast")
+    assert_same(skerry.to_callable(module)(X), function(X))
+
+
+def test_tensorflows_ops_are_not_exported(exported_again):
+    with pytest.raises(skerry.Error, match="lower them first"):
+        exported_again(skerry.load(DUMPS / "saved_model.mlir"))
 
 
 def test_an_artifact_may_have_shardy_in_attributes_alone(tmp_path):

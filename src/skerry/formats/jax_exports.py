@@ -16,9 +16,11 @@ from skerry.frameworks.xla import (
 )
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
 from skerry.ir.functions import signature_of
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
+from skerry.passes.tf.entry_points import is_tensorflow
 from skerry.rewrite.edits import change_signature
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
@@ -30,6 +32,8 @@ _TASK = "write a JAX export"
 def to_jax_export(module: Module, version: str = "") -> bytes:
     """`version` is that of StableHLO. By default it is the one that JAX itself exports for."""
     extras.require("jax", _TASK)
+    if is_tensorflow(module):
+        raise Error(f"cannot {_TASK} of TensorFlow's ops: lower them first, with --to-stablehlo")
     entry = entry_function(module)
     for op in filter(calls_python, module.descendants()):
         raise op.error("calls a Python function, which no export can hold")

@@ -10,6 +10,7 @@ from typing import Any
 from skerry.frameworks import client
 from skerry.frameworks.conventions import XlaProgram, convention_of, spec_of
 from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.optimized_hlo import is_optimized, unoptimized
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation, require_module
 from skerry.ir.diagnostics import Diagnostic, Error, clip
@@ -49,6 +50,9 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
     for op in filter(calls_python, module.descendants()):
         if not callbacks or device_count(module) > 1:
             raise op.error("calls a Python function, which only a Lowered for one device brings")
+    if is_optimized(module):
+        module = unoptimized(module)
+        entry = entry_function(module, function)
     run = _Specializer(module, entry, callbacks)
     token_count = convention.token_count if convention else 0
 
