@@ -126,6 +126,39 @@ def branch_gradients():
     return traced(gradient, normal(3), np.int32(1))
 
 
+def nested_gradients():
+    """Branches that save values of different types, one inside another and inside a loop."""
+    import tensorflow as tf
+
+    def body(i, x):
+        def inner():
+            return tf.cond(i > 1, lambda: tf.sin(x) * x, lambda: tf.exp(x) * x)
+
+        return i + 1, tf.cond(i > 0, inner, lambda: tf.reduce_sum(x[:2] ** 2) * x)
+
+    def gradient(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            _, y = tf.while_loop(lambda i, _: i < 3, body, (0, x), maximum_iterations=3)
+        return y, tape.gradient(y, x)
+
+    return traced(gradient, normal(3))
+
+
+def partial_updates():
+    import tensorflow as tf
+
+    weight = tf.Variable(normal(4, 3))
+
+    def update(x):
+        weight[1:, ::-2].assign(x[:3, :2])
+        weight[0].assign(x[3])
+        weight.scatter_sub(tf.IndexedSlices(x[:1], [2]))
+        return weight * 2
+
+    return traced(update, normal(4, 3) * 3, owner=weight)
+
+
 def tensor_lists():
     import tensorflow as tf
 
@@ -165,6 +198,14 @@ def lookup_table():
         return ids, tf.strings.format("ids: {}", ids), tf.strings.split(words, "x").values
 
     return traced(look_up, np.array([b"B", b"axz", b"a"], object), owner=table)
+
+
+def table_of_vectors():
+    import tensorflow as tf
+
+    table = tf.lookup.experimental.MutableHashTable(tf.string, tf.float32, [0.0, 0.0])
+    table.insert(["a"], [[1.0, 2.0]])
+    return traced(lambda keys: table.lookup(keys), np.array([b"z", b"a"], object), owner=table)
 
 
 def dataset():
@@ -208,6 +249,8 @@ NUMERIC = [
     tensor_lists,
     branches,
     branch_gradients,
+    nested_gradients,
+    partial_updates,
     nested_jit,
     whole_jit,
 ]

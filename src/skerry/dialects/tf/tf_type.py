@@ -62,6 +62,10 @@ def resource_type(*subtypes: Type) -> DialectType:
     return dialect_type(RESOURCE.name, "", subtypes)
 
 
+def variant_type(*subtypes: Type) -> DialectType:
+    return dialect_type("tf_type.variant", "", subtypes)
+
+
 def is_variant(type: Type) -> bool:
     element = element_type(type)
     return isinstance(element, DialectType) and element.name == "tf_type.variant"
