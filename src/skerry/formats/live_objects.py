@@ -26,7 +26,7 @@ def source_of(program: Any) -> Source:
     if hasattr(program, "lower"):
         raise Error(f"cannot load a {kind}: load its .lower(...)")
     raise Error(
-        f"cannot load a {kind}: give a path, bytes, a TensorFlow concrete function, "
+        f"cannot load a {kind}: give a path, bytes, a TensorFlow concrete function or GraphDef, "
         "or a JAX Lowered or Exported"
     )
 

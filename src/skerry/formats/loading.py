@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any, cast
 
 from skerry.formats.decoding import decode_bytes, read_source, text_source
 from skerry.formats.selection import Names, Selection, Shapes
@@ -35,7 +36,7 @@ def load(
 
     A file may hold MLIR text or bytecode, a StableHLO portable artifact or a GraphDef, gzipped or
     not, or be a SavedModel folder; "-" is standard input. An object may be a concrete function, a
-    `Lowered` or an `Exported`.
+    `GraphDef`, a `Lowered` or an `Exported`.
 
     Of a GraphDef, the part between `input_arrays` and `output_arrays` is read, for inputs of the
     `input_shapes`. Of a SavedModel, the graph with the `tags` is read, with these `signatures`.
@@ -46,6 +47,8 @@ def load(
         if "\n" in path or "\0" in path:
             raise Error("load takes a path; for MLIR text, use parse")
         return read_module(read_source(path, selection))
+    if type(source).__name__ == "GraphDef":
+        source = cast(Any, source).SerializeToString()
     if isinstance(source, (bytes, bytearray)):
         return read_module(decode_bytes(bytes(source), "<bytes>", selection))
     selection.allow()

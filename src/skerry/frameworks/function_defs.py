@@ -21,7 +21,7 @@ from skerry.frameworks.attr_values import (
     shape_value,
     type_value,
 )
-from skerry.frameworks.node_defs import Node, node_for, result_name
+from skerry.frameworks.node_defs import Node, is_op_name, node_for, result_name
 from skerry.frameworks.node_names import Namer, Origins, entry_names, split_tensor_name
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
@@ -104,7 +104,7 @@ class Library:
 
     def __init__(self, rename: Rename = str) -> None:
         self.origins = Origins()
-        self._rename = rename
+        self._wanted_name = rename
         self._tables = SymbolTables()
         self._functions: dict[str, Operation] = {}
         self._nodes: dict[object, Node] = {}
@@ -155,6 +155,11 @@ class Library:
                     derivative = string_field(2, self._rename(gradient.name))
                     fields.append(bytes_field(2, string_field(1, name), derivative))
         return b"".join(fields)
+
+    def _rename(self, symbol: str) -> str:
+        """Ops and functions share one scope, and the importer calls most initializers "NoOp"."""
+        name = self._wanted_name(symbol)
+        return f"{name}_function" if name[:1].isupper() and is_op_name(name) else name
 
     def _new_node(self, op: Operation) -> Node:
         self._add_referenced(op)

@@ -19,7 +19,7 @@ from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import signature_of
 from skerry.ir.roles import is_resource
-from skerry.ir.types import Type
+from skerry.ir.types import Type, element_type, tensor_type
 from skerry.syntax.protobuf_wire import bytes_field, int_field
 
 _CHECKSUM = "\0the checksum\0\0\0"
@@ -193,8 +193,12 @@ class _TopLevel:
 
 
 def _placeholder(type: Type) -> Node:
-    handle = shape_attributes(type) if is_resource(type) else {}
-    return Node("Placeholder", {"dtype": type_value(type), "shape": shape_value(type), **handle})
+    attrs = {"dtype": type_value(type), "shape": shape_value(type)}
+    if is_resource(type):
+        # With a stated shape, a scatter would take the handle's for that of the variable.
+        attrs["shape"] = shape_value(tensor_type(None, element_type(type)))
+        attrs |= shape_attributes(type)
+    return Node("Placeholder", attrs)
 
 
 def _copy(values: list[Value]) -> Node:

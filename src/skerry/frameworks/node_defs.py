@@ -127,11 +127,16 @@ def _kind(op: Operation, operands: list[Type], results: list[Type]) -> str:
     return _OTHER_DIALECTS.get(op.name) or op.name.partition(".")[2]
 
 
+def is_op_name(name: str) -> bool:
+    """Whether TensorFlow itself has an op of this name."""
+    record = record_for(f"tf.{name}")
+    return bool(record.inputs or record.outputs) or name in ("NoOp", "ControlTrigger")
+
+
 def _registered(kind: str) -> OpRecord | None:
     """Our record, or one for a custom op that this process has loaded into TensorFlow."""
-    record = record_for(f"tf.{kind}")
-    if record.inputs or record.outputs or kind in ("NoOp", "ControlTrigger"):
-        return record
+    if is_op_name(kind):
+        return record_for(f"tf.{kind}")
     if "tensorflow" not in sys.modules:
         return None
     from skerry.frameworks.tensorflow_side.protos import registered_record

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skerry.dialects.tf.tf_type import Shape
+
+PREDICT = "tensorflow/serving/predict"
+"""The method of a signature, unless it is for TensorFlow Serving's Classify or Regress."""
+DONE = "done"
+"""The output given to a signature that has none, since only what is fetched runs."""
 
 
 class Capture(NamedTuple):
@@ -13,6 +19,13 @@ class Capture(NamedTuple):
 
     tensor: Any
     variable: Any = None
+
+
+class TracedInputs(NamedTuple):
+    """The arguments that a concrete function was traced with: nests of specs."""
+
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
 class Port(NamedTuple):
@@ -50,6 +63,15 @@ class Asset(State):
     path: str
 
 
+@dataclass(eq=False)
+class Table(State):
+    """`keys` and `values` are serialized `TensorProto`s."""
+
+    keys: bytes
+    values: bytes
+    is_mutable: bool
+
+
 class Signature(NamedTuple):
     """A function of the library. Each of its `arguments` is an input or some state."""
 
@@ -58,6 +80,7 @@ class Signature(NamedTuple):
     arguments: list[Port | State]
     outputs: list[Port]
     must_compile: bool = False
+    method: str = PREDICT
 
 
 @dataclass
@@ -84,7 +107,14 @@ class ImportedGraph(NamedTuple):
 
 
 class ImportedModel(NamedTuple):
+    """As `ImportedGraph`. `methods` has the method name of each signature.
+
+    `untrainable` has global tensors: each one's name, or the "__sm_nodeN" with which that starts.
+    """
+
     text: str
     tags: list[str]
     notes: list[str]
     has_end: bool = False
+    methods: dict[str, str] | None = None
+    untrainable: Sequence[str] = ()

@@ -62,7 +62,7 @@ class Source:
     `aliased` maps the text of each attribute in it that MLIR prints by an alias to that alias's
     stem. `resolve_alias` builds the location that an alias of the text stands for.
     `warned_at` are the offsets of the ops whose type faults have been reported.
-    `convention` says how JAX called the module, if the text came from an object or export of JAX.
+    `convention` says how the module was called, if the text came from a framework's function.
     """
 
     def __init__(self, name: str, text: str, first_line: int = 1) -> None:

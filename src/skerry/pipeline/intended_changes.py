@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from skerry.checker.equivalence import check
 from skerry.checker.host.original_order import ops_on_host
-from skerry.checker.verdict import EQUIVALENT, TESTED, Verdict
+from skerry.checker.verdict import EQUIVALENT, TESTED, UNDECIDED, Verdict
 from skerry.ir.attributes import ArrayAttr, DictAttr, StringAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, create_op
@@ -93,6 +93,8 @@ def second_verdict(name: str, before: Module, after: Module, first: Verdict) -> 
         verdict = check(_without(before, ignored), _without(after, ignored))
         verdict.notes.append(f"what this pass sets is left out: {', '.join(ignored)}")
         return verdict
+    if name == "to-stablehlo":
+        return Verdict(UNDECIDED, "lowering changes every op and the signature", {}, [])
     if name in _LIFTING:
         first = check(_as_compiled(before), _as_compiled(after))
         if first or _effects(before) - _effects(after):

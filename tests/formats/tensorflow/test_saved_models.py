@@ -156,6 +156,130 @@ def test_functions_without_a_signature_are_read_or_named(tmp_path):
     assert skerry.to_callable(skerry.load(tmp_path / "one", signatures="shift"))(2) == (5,)
 
 
+def test_variables_that_are_left_out_or_have_no_values_are_named(tmp_path):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.weight, model.spare = tf.Variable(3.0, name="weight"), tf.Variable(1.0, name="spare")
+    model.scale = tf.function(lambda x: x * model.weight, input_signature=[tf.TensorSpec([])])
+    for signatures in ({}, model.scale):
+        tf.saved_model.save(model, tmp_path, signatures)
+        with pytest.warns(skerry.PassWarning, match="uses are left out: 'spare'$"):
+            skerry.load(tmp_path)
+    shutil.rmtree(tmp_path / "variables")
+    with pytest.warns(skerry.PassWarning, match="no checkpoint.*'weight'"):
+        skerry.load(tmp_path)
+
+
+def test_sparse_inputs_method_names_and_a_train_op(tmp_path):
+    import tensorflow as tf
+    from tensorflow.python.saved_model import builder_impl
+
+    v1, folder = tf.compat.v1, str(tmp_path / "model")
+    with tf.Graph().as_default(), v1.Session() as session:
+        sparse = v1.sparse_placeholder(tf.float32, [None, 2])
+        total = tf.sparse.reduce_sum(sparse)
+        outputs = {"y": total, "calls": -total, "id": total * 2}
+        signature = v1.saved_model.predict_signature_def({"s": sparse}, outputs)
+        signature.method_name = "tensorflow/serving/regress"
+        builder = builder_impl._SavedModelBuilder(folder)
+        builder.add_meta_graph_and_variables(
+            session, ["serve"], {"run": signature}, train_op=tf.no_op()
+        )
+        builder.save()
+    with (
+        pytest.warns(skerry.PassWarning, match="train op"),
+        pytest.warns(skerry.PassWarning, match="split into their components: 's'"),
+    ):
+        module = skerry.load(folder)
+    parts = {"s_indices": [[0, 0], [1, 1]], "s_values": [1, 2], "s_dense_shape": [2, 2]}
+    assert skerry.to_callable(module)(**parts) == (-3, 6, 3)
+    skerry.save(module, tmp_path / "out", format="saved-model")
+    with tf.Graph().as_default(), v1.Session() as session:
+        saved = v1.saved_model.load(session, ["serve"], str(tmp_path / "out")).signature_def["run"]
+    assert (saved.method_name, set(saved.inputs)) == (signature.method_name, set(parts))
+
+
+def test_a_signature_without_outputs_keeps_its_effects(tmp_path):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.total = tf.Variable(1.0)
+
+    @tf.function(input_signature=[tf.TensorSpec([])], autograph=False)
+    def add(x):
+        model.total.assign_add(x)
+        return {}
+
+    get = tf.function(lambda: model.total + 0, input_signature=[], autograph=False)
+    tf.saved_model.save(model, tmp_path / "model", {"add": add, "get": get})
+    with pytest.warns(skerry.PassWarning, match="'add' has no outputs"):
+        module = skerry.load(tmp_path / "model")
+    skerry.save(module, tmp_path / "copy", format="saved-model")
+    copy = tf.saved_model.load(tmp_path / "copy")
+    copy.signatures["add"](x=tf.constant(2.0))
+    assert copy.signatures["get"]()["output_0"] == 3
+
+    module = skerry.load(add.get_concrete_function())
+    with pytest.warns(skerry.PassWarning, match="gets the output 'done'"):
+        skerry.save(module, tmp_path / "traced", format="saved-model")
+    traced = tf.saved_model.load(tmp_path / "traced")
+    traced.signatures["serving_default"](x=tf.constant(4.0))
+    assert traced.variables[0] == 5
+
+
+def test_dense_tables_keep_their_entries(tmp_path):
+    import tensorflow as tf
+
+    model, table = tf.Module(), tf.lookup.experimental.DenseHashTable
+    model.words = table(tf.string, tf.float32, 0.0, "", "-", initial_num_buckets=8)
+    model.words.insert(["a", "b"], [1.0, 2.0])
+    model.words.remove(["a"])
+    model.pairs = table(tf.int64, tf.int32, [0, 0], [0, 0], [1, 1], initial_num_buckets=8)
+    model.pairs.insert(np.array([[0, 1]]), [[3, 4]])
+
+    def look_up(words):
+        pairs = model.pairs.lookup(np.array([[0, 1], [2, 2]]))
+        return model.words.lookup(words), model.words.size(), pairs
+
+    tf.saved_model.save(model, tmp_path, traced(look_up, [b"a", b"b"]).function)
+    results = skerry.to_callable(skerry.load(tmp_path))(["a", "b"])
+    assert [result.tolist() for result in results] == [[0, 2], 1, [[3, 4], [0, 0]]]
+
+
+@pytest.mark.parametrize("has_signature", [True, False])
+def test_variables_stay_trainable_or_not(has_signature, tmp_path):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.mean = tf.Variable(2.0, name="same", trainable=False)
+    model.weight = tf.Variable(3.0, name="same")
+    model.run = tf.function(lambda: model.weight - model.mean, input_signature=[], autograph=False)
+    tf.saved_model.save(model, tmp_path, model.run if has_signature else {})
+    for _ in range(2):  # the second time, it is a version 1 model
+        skerry.save(skerry.load(tmp_path), tmp_path, format="saved-model")
+        variables = tf.saved_model.load(tmp_path).variables
+        assert {float(v): v.trainable for v in variables} == {2: False, 3: True}
+
+
+def test_variables_that_loops_and_gathers_read_are_frozen(tmp_path):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.rows = tf.Variable([1.0, 2.0, 4.0])
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int32)], autograph=False)
+    def total(count):
+        def body(i, sum):
+            return i + 1, sum + tf.gather(model.rows, i)
+
+        return tf.while_loop(lambda i, _: i < count, body, (0, 0.0))[1]
+
+    tf.saved_model.save(model, tmp_path / "model", total)
+    skerry.save(skerry.load(tmp_path / "model"), tmp_path / "frozen.pb")
+    assert skerry.to_callable(skerry.load(tmp_path / "frozen.pb"))(3) == (7,)
+
+
 def test_stablehlo_inside_a_model_is_run_saved_and_lowered(tmp_path):
     import tensorflow as tf
     from tensorflow.compiler.mlir.stablehlo import stablehlo
@@ -181,6 +305,10 @@ def test_the_example_folds_batch_norm_and_its_model_serves(tmp_path, monkeypatch
     import keras
     import tensorflow as tf
 
+    def fused(x):
+        parameters = [np.abs(normal(2)) + shift for shift in (1, 0.5, 0.2, 0.7)]
+        return tf.compat.v1.nn.fused_batch_norm(x, *parameters, is_training=False)[0]
+
     layers = keras.layers
     network = keras.Sequential(
         [
@@ -194,6 +322,7 @@ def test_the_example_folds_batch_norm_and_its_model_serves(tmp_path, monkeypatch
                 layers.DepthwiseConv2D(3, depth_multiplier=2, use_bias=False),
                 layers.BatchNormalization(),
             ),
+            *(layers.Conv2D(2, 1), layers.Lambda(fused)),
         ]
     )
     randomize_statistics(network)
@@ -202,7 +331,7 @@ def test_the_example_folds_batch_norm_and_its_model_serves(tmp_path, monkeypatch
     runpy.run_path(str(ROOT / "examples" / "fold_batch_norm.py"), run_name="__main__")
     folded, image = skerry.load(tmp_path / "folded"), normal(2, 6, 6, 3)
     assert count(folded, "tf.Conv2D")
-    assert not count(folded, "tf.Mul") + count(folded, "tf.Rsqrt")
+    assert not count(folded, "tf.Mul") + count(folded, "tf.Rsqrt") + count(folded, "tf.Fused*")
     loaded = tf.saved_model.load(tmp_path / "folded")
     outputs = loaded.signatures["serving_default"](image=tf.constant(image))
     assert_close([outputs["output_0"]], [network(image)])

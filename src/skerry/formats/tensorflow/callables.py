@@ -9,22 +9,23 @@ from typing import Any
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks import extras
 from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.served_model import TracedInputs
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module
 from skerry.ir.functions import argument_attrs
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.verifier import verify
-from skerry.passes.tf.entry_points import captured, expose_default_ends
+from skerry.passes.tf.entry_points import captured, expose_default_ends, sort_signature
 
 
 def tensorflow_callable(
-    module: Module, function: str | None = None, *, binds_captures: bool = True
+    module: Module, function: str | None = None
 ) -> Callable[..., tuple[Any, ...]]:
     """A function that runs `function` of `module` on TensorFlow, and returns NumPy arrays.
 
-    It takes the inputs, by position or by name. Captured values are bound, unless all arguments
-    are passed; a handle is passed as its `tf.Variable`. A SavedModel gets variables and tables of
-    its own, which last from call to call.
+    It takes the inputs, by position, by name, or nested as they were traced. Captured values are
+    bound, unless all arguments are passed; a handle is passed as its `tf.Variable`. A SavedModel
+    gets variables and tables of its own, which last from call to call.
     """
     extras.require("tensorflow", "run a TensorFlow module")
     verify(module)
@@ -33,16 +34,19 @@ def tensorflow_callable(
         copy = module.clone()
         entry = entry_function(copy, function)
         expose_default_ends(copy, entry)
+        sort_signature(entry)
         if is_saved_model(copy):
             _keep_resources_apart(copy, suffix)
         to_executor(copy)
         model = served_model(copy, [entry], lambda name: name + suffix)
-    captures = [captured(module, attrs) for attrs in argument_attrs(entry) if binds_captures]
+    captures = [captured(module, attrs) for attrs in argument_attrs(entry)]
     bound = {at: capture for at, capture in enumerate(captures) if capture is not None}
 
     from skerry.frameworks.tensorflow_side.calling import LoadedSignature
 
-    return LoadedSignature(model, {at: capture.tensor for at, capture in bound.items()})
+    traced = module.source.convention if module.source else None
+    nesting = traced if isinstance(traced, TracedInputs) else TracedInputs((), {})
+    return LoadedSignature(model, {at: capture.tensor for at, capture in bound.items()}, nesting)
 
 
 def _keep_resources_apart(module: Module, suffix: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from skerry.dialects.tf.tf_type import resource_type
 from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.served_model import Capture
+from skerry.frameworks.served_model import Capture, TracedInputs
 from skerry.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error, clip
@@ -28,7 +28,11 @@ def load_concrete_function(concrete: Any) -> Module:
         text = tf.mlir.experimental.convert_function(concrete, "", show_debug_info=True)
     except tf.errors.OpError as error:
         raise Error(f"TensorFlow cannot import the function: {clip(error.message, 2000)}") from None
-    module = parse_module(Source("<tf.function>", text))
+    source = Source("<tf.function>", text)
+    if concrete.structured_input_signature:
+        positional, keywords = concrete.structured_input_signature
+        source.convention = TracedInputs(tuple(positional), dict(keywords))
+    module = parse_module(source)
     function = entry_function(module, concrete.function_def.signature.name)
     arguments, attrs = function.body.arguments, argument_attrs(function)
     for argument, tensor in zip(arguments, concrete.inputs, strict=True):
@@ -66,7 +70,7 @@ def load_concrete_function(concrete: Any) -> Module:
 def _is_dense(value: object) -> bool:
     import tensorflow as tf
 
-    return isinstance(value, tf.Tensor)
+    return isinstance(value, (tf.Tensor, tf.TensorSpec))  # a loaded signature has specs
 
 
 def _handle_type(handle: Any) -> Type:

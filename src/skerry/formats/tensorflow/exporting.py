@@ -13,7 +13,7 @@ from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.frameworks.function_defs import may_have_effects
 from skerry.frameworks.graph_defs import graph_def
 from skerry.frameworks.node_names import entry_names
-from skerry.frameworks.served_model import Port, ServedModel
+from skerry.frameworks.served_model import DONE, Port, ServedModel
 from skerry.ir.attributes import TRUE, DictAttr, StringAttr, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
@@ -33,6 +33,7 @@ _SAVED_MODEL_FILES = {"saved_model.pb", "saved_model.pbtxt"}
 
 def to_graph_def(module: Module, as_text: bool = False) -> bytes:
     """The serialized GraphDef. `module` is left as it is."""
+    _warn_of_python(module)
     with HeavyWork():
         if not is_saved_model(module):
             data = _graph(module)
@@ -45,6 +46,11 @@ def to_graph_def(module: Module, as_text: bool = False) -> bytes:
     return data
 
 
+def _warn_of_python(module: Module) -> None:
+    for op in module.walk("tf.PyFunc", "tf.PyFuncStateless", "tf.EagerPyFunc"):
+        op.warn("calls a Python function, which only the process that traced it has")
+
+
 def _graph(module: Module) -> bytes:
     entry = entry_function(module)
     is_open, was_graph = lacks_fetches(entry), only_graph(entry) is not None
@@ -54,9 +60,8 @@ def _graph(module: Module) -> bytes:
     must_compile = entry.int_attr("tf._XlaMustCompile")
     if must_compile or not all(map(_is_graph_of_nodes, module.functions)):
         module = module.clone()
-        entry = (
-            _caller_of(module, entry_function(module)) if must_compile else entry_function(module)
-        )
+        entry = entry_function(module)
+        entry = _caller_of(module, entry) if must_compile else entry
         to_executor(module)
     new = {symbol_name(function) or "" for function in module.functions} - named_by_user
     with Rewriter(module) as rewriter:
@@ -98,13 +103,17 @@ def _caller_of(module: Module, function: Operation) -> Operation:
 def _graph_with_state(module: Module) -> bytes:
     to_executor(module)
     model = served_model(module, public_functions(module))
-    module.warn("has state that cannot be frozen: run the node 'init' of the GraphDef first")
+    reason = "state that cannot be frozen"
+    if len(model.signatures) > 1:
+        reason = "several signatures, so it is not frozen (see --tf-savedmodel-exported-names)"
+    module.warn(f"has {reason}: run the node 'init' of the GraphDef first")
     return bytes(ask("tensorflow", f"{_SIDE}.serving:as_graph_def", model, task="write a graph"))
 
 
 def write_saved_model(module: Module, folder: str) -> None:
     """Write a SavedModel, which replaces one in `folder` only when it is whole."""
     _require_replaceable(folder)
+    _warn_of_python(module)
     with HeavyWork():
         model = _model_to_save(module.clone())
     target = os.path.realpath(folder)
@@ -137,6 +146,8 @@ def _model_to_save(module: Module) -> ServedModel:
     if len(entries) == 1 and not is_saved_model(module):
         model.signatures[0].names[:] = ["serving_default"]
     for entry, signature in zip(entries, model.signatures, strict=True):
+        if not signature.outputs:
+            entry.warn(f"has no results, so its signature gets the output '{DONE}' to fetch")
         for port in signature.arguments:
             if isinstance(port, Port) and ELEMENT_TYPES[port.dtype - 1] == "!tf_type.resource":
                 raise entry.error(

@@ -12,9 +12,9 @@ from skerry.frameworks.function_defs import Library, argument_names
 from skerry.frameworks.graph_defs import assemble, result_names
 from skerry.frameworks.node_names import Namer, entry_names
 from skerry.frameworks.served_model import (
+    PREDICT,
     Asset,
     Capture,
-    Constant,
     Port,
     ServedModel,
     Signature,
@@ -40,6 +40,10 @@ from skerry.passes.tf.executor.islands import only_graph
 
 FOLDER, TAGS = "skerry.saved_model_folder", "skerry.saved_model_tags"
 """On a module: where its assets are, and its tags unless they are just "serve"."""
+METHOD = "skerry.saved_model_method"
+"""On a function: the method name of its signature, unless that is to predict."""
+UNTRAINABLE = "skerry.untrainable"
+"""On a global tensor: training is to leave it alone."""
 
 TO_EXECUTOR = (
     constant_sinking,
@@ -83,12 +87,14 @@ def served_model(
                 arguments.append(symbols[symbol.name])
             elif saves_captures and (capture := captured(module, attrs)) is not None:
                 assert isinstance(index, IntegerAttr)
-                arguments.append(captures.setdefault(index.value, _saved(capture, port)))
+                arguments.append(captures.setdefault(index.value, _saved(module, capture, port)))
             else:
                 arguments.append(port)
         names = exported_names(function) or [symbol_name(function) or ""]
         must_compile = bool(function.int_attr("tf._XlaMustCompile"))
-        return Signature(names, library.add(function), arguments, _outputs(function), must_compile)
+        method = function.string_attr(METHOD) or PREDICT
+        name = library.add(function)
+        return Signature(names, name, arguments, _outputs(function), must_compile, method)
 
     model = ServedModel(signatures=[signature(function) for function in entries])
     model.initializers = [signature(function) for function in initializers(module)]
@@ -116,24 +122,19 @@ def _state(module: Module, op: Operation) -> State:
         stored = tensor_proto(value)
     except Error as error:
         raise op.error(f"cannot be given to TensorFlow: {error.diagnostics[0].message}") from None
-    return Variable(name, stored, data_type(type), shape_of(type), "is_mutable" in op.attrs)
+    is_trainable = "is_mutable" in op.attrs and UNTRAINABLE not in op.attrs
+    return Variable(name, stored, data_type(type), shape_of(type), is_trainable)
 
 
-def _saved(capture: Capture, port: Port) -> State:
-    import tensorflow as tf
+def _saved(module: Module, capture: Capture, port: Port) -> State:
+    from skerry.frameworks.tensorflow_side.captures import snapshot
 
-    variable = capture.variable
-    value = capture.tensor if variable is None else variable.read_value()
-    if value.dtype in (tf.resource, tf.variant):
-        raise Error(
-            f"cannot save '{port.key}', a captured {value.dtype.name} that is no variable, such as "
-            "a table: have TensorFlow save the model, and load that"
-        )
-    stored, dtype = tf.io.serialize_tensor(value).numpy(), value.dtype.as_datatype_enum
-    if variable is None:
-        return Constant(port.key, stored, dtype)
-    shape = None if variable.shape.rank is None else tuple(variable.shape)
-    return Variable(variable.name.removesuffix(":0"), stored, dtype, shape, variable.trainable)
+    # A lookup takes keys and a default, and the other ops take keys and values.
+    writes = ("tf.LookupTableInsertV2", "tf.LookupTableImportV2")
+    accesses = module.walk("tf.LookupTableFindV2", *writes)
+    dtypes = {(data_type(op.operands[1].type), data_type(op.operands[2].type)) for op in accesses}
+    writes_tables = any(module.walk("tf.LookupTableRemoveV2", *writes))
+    return snapshot(capture, port.key, sorted(dtypes), writes_tables)
 
 
 def _inputs(function: Operation) -> list[Port]:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 
 from skerry.dialects.tf_saved_model import INDEX_PATH, exported_names
 from skerry.formats.selection import Names, Selection
-from skerry.formats.tensorflow.models import FOLDER, TAGS
+from skerry.formats.tensorflow.models import FOLDER, METHOD, TAGS, UNTRAINABLE
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.node_names import entry_names, natural_order
-from skerry.frameworks.served_model import ImportedGraph, ImportedModel
-from skerry.ir.attributes import DictAttr, StringAttr
-from skerry.ir.core import Module, Operation
+from skerry.frameworks.served_model import PREDICT, ImportedGraph, ImportedModel
+from skerry.ir.attributes import UNIT, DictAttr
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, PassWarning
-from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import Source
-from skerry.ir.python_values import to_python
+from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.entry_points import expose, parse_shapes, set_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.syntax.attribute_printer import PrintOptions
@@ -62,7 +61,14 @@ def saved_model_text(folder: str, selection: Selection) -> str:
         if model.has_end:
             _remove_end(module)
         for entry in filter(exported_names, module.functions):
-            _sort_signature(entry)
+            method = (model.methods or {}).get(exported_names(entry)[0])
+            if method and method != PREDICT:
+                entry.attributes[METHOD] = method
+        untrainable = set(model.untrainable)
+        for op in module.body.ops:
+            name = re.sub(r"^(__sm_node\d+)__.*", r"\1", symbol_name(op) or "")
+            if op.name == "tf_saved_model.global_tensor" and name in untrainable:
+                op.set_attr(UNTRAINABLE, UNIT)
         has_assets = any(op.name == "tf_saved_model.asset" for op in module.body.ops)
         if has_assets or os.path.isdir(os.path.join(folder, "assets.extra")):
             module.attributes[FOLDER] = os.path.abspath(folder)
@@ -105,42 +111,3 @@ def _remove_end(module: Module) -> None:
     module.attrs = DictAttr(
         {k: v for k, v in module.attrs.entries.items() if "saved_model" not in k}
     )
-
-
-def _sort_signature(function: Operation) -> None:
-    """Put inputs and outputs in the order of their keys. The importer's is that of their hashes."""
-    inputs, outputs = argument_attrs(function), result_attrs(function)
-    arguments, results = _key_order(inputs), _key_order(outputs)
-    body, type = function.body, signature_of(function)
-    if arguments != sorted(arguments):
-        old = body.arguments
-        for at, new in zip(
-            arguments, body.add_arguments([old[at].type for at in arguments]), strict=True
-        ):
-            old[at].replace_uses_with(new)
-        body.erase_arguments(old)
-    body.terminator.set_operands([body.terminator.operands[at] for at in results])
-    set_signature(
-        function,
-        [type.inputs[at] for at in arguments],
-        [type.results[at] for at in results],
-        [inputs[at] for at in arguments],
-        [outputs[at] for at in results],
-    )
-    entry = function.attrs.get("tf.entry_function")
-    for which, order in (("inputs", arguments), ("outputs", results)):
-        if isinstance(entry, DictAttr) and (names := entry_names(function, which)):
-            listed = ",".join(names[at] for at in order[: len(names)])
-            entry = entry.updated({which: StringAttr(listed)})
-    function.set_attr("tf.entry_function", entry)
-
-
-def _key_order(attrs: list[DictAttr]) -> list[int]:
-    """Only keys of a signature are sorted. Bound inputs stay last."""
-    paths = [to_python(path) for entries in attrs if (path := entries.get(INDEX_PATH)) is not None]
-    order = list(range(len(attrs)))
-    if all(len(path) == 1 and isinstance(path[0], str) for path in paths):
-        order[: len(paths)] = sorted(
-            order[: len(paths)], key=lambda at: natural_order(paths[at][0])
-        )
-    return order

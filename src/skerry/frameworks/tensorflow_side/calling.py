@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.util import nest
 
 from skerry.frameworks.served_model import (
     Asset,
@@ -16,6 +17,7 @@ from skerry.frameworks.served_model import (
     ServedModel,
     Signature,
     State,
+    TracedInputs,
     Variable,
 )
 from skerry.frameworks.tensorflow_side.eager import LoadedLibrary
@@ -26,10 +28,11 @@ class LoadedSignature:
     """Calls the first signature of `model`, whose variables it keeps from call to call.
 
     `bound` gives eager tensors for some inputs, by position. They may then be left out.
+    `nesting` is the arguments that the function was traced with, if they are known.
     """
 
-    def __init__(self, model: ServedModel, bound: dict[int, Any]) -> None:
-        self._signature, self._bound = model.signatures[0], bound
+    def __init__(self, model: ServedModel, bound: dict[int, Any], nesting: TracedInputs) -> None:
+        self._signature, self._bound, self._nesting = model.signatures[0], bound, nesting
         with _reported("load"):
             library = tf.compat.v1.GraphDef.FromString(model.graph).library
             self._library = LoadedLibrary(library.SerializeToString())
@@ -40,6 +43,13 @@ class LoadedSignature:
     def __call__(self, *arguments: Any, **named: Any) -> tuple[Any, ...]:
         ports = {at: p for at, p in enumerate(self._signature.arguments) if isinstance(p, Port)}
         free = [at for at in ports if at not in self._bound]
+        positional, keywords = self._nesting
+        is_whole = len(arguments) == len(positional) and named.keys() == keywords.keys()
+        if is_whole and not all(isinstance(spec, tf.TensorSpec) for spec in keywords.values()):
+            arguments, named, positional = (*arguments, named), {}, (*positional, keywords)
+        flat = _flattened(arguments, positional)
+        if len(flat) + len(named) in (len(free), len(ports)):
+            arguments = flat
         given = dict(zip(ports if len(arguments) == len(ports) else free, arguments, strict=False))
         keys = {ports[at].key: at for at in free if at not in given}
         if not named.keys() <= keys.keys() or (
@@ -60,6 +70,28 @@ class LoadedSignature:
         ]
         tensors = [value.handle if isinstance(value, tf.Variable) else value for value in values]
         return self._library.call(signature.function, tensors, len(signature.outputs))
+
+
+def _flattened(arguments: tuple[Any, ...], nesting: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The tensors in `arguments` if they are nested as `nesting` is; otherwise `arguments`."""
+    nesting = nesting[: len(arguments)]
+    try:
+        leaves = nest.flatten_up_to(nesting, arguments, check_types=False)
+    except (TypeError, ValueError, KeyError):
+        return arguments
+    tensors: list[Any] = []
+    for spec, leaf in zip(nest.flatten(nesting), leaves, strict=True):
+        if not isinstance(spec, tf.TypeSpec):
+            if type(leaf) is type(spec) and leaf == spec:  # a Python value, fixed by tracing
+                continue
+            if any(isinstance(argument, Mapping) for argument in arguments):
+                raise Error(f"the function was traced with {spec!r} where {leaf!r} is given")
+            return arguments
+        if isinstance(leaf, (tf.RaggedTensor, tf.SparseTensor)):
+            tensors += nest.flatten(leaf, expand_composites=True)
+        else:
+            tensors.append(leaf)
+    return tuple(tensors)
 
 
 def _live(state: State) -> Any:

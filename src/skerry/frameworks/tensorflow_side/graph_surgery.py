@@ -46,13 +46,19 @@ def cut(
     return feeds
 
 
-def keep_needed(graph: Any, roots: Sequence[str]) -> None:
+def needed_by(graph: Any, roots: Sequence[str]) -> set[str]:
+    """The names of the nodes `roots`, and of all that they depend on."""
     nodes = {node.name: node for node in graph.node}
     needed, pending = set(roots), list(roots)
     while pending:
         sources = {_source(edge) for edge in nodes[pending.pop()].input} - needed
         needed |= sources
         pending += [name for name in sources if name in nodes]
+    return needed
+
+
+def keep_needed(graph: Any, roots: Sequence[str]) -> None:
+    needed = needed_by(graph, roots)
     for index in reversed(range(len(graph.node))):
         if graph.node[index].name not in needed:
             del graph.node[index]

@@ -5,20 +5,24 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
+from tensorflow.core.framework import variable_pb2
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.saved_model import loader_impl
 
-from skerry.frameworks.node_names import split_tensor_name
-from skerry.frameworks.served_model import ImportedModel
-from skerry.frameworks.tensorflow_side.graph_surgery import keep_needed
+from skerry.frameworks.node_names import Namer, split_tensor_name
+from skerry.frameworks.served_model import DONE, ImportedModel
+from skerry.frameworks.tensorflow_side.graph_surgery import keep_needed, needed_by
 from skerry.frameworks.tensorflow_side.importing import import_graph
 from skerry.ir.diagnostics import Error, clip
 
 v1 = tf.compat.v1
-_INIT_OP = "__saved_model_init_op"
+_INIT_OP, _TRAIN_OP = "__saved_model_init_op", "__saved_model_train_op"
+_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
 _REFERENCE_VARIABLES = ("Variable", "VariableV2")
 _MUTABLE_TABLES = ("MutableHashTableV2", "MutableHashTableOfTensorsV2", "MutableDenseHashTableV2")
 
@@ -37,7 +41,10 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
     if set(names) - set(signatures) or (functions and not signatures):
         paths = [f"signatures.{name}" if name in signatures else name for name in names]
         text = tf.mlir.experimental.convert_saved_model(folder, ",".join(paths or functions), True)
-        return ImportedModel(text, tags, notes)
+        if not names:
+            notes += _note_on_unused(_uncaptured_variables(meta.object_graph_def, functions))
+        nodes = [f"__sm_node{index}" for index in _untrainable_objects(meta)]
+        return ImportedModel(text, tags, notes, untrainable=nodes)
     if not signatures:
         if meta.HasField("object_graph_def"):
             raise Error("it has neither a signature nor a traced function, so there is no program")
@@ -49,12 +56,27 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
             f"the functions beside its signatures are left out: {_listed(beside)}. "
             "Name one as a signature to read it (--tf-savedmodel-exported-names)"
         )
-    kinds = {node.op for node in meta.graph_def.node}
-    if kinds.isdisjoint(_REFERENCE_VARIABLES + _MUTABLE_TABLES):
-        return ImportedModel(_by_signatures(folder, tags, names), tags, notes)
-    with tempfile.TemporaryDirectory() as copy:
-        _copy_with_state(folder, copy, meta, names or signatures, notes)
-        return ImportedModel(_by_signatures(copy, tags, names), tags, notes)
+    chosen = {name: meta.signature_def[name] for name in names or signatures}
+    changes = [_fetch_effects(meta, name, notes) for name in chosen]
+    changes += [_split_composites(name, signature, notes) for name, signature in chosen.items()]
+    if not names and _TRAIN_OP in meta.signature_def:
+        notes.append("its train op is no signature, and is left out")
+        del meta.signature_def[_TRAIN_OP]  # the importer would take it for one, and fail
+        changes.append(True)
+    saved = _saved_variables(meta)
+    if saved and not os.path.exists(os.path.join(folder, "variables", "variables.index")):
+        notes.append(f"it has no checkpoint, so its variables have no values: {_listed(saved)}")
+    elif not names:
+        needed = needed_by(meta.graph_def, [*_ends(meta, signatures), *_init_ops(meta)])
+        notes += _note_on_unused([name for name in saved if name not in needed])
+    methods = {name: signature.method_name for name, signature in chosen.items()}
+    untrainable = _untrainable_handles(meta, list(chosen))
+    has_state = any(n.op in _REFERENCE_VARIABLES + _MUTABLE_TABLES for n in meta.graph_def.node)
+    if has_state:
+        _embed_state(folder, meta, list(chosen), notes)
+    with _changed_copy(folder, meta) if has_state or any(changes) else nullcontext(folder) as path:
+        text = _by_signatures(path, tags, names)
+    return ImportedModel(text, tags, notes, methods=methods, untrainable=untrainable)
 
 
 def _by_signatures(folder: str, tags: Sequence[str], names: Sequence[str]) -> str:
@@ -77,14 +99,16 @@ def _listed(names: Sequence[str]) -> str:
 
 def _choose(graphs: Sequence[Any], tags: set[str], notes: list[str]) -> Any:
     by_tags = {",".join(sorted(graph.meta_info_def.tags)): graph for graph in graphs}
-    wanted = ",".join(sorted(tags)) or (next(iter(by_tags)) if len(by_tags) == 1 else "serve")
+    served = [key for key in by_tags if "serve" in key.split(",")] or list(by_tags)
+    default = "serve" if "serve" in by_tags else next(iter(served), "")
+    wanted = ",".join(sorted(tags)) or default
     if wanted not in by_tags:
         problem = f"it has no graph with the tags '{wanted}'"
         raise Error(f"{problem}: choose from {_listed(list(by_tags))} (--tf-savedmodel-tags)")
     chosen = by_tags.pop(wanted)
     if by_tags and not tags:
         notes.append(
-            f"this is its graph with the tag 'serve'. Left out: {_listed(list(by_tags))} "
+            f"this is its graph with the tags '{wanted}'. Left out: {_listed(list(by_tags))} "
             "(--tf-savedmodel-tags)"
         )
     return chosen
@@ -126,9 +150,149 @@ def _callees(nodes: Sequence[Any]) -> Iterator[str]:
             yield from (function.name for function in (value.func, *value.list.func))
 
 
-def _copy_with_state(
-    folder: str, copy: str, meta: Any, signatures: Sequence[str], notes: list[str]
-) -> None:
+def _note_on_unused(variables: list[str]) -> list[str]:
+    note = f"the variables that nothing in the module uses are left out: {_listed(variables)}"
+    return [note] if variables else []
+
+
+def _uncaptured_variables(objects: Any, functions: dict[str, list[str]]) -> list[str]:
+    traces = [objects.concrete_functions[trace] for found in functions.values() for trace in found]
+    captured = {index for trace in traces for index in trace.bound_inputs}
+    return [
+        node.variable.name
+        for index, node in enumerate(objects.nodes)
+        if node.HasField("variable") and index not in captured
+    ]
+
+
+def _saved_variables(meta: Any) -> list[str]:
+    """Those of the checkpoint. An asset's path, for one, is in a variable that is not."""
+    saver = split_tensor_name(meta.saver_def.save_tensor_name)[0]
+    saved = needed_by(meta.graph_def, [saver]) if saver else set()
+    kinds = ("VarHandleOp", *_REFERENCE_VARIABLES)
+    return [node.name for node in meta.graph_def.node if node.op in kinds and node.name in saved]
+
+
+def _ends(meta: Any, signatures: Sequence[str]) -> list[str]:
+    """The nodes that `signatures` feed and fetch."""
+    chosen = [meta.signature_def[name] for name in signatures]
+    ports = [port for found in chosen for port in (*found.inputs.values(), *found.outputs.values())]
+    return [split_tensor_name(port.name)[0] for port in ports]
+
+
+def _init_ops(meta: Any) -> list[str]:
+    """The nodes that run when the model is loaded, wherever its version names them."""
+    lists = [meta.collection_def[key] for key in _INIT_COLLECTIONS if key in meta.collection_def]
+    names = [split_tensor_name(name)[0] for found in lists for name in found.node_list.value]
+    return names + _ends(meta, [_INIT_OP] if _INIT_OP in meta.signature_def else [])
+
+
+def _fetch_effects(meta: Any, name: str, notes: list[str]) -> bool:
+    """The importer keeps only what outputs need. Returns whether the signature had to get one."""
+    outputs, graph = meta.signature_def[name].outputs, meta.graph_def
+    calls = [] if outputs else _calls(meta, _signature_trace(meta, name))
+    waits = [f"^{call.name}" for call in calls]
+    if not waits:
+        return False
+    namer, true = Namer(node.name for node in graph.node), tf.make_tensor_proto(True)
+    done = graph.node.add(name=namer.unique(DONE), op="Const", input=waits)
+    done.attr["dtype"].type = true.dtype
+    done.attr["value"].tensor.CopyFrom(true)
+    outputs[DONE].CopyFrom(v1.TensorInfo(name=f"{done.name}:0", dtype=true.dtype))
+    notes.append(f"'{name}' has no outputs, so it gets the output '{DONE}' to fetch")
+    return True
+
+
+def _signature_trace(meta: Any, name: str) -> str:
+    """The function that `tf.saved_model.load` gives for a signature, if the model has objects."""
+    objects, index = meta.object_graph_def.nodes, 0
+    for step in ("signatures", name):
+        children = objects[index].children if objects else ()
+        index = next((child.node_id for child in children if child.local_name == step), 0)
+        if not index:
+            return ""
+    return str(objects[index].bare_concrete_function.concrete_function_name)
+
+
+def _calls(meta: Any, function: str) -> list[Any]:
+    return [node for node in meta.graph_def.node if function and function in _callees([node])]
+
+
+def _untrainable_objects(meta: Any) -> set[int]:
+    nodes = enumerate(meta.object_graph_def.nodes)
+    return {at for at, node in nodes if node.HasField("variable") and not node.variable.trainable}
+
+
+def _untrainable_handles(meta: Any, signatures: Sequence[str]) -> list[str]:
+    """Their shared names. Version 1 has collections, and version 2 objects that functions bind."""
+
+    def collection(key: str) -> set[str]:
+        saved = meta.collection_def[key].bytes_list.value if key in meta.collection_def else ()
+        names = (variable_pb2.VariableDef.FromString(data).variable_name for data in saved)
+        return {split_tensor_name(name)[0] for name in names}
+
+    found = collection("variables") - collection("trainable_variables")
+    objects = _untrainable_objects(meta)
+    for trace in (_signature_trace(meta, name) for name in signatures):
+        for call in _calls(meta, trace):
+            bound = meta.object_graph_def.concrete_functions[trace].bound_inputs
+            operands = [name for name in call.input if not name.startswith("^")]
+            pairs = zip(reversed(bound), reversed(operands), strict=False)
+            found |= {name for index, name in pairs if index in objects}
+    handles = [n for n in meta.graph_def.node if n.op == "VarHandleOp" and n.name in found]
+    return [node.attr["shared_name"].s.decode(errors="replace") for node in handles]
+
+
+def _tensors(port: Any) -> dict[str, str]:
+    """The dense tensors of an input or output, by what each adds to its key."""
+    if port.HasField("coo_sparse"):
+        parts = ("indices", "values", "dense_shape")
+        return {f"_{part}": getattr(port.coo_sparse, f"{part}_tensor_name") for part in parts}
+    if port.HasField("composite_tensor"):
+        return {f"_{at}": part.name for at, part in enumerate(port.composite_tensor.components)}
+    return {"": port.name}
+
+
+def _split_composites(name: str, signature: Any, notes: list[str]) -> bool:
+    """The importer takes dense tensors only. Returns whether `signature` had others."""
+    split = []
+    for ports in (signature.inputs, signature.outputs):
+        namer = Namer(ports)
+        for key in sorted(key for key in ports if not ports[key].name):
+            parts = [*ports[key].composite_tensor.components] or _sparse_parts(ports[key])
+            for (suffix, tensor), part in zip(_tensors(ports[key]).items(), parts, strict=True):
+                port = ports[namer.unique(key + suffix)]
+                port.CopyFrom(part)
+                port.name = tensor
+            del ports[key]
+            split.append(key)
+    if split:
+        notes.append(
+            f"the sparse or ragged tensors of '{name}' are split into their components: "
+            f"{_listed(split)}"
+        )
+    return bool(split)
+
+
+def _sparse_parts(port: Any) -> list[Any]:
+    dtypes = (tf.int64.as_datatype_enum, port.dtype, tf.int64.as_datatype_enum)
+    shapes = (tf.TensorShape([None] * rank).as_proto() for rank in (2, 1, 1))
+    return [v1.TensorInfo(dtype=d, tensor_shape=s) for d, s in zip(dtypes, shapes, strict=True)]
+
+
+@contextmanager
+def _changed_copy(folder: str, meta: Any) -> Iterator[str]:
+    """A folder like `folder` whose only graph is `meta`."""
+    with tempfile.TemporaryDirectory() as copy:
+        for name in os.listdir(folder):
+            if not name.startswith(("saved_model.", "fingerprint.")):
+                os.symlink(os.path.abspath(os.path.join(folder, name)), os.path.join(copy, name))
+        with open(os.path.join(copy, "saved_model.pb"), "wb") as file:
+            file.write(saved_model_pb2.SavedModel(meta_graphs=[meta]).SerializeToString())
+        yield copy
+
+
+def _embed_state(folder: str, meta: Any, signatures: Sequence[str], notes: list[str]) -> None:
     """The importer takes resource variables from a checkpoint. This puts the rest in the graph."""
     with tf.Graph().as_default() as graph, v1.Session() as session:
         v1.saved_model.load(session, list(meta.meta_info_def.tags), folder)
@@ -139,20 +303,8 @@ def _copy_with_state(
         start = tf.group(steps + refills, name="initializers")
         meta.graph_def.CopyFrom(graph.as_graph_def())
         meta.signature_def[_INIT_OP].outputs[_INIT_OP].name = start.name
-        roots = [start.name]
-        for name in signatures:
-            ports = (
-                *meta.signature_def[name].inputs.values(),
-                *meta.signature_def[name].outputs.values(),
-            )
-            roots += [split_tensor_name(port.name)[0] for port in ports if port.name]
         if any(node.op in _REFERENCE_VARIABLES for node in meta.graph_def.node):
-            _freeze_references(session, meta, roots, notes)
-    for name in os.listdir(folder):
-        if not name.startswith(("saved_model.", "fingerprint.")):
-            os.symlink(os.path.abspath(os.path.join(folder, name)), os.path.join(copy, name))
-    with open(os.path.join(copy, "saved_model.pb"), "wb") as file:
-        file.write(saved_model_pb2.SavedModel(meta_graphs=[meta]).SerializeToString())
+            _freeze_references(session, meta, [start.name, *_ends(meta, signatures)], notes)
 
 
 def _refill(session: Any, table: Any, after: list[Any]) -> Any:
@@ -161,9 +313,18 @@ def _refill(session: Any, table: Any, after: list[Any]) -> Any:
     entries = tf.raw_ops.LookupTableExportV2(
         table_handle=handle, Tkeys=dtypes[0], Tvalues=dtypes[1]
     )
-    keys, values = map(tf.constant, session.run(entries), dtypes)
+    keys, values = session.run(entries)
+    fill = tf.raw_ops.LookupTableImportV2
+    if table.type == "MutableDenseHashTableV2":
+        # It exports its buckets as rows, of which those with its two special keys are not in use.
+        empty, deleted = map(np.asarray, session.run(list(table.inputs)))
+        used = (keys != empty.ravel()).any(axis=1) & (keys != deleted.ravel()).any(axis=1)
+        keys = keys[used].reshape(-1, *empty.shape)
+        values = values[used].reshape(-1, *tf.TensorShape(table.get_attr("value_shape")))
+        fill = tf.raw_ops.LookupTableInsertV2
+    keys, values = map(tf.constant, (keys, values), dtypes)
     with tf.control_dependencies(after):
-        return tf.raw_ops.LookupTableImportV2(table_handle=handle, keys=keys, values=values)
+        return fill(table_handle=handle, keys=keys, values=values)
 
 
 def _freeze_references(session: Any, meta: Any, roots: list[str], notes: list[str]) -> None:

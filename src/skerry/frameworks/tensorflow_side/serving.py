@@ -11,12 +11,14 @@ from tensorflow.core.framework import attr_value_pb2, tensor_pb2
 
 from skerry.frameworks.node_names import split_tensor_name, valid_name
 from skerry.frameworks.served_model import (
+    DONE,
     Asset,
     Constant,
     Port,
     ServedModel,
     Signature,
     State,
+    Table,
     Variable,
 )
 
@@ -62,12 +64,14 @@ class _Graph:
         self.assets: list[Any] = []
         self.feeds: dict[Any, Any] = {}
         self._embeds_values = embeds_values
+        self._table_imports: list[Any] = []
         v1.import_graph_def(v1.GraphDef.FromString(model.graph), name="")
         self._state = {state: self._tensor_for(state) for state in model.state}
         self.signature_defs: dict[str, Any] = {}
         for signature in model.signatures:
             self.signature_defs |= dict.fromkeys(signature.names, self._signature_def(signature))
         before = [variable.initializer for variable in self.variables] if embeds_values else []
+        before += self._table_imports
         for initializer in model.initializers:
             with tf.control_dependencies(before):
                 before = [self._call(initializer, {}, "initializer")]
@@ -78,8 +82,10 @@ class _Graph:
         if isinstance(state, Asset):
             self.assets.append(tf.constant(state.path, name=name))
             return self.assets[-1]
+        if isinstance(state, Table):
+            return self._table(state, name)
         assert isinstance(state, Constant)
-        array = tf.make_ndarray(tensor_pb2.TensorProto.FromString(state.value))
+        array = _array(state.value)
         if not isinstance(state, Variable):
             return tf.constant(array, state.dtype, name=name)
         with tf.name_scope("initial_values"):
@@ -93,6 +99,21 @@ class _Graph:
         self.variables.append(variable)
         return variable.handle
 
+    def _table(self, table: Table, name: str) -> Any:
+        keys, values = map(_constant, (table.keys, table.values))
+        # `tf.saved_model.load` finds a table by its name among all those of the process.
+        attrs = {"key_dtype": keys.dtype, "value_dtype": values.dtype}
+        attrs |= {"name": f"{name}_{os.urandom(6).hex()}", "use_node_name_sharing": True}
+        if values.shape.rank > 1:
+            handle = tf.raw_ops.MutableHashTableOfTensorsV2(value_shape=values.shape[1:], **attrs)
+        elif table.is_mutable:
+            handle = tf.raw_ops.MutableHashTableV2(**attrs)
+        else:
+            handle = tf.raw_ops.HashTableV2(**attrs)
+        fill = tf.raw_ops.LookupTableImportV2(table_handle=handle, keys=keys, values=values)
+        self._table_imports.append(fill)
+        return handle
+
     def _signature_def(self, signature: Signature) -> Any:
         inputs = {
             port.key: v1.placeholder(port.dtype, port.shape, _node_name(port))
@@ -101,11 +122,14 @@ class _Graph:
         }
         call = self._call(signature, inputs, f"{valid_name(signature.names[0])}_call")
         outputs = _named_outputs(signature.outputs, call)
+        if not outputs:
+            with tf.control_dependencies([call]):
+                outputs[DONE] = tf.constant(True, name=DONE)
         info = v1.saved_model.build_tensor_info
         return v1.saved_model.build_signature_def(
             {key: info(tensor) for key, tensor in inputs.items()},
             {key: info(tensor) for key, tensor in outputs.items()},
-            tf.saved_model.PREDICT_METHOD_NAME,
+            signature.method,
         )
 
     def _call(self, signature: Signature, inputs: dict[str, Any], name: str) -> Any:
@@ -123,6 +147,14 @@ class _Graph:
             attrs["_XlaMustCompile"] = value(b=True)
         graph = v1.get_default_graph()
         return graph.create_op("StatefulPartitionedCall", operands, name=name, attrs=attrs)
+
+
+def _array(serialized: bytes) -> Any:
+    return tf.make_ndarray(tensor_pb2.TensorProto.FromString(serialized))
+
+
+def _constant(serialized: bytes) -> Any:
+    return tf.constant(_array(serialized), tensor_pb2.TensorProto.FromString(serialized).dtype)
 
 
 def _node_name(port: Port) -> str:

@@ -8,13 +8,15 @@ from collections.abc import Iterable, Sequence
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import Shape, without_ref
 from skerry.dialects.tf_executor.graph import create_graph
-from skerry.frameworks.node_names import natural_order, node_name, split_tensor_name
+from skerry.dialects.tf_saved_model import INDEX_PATH, exported_names
+from skerry.frameworks.node_names import entry_names, natural_order, node_name, split_tensor_name
 from skerry.frameworks.served_model import Capture
 from skerry.ir.attributes import DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Block, Module, Operation, Value, create_op, erase_ops
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.functions import set_signature, signature_of
+from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of
 from skerry.ir.nodes import control_of, is_control, is_island, wrapped_op
+from skerry.ir.python_values import to_python
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
 from skerry.passes.tf.executor.deadness import Deadness
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
@@ -41,6 +43,47 @@ def captured(module: Module, argument: DictAttr) -> Capture | None:
         return None
     capture = module.captures[index.value]
     return capture if isinstance(capture, Capture) else None
+
+
+def sort_signature(function: Operation) -> None:
+    """Put inputs and outputs in the order of their keys. The importer's is that of their hashes."""
+    if not exported_names(function):
+        return
+    inputs, outputs = argument_attrs(function), result_attrs(function)
+    arguments, results = _key_order(inputs), _key_order(outputs)
+    body, type = function.body, signature_of(function)
+    if arguments != sorted(arguments):
+        old = body.arguments
+        for at, new in zip(
+            arguments, body.add_arguments([old[at].type for at in arguments]), strict=True
+        ):
+            old[at].replace_uses_with(new)
+        body.erase_arguments(old)
+    body.terminator.set_operands([body.terminator.operands[at] for at in results])
+    set_signature(
+        function,
+        [type.inputs[at] for at in arguments],
+        [type.results[at] for at in results],
+        [inputs[at] for at in arguments],
+        [outputs[at] for at in results],
+    )
+    entry = function.attrs.get("tf.entry_function")
+    for which, order in (("inputs", arguments), ("outputs", results)):
+        if isinstance(entry, DictAttr) and (names := entry_names(function, which)):
+            listed = ",".join(names[at] for at in order[: len(names)])
+            entry = entry.updated({which: StringAttr(listed)})
+    function.set_attr("tf.entry_function", entry)
+
+
+def _key_order(attrs: list[DictAttr]) -> list[int]:
+    """Only keys of a signature are sorted. Bound inputs stay last."""
+    paths = [to_python(path) for entries in attrs if (path := entries.get(INDEX_PATH)) is not None]
+    order = list(range(len(attrs)))
+    if all(len(path) == 1 and isinstance(path[0], str) for path in paths):
+        order[: len(paths)] = sorted(
+            order[: len(paths)], key=lambda at: natural_order(paths[at][0])
+        )
+    return order
 
 
 def lacks_fetches(function: Operation) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf_saved_model import BOUND_INPUT, initializers
-from skerry.frameworks.entry_choice import public_functions
+from skerry.frameworks.borrowing import borrow
+from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
@@ -14,7 +15,14 @@ from skerry.ir.symbols import SymbolTable
 from skerry.passes.general.inline_calls import inline_calls
 from skerry.passes.general.symbol_dce import symbol_dce
 from skerry.passes.tf.entry_points import CAPTURED, captured
+from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.rewrite.edits import create_constant
+
+_EXPOSE_READS = (
+    *("tf-functional-control-flow-to-regions", "inline", "tf-shape-inference", "canonicalize"),
+    "tf-device-decompose-resource-ops",
+)
+"""After these, loops and branches read a variable by its own handle, and a gather is a read."""
 
 
 def freeze_saved_model(module: Module) -> bool:
@@ -22,17 +30,17 @@ def freeze_saved_model(module: Module) -> bool:
 
     Returns whether that was so. Otherwise `module` may be half changed.
     """
-    entries = public_functions(module)
+    if len(public_functions(module)) != 1:
+        return False
     inline_calls(module)
-    setup = [op for function in initializers(module) for op in function.walk("tf.*")]
-    if len(entries) != 1:
+    if any(op.name != "tf.NoOp" for f in initializers(module) for op in f.walk("tf.*")):
         return False
-    if any(op.name != "tf.NoOp" for op in setup):
-        return False
-    entry = entries[0]
-    attrs = argument_attrs(entry)
+    if not all(map(_is_only_read, _handles(entry_function(module)))):
+        executor_to_functional(module)
+        borrow(module, "tensorflow", _EXPOSE_READS)
+    entry = entry_function(module)
+    attrs, handles = argument_attrs(entry), _handles(entry)
     values = bound_values(module, entry)
-    handles = [value for value in entry.body.arguments if BOUND_INPUT in attrs[value.index]]
     for handle in handles:
         value = values.get(handle.index)
         if value is None or not _is_only_read(handle):
@@ -78,6 +86,11 @@ def keep_only(module: Module, entry: Operation) -> None:
             op.set_attr("tf_saved_model.exported_names", None)
             op.set_attr("sym_visibility", None if op is entry else StringAttr("private"))
     symbol_dce(module)
+
+
+def _handles(function: Operation) -> list[Value]:
+    attrs = argument_attrs(function)
+    return [value for value in function.body.arguments if BOUND_INPUT in attrs[value.index]]
 
 
 def _is_only_read(handle: Value) -> bool:

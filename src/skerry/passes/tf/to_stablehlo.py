@@ -29,6 +29,7 @@ from skerry.passes.tf.entry_points import (
     expose_default_ends,
     is_tensorflow,
     parse_shapes,
+    sort_signature,
 )
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.freezing import bound_values, keep_only
@@ -55,9 +56,12 @@ _LOWER = (
     *("canonicalize", "symbol-dce"),
 )
 _FINISH = ("hlo-legalize-to-stablehlo",)
+_LOWERED = ("stablehlo", "chlo", "func")
+_SHAPE_DIALECTS = ("shape", "tensor", "arith")
 _UPDATED = "tf.aliasing_output"
 _NAME = "tf._user_specified_name"
 _CHECKS = ("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2")
+_SIZED_BY_VALUES = ("tf.Unique*", "tf.Where", "tf.DynamicPartition", "tf.ListDiff")
 _MOST_LISTED = 20
 
 
@@ -79,6 +83,7 @@ def to_stablehlo(
         return
     extras.require("tensorflow", "lower to StableHLO")
     entry = entry_function(module, function or None)
+    sort_signature(entry)
     values = bound_values(module, entry) if freeze else {}
     _isolate(module, entry)
     if input_shapes:
@@ -93,13 +98,13 @@ def to_stablehlo(
     except Error as error:
         named = set(re.findall(r"tf\.\w+(?=[],])", str(error).partition(", got [")[2]))
         hopeless = [op for op in module.walk("tf.*") if _is_beyond_xla(op) or op.name in named]
-        raise (_not_lowered(module, hopeless) if hopeless else error) from None
-    left = list(module.walk("tf.*", "tf_device.*"))
+        if hopeless:
+            raise _not_lowered(module, hopeless) from None
+        raise Error([*error.diagnostics, *_advice(module)]) from None
+    left = [op for op in module.descendants() if op.dialect not in ("mhlo", *_LOWERED)]
     if not left:
         borrow(module, "tensorflow", _FINISH)
-        left = [
-            op for op in module.descendants() if op.dialect not in ("stablehlo", "chlo", "func")
-        ]
+        left = [op for op in module.descendants() if op.dialect not in _LOWERED]
     if left:
         raise _not_lowered(module, left)
     _forget_tensorflow(module)
@@ -208,14 +213,35 @@ def _described(op: Operation) -> str:
 
 
 def _not_lowered(module: Module, ops: list[Operation]) -> Error:
+    """Ops of other dialects than TensorFlow's are what is left to compute sizes at run time."""
     ops = [op for op in ops if op.name not in ("tf.Const", "tf.Yield")] or ops
-    found = [op.diagnostic(f"{_described(op)} would not lower to StableHLO") for op in ops]
-    notes = [f"{len(ops) - _MOST_LISTED} more would not"] if len(ops) > _MOST_LISTED else []
+    found = [
+        op.diagnostic(f"{_described(op)} would not lower to StableHLO")
+        for op in ops
+        if op.dialect not in _SHAPE_DIALECTS
+    ]
+    sized = {node_name(op): op for op in ops if op.dialect in _SHAPE_DIALECTS}
+    for name in [name for name in sized if name] or sized:
+        subject = f"the node '{name}'" if name else "this"
+        problem = "would not lower to StableHLO: its sizes are not known until it runs"
+        found.append(sized[name].diagnostic(f"{subject} {problem}"))
+    if len(found) > _MOST_LISTED:
+        more = f"{len(found) - _MOST_LISTED} more would not"
+        found[_MOST_LISTED:] = [Diagnostic(more, severity="note")]
+    return Error([*found, *_advice(module)])
+
+
+def _advice(module: Module) -> list[Diagnostic]:
+    notes = []
     inputs = signature_of(entry_function(module)).inputs
     types = [held_type(type) or type for type in inputs if held_type(type) or not is_resource(type)]
     if any(isinstance(type, TensorType) and type.element_count is None for type in types):
         notes.append("some sizes are unknown: fix them with --to-stablehlo=input-shapes=1,28,28")
-    return Error([*found[:_MOST_LISTED], *[Diagnostic(note, severity="note") for note in notes]])
+    if sized := [_described(op) for op in module.walk(*_SIZED_BY_VALUES)][:3]:
+        notes += [f"the size that the {op} gives is not known until it runs" for op in sized]
+    elif any(module.walk("tf.EmptyTensorList")):
+        notes.append("the gradient of a loop needs maximum_iterations, and no loop around it")
+    return [Diagnostic(note, severity="note") for note in notes]
 
 
 def _forget_tensorflow(module: Module) -> None:
