@@ -238,7 +238,7 @@ def _body_around(
     while (parent := op.parent) is not None:
         is_alike = parent.name == branch.name and len(parent.regions) == len(branch.regions)
         if is_alike and _is_same(parent.operands[0], selector, loops):
-            return [region.entry for region in parent.regions].index(op.block)
+            return [region.entry is op.block for region in parent.regions].index(True)
         op = parent
     return None
 
