@@ -127,7 +127,7 @@ def _state(module: Module, op: Operation) -> State:
 
 
 def _saved(module: Module, capture: Capture, port: Port) -> State:
-    from skerry.frameworks.tensorflow_side.captures import snapshot
+    from skerry.frameworks.tensorflow_side.snapshots import snapshot
 
     # A lookup takes keys and a default, and the other ops take keys and values.
     writes = ("tf.LookupTableInsertV2", "tf.LookupTableImportV2")
