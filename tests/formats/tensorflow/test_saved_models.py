@@ -234,7 +234,7 @@ def test_dense_tables_keep_their_entries(tmp_path):
     model, table = tf.Module(), tf.lookup.experimental.DenseHashTable
     model.words = table(tf.string, tf.float32, 0.0, "", "-", initial_num_buckets=8)
     model.words.insert(["a", "b"], [1.0, 2.0])
-    model.words.remove(["a"])
+    model.words.remove(tf.constant(["a"]))
     model.pairs = table(tf.int64, tf.int32, [0, 0], [0, 0], [1, 1], initial_num_buckets=8)
     model.pairs.insert(np.array([[0, 1]]), [[3, 4]])
 

@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 
-from skerry.dialects.tf_saved_model import INDEX_PATH, exported_names
+from skerry.dialects.tf_saved_model import exported_names
 from skerry.formats.selection import Names, Selection
 from skerry.formats.tensorflow.models import FOLDER, METHOD, TAGS, UNTRAINABLE
 from skerry.frameworks.client import ask
