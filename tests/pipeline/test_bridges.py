@@ -162,3 +162,46 @@ def test_a_compiled_keras_model_goes_through_the_bridge_to_a_saved_model(batch, 
     text = tf.constant([["1", "2.5", "-3"], ["0.5", "4", "1"]])
     (result,) = saved.signatures["serving_default"](text).values()
     np.testing.assert_allclose(result, concrete(text), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.tensorflow
+def test_lowered_replicas_are_saved_and_run_on_one_machine(tmp_path):
+    import tensorflow as tf
+
+    tpu, scale = tf.compat.v1.tpu, tf.Variable([2.0, 3.0])
+
+    def replica(x):
+        y = tpu.outside_compilation(tf.sin, x) * scale
+        return y, tpu.outside_compilation(tf.cos, y)
+
+    def step(x):
+        return tf.stack(tpu.replicate(replica, [[x], [-x]]))
+
+    concrete = tf.function(step, autograph=False).get_concrete_function(tf.TensorSpec([2]))
+    module = skerry.run(skerry.load(concrete), "tpu-bridge,lower-clusters")
+    assert count(module, "tf.XlaCallModule") == 2
+    skerry.save(module, tmp_path / "model", format="saved-model")
+    saved, x = tf.saved_model.load(str(tmp_path / "model")), tf.constant([0.5, 1.0])
+    (result,) = saved.signatures["serving_default"](x).values()
+    y = np.sin(x) * [2, 3]
+    np.testing.assert_allclose(result, [[y, np.cos(y)], [-y, np.cos(y)]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["tf.CollectivePermute", "tf.CrossReplicaSum"])
+def test_a_cluster_that_needs_the_other_replicas_is_not_lowered(name):
+    module = skerry.parse(f"""!f = tensor<f32>
+    !p = tensor<1x2xi32>
+    func.func @main(%x: !f, %y: !f, %p: !p) -> !f {{
+      %0:2 = tf_device.replicate([%x, %y] as %a: !f) {{n = 2 : i32}} {{
+        %1 = "tf_device.cluster_func"(%a, %p) {{func = @f}} : (!f, !p) -> !f
+        tf_device.return %1 : !f
+      }}
+      return %0#1 : !f
+    }}
+    func.func private @f(%x: !f, %p: !p) -> !f {{
+      %0 = "{name}"(%x, %p) : (!f, !p) -> !f
+      return %0 : !f
+    }}""")
+    with pytest.warns(skerry.PassWarning, match="depends on the other replicas"):
+        skerry.run(module, "lower-clusters")
+    assert count(module, "tf_device.cluster_func") == count(module, "tf_device.replicate") == 1

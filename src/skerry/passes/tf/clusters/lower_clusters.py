@@ -17,12 +17,15 @@ from skerry.ir.symbols import SymbolTable, SymbolTables
 from skerry.ir.types import I32, TensorType, Type, function_type, spell_shape, storage_size
 from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
 from skerry.passes.tf.clusters.dynamic_lowering import lower_dynamic
+from skerry.passes.tf.clusters.unroll_replicas import unroll_replicas
 from skerry.passes.tf.to_stablehlo import to_stablehlo
 from skerry.rewrite.edits import cast
 from skerry.rewrite.outline import PRIVATE
 from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden, reachable_symbols
 
 _VERSIONS = DictAttr({"producer": IntegerAttr(0, I32)})
+_REPLICATE = "tf_device.replicate"
+_AMONG_REPLICAS = ("tf.Collective", "tf.XlaReplicaId", "tf._TPUDeviceOrdinalPlaceholder")
 _FEEDS = ("tf.Infeed", "tf.Outfeed")
 _SERIALIZE = "skerry.frameworks.tensorflow_side.portable_artifacts:serialize"
 
@@ -32,7 +35,8 @@ def lower_clusters(module: Module) -> None:
 
     The result exports and runs in plain TensorFlow, whose passes do the lowering. Constant operands
     are compiled in. Variables must have been lifted out, as the bridges do. Dynamic shapes
-    need jaxlib too, and not every op lowers with them.
+    need jaxlib too, and not every op lowers with them. The `tf_device.replicate` around a lowered
+    cluster is written out, with a call for each replica.
 
     A cluster stays, with a warning, if it talks to the host or to other replicas, or runs on
     several cores.
@@ -55,8 +59,13 @@ def lower_clusters(module: Module) -> None:
         for _, program, _ in lowered
     ]
     names = {call.string_attr(REPLICATION_INFO) for call, _, _ in lowered} - {None}
+    replicates = dict.fromkeys(call.enclosing(_REPLICATE) for call, _, _ in lowered)
     for (call, program, inputs), (artifact, version) in zip(lowered, artifacts, strict=True):
         _replace(call, program, inputs, artifact, version)
+    for replicate in filter(None, replicates):
+        ops = with_descendants([replicate, *reachable_symbols([replicate], tables)])
+        if not any(op.name == "tf_device.cluster_func" or _needs_replicas(op) for op in ops):
+            unroll_replicas(replicate)
     for op in module.walk("tf.TPUCompilationResult"):
         if op.string_attr("_tpu_compilation_status") in names and not op.result.is_used:
             op.erase()
@@ -66,15 +75,19 @@ def lower_clusters(module: Module) -> None:
 def _reason_to_stay(call: Operation, symbols: list[Operation]) -> str:
     if (call.int_attr("num_cores_per_replica") or 1) > 1:
         return "runs on several cores"
-    is_replicated = call.enclosing("tf_device.replicate") is not None
+    is_replicated = call.enclosing(_REPLICATE) is not None
     for op in with_descendants(symbols):
         state = {effect.resource for effect in op.record.effects or ()}
         if state & {"Send", "Recv"} or op.name.startswith(_FEEDS):
             return f"talks to the host through '{op.name}'"
-        is_collective = any(kind.startswith("Collective") for kind in state)
-        if is_replicated and (is_collective or op.name == "tf.XlaReplicaId"):
+        if is_replicated and _needs_replicas(op):
             return f"depends on the other replicas through '{op.name}'"
     return ""
+
+
+def _needs_replicas(op: Operation) -> bool:
+    is_collective = any(one.resource.startswith("Collective") for one in op.record.effects or ())
+    return is_collective or op.name.startswith(_AMONG_REPLICAS)
 
 
 def _program(call: Operation, tables: SymbolTables) -> tuple[Module, list[Value]]:
