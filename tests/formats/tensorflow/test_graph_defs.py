@@ -52,6 +52,14 @@ def two_heads(tf, v1):
     tf.negative(y, "minus")
 
 
+def nested_arrays(tf, v1):
+    def body(i, value):
+        return i + 1, tf.map_fn(tf.sin, value)
+
+    sums = tf.scan(tf.add, v1.placeholder(tf.float32, [3], "x"))
+    tf.identity(tf.while_loop(lambda i, _: i < 2, body, (0, sums))[1], "out")
+
+
 def loops(tf, v1):
     x = v1.placeholder(tf.float32, [3], "x")
 
@@ -144,8 +152,9 @@ def test_a_version_1_loop_becomes_a_function(outputs, tmp_path):
 
 @needs_tensorflow
 @pytest.mark.jax
-def test_a_version_1_loop_lowers():
-    original, x = graph_of(loops), normal(3)
+@pytest.mark.parametrize("build", [loops, nested_arrays])
+def test_a_version_1_loop_lowers(build):
+    original, x = graph_of(build), normal(3)
     module = skerry.run(skerry.load(original, output_arrays="out"), "to-stablehlo")
     assert_close(skerry.to_callable(module)(x), session_run(original, ["out:0"], {"x:0": x}))
 

@@ -40,17 +40,22 @@ def _buffer_type(array: Operation) -> TensorType | None:
     if any(user.name not in _WRITES + _READS + _OTHERS for user in users):
         return None
     shapes = {
-        written.shape[user.name == _WRITES[1] :]
+        moved.shape[user.name in (_WRITES[1], _READS[1]) :]
         for user in users
-        if user.name in _WRITES
-        and isinstance(written := user.operands[2].type, TensorType)
-        and written.shape is not None
-        and written.element_count is not None
+        if user.name not in _OTHERS
+        and isinstance(moved := _moved(user).type, TensorType)
+        and moved.shape is not None
+        and moved.element_count is not None
     }
     element = array.attr("dtype", TypeAttr).value
     if len(shapes) != 1 or storage_size(element) is None:
         return None
     return tensor_type((size.numbers()[0], *shapes.pop()), element)
+
+
+def _moved(access: Operation) -> Value:
+    """What is read or written: one element, or several for a gather or scatter."""
+    return access.result if access.name in _READS else access.operands[2]
 
 
 def _decompose(array: Operation, type: TensorType) -> None:
@@ -68,7 +73,10 @@ def _decompose(array: Operation, type: TensorType) -> None:
         axis = create_constant(builder, dense_numbers(tensor_type((), I32), [0]), TENSORFLOW)
         if user.name in _READS:
             operands = [buffer, user.operands[1], axis]
-            user.replace_with(builder.create("tf.GatherV2", operands, user.result_types))
+            # The wheel's inference misses this type in a nested loop.
+            element = tensor_type((type.shape or ())[1:], type.element)
+            result = element if user.name == _READS[0] else user.result.type
+            user.replace_with(builder.create("tf.GatherV2", operands, [result]))
             continue
         _, indices, values, flow = user.operands
         rows = [] if user.name == _WRITES[0] else [-1]
