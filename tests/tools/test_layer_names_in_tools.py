@@ -27,6 +27,16 @@ def test_an_inlined_op_stays_in_the_layer_of_its_call(tmp_path):
     assert next(skerry.run(cnn, "inline").walk("*.maximum")).layer_name == "CNN/jit(relu)/max"
 
 
+def test_an_op_of_a_callee_is_found_by_the_name_that_reports_give_it():
+    cnn = skerry.load(ROOT / "tests" / "models" / "cnn.mlir")
+    graph = neighbourhood(cnn, "CNN/jit(relu)/max", 0, False)
+    assert {node.op.layer_name for node in graph.nodes} == {"max"}
+    part = extract(cnn, function="relu", outputs=["jit(relu)/max"])
+    assert count(part, "*.maximum") == 1
+    with pytest.raises(skerry.Error, match="no value or layer"):
+        neighbourhood(cnn, "CNN/Conv_0/max", 0, False)
+
+
 def test_a_report_names_the_layers_that_a_pass_changed(tmp_path):
     command(ROOT / "tests" / "models" / "cnn.mlir", "--inline", "--report", tmp_path / "run.html")
     assert "In the layers CNN/jit(relu)" in (tmp_path / "run.html").read_text()
