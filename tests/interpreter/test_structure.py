@@ -262,3 +262,13 @@ def test_replicas_with_one_key_reduce_together():
         run(keyed_reduction(groups, size="%three"), *inputs)
     with pytest.raises(skerry.Error, match="has no group for replica 3"):
         run(keyed_reduction([[0, 2], [1, 1]]), *inputs)
+
+
+@pytest.mark.parametrize("answer", [[1.5, 2], [1, 300], [1j, 2], ["a", "b"], [[1], [1, 2]]])
+def test_an_answer_that_the_result_cannot_hold_is_refused(answer):
+    module = skerry.parse("""func.func @main() -> tensor<2xi8> {
+      %0 = "my.op"() : () -> tensor<2xi8>
+      return %0 : tensor<2xi8> }""")
+    assert skerry.execute(module, runner=lambda op, _: [[1.0, 2.0]])[0].tolist() == [1, 2]
+    with pytest.raises(skerry.Error, match="gives a tensor<2xi8>, but the runner gave"):
+        skerry.execute(module, runner=lambda op, _: [answer])

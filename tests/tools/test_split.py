@@ -162,6 +162,13 @@ def test_a_bad_manifest(edit, message, tmp_path, run):
     assert (status, message in said) == (1, True), said
 
 
+def test_flags_that_would_do_nothing_are_refused(tmp_path, run, back_end):
+    split(tmp_path / "parts")
+    split(tmp_path / "ops", per_op=True)
+    assert "cannot see inside" in run(tmp_path / "parts", "--runner", back_end(), "--find-nan")[1]
+    assert "-o needs a whole" in run(tmp_path / "ops", "--runner", back_end(), "-o", "y.npz")[1]
+
+
 @pytest.mark.jax
 def test_a_runner_gets_paths_as_single_words(tmp_path, run, back_end):
     folder = tmp_path / "a b; $(touch c) 'd' {inputs}"
@@ -213,7 +220,7 @@ def test_a_small_module_runs_with_its_weights(tmp_path, run):
     weights.unlink()
     assert "cannot read the weights 'w'" in run(small, "--inputs", x)[1]
     assert run(small)[0] == 0
-    np.savez(x, X, X)
+    np.savez(x, weight_0=X, arr_0=X)
     assert run(small, "--inputs", x, "-o", y)[0] == 0
     assert np.load(y)["arr_0"].tolist() == (X + X).tolist()
 

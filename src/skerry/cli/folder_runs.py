@@ -15,6 +15,15 @@ from skerry.tools.split.back_ends import BackEnd
 from skerry.tools.split.folders import MANIFEST, entries_of, read_manifest
 from skerry.tools.split.standalone import stitched
 
+_OF_A_WHOLE = {
+    "inputs": "--inputs",
+    "output": "-o",
+    "function": "--function",
+    "weights": "--weights",
+    "find_nan": "--find-nan",
+    "find_inf": "--find-inf",
+}
+
 
 def add_runner_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("if FILE is a folder that `skerry split` wrote")
@@ -36,6 +45,13 @@ class FolderRun:
         if arguments.runner is not None:
             self._back_end = BackEnd(arguments.runner, self._folder, arguments.rtol, arguments.atol)
         self.has_host = "ops" not in self._manifest
+        given = [name for name in _OF_A_WHOLE if getattr(arguments, name)]
+        if given and not self.has_host:
+            raise Error(
+                f"'{self._folder}' holds single ops, and {_OF_A_WHOLE[given[0]]} needs a whole"
+            )
+        if self._back_end and (arguments.find_nan or arguments.find_inf):
+            raise Error("--find-nan and --find-inf cannot see inside a --runner: run without it")
         if self.has_host:
             self.host, self._entries = stitched(self._folder, self._manifest)
 

@@ -13,7 +13,7 @@ from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.served_model import Capture
 from skerry.interpreter.evaluator import Evaluator, Hooks
 from skerry.interpreter.leaf_ops import constant_value
-from skerry.interpreter.numerics import converted, type_text
+from skerry.interpreter.numerics import converted, is_inexact, type_text
 from skerry.interpreter.parameters import (
     Parameter,
     bound_symbol,
@@ -291,10 +291,20 @@ def _checked(op: Operation, type: Type, value: Any) -> Any:
     element = element_type(type)
     if isinstance(element, DialectType) and not element.name.endswith(".string"):
         return None if is_token(type) else value
-    array, dtype = np.asarray(value), array_dtype(type)
+    try:
+        array, dtype = np.asarray(value), array_dtype(type)
+    except ValueError:
+        raise op.error(f"gives a {type.text}, but the runner gave {value!r:.60}") from None
     shape = type.shape if isinstance(type, TensorType) else ()
-    if not Parameter(0, (), shape, dtype, False).admits(array.shape) or (
-        array.dtype.kind == "O" != dtype.kind
-    ):
+    if not Parameter(0, (), shape, dtype, False).admits(array.shape) or not _holds(dtype, array):
         raise op.error(f"gives a {type.text}, but the runner gave {type_text(array)}")
     return converted(array, dtype)
+
+
+def _holds(dtype: np.dtype[Any], array: Array) -> bool:
+    """Whether `array` loses nothing in `dtype`, but for the rounding of floats."""
+    if dtype.kind == "O" or array.dtype.kind in "OSU":
+        return dtype.kind == "O" and array.dtype.kind in "OSU"
+    if array.dtype.kind == "c":
+        return dtype.kind == "c"
+    return is_inexact(dtype) or np.array_equal(converted(array, dtype), array)

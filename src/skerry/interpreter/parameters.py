@@ -149,7 +149,9 @@ def _with_dtype(array: Array, dtype: np.dtype[Any], is_literal: bool) -> Array:
 def _names(function: Operation, index: int, attrs: DictAttr) -> tuple[str, ...]:
     path, entry = attrs.get(INDEX_PATH), function.attrs.get("tf.entry_function")
     stated = [*(path.elements[-1:] if isinstance(path, ArrayAttr) else ())]
-    stated += filter(None, map(attrs.get, ("tf._user_specified_name", "jax.arg_info")))
+    stated += filter(
+        None, map(attrs.get, ("tf._user_specified_name", "jax.arg_info", "skerry.weight"))
+    )
     names = [name.value for name in stated if isinstance(name, StringAttr)]
     feeds = entry.get("inputs") if isinstance(entry, DictAttr) else None
     if isinstance(feeds, StringAttr) and len(feeds.value.split(",")) > index:
