@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     module = load_input(arguments.file)
     # Tests run in process groups of their own, so it falls to us to end them.
     for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
+        if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="skerry-", ignore_cleanup_errors=True) as folder:
         reducer = Reducer(module, interest, folder, arguments.timeout, arguments.jobs)

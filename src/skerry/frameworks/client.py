@@ -87,7 +87,12 @@ def preload(framework: str, task: str) -> None:
     This is for a command that forks often and runs no framework code itself, as the reducer does.
     """
     extras.require(framework, task)
-    forked.import_quietly(framework, _workers[framework].settings())
+    if not forked.is_preloaded(framework):
+        forked.import_quietly(framework, _workers[framework].settings())
+
+
+def started_frameworks() -> list[str]:
+    return [framework for framework, worker in _workers.items() if worker.is_started]
 
 
 def stop_workers() -> None:
@@ -101,6 +106,10 @@ class _Worker:
         self._devices = 8
         self._lock = threading.Lock()
         self._process: Process | None = None
+
+    @property
+    def is_started(self) -> bool:
+        return self._process is not None
 
     def ask(self, function: str, arguments: tuple[object, ...], task: str) -> Any:
         with self._lock:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
+from skerry.frameworks import client
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
 
@@ -55,7 +56,11 @@ class Trial:
             answer = pipe.read()
         status = self.stop()
         if answer:
-            return Outcome(*json.loads(answer))
+            outcome, frameworks = json.loads(answer)
+            # The checker needed these, and would import them again for every later test.
+            for framework in frameworks:
+                client.preload(framework, "reduce")
+            return Outcome(*outcome)
         return TIMED_OUT if status == -signal.SIGALRM else Outcome(f"it dies with status {status}")
 
     def stop(self) -> int:
@@ -82,7 +87,7 @@ def _run_as_child(test: Test, path: str, timeout: float, answer: int) -> NoRetur
             signal.setitimer(signal.ITIMER_REAL, timeout)
             outcome = test(path)
             signal.setitimer(signal.ITIMER_REAL, 0)
-        os.write(answer, json.dumps(outcome).encode())
+        os.write(answer, json.dumps([outcome, client.started_frameworks()]).encode())
         status = 0
     finally:
         os._exit(status)
