@@ -205,3 +205,8 @@ def test_a_cluster_that_needs_the_other_replicas_is_not_lowered(name):
     with pytest.warns(skerry.PassWarning, match="depends on the other replicas"):
         skerry.run(module, "lower-clusters")
     assert count(module, "tf_device.cluster_func") == count(module, "tf_device.replicate") == 1
+
+
+def test_the_session_bridge_says_that_it_leaves_a_function_alone():
+    with pytest.warns(skerry.PassWarning, match="leaves it: use --tpu-bridge"):
+        skerry.run(skerry.load(EXAMPLE), "tf-tpu-validate-session-inputs")

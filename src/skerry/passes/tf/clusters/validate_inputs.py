@@ -17,7 +17,7 @@ from skerry.passes.tf.clusters.cluster_marks import (
     REPLICATED_OUTPUT,
 )
 from skerry.passes.tf.clusters.op_sharding import Kind, decode, sharding_of
-from skerry.passes.tf.clusters.validate_session_inputs import validate_session_inputs
+from skerry.passes.tf.clusters.validate_session_inputs import warn_of_unsupported_ops
 
 _OUTPUTS = (REPLICATED_OUTPUT, *PARTITIONED_OUTPUTS)
 
@@ -28,9 +28,9 @@ def validate_inputs(module: Module) -> None:
     It is an error if a replicated or partitioned value has the wrong number of parts, if a value
     passes straight from one computation to another, if a replicated output comes from none, if a
     sharding names a core or a result that is not there, or if an op is compiled for a TPU outside
-    any computation. It also gives the warnings of `--tf-tpu-validate-session-inputs`.
+    any computation. It warns of unsupported ops as `--tf-tpu-validate-session-inputs` does.
     """
-    validate_session_inputs(module)
+    warn_of_unsupported_ops(module)
     ops = list(module.walk("tf.*"))
     metadata = {_computation(op): op for op in ops if op.name == METADATA}
     for op in ops:
