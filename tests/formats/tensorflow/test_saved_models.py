@@ -328,6 +328,7 @@ def test_the_example_folds_batch_norm_and_its_model_serves(tmp_path, monkeypatch
     randomize_statistics(network)
     network.export(tmp_path / "model", verbose=False)
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "model"), str(tmp_path / "folded")])
+    monkeypatch.syspath_prepend(ROOT / "examples")
     runpy.run_path(str(ROOT / "examples" / "fold_batch_norm.py"), run_name="__main__")
     folded, image = skerry.load(tmp_path / "folded"), normal(2, 6, 6, 3)
     assert count(folded, "tf.Conv2D")
