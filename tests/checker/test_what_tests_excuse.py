@@ -231,3 +231,36 @@ def test_a_reshaped_predicate_keeps_its_shape_in_a_test():
     after = start + "%n = hlo.not %p : tensor<i1>; %z = hlo.select %n, %b, %a : tensor<i1>, !f"
     verdict = skerry.check(program(before, mask), program(after, mask))
     assert verdict.basis == "tested", verdict
+
+
+@pytest.mark.tensorflow
+def test_an_open_shape_is_tried_with_the_sizes_that_ops_demand():
+    any_shape, row = "tensor<*xf32>", "tensor<1x7xf32>"
+    shape = index("s", "[1, 7]", "!two")
+    once = shape + f'%z = "tf.Reshape"(%x, %s) : ({any_shape}, !two) -> {row}'
+    twice = (
+        shape
+        + index("t", "[7, 1]", "!two")
+        + f'%r = "tf.Reshape"(%x, %t) : ({any_shape}, !two) -> tensor<7x1xf32>; '
+        + f'%z = "tf.Reshape"(%r, %s) : (tensor<7x1xf32>, !two) -> {row}'
+    )
+    sides = [program(body, any_shape, row) for body in (twice, once)]
+    assert skerry.check(*sides).basis == "tested"
+    assert skerry.check(sides[1], program("", any_shape, any_shape)).status == "different"
+
+
+@pytest.mark.tensorflow
+def test_a_folded_value_may_be_an_operand_of_what_it_replaces():
+    def returning(lines, results):
+        return skerry.parse(f"""{TYPES}func.func @main() -> (!one, !one) {{
+          {(index("one", 1) + index("three", 3) + lines).replace("; ", chr(10))}
+          return {results} : !one, !one
+        }}""")
+
+    computed = returning(
+        '%a = "tf.Abs"(%one) : (!one) -> !one; %sum = "tf.AddV2"(%one, %three) : (!one, !one) -> !one; '
+        '%b = "tf.FloorMod"(%sum, %three) : (!one, !one) -> !one',
+        "%a, %b",
+    )
+    assert skerry.check(computed, returning("", "%one, %one")).basis == "tested"
+    assert skerry.check(computed, returning("", "%one, %three")).status == "different"

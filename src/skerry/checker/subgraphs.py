@@ -166,12 +166,28 @@ class Cutter:
 
     def cut(self, pair: Pair, reach: int) -> Cut | None:
         """The ops back to where both sides use the same values, and `reach` ops further."""
+        kept: set[int] = set()
+        while True:
+            cut = self._cut(pair, reach, kept)
+            clashes = set() if cut is None else self._clashes(cut)
+            if not clashes:
+                return cut
+            kept |= clashes
+
+    def _clashes(self, cut: Cut) -> set[int]:
+        """Renamed terms that are needed as they are, as `x` is if its partner is `x * 1`."""
+        found = cut.renamed.keys() & {*cut.olds, *cut.news, *cut.inputs}
+        for user in cut.olds + cut.news:
+            found.update([one for one in self._operands(user) if cut.renamed.get(one, -1) >= user])
+        return found
+
+    def _cut(self, pair: Pair, reach: int, kept: set[int]) -> Cut | None:
         cut, terms = Cut(pair), self._terms
         sides: dict[int, int] = {}
         waiting: list[int] = []
 
         def need(term: int, side: int) -> None:
-            if side & _NEW and term in self._prover.partners:
+            if side & _NEW and term in self._prover.partners and term not in kept:
                 cut.renamed[term] = self._prover.partners[term]
                 term = cut.renamed[term]
             if term not in sides:
@@ -248,7 +264,7 @@ class Cutter:
                 return []
             cut.guesses_shapes = cut.guesses_shapes or type.element_count is None
             types.append(tensor_type(type.shape, type.element))
-        ops = filter(None, map(self.origin, cut.olds + cut.news))
+        ops = list(filter(None, map(self.origin, cut.olds + cut.news)))
         return [
             (
                 self._module(cut, inputs, list(closed), cut.olds, cut.pair[0]),
