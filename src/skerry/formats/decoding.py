@@ -7,6 +7,7 @@ import io
 import os
 import re
 import sys
+from json import detect_encoding
 from typing import BinaryIO
 
 from skerry.formats import jax_containers, sniffing
@@ -22,13 +23,6 @@ _BYTECODE = b"ML\xefR"
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
 _HLO_TEXT = r"(?:\s|//[^\n]*\n)*+HloModule\s"
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_source(path: str, selection: Selection = WHOLE) -> Source:
@@ -73,7 +67,7 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         return jax_containers.read_hlo(file.read()[place], name)
     if sniffing.is_binary_graph(head):
         return _graph(file.read(), name, selection, is_text=False)
-    text = _read_text(file, _encoding(head), name)
+    text = _read_text(file, detect_encoding(head), name)
     if re.match(_TEXT_GRAPH, text):
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
     selection.allow()
@@ -117,17 +111,6 @@ def _saved_model(path: str, selection: Selection) -> Source:
     from skerry.formats.tensorflow.reading import saved_model_text
 
     return _decoded(path, saved_model_text(folder, selection))
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows by the zero byte beside each ASCII character.
-    even, odd = head[0:32:2], head[1:32:2]
-    if odd and all(even) and not any(odd):
-        return "utf-16-le"
-    return "utf-16-be" if odd and all(odd) and not any(even) else "utf-8"
 
 
 def _read_text(file: BinaryIO, encoding: str, name: str) -> str:

@@ -36,7 +36,7 @@ def load(
 
     A file may hold MLIR text or bytecode, a StableHLO portable artifact or a GraphDef, gzipped or
     not, or be a SavedModel folder; "-" is standard input. An object may be a concrete function, a
-    `GraphDef`, a `Lowered` or an `Exported`.
+    `Graph`, a `GraphDef`, a `Lowered` or an `Exported`.
 
     Of a GraphDef, the part between `input_arrays` and `output_arrays` is read, for inputs of the
     `input_shapes`. Of a SavedModel, the graph with the `tags` is read, with these `signatures`.
@@ -47,6 +47,8 @@ def load(
         if "\n" in path or "\0" in path:
             raise Error("load takes a path; for MLIR text, use parse")
         return read_module(read_source(path, selection))
+    if hasattr(source, "as_graph_def"):
+        source = source.as_graph_def()
     if type(source).__name__ == "GraphDef":
         source = cast(Any, source).SerializeToString()
     if isinstance(source, (bytes, bytearray)):
