@@ -70,7 +70,7 @@ def outline_run(
     """
     first = ops[0]
     inputs, outputs = captured_values(ops), escaping_values(ops)
-    name, attrs = table.unique_name(name), _with_exposure(attrs, first)
+    name, attrs = table.unique_name(name), _with_exposure(attrs, ops)
     builder = Builder(first.require_block(), ops[-1].next, first)
     kind = kind or _call_kind(first, [*inputs, *outputs])
     call = create_call(builder, kind, SymbolRef(name), inputs, [value.type for value in outputs])
@@ -89,10 +89,19 @@ def outline_run(
     return function, call
 
 
-def _with_exposure(attrs: Mapping[str, Attribute], op: Operation) -> Mapping[str, Attribute]:
+def _with_exposure(
+    attrs: Mapping[str, Attribute], ops: Sequence[Operation]
+) -> Mapping[str, Attribute]:
     """Nodes that may be fetched later must not look dead in their new function."""
-    function = function_running(op)
-    return {**attrs, EXPOSED: UNIT} if function is not None and exposes_all(function) else attrs
+    function = function_running(ops[0])
+    if function is None or not exposes_all(function):
+        return attrs
+    return {**attrs, EXPOSED: UNIT} if any(map(_is_loose_end, with_descendants(ops))) else attrs
+
+
+def _is_loose_end(op: Operation) -> bool:
+    computes = op.result_count > 0 or op.record.control is not None
+    return computes and not any(result.is_used for result in op.results)
 
 
 def _call_kind(op: Operation, passed: Sequence[Value]) -> OpTemplate:
@@ -112,7 +121,7 @@ def outline_region(
     """
     body = region.entry
     end = body.terminator
-    attrs = _with_exposure(attrs, end)
+    attrs = _with_exposure(attrs, body.ops)
     body.append(create_return(end.operands, end))
     end.erase()
     return _enclose(body, captures, name, attrs, region.parent)

@@ -186,3 +186,13 @@ def test_an_op_that_tensorflow_lacks_is_named_and_nothing_is_written(tmp_path):
     with pytest.raises(skerry.Error, match=r":3:.*'stablehlo.sine' op has no form in a TensorFlow"):
         exported(module, tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.tensorflow
+def test_a_live_graph_loads_as_its_graphdef():
+    import tensorflow as tf
+
+    with tf.Graph().as_default() as graph:
+        tf.negative(tf.compat.v1.placeholder(tf.float32, [2], name="x"), name="y")
+    module = skerry.load(graph, input_arrays=["x"], output_arrays=["y"])
+    assert skerry.to_callable(module)([1, 2])[0].tolist() == [-1, -2]

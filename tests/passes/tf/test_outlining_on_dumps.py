@@ -27,6 +27,11 @@ CHANGES = [
 ]
 
 
+def unmarked(text):
+    """Without the mark that keeps the unused nodes of a graph that has no fetches."""
+    return text.replace(" attributes {skerry.exposed}", "").replace(", skerry.exposed", "")
+
+
 @pytest.mark.parametrize(("name", "pipeline"), CHANGES)
 def test_meaning_is_kept(name, pipeline):
     before = skerry.parse(dump(name))
@@ -54,13 +59,14 @@ def test_tensorflow_reads_the_result_back(name, pipeline):
     ],
 )
 def test_result_equals_that_of_tensorflow(name, pipeline):
-    assert opt(dump(name), pipeline).strip() == tensorflow_opt(dump(name), pipeline).strip()
+    ours = unmarked(opt(dump(name), pipeline))
+    assert ours.strip() == tensorflow_opt(dump(name), pipeline).strip()
 
 
 @pytest.mark.tensorflow
 def test_the_outlined_module_equals_that_of_tensorflow():
     text = dump("tpu_v1.coarsened.mlir")
-    ours, theirs = opt(text, OUTLINE), tensorflow_opt(text, OUTLINE)
+    ours, theirs = unmarked(opt(text, OUTLINE)), tensorflow_opt(text, OUTLINE)
     assert ours.partition("  module @")[2] == theirs.partition("  module @")[2] != ""
 
 
