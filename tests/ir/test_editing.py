@@ -2,6 +2,8 @@
 
 import gc
 import random
+import subprocess
+import sys
 from copy import deepcopy
 
 import pytest
@@ -168,6 +170,20 @@ def test_dropped_modules_are_freed():
         skerry.parse(text)
     assert gc.isenabled()
     assert sum(isinstance(each, Operation) for each in gc.get_objects()) < 20 * 20_000
+
+
+def test_a_host_that_froze_its_objects_keeps_them_so_and_frees_dropped_modules():
+    script = """if True:
+        import gc, skerry
+        text = '"t.op"() : () -> (f32, f32, f32)\\n' * 20_000
+        gc.freeze()
+        for _ in range(14):
+            skerry.parse(text)
+        print(gc.get_freeze_count(), sum(type(x) is skerry.Operation for x in gc.get_objects()))
+    """
+    frozen, ops = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
+    assert frozen > 2_000
+    assert ops < 10 * 20_000
 
 
 def test_python_cannot_corrupt_the_compiled_ir():

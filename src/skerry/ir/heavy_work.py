@@ -44,8 +44,8 @@ class HeavyWork:
 class _OldObjects:
     """Moves new IR straight to the collector's oldest generation, sparing it two futile scans.
 
-    The collector does not count objects that arrive there this way, so we do, and ask for a full
-    collection whenever their number has doubled. That is what frees modules that were dropped.
+    Objects that arrive there this way set off no collection, so we count them, and ask for a full
+    one whenever their number has doubled. That is what frees modules that were dropped.
     """
 
     def __init__(self) -> None:
@@ -62,9 +62,9 @@ class _OldObjects:
         self._host_is_frozen = self._host_is_frozen or gc.get_freeze_count() >= _FEWEST_FROZEN
         if self._host_is_frozen:
             gc.collect(1)  # one scan in place of two: unfreezing would undo the host's freeze
-            return
-        gc.freeze()
-        gc.unfreeze()
+        else:
+            gc.freeze()
+            gc.unfreeze()
         full_collections = gc.get_stats()[-1]["collections"]
         if full_collections != self._full_collections:
             self._full_collections, self._admitted = full_collections, 0
