@@ -54,6 +54,7 @@ def test_markers_split_the_input_and_join_the_output():
         output("--split-input-file=// CUT", "--output-split-marker=// X", stdin=text).count("// X")
         == 1
     )
+    assert "//" not in output("--split-input-file=// CUT", "--output-split-marker=", stdin=text)
 
 
 def test_only_expected_diagnostics_count():
@@ -104,20 +105,25 @@ def test_the_size_from_which_constants_are_hexadecimal():
     assert "198, 199]" in output(f"{flag}=-1", stdin=output(stdin=long))
 
 
-def test_a_log_that_the_shell_appends_to_keeps_what_it_held(tmp_path):
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "link"])
+def test_a_log_that_the_shell_appends_to_keeps_what_it_held(tmp_path, name):
+    (tmp_path / "link").symlink_to("/dev/stdout")
     log = tmp_path / "log"
     log.write_text("earlier\n")
     with log.open("a") as file:
-        subprocess.run([OPT, "-o", "/dev/stdout"], input=b"", stdout=file, check=True)
+        subprocess.run([OPT, "-o", name], input=b"", stdout=file, cwd=tmp_path, check=True)
     assert log.read_text() == "earlier\nmodule {\n}\n"
 
 
-def test_termination_leaves_no_temporary_file(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_termination_leaves_no_temporary_file(tmp_path, stop):
+    if signal.getsignal(stop) is signal.SIG_IGN:
+        pytest.skip("the command would inherit that the signal is ignored")
     plugin = tmp_path / "slow.py"
     plugin.write_text(
         "import os, signal, skerry.formats.saving as saving\n"
-        "saving.write_module = lambda *_: os.kill(os.getpid(), signal.SIGTERM) or signal.pause()\n"
+        f"saving.write_module = lambda *_: os.kill(os.getpid(), {stop.value}) or signal.pause()\n"
     )
     done = command("--load", plugin, "-o", tmp_path / "out.mlir", stdin="", timeout=60)
-    assert done.returncode == 128 + signal.SIGTERM
+    assert done.returncode == 128 + stop
     assert set(os.listdir(tmp_path)) - {"__pycache__"} == {"slow.py"}

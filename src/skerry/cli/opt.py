@@ -147,7 +147,8 @@ class _Run:
 
     def _write(self, modules: list[Module | None], file: BinaryIO) -> None:
         version = self.line.value("target-version") or ""
-        marker = self.line.value("output-split-marker") or splitting.SEPARATOR
+        marker = self.line.value("output-split-marker")
+        marker = splitting.SEPARATOR if marker is None else marker
         for index, module in enumerate(modules):
             if index:
                 file.write(to_bytes(f"\n{marker}\n"))

@@ -67,6 +67,7 @@ _OTHER_SPELLINGS |= {"pass-timing": "mlir-timing"}
 # Before 2022, MLIR's flags for dumps and reproducers had no prefix.
 _OTHER_SPELLINGS |= {flag.removeprefix("mlir-"): flag for flag in FLAGS if flag.startswith("mlir-")}
 _IN_PASS_ORDER = ("pass-pipeline", "view-op-graph")
+_MAY_BE_EMPTY = ("pass-pipeline", "output-split-marker")
 _MODES = [("verify-diagnostics", mode) for mode in ("", "all", "only-expected")]
 
 
@@ -108,7 +109,7 @@ class CommandLine:
         takes_value = name in FLAGS and FLAGS[name][0]
         if takes_value and not equals and pending and not pending[-1].startswith("--"):
             value, equals = pending.pop(), " "
-        if takes_value and not (equals if name == "pass-pipeline" else value):
+        if takes_value and not (equals if name in _MAY_BE_EMPTY else value):
             flag = argument.removesuffix("=")
             raise Error(f"'{flag}' needs a value: {flag}={takes_value}")
         if name not in FLAGS or name in _IN_PASS_ORDER:

@@ -15,7 +15,7 @@ import sys
 import tempfile
 
 from skerry.cli.arguments import add_input, add_output, positive_count, seconds
-from skerry.cli.terminal import load_input, progress
+from skerry.cli.terminal import ending_signals, load_input, progress
 from skerry.formats import saving
 from skerry.ir.diagnostics import Error
 from skerry.tools.reduce.interest import command_succeeds, pipeline_fails
@@ -58,9 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise Error(f"the result would overwrite the input, '{arguments.file}'")
     module = load_input(arguments.file)
     # Tests run in process groups of their own, so it falls to us to end them.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    for number in ending_signals():
+        signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="skerry-", ignore_cleanup_errors=True) as folder:
         reducer = Reducer(module, interest, folder, arguments.timeout, arguments.jobs)
         if arguments.test is None:

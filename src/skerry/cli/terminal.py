@@ -35,16 +35,22 @@ def guarded(action: Callable[[], int], failure: int = 1) -> int:
 
 @contextmanager
 def _unwinding_when_terminated() -> Iterator[None]:
-    """By default SIGTERM ends the process on the spot, and leaves its temporary files behind."""
-    try:
-        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    except ValueError:  # Only the main thread may set a handler.
-        yield
-        return
+    """By default these signals end the process on the spot, and leave its temporary files."""
+    previous = {}
+    with suppress(ValueError):  # Only the main thread may set a handler.
+        for number in ending_signals():
+            previous[number] = signal.signal(number, lambda caught, _: sys.exit(128 + caught))
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Those that ask us to end, unless the caller has us ignore them, as `nohup` does."""
+    ending = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    return [each for each in ending if signal.getsignal(each) is not signal.SIG_IGN]
 
 
 class _Messages:

@@ -22,6 +22,7 @@ GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
 JAX_EXPORT = "jax-export"
 FORMATS = (TEXT, BYTECODE, ARTIFACT, JAX_EXPORT, GRAPH, TEXT_GRAPH, SAVED_MODEL)
 _SUFFIXES = {".mlirbc": BYTECODE, ".pb": GRAPH, ".pbtxt": TEXT_GRAPH}
+_MOST_LINKS = 40
 
 
 def save(
@@ -134,10 +135,16 @@ def is_regular(path: str) -> bool:
 
 def _descriptor(path: str) -> int | None:
     """The open descriptor of this process that `path` stands for, if any."""
-    folder, name = os.path.split(os.path.abspath(path))
-    if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal():
-        return int(name)
-    return {"stdout": 1, "stderr": 2}.get(name) if folder == "/dev" else None
+    descriptor_folders = os.path.realpath("/dev/fd"), os.path.realpath("/proc/self/fd")
+    # One link at a time: `realpath` would go on to the file that the descriptor has open.
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(path)
+        if name.isdecimal() and os.path.realpath(folder) in descriptor_folders:
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
 
 
 @contextmanager
