@@ -79,11 +79,22 @@ def test_the_api_page_has_every_public_name():
     assert all(getattr(skerry, name) for name in skerry.__all__)
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    sections = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", prose)
+    assert [
+        (target, anchor)
+        for target, anchor in sections
+        if anchor not in anchors(page.parent / target if target else page)
+    ] == []
 
 
 @pytest.mark.parametrize(
