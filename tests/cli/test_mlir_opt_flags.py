@@ -72,6 +72,14 @@ def test_an_error_without_a_place_can_be_expected():
     assert output("--verify-diagnostics", "--inline=default-pipeline=cse", stdin=text) == ""
 
 
+@pytest.mark.parametrize(("location", "status"), [("unknown", 0), ("#loc", 0), ('"named"', 1)])
+def test_an_error_on_an_op_of_unknown_location_can_be_expected_there(location, status):
+    text = f"""// expected-error@unknown {{{{has 0 operands}}}}
+      func.func @f() -> i32 {{ return loc({location}) }}
+      #loc = loc(unknown)"""
+    assert command("--verify-diagnostics", stdin=text).returncode == status
+
+
 def test_arguments_come_from_a_file(tmp_path):
     (tmp_path / "flags").write_text("'--pass-pipeline=builtin.module(dce, cse)'\n@more")
     (tmp_path / "more").write_text("--mlir-print-op-generic")

@@ -23,7 +23,9 @@ def mismatches(source: Source, produced: list[Diagnostic], only_expected: bool) 
     missing = []
     for expectation, line, pattern in _expectations(source):
         severity = expectation[1]
-        candidates = (each for each in unmatched if (each.severity, each.line) == (severity, line))
+        candidates = (
+            each for each in unmatched if each.severity == severity and _is_at(each, line)
+        )
         match = next((each for each in candidates if pattern.search(each.message)), None)
         if match is not None:
             unmatched.remove(match)
@@ -35,6 +37,11 @@ def mismatches(source: Source, produced: list[Diagnostic], only_expected: bool) 
     for each in unmatched:
         each.message, each.severity = f"unexpected {each.severity}: {each.message}", "error"
     return unmatched + missing
+
+
+def _is_at(diagnostic: Diagnostic, line: int) -> bool:
+    """Line 0 is `@unknown`."""
+    return diagnostic.line == line or (line == 0 and diagnostic.has_unknown_location)
 
 
 def _expectations(source: Source) -> Iterator[tuple[re.Match[str], int, re.Pattern[str]]]:

@@ -669,9 +669,18 @@ class Operation:
         while op is not None:
             if op.source is not None:
                 offset = op.source.skip_result_names(op.offset)
-                return Diagnostic(message, op.source, offset, severity)
+                diagnostic = Diagnostic(message, op.source, offset, severity)
+                diagnostic.has_unknown_location = self._has_unknown_location()
+                return diagnostic
             op = op.parent
         return Diagnostic(message, severity=severity)
+
+    def _has_unknown_location(self) -> bool:
+        try:
+            written = resolve_location(self.written_location, self.source)
+        except Error:  # A location that is nested too deep must not hide the message.
+            return False
+        return written is UNKNOWN_LOCATION
 
     def error(self, message: str) -> Error:
         """An exception to raise, which reads `'name' op message` and points at this op."""

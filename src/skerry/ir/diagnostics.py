@@ -21,6 +21,8 @@ class Diagnostic:
         self.file = source.name if source else None
         self.line, self.column = source.position(offset) if source else (0, 0)
         self.excerpt = _excerpt(source.text, offset) if source else ""
+        # Its op has `loc(unknown)`, where MLIR would report it. We still point at the op's line.
+        self.has_unknown_location = False
 
     def __str__(self) -> str:
         if self.file is None:
