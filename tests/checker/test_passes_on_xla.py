@@ -2,16 +2,23 @@
 
 import pytest
 from properties.programs import programs
-from support import dump
+from support import ROOT
 
 import skerry
 
 pytestmark = pytest.mark.jax
 
 
-@pytest.mark.parametrize("step", ["simplify", "fold-constants", "chlo-legalize-to-stablehlo"])
-def test_a_pass_on_a_real_dump_is_tested(step):
-    before = skerry.parse(dump("jax_misc.mlir"))
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        ("simplify", "dumps/jax_misc.mlir"),
+        ("fold-constants", "dumps/jax_misc.mlir"),
+        ("chlo-legalize-to-stablehlo", "models/gpt.mlir"),
+    ],
+)
+def test_a_pass_on_a_real_dump_is_tested(step, name):
+    before = skerry.load(ROOT / "tests" / name)
     verdict = skerry.check(before, skerry.run(before.clone(), step))
     assert verdict.basis == "tested", verdict
 
