@@ -257,3 +257,16 @@ def test_a_wide_case_goes_down_by_halves(tmp_path):
     reducer.run(lambda reduction: None)
     assert len(next(reducer.best.module.walk("*.case")).regions) == 1
     assert reducer.tries < 40
+
+
+def test_a_long_function_finds_its_end_by_halves(tmp_path):
+    names = ["tanh" if n == 400 else "negate" for n in range(500)]
+    ops = "\n".join(f"%v{n + 1} = stablehlo.{name} %v{n} : !t" for n, name in enumerate(names))
+    text = f"!t = tensor<f32>\nfunc.func @main(%v0: !t) -> !t {{\n{ops}\nreturn %v500 : !t\n}}"
+    interest = Interest(
+        lambda path: Outcome(str("tanh" in Path(path).read_text())), lambda kind: kind == "True"
+    )
+    reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, 1)
+    reducer.run(lambda reduction: None)
+    assert reducer.best.op_count == 3
+    assert reducer.tries < 60

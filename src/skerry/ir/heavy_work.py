@@ -53,6 +53,7 @@ class _OldObjects:
         self._survivors = 0
         self._full_collections = 0
         self._host_is_frozen = False
+        self._pinned: list[object] = []
 
     def admit_young(self) -> None:
         young = gc.get_count()[0]
@@ -61,7 +62,7 @@ class _OldObjects:
         # Counting visits every frozen object, so a host that was frozen once is not asked again.
         self._host_is_frozen = self._host_is_frozen or gc.get_freeze_count() >= _FEWEST_FROZEN
         if self._host_is_frozen:
-            gc.collect(1)  # one scan in place of two: unfreezing would undo the host's freeze
+            self._scan_in_place()  # unfreezing would undo the host's freeze
         else:
             gc.freeze()
             gc.unfreeze()
@@ -69,6 +70,12 @@ class _OldObjects:
         if full_collections != self._full_collections:
             self._full_collections, self._admitted = full_collections, 0
         self._admitted += young
+
+    def _scan_in_place(self) -> None:
+        """A scan reorders what it reaches late, which makes freeing it twice as slow."""
+        self._pinned.extend(gc.get_objects(0))
+        gc.collect(1)
+        self._pinned.clear()
 
     def collect_if_due(self) -> None:
         if self._admitted > max(_FEWEST_TO_COLLECT, self._survivors):

@@ -21,12 +21,14 @@ _OPTIONAL_PROPERTIES = ("arg_attrs", "res_attrs")
 class Reduction(NamedTuple):
     """`find` lists places in a module, in a fixed order, and `apply` shrinks any run of them.
 
-    The result need not be valid or even smaller: the search discards it then.
+    The result need not be valid or even smaller: the search discards it then. Places with the
+    same `scope` each take all the later ones along, so after one fails, no earlier one is tried.
     """
 
     name: str
     find: Callable[[Module], Sequence[Any]]
     apply: Callable[[Module, Sequence[Any]], None]
+    scope: Callable[[Any], object] | None = None
 
 
 def _symbols(module: Module) -> list[Operation]:
@@ -129,7 +131,7 @@ REDUCTIONS = (
     Reduction("regions", nesting.optional_regions, nesting.drop_regions),
     Reduction("callees", nesting.listed_callees, nesting.drop_callees),
     Reduction("functions", _symbols, _delete_with_callers),
-    Reduction("endings", endings.cut_points, endings.end_before),
+    Reduction("endings", endings.cut_points, endings.end_before, Operation.require_block),
     Reduction("ops", _plain_ops, _delete_run),
     Reduction("entries", endings.private_functions, endings.make_entries),
     Reduction("branches", nesting.branch_edges, nesting.take_edges),

@@ -126,9 +126,16 @@ class Reducer:
                 attempt.trial.stop()
 
     def _attempts(self, reduction: Reduction, end: int, length: int) -> Iterator[_Attempt]:
-        end = min(end, len(reduction.find(self.best.module)))
-        for stop in range(end, 0, -length):
+        places = reduction.find(self.best.module)
+        failed: set[object] = set()
+        for stop in range(min(end, len(places)), 0, -length):
             start = max(0, stop - length)
+            if reduction.scope is not None:
+                scopes = set(map(reduction.scope, places[start:stop]))
+                if scopes & failed:
+                    continue
+                # If this attempt succeeds, the search starts afresh.
+                failed |= scopes if len(scopes) == 1 else set()
             candidate = self._shrunk(reduction, slice(start, stop))
             if candidate is not None and candidate.digest() not in self._rejected:
                 yield _Attempt(start, candidate, self._start(candidate))
