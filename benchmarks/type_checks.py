@@ -1,14 +1,13 @@
 """What checking types adds to loading: python benchmarks/type_checks.py FILE...
 
-Each round is a fresh process, so the first load pays for every cache that it fills. Both sides
-import the rules beforehand; `python -X importtime` shows what that costs.
+Each round is a fresh process, so the first load pays for every cache that it fills, and the best
+round counts. Both sides import the rules beforehand; `python -X importtime` shows what that costs.
 """
 
-import statistics
 import subprocess
 import sys
 
-ROUNDS = 9
+ROUNDS = 30
 _LOAD = """
 import sys, time
 import skerry
@@ -32,8 +31,7 @@ def main() -> None:
         rounds = [(load_times(path, "with"), load_times(path, "without")) for _ in range(ROUNDS)]
         for index, name in enumerate(["first load", "second load"]):
             checked, plain = [
-                statistics.median(times[index] for times in side)
-                for side in zip(*rounds, strict=True)
+                min(times[index] for times in side) for side in zip(*rounds, strict=True)
             ]
             print(
                 f"{path}, {name}: {checked * 1e3:.1f} ms with types, {plain * 1e3:.1f} ms without "

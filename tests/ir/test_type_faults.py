@@ -121,3 +121,15 @@ def test_verify_is_silent_on_a_valid_module():
 def test_the_rules_are_not_imported_without_hlo():
     code = "import skerry, sys; skerry.parse('func.func @f() { return }'); print(list(sys.modules))"
     assert "hlo" not in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_one_of_many_like_reductions_is_checked_again_when_its_body_changes():
+    line = "stablehlo.reduce(%x init: %z) applies stablehlo.add across dimensions = [0] : (tensor<2xf32>, tensor<f32>) -> tensor<f32>"
+    body = "\n".join(f"%{n} = {line}" for n in range(5))
+    module = skerry.parse(
+        f"func.func @f(%x: tensor<2xf32>, %z: tensor<f32>) {{\n{body}\nreturn\n}}"
+    )
+    last = list(module.walk("stablehlo.reduce"))[-1]
+    last.body.terminator.set_operands(last.body.arguments)
+    with pytest.raises(skerry.Error, match=r":6:\d+: error: 'stablehlo.reduce'"):
+        skerry.verify(module, strict=True)

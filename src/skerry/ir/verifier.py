@@ -104,6 +104,10 @@ def check_form(op: Operation) -> TypeFault | None:
     return None
 
 
+def _shares_form(op: Operation) -> bool:
+    return op.form is not None and op.form is not VERIFIED_ALONE
+
+
 @final
 class _Verifier:
     def __init__(self) -> None:
@@ -112,6 +116,7 @@ class _Verifier:
         self._symbol_users: list[Operation] = []
         self._dominance: dict[Region, Dominance] = {}
         self._tables = SymbolTables()
+        self._well_typed: set[object] = set()
         self._depth = 0
 
     def visit(self, op: Operation) -> None:
@@ -140,11 +145,26 @@ class _Verifier:
     def check_form_and_types(self, op: Operation) -> None:
         fault = check_form(op)
         if op.record.infer is not None and op.has_regions:
-            fault = find_fault(op)[0]
+            fault = self._fault_with_regions(op)
         elif op.record.traits & ISOLATED:
             fault = find_signature_fault(op)
         if fault is not None:
             self.type_faults.append(fault)
+
+    def _fault_with_regions(self, op: Operation) -> TypeFault | None:
+        """A dump's reductions are alike by the hundred, and their forms show that quickly."""
+        region = op.only_region
+        body = None if region is None else region.only_block
+        first, last = (None, None) if body is None else (body.first, body.last)
+        if first is None or last is None or not (_shares_form(op) and _shares_form(last)):
+            return find_fault(op)[0]
+        key: object = (op.form, first.record, first.next is last, last.form)
+        if key in self._well_typed:
+            return None
+        fault, is_form_right = find_fault(op)
+        if is_form_right:
+            self._well_typed.add(key)
+        return fault
 
     def _report(self, op: Operation, error: Error) -> None:
         for fault in error.diagnostics:
