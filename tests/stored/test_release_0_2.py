@@ -18,18 +18,17 @@ X, Y = np.float32([[1, 2]]), [[-6, -8]]
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("name", "text"),
     [
-        "layer.mlir.gz",
-        *[
-            pytest.param(f"layer.{kind}", marks=pytest.mark.jax)
-            for kind in ("mlirbc", "artifact", "jax")
-        ],
+        ("layer.mlir.gz", "layer.mlir"),
+        pytest.param("layer.artifact", "layer.mlir", marks=pytest.mark.jax),
+        pytest.param("layer.jax", "layer.mlir", marks=pytest.mark.jax),
+        # Only the sum, since jaxlib's bytecode for a product differs between its versions.
+        pytest.param("sum.mlirbc", "parts/npu_1.mlir", marks=pytest.mark.jax),
     ],
 )
-def test_each_form_holds_the_same_program(name):
-    verdict = skerry.check(skerry.load(STORED / "layer.mlir"), skerry.load(STORED / name))
-    assert verdict.basis == "proved"
+def test_each_form_holds_the_same_program(name, text):
+    assert skerry.check(skerry.load(STORED / text), skerry.load(STORED / name)).basis == "proved"
 
 
 def test_text_opens_whole():

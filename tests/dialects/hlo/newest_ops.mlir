@@ -1,4 +1,4 @@
-// What jaxlib 0.12 has and 0.10 lacks.
+// What jaxlib 0.12.2 has and 0.10 lacks.
 !f = tensor<f32>
 !v = tensor<4xf32>
 !n = tensor<4xi32>
@@ -30,5 +30,11 @@ sdy.mesh @mesh = <["a"=2]>
 func.func @reductions(%v: !v {sdy.sharding = #sdy.sharding<@mesh, [{}], unreduced=max{"a"}>}) {
   sdy.all_reduce max {"a"} %v out_sharding=<@mesh, [{}]> : !v
   sdy.reduce_scatter max [{"a"}] %v out_sharding=<@mesh, [{"a"}]> : !v
+  return
+}
+
+func.func @scaled_and_sparse(%a: tensor<2x8xf32>, %b: tensor<8x3xf32>, %s: tensor<2x2xf32>, %i: tensor<2x2xi32>) {
+  stablehlo.dot_general %a, %b, [%s], contracting_dims = [1] x [0] {block_scaling_config = #stablehlo.block_scaling_config<lhs = <scale_idx = 2>>} : (tensor<2x8xf32>, tensor<8x3xf32>, tensor<2x2xf32>) -> tensor<2x3xf32>
+  stablehlo.dot_general %s, %b, [%i], contracting_dims = [1] x [0] {sparsity_config = #stablehlo.sparsity_config<lhs = <num_non_zero = 1, block_size = 4, dimension = 1, stride = 1, idx = 2>>} : (tensor<2x2xf32>, tensor<8x3xf32>, tensor<2x2xi32>) -> tensor<2x3xf32>
   return
 }

@@ -36,9 +36,9 @@ def read_sample(name):
 
 @pytest.fixture(params=SAMPLES)
 def sample(request):
-    version = tuple(map(int, importlib.metadata.version("jaxlib").split(".")[:2]))
-    if request.param == "newest_ops" and version < (0, 12):
-        pytest.skip("needs jaxlib 0.12")
+    version = tuple(map(int, importlib.metadata.version("jaxlib").split(".")[:3]))
+    if request.param == "newest_ops" and version < (0, 12, 2):
+        pytest.skip("needs jaxlib 0.12.2")
     return read_sample(request.param)
 
 

@@ -22,6 +22,7 @@ LET_THROUGH = [
     r"(bitcast_convert|rng_bit_generator|dynamic_(conv|reshape|broadcast_in_dim))' op has",
     r"dynamic_conv' op needs (window|lhs_dilation|rhs_dilation)",
     r"expects what branch \d returns",
+    r"one element type, but has !quant\.uniform<(u8.*<i8|i8.*<u8)",
 ]
 """Our messages for ops that the specification forbids, and that jaxlib does not always refuse."""
 CRASHING = r"expects inputs, and an initial value|broadcast_dimensions \[-1"
@@ -45,8 +46,8 @@ def their_verdict(text):
 
 @pytest.mark.jax
 def test_verdicts_equal_jaxlibs():
-    if tuple(map(int, importlib.metadata.version("jaxlib").split(".")[:2])) < (0, 12):
-        pytest.skip("the rules are those of jaxlib 0.12")
+    if tuple(map(int, importlib.metadata.version("jaxlib").split(".")[:3])) < (0, 12, 2):
+        pytest.skip("the rules are those of jaxlib 0.12.2")
     chooser, texts = random.Random(0), {}
     for op in valid_ops():
         module = alone(op)

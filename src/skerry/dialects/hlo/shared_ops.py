@@ -11,6 +11,7 @@ from skerry.dialects.hlo import structure_checks
 from skerry.dialects.hlo.constant_syntax import CONSTANT_SYNTAX
 from skerry.dialects.hlo.kinds import ANY, MUST_EXECUTE, RANDOM, Kind, alike, named
 from skerry.dialects.hlo.region_syntax import REDUCE_SYNTAX, WHILE_SYNTAX
+from skerry.dialects.hlo.structure_checks import verify_two_factors
 from skerry.ir.control import Branch, Call, Loop
 from skerry.ir.records import COMMUTATIVE, CONSTANT, TERMINATOR, same_position
 
@@ -159,10 +160,14 @@ _NUMERIC_OPS: Final = {
         "($operands) dim_numbers = $layouts, window = $window$attrs : $signature",
     ),
     "dot": _labelled(2, "precision_config", _PRECISION),
-    "dot_general": _labelled(
-        2,
-        "algorithm dot_dimension_numbers precision_config",
-        f", $dot_dimensions{_PRECISION}(?, algorithm = $algorithm?)",
+    "dot_general": Kind(
+        ANY,
+        1,
+        "algorithm block_scaling_config dot_dimension_numbers precision_config sparsity_config",
+        f" $operand, $operand(1)(?, [$operands(2)]?), $dot_dimensions{_PRECISION}"
+        "(?, algorithm = $algorithm?)$attrs : $signature",
+        generic_in_mhlo=True,
+        verify=verify_two_factors,
     ),
     "dynamic_conv": Kind(3, 1, CONVOLUTION_ATTRIBUTES),
     "einsum": _labelled(2, "einsum_config", ", config = $string(einsum_config)"),

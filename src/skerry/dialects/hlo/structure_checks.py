@@ -152,3 +152,8 @@ def verify_decomposition(op: Operation, tables: SymbolTables) -> None:
 
 def verify_called_computation(op: Operation, tables: SymbolTables) -> None:
     require_function(op, op.attr("called_computation", SymbolRef), tables)
+
+
+def verify_two_factors(op: Operation) -> None:
+    if len(op.operands) < 2:
+        raise op.error(f"expected 2 operands, but found {len(op.operands)}")

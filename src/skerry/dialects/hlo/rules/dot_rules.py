@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from skerry.dialects.hlo import structs
+from skerry.dialects.hlo.rules.dot_extensions import dense_factors
 from skerry.dialects.hlo.rules.quantized import check_quantized_product, quantization
 from skerry.dialects.hlo.rules.sizes import (
     Shape,
@@ -61,10 +62,10 @@ def _dot(op: TypedOp) -> Type:
     return op.tensor([*lhs[:-1], *rhs[1:]], product_element(op))
 
 
-@rule("dot_general", "tensor any -> any")
+@rule("dot_general", "tensor any any* -> any")
 def _dot_general(op: TypedOp) -> Type:
     numbers = op.struct("dot_dimension_numbers", "dot")
-    batch, lhs, rhs = split_dimensions(op.shape(0), op.shape(1), numbers)
+    batch, lhs, rhs = split_dimensions(*dense_factors(op, numbers), numbers)
     cases = precisions(op)
     if "algorithm" in op.attrs:
         _check_algorithm(op.struct("algorithm", "dot_algorithm"), cases)
