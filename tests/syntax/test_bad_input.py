@@ -124,3 +124,10 @@ def test_a_truncated_dump_is_an_error(name):
     for length in random.Random(0).sample(range(start, end), 40):
         with pytest.raises(skerry.Error, match=r"^<string>:\d+:\d+: error: "):
             skerry.parse(text[:length])
+
+
+@pytest.mark.parametrize("name", ["%0a", "%1-", "%a#0", "%#"])
+def test_a_known_line_with_a_malformed_result_name_is_refused(name):
+    lines = [f'{each} = "t.make"() : () -> i32\n' for each in ("%x", "%y", "%z", name, "%w")]
+    with pytest.raises(skerry.Error, match=":4:"):
+        skerry.parse("".join(lines))

@@ -16,12 +16,13 @@ from skerry.ir.limits import MAX_NESTING
 from skerry.ir.locations import Source
 from skerry.ir.types import Type
 from skerry.syntax.recipes import Recipe
-from skerry.syntax.scanner import SUFFIX_NAME
+from skerry.syntax.scanner import is_digit
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser
 
-_split_at_names: Final = re.compile(rf"(%{SUFFIX_NAME}(?:#[0-9]+)?)").split
+# Laxer than the grammar, and twice as quick: an operand must be found, and a result is checked.
+_split_at_names: Final = re.compile(r"(%[A-Za-z0-9$._#-]+)").split
 _LONGEST_LINE: Final = 2000
 # After this many misses in a row, only some lines are tried, until one of them hits.
 _PATIENCE: Final = 500
@@ -101,7 +102,7 @@ class LineCache:
         visible = self._parser.values.visible
         at = 1
         for _ in known.group_sizes:
-            if "#" in parts[at]:
+            if not _is_result_name(parts[at]):
                 return None
             at += 2
         operands = []
@@ -170,3 +171,13 @@ class LineCache:
         recipe = Recipe(op, {awaited[name]: index for index, name in enumerate(used)})
         sizes = [size for _, size in parser.result_names]
         return _KnownLine(recipe, sizes, [awaited[name].type for name in used], parser.deepest)
+
+
+def _is_result_name(name: str) -> bool:
+    """A name that starts with a digit has only digits, and none has a result number."""
+    is_number = is_digit(ord(name[1]))
+    for at in range(1, len(name)):
+        code = ord(name[at])
+        if code == ord("#") or (is_number and not is_digit(code)):
+            return False
+    return True

@@ -11,24 +11,29 @@ Compiled, it makes no strings, and is several times faster than a regular expres
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
-from skerry.syntax.scanner import is_digit
+if TYPE_CHECKING:
+    from mypy_extensions import i64  # a machine word when compiled, and an int otherwise
 
 _MOST_DIGITS: Final = 9
 
 
 @final
 class NumberedAliases:
-    """Where the location of each `#locN` is written. `#loc` counts as number 0."""
+    """Where the location of each `#locN` is written. `#loc` counts as number 0.
+
+    Each step of reading takes an offset and gives the next, or -1, which later steps pass on. (As
+    a conditional expression, that choice would make the compiled code allocate an integer.)
+    """
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._last_newline = text.rfind("\n")
-        self._at = 0
+        self._last_newline: i64 = text.rfind("\n")
+        self._number: i64 = 0  # of the alias that was read last
         # By number, with None for no alias. A number that is too large is left to the parser.
         self._offsets: list[int | None] = []
-        self._most = len(text) // len('#loc = loc("")')
+        self._most: i64 = len(text) // len('#loc = loc("")')
 
     def offset_of(self, name: str) -> int:
         """The offset of what is inside the alias's `loc(...)`, or -1 if it was not seen."""
@@ -42,98 +47,120 @@ class NumberedAliases:
         if 0 <= number <= self._most:
             self._define(number, 0)
 
-    def read_definitions(self, start: int) -> int:
+    def read_definitions(self, start: i64) -> i64:
         """Read lines from `start`, and return the offset of the first that is not read."""
         # Reading stops at a newline, so it cannot pass the end of the text.
         while start < self._last_newline:
-            self._at = start
-            if not self._definition():
+            end = self._definition(self._text, start)
+            if end < 0:
                 break
-            start = self._at
+            start = end
         return start
 
-    def _definition(self) -> bool:
-        number = self._alias()
-        if not 0 <= number <= self._most or self._is_defined(number) or not self._skip(" = loc("):
-            return False
-        offset = self._at
-        if not (self._location() and (self._skip(")\n") or self._skip(")\r\n"))):
-            return False
-        self._define(number, offset)
-        return True
+    def _definition(self, text: str, at: i64) -> i64:
+        offset = _after(text, self._alias(text, at), " = loc(")
+        number = self._number
+        if offset < 0 or number > self._most or self._is_defined(number):
+            return -1
+        at = _after(text, self._location(text, offset), ")")
+        at = _after(text, at, "\r\n" if at >= 0 and ord(text[at]) == ord("\r") else "\n")
+        if at >= 0:
+            self._define(number, offset)
+        return at
 
-    def _define(self, number: int, offset: int) -> None:
+    def _define(self, number: i64, offset: i64) -> None:
         while len(self._offsets) <= number:
             self._offsets.append(None)
         self._offsets[number] = offset
 
-    def _is_defined(self, number: int) -> bool:
-        return 0 <= number < len(self._offsets) and self._offsets[number] is not None
+    def _is_defined(self, number: i64) -> bool:
+        return number < len(self._offsets) and self._offsets[number] is not None
 
-    def _location(self) -> bool:
-        if self._skip("callsite("):
-            return self._reference(" at ") and self._reference(")")
-        if self._skip("fused["):
-            return self._reference(", ") and self._reference("]")
-        if not self._plain_string():
-            return False
-        if self._skip("("):
-            return self._reference(")")
-        return not self._skip(":") or self._position()
+    def _location(self, text: str, at: i64) -> i64:
+        if ord(text[at]) == ord("c"):
+            at = self._reference(text, _after(text, at, "callsite("), " at ")
+            return self._reference(text, at, ")")
+        if ord(text[at]) == ord("f"):
+            at = self._reference(text, _after(text, at, "fused["), ", ")
+            return self._reference(text, at, "]")
+        at = _after_plain_string(text, at)
+        if at >= 0 and ord(text[at]) == ord("("):
+            return self._reference(text, at + 1, ")")
+        if at >= 0 and ord(text[at]) == ord(":"):
+            return self._position(text, at + 1)
+        return at
 
-    def _position(self) -> bool:
-        if self._integer() < 0 or not self._skip(":") or self._integer() < 0:
-            return False
-        if not self._skip(" to "):
-            return True
-        self._integer()
-        return self._skip(":") and self._integer() >= 0
+    def _position(self, text: str, at: i64) -> i64:
+        at = self._integer(text, _after(text, self._integer(text, at), ":"))
+        end = _after(text, at, " to ")
+        if end < 0:
+            return at
+        if ord(text[end]) != ord(":"):
+            end = self._integer(text, end)
+        return self._integer(text, _after(text, end, ":"))
 
-    def _reference(self, following: str) -> bool:
-        return self._is_defined(self._alias()) and self._skip(following)
-
-    def _alias(self) -> int:
-        if not self._skip("#loc") or ord(self._text[self._at]) == ord("0"):
+    def _reference(self, text: str, at: i64, following: str) -> i64:
+        at = self._alias(text, at)
+        if not self._is_defined(self._number):
             return -1
-        return max(self._integer(), 0)
+        return _after(text, at, following)
 
-    def _integer(self) -> int:
-        text, start = self._text, self._at
-        at, value = start, 0
-        while is_digit(ord(text[at])) and at - start < _MOST_DIGITS:
-            value = 10 * value + ord(text[at]) - ord("0")
-            at += 1
-        self._at = at
-        return value if at > start else -1
+    def _alias(self, text: str, at: i64) -> i64:
+        at = _after(text, at, "#loc")
+        if at < 0 or ord(text[at]) == ord("0"):
+            return -1
+        end = self._integer(text, at)
+        return at if end < 0 else end
 
-    def _plain_string(self) -> bool:
-        if not self._skip('"'):
-            return False
-        text, at = self._text, self._at
-        code = ord(text[at])
-        while code != ord('"') and code != ord("\\") and code != ord("\n"):
+    def _integer(self, text: str, start: i64) -> i64:
+        if start < 0:
+            return -1
+        at = start
+        value: i64 = 0
+        code: i64 = ord(text[at])
+        while ord("0") <= code <= ord("9") and at - start < _MOST_DIGITS:
+            value = 10 * value + code - ord("0")
             at += 1
             code = ord(text[at])
-        self._at = at + 1
-        return code == ord('"')
-
-    def _skip(self, literal: str) -> bool:
-        text, at = self._text, self._at
-        for index in range(len(literal)):
-            if ord(text[at + index]) != ord(literal[index]):
-                return False
-        self._at = at + len(literal)
-        return True
+        self._number = value
+        if at == start:
+            return -1
+        return at
 
 
-def _number_of(name: str) -> int:
+def _after(text: str, at: i64, literal: str) -> i64:
+    if at < 0:
+        return -1
+    index: i64 = 0
+    size: i64 = len(literal)
+    while index < size:
+        if ord(text[at + index]) != ord(literal[index]):
+            return -1
+        index += 1
+    return at + size
+
+
+def _after_plain_string(text: str, at: i64) -> i64:
+    if ord(text[at]) != ord('"'):
+        return -1
+    at += 1
+    code: i64 = ord(text[at])
+    while code != ord('"') and code != ord("\\") and code != ord("\n"):
+        at += 1
+        code = ord(text[at])
+    if code != ord('"'):
+        return -1
+    return at + 1
+
+
+def _number_of(name: str) -> i64:
     """The number of an alias that is named as MLIR names them, or -1."""
     if not name.startswith("#loc") or len(name) > len("#loc") + _MOST_DIGITS:
         return -1
-    number = 0
+    number: i64 = 0
     for index in range(len("#loc"), len(name)):
-        code = ord(name[index])
+        code: i64 = ord(name[index])
         number = 10 * number + code - ord("0")
-        if not is_digit(code) or not number:
+        if not ord("0") <= code <= ord("9") or not number:
             return -1
     return number
