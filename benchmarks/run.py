@@ -1,7 +1,6 @@
 """Skerry beside its peers, in one run. Prints the tables of docs/performance.md.
 
-pip install ".[tensorflow,jax]" flax optax xdsl
-python benchmarks/run.py [PART...]
+It needs `pip install ".[tensorflow,jax]" flax optax xdsl`.
 """
 
 import argparse
@@ -33,35 +32,46 @@ def megabytes(count):
     return f"{count / 1e6:.0f} MB"
 
 
-def side_by_side(work, path, peer, target, ours="", theirs="", rounds=14):
-    measurements = warm("skerry", path, ours), warm(peer.lower(), path, theirs)
-    row(work, peer, *best(*measurements, rounds=rounds), target)
+def pair(work, path, peer, target, pipeline="", their_pipeline="", host="skerry"):
+    theirs = warm(peer.lower(), path, their_pipeline or pipeline)
+    return work, peer, target, warm(host, path, pipeline), theirs
+
+
+def side_by_side(*pairs, rounds=14):
+    """Each round takes every pair in turn, so that a busy second cannot spoil a whole row."""
+    samples = best(*[side for each in pairs for side in each[3:]], rounds=rounds)
+    for (work, peer, target, *_), ours, theirs in zip(
+        pairs, samples[::2], samples[1::2], strict=True
+    ):
+        row(work, peer, ours, theirs, target)
 
 
 def reading(find):
-    for form in RESNET_FORMS:
-        side_by_side(f"ResNet step, {form}", find(f"resnet50_train.{form}"), "TensorFlow", 0.6)
-    path = find("resnet50_train.executor")
-    pair = best(warm("frozen", path), warm("tensorflow", path), rounds=14)
-    row("ResNet step, executor, in a frozen host", "TensorFlow", *pair, 0.6)
-    for model, label in (("transformer", "transformer"), ("lstm", "LSTM")):
-        path = find(f"keras_step.{model}")
-        side_by_side(f"Small Keras {label} step, locations", path, "TensorFlow", 0.6)
-    side_by_side("48-layer JAX transformer step", find("jax_transformer48"), "jaxlib", 0.6)
-    side_by_side("Flax and Optax step, locations", find("flax_step"), "jaxlib", 0.6)
-
-
-def extremes(find):
-    side_by_side("Frozen ResNet-50", find("resnet50_frozen"), "TensorFlow", 0.25, rounds=3)
-    side_by_side("Lines that never repeat", find("unrepeating"), "TensorFlow", 2)
+    steps = {f"ResNet step, {form}": f"resnet50_train.{form}" for form in RESNET_FORMS}
+    steps["Small Keras transformer step, locations"] = "keras_step.transformer"
+    steps["Small Keras LSTM step, locations"] = "keras_step.lstm"
+    frozen, executor = "ResNet step, executor, in a frozen host", find("resnet50_train.executor")
+    side_by_side(
+        *[pair(work, find(name), "TensorFlow", 0.6) for work, name in steps.items()],
+        pair(frozen, executor, "TensorFlow", 0.6, host="frozen"),
+        pair("48-layer JAX transformer step", find("jax_transformer48"), "jaxlib", 0.6),
+        pair("Flax and Optax step, locations", find("flax_step"), "jaxlib", 0.6),
+    )
 
 
 def passes(find):
     grouping, coarsening = "tf-group-by-dialect", "tf-executor-island-coarsening"
     functional, executor = find("resnet50_train.functional"), find("resnet50_train.executor")
-    side_by_side("Grouping the ResNet step", functional, "TensorFlow", 1, grouping, grouping)
     nested = f"func.func({coarsening})"
-    side_by_side("Coarsening the ResNet step", executor, "TensorFlow", 1, coarsening, nested)
+    side_by_side(
+        pair("Grouping the ResNet step", functional, "TensorFlow", 1, grouping),
+        pair("Coarsening the ResNet step", executor, "TensorFlow", 1, coarsening, nested),
+    )
+
+
+def extremes(find):
+    side_by_side(pair("Frozen ResNet-50", find("resnet50_frozen"), "TensorFlow", 0.25), rounds=5)
+    side_by_side(pair("Lines that never repeat", find("unrepeating"), "TensorFlow", 2))
 
 
 def borrowing(find):
@@ -74,15 +84,15 @@ def borrowing(find):
     ):
         path = find(f"resnet50_train.{form}")
         tools = [warm(tool, path, name) for tool in ("pass", "skerry", "tensorflow")]
-        alone, with_text, theirs = medians(*tools, rounds=5)
+        alone, with_text, theirs = best(*tools, rounds=7)
         row(f"Borrowing `{name}`, {form}", "TensorFlow", alone, theirs, 2.5)
-        row("The same, from text to text", "TensorFlow", with_text, theirs, 2.5)
+        row("The same, from text to text", "TensorFlow", with_text, theirs, None)
 
 
 def commands(find):
     chain, merge = find("chain3000"), "tf-merge-control-flow"
-    pair = medians(whole(OPT, chain, f"--{merge}"), warm("tensorflow", chain, merge), rounds=3)
-    row("Command: merging 3,000 conditionals", "TensorFlow, warm", *pair, 1 / 8)
+    samples = medians(whole(OPT, chain, f"--{merge}"), warm("tensorflow", chain, merge), rounds=3)
+    row("Command: merging 3,000 conditionals", "TensorFlow, warm", *samples, 1 / 8)
     for form in RESNET_FORMS:
         path = find(f"resnet50_train.{form}")
         peer = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
@@ -95,8 +105,8 @@ def commands(find):
     size = path.stat().st_size
     memory = f"peak {ours.peak_bytes / size:.2f} times the {megabytes(size)} file"
     row("Command: frozen ResNet-50", "TensorFlow script", ours, theirs, None, memory)
-    pair = medians(whole(OPT, find("ten_lines")), whole(sys.executable, "-c", "pass"), rounds=41)
-    row("Command: ten lines", "`python -c pass`", *pair, 4)
+    samples = medians(whole(OPT, find("ten_lines")), whole(sys.executable, "-c", "pass"), rounds=41)
+    row("Command: ten lines", "`python -c pass`", *samples, 4)
 
 
 def checking(find):
@@ -105,8 +115,8 @@ def checking(find):
         ("executor", "tf-executor-island-coarsening"),
     ):
         path = find(f"resnet50_train.{form}")
-        pair = medians(warm("check", path, name), warm("skerry", path), rounds=5)
-        row(f"Checking `{name}`", "our parse, verify and print", *pair, 2)
+        samples = medians(warm("check", path, name), warm("skerry", path), rounds=5)
+        row(f"Checking `{name}`", "our parse, verify and print", *samples, 2)
     for form in RESNET_FORMS:
         path = find(f"resnet50_train.{form}")
         output = path.with_name("reduced.mlir")
@@ -118,8 +128,8 @@ def checking(find):
 
 def xdsl(find):
     path = find("resnet50_train.functional")
-    pair = medians(warm("skerry", path), warm("xdsl", path), rounds=1)
-    row("ResNet step, functional", "xDSL", *pair, None)
+    samples = medians(warm("skerry", path), warm("xdsl", path), rounds=1)
+    row("ResNet step, functional", "xDSL", *samples, None)
 
 
 def script(name, *arguments):
@@ -153,7 +163,8 @@ def partitioning(find):
     script("split_time.py")
 
 
-ROWS = reading, extremes, passes, borrowing, commands, checking, xdsl
+# Types are interned for good, so the file that has 15,000 of them comes last.
+ROWS = reading, passes, borrowing, commands, checking, xdsl, extremes
 SCRIPTS = types, rules, proving, exporting, running, partitioning
 PARTS = {part.__name__: part for part in ROWS + SCRIPTS}
 
