@@ -139,7 +139,7 @@ def script(name, *arguments):
 
 
 def types(find):
-    script("type_checks.py", find("jax_transformer48"))
+    script("type_checks.py", find("jax_transformer48"), find("flax_step"))
 
 
 def rules(find):
