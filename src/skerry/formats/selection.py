@@ -1,7 +1,5 @@
 """Which part of a GraphDef or a SavedModel to read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

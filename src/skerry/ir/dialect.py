@@ -1,7 +1,5 @@
 """What a dialect as a whole offers to rewrites that work on any dialect."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Final, NamedTuple

@@ -1,7 +1,5 @@
 """How Python speaks a dialect: what builders, patterns and `op.attributes` need beyond records."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from functools import cache
@@ -77,7 +75,9 @@ class Vocabulary:
         """The Python value for one of this dialect's own attributes."""
         return attribute
 
-    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
+    def operand_values(
+        self, builder: "Builder", record: OpRecord, given: Operands
+    ) -> list["Value"]:
         """The operands, with a new constant for each that is no `Value`."""
         raise NotImplementedError
 
