@@ -51,6 +51,7 @@ INTERPRETED = [
     "ir/python_values.py",
     "ir/read_only.py",
     "ir/schema.py",
+    "ir/typed_parameters.py",
     "ir/vocabulary.py",
     "rewrite/tracing.py",
     "syntax/standard_forms.py",

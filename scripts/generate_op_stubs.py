@@ -10,7 +10,8 @@ from skerry.dialects.hlo.op_signatures import struct_name
 from skerry.dialects.hlo.python_attributes import enum_cases
 from skerry.dialects.hlo.structs import is_list_field
 from skerry.ir.op_functions import python_name, signature_for
-from skerry.ir.vocabulary import Takes, vocabulary_of
+from skerry.ir.typed_parameters import Takes
+from skerry.ir.vocabulary import vocabulary_of
 
 PATH = Path(__file__).parent.parent / "src" / "skerry" / "dialects" / "op_stubs.pyi"
 

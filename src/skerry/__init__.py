@@ -13,7 +13,6 @@ from skerry.api import check, execute, partition, run, split, to_callable
 from skerry.formats.loading import load, parse
 from skerry.formats.saving import save
 from skerry.ir.attributes import Attribute, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.control import Branch, Call, CountedLoop, Loop, Once
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, PassWarning, TypeWarning
@@ -76,6 +75,7 @@ __all__ = [
 
 # What a plain `skerry-opt` does not need is imported on first use, to keep its start quick.
 _LAZY = {
+    "Builder": "ir.builder",
     "DependenceGraph": "analysis.dependences",
     "Effects": "analysis.effects",
     "Verdict": "checker.equivalence",
@@ -93,6 +93,7 @@ if TYPE_CHECKING:
     from skerry.analysis.effects import Effects
     from skerry.checker.equivalence import Verdict
     from skerry.dialects.user_ops import register_op
+    from skerry.ir.builder import Builder
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns
@@ -104,7 +105,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'skerry' has no attribute '{name}'")
-        return getattr(importlib.import_module(f"skerry.{_LAZY[name]}"), name)
+        globals()[name] = getattr(importlib.import_module(f"skerry.{_LAZY[name]}"), name)
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return __all__

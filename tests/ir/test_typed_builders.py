@@ -11,7 +11,8 @@ from support import DUMPS, ROOT, jaxlib_opt, tensorflow_opt
 
 import skerry
 from skerry.ir.op_functions import signature_for
-from skerry.ir.vocabulary import Takes, vocabulary_of
+from skerry.ir.typed_parameters import Takes
+from skerry.ir.vocabulary import vocabulary_of
 
 TYPES = ["2x3xf32", "3x4xf32", "2x3xi32", "i1", "1x8x8x3xf32", "?x3xf32"]
 

@@ -36,7 +36,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def script() -> NoReturn:
     """The installed command. It leaves the IR to the operating system, which frees it faster."""
-    gc.disable()
     status = main()
     gc.freeze()
     sys.exit(status)

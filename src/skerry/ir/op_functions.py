@@ -16,8 +16,9 @@ from skerry.ir.core import Block, Operation, Region, Value, erase_ops
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.inference import infer_result_types
 from skerry.ir.records import OpRecord, record_for
+from skerry.ir.typed_parameters import Parameter, Takes
 from skerry.ir.types import Type
-from skerry.ir.vocabulary import Parameter, Takes, vocabulary_of
+from skerry.ir.vocabulary import vocabulary_of
 
 _HAS_VARARGS: Final = 4
 _FOR_ALL: Final = ("result_types", "attributes")

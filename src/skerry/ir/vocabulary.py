@@ -1,9 +1,10 @@
 """How Python speaks a dialect: what builders, patterns and `op.attributes` need beyond records."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
-from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Final
 
 from skerry.ir.attributes import Attribute, DictAttr
 from skerry.ir.records import OpRecord
@@ -13,38 +14,7 @@ from skerry.ir.types import Type
 if TYPE_CHECKING:
     from skerry.ir.builder import Builder
     from skerry.ir.core import Value
-
-
-class Takes(Enum):
-    """What a parameter of a typed function takes."""
-
-    OPERAND = "operand"
-    OPERANDS = "operands"
-    ATTRIBUTE = "attribute"
-    FIELD = "field"
-    """A field of the struct attribute that the parameter's `detail` names."""
-    REGION = "region"
-    REGIONS = "regions"
-    SHAPE = "shape"
-    """That of the result, where the operands leave it open."""
-    ELEMENT = "element"
-    """An element type of the results, likewise."""
-    COUNT = "count"
-    """How many results there are."""
-
-
-class Parameter(NamedTuple):
-    """For an operand, `detail` tells its dialect which constant a Python number becomes."""
-
-    name: str
-    takes: Takes
-    is_required: bool = True
-    is_positional: bool = True
-    detail: str = ""
-
-
-Operands = Sequence[tuple[Parameter, Any]]
-"""Each operand of a call, with its parameter. It is a `Value`, a number or an array."""
+    from skerry.ir.typed_parameters import Operands, Parameter
 
 
 class Vocabulary:
@@ -75,9 +45,7 @@ class Vocabulary:
         """The Python value for one of this dialect's own attributes."""
         return attribute
 
-    def operand_values(
-        self, builder: "Builder", record: OpRecord, given: Operands
-    ) -> list["Value"]:
+    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
         """The operands, with a new constant for each that is no `Value`."""
         raise NotImplementedError
 

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from types import CoroutineType, GeneratorType
 
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.heavy_work import HeavyWork
@@ -93,6 +92,8 @@ def _as_module(op: Operation) -> Iterator[Module]:
         finally:
             op.add_region(module.take_regions()[0])
         return
+    from skerry.ir.builder import Builder
+
     place = Builder.before(op).create("skerry.place")
     module.add_region(Region(Block())).entry.append(op)
     try:

@@ -17,8 +17,9 @@ from skerry.ir.op_functions import Arguments, OpFunctions, Signature, UnknownOpE
 from skerry.ir.python_values import to_python
 from skerry.ir.records import CONSTANT, OpRecord, record_for
 from skerry.ir.schema import AttributeKind
+from skerry.ir.typed_parameters import Takes
 from skerry.ir.types import F32, TensorType, Type, element_type
-from skerry.ir.vocabulary import Takes, vocabulary_of
+from skerry.ir.vocabulary import vocabulary_of
 from skerry.rewrite.pattern_nodes import (
     Body,
     Either,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import binascii
 import re
 from typing import TYPE_CHECKING, Final
 
@@ -41,7 +40,7 @@ if TYPE_CHECKING:
 CONSTANT_KEYWORDS: Final = ("dense", "dense_resource", "sparse", "opaque")
 _OLD_ELIDED_DIALECTS: Final = ("", "_", "elided_large_const")
 _PLAIN_NUMBER: Final = r"-?[0-9]{1,40}(?:\.[0-9]{0,40}(?:[eE][-+]?[0-9]{1,4})?)?"
-_PLAIN_ROW: Final = re.compile(rf"\[(?:{_PLAIN_NUMBER}, )*+{_PLAIN_NUMBER}\]")
+_PLAIN_ROW: Final = rf"\[(?:{_PLAIN_NUMBER}, )*+{_PLAIN_NUMBER}\]"
 
 
 class _Literal:
@@ -72,7 +71,7 @@ class _Literal:
         return []
 
     def _read_list(self, parser: Scanner) -> list[int]:
-        row = parser.accept_match(_PLAIN_ROW)
+        row = parser.accept_match(re.compile(_PLAIN_ROW))
         if row is not None:
             numbers = row[1:-1].split(", ")
             self.items += numbers
@@ -153,6 +152,8 @@ def number_value(parser: Scanner, literal: str, type: IntegerType | FloatType, a
 
 def quoted_hex(parser: Scanner) -> HexDigits | None:
     """The digits of the `"0x..."` here, left in place; or None, with nothing consumed."""
+    import binascii
+
     start = parser.position + len('"0x')
     end = parser.text.find('"', start)
     digits = HexDigits(parser.text, start, end)

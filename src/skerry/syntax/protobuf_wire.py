@@ -6,7 +6,6 @@ small messages in TPU graphs run without it, and importing takes longer than wri
 
 from __future__ import annotations
 
-import struct
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -43,6 +42,8 @@ def int_field(number: int, value: int) -> bytes:
 
 
 def float_field(number: int, value: float) -> bytes:
+    import struct
+
     return varint(number << 3 | _FLOAT) + struct.pack("<f", value)
 
 

@@ -19,6 +19,7 @@ from skerry.ir.literals import as_element_type, literal_attr
 from skerry.ir.python_values import to_attribute
 from skerry.ir.records import CONSTANT, OpRecord, load_dialect
 from skerry.ir.schema import AttributeSpec
+from skerry.ir.typed_parameters import Operands, Parameter, Takes
 from skerry.ir.types import (
     I1,
     I32,
@@ -29,7 +30,7 @@ from skerry.ir.types import (
     element_type,
     tensor_type,
 )
-from skerry.ir.vocabulary import Operands, Parameter, Takes, Vocabulary
+from skerry.ir.vocabulary import Vocabulary
 from skerry.syntax.segments import OPERAND_SEGMENTS
 
 _BINARY: Final = (

@@ -7,7 +7,7 @@ from typing import Final
 from skerry.dialects.hlo.structs import field_names
 from skerry.ir.records import OpRecord
 from skerry.ir.schema import AttributeKind
-from skerry.ir.vocabulary import Parameter, Takes
+from skerry.ir.typed_parameters import Parameter, Takes
 
 # The positional parameters. A word is an attribute if the op has one of that name, a region after
 # `@`, the result's `shape` or `element`, or else an operand. `*` takes several, and `?` none. After

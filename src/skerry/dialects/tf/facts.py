@@ -32,7 +32,7 @@ _TRAITS: Final = {"": 0, "commutative": COMMUTATIVE, "constant": CONSTANT, "term
 
 @cache
 def _facts() -> str:
-    with open(os.path.join(os.path.dirname(__file__), "facts.tsv"), encoding="ascii") as file:
+    with open(os.path.join(os.path.dirname(__file__), "facts.tsv"), encoding="utf-8") as file:
         return file.read()
 
 

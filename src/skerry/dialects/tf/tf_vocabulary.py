@@ -18,6 +18,7 @@ from skerry.ir.named_values import Sizes
 from skerry.ir.python_values import is_attribute
 from skerry.ir.records import CONSTANT, OpRecord
 from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
+from skerry.ir.typed_parameters import Operands, Parameter, Takes
 from skerry.ir.types import (
     I1,
     I32,
@@ -29,7 +30,7 @@ from skerry.ir.types import (
     element_type,
     tensor_type,
 )
-from skerry.ir.vocabulary import Operands, Parameter, Takes, Vocabulary
+from skerry.ir.vocabulary import Vocabulary
 
 ELEMENTWISE: Final = frozenset(
     """
