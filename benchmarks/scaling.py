@@ -13,6 +13,7 @@ import io
 import multiprocessing
 import resource
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -20,14 +21,20 @@ from measuring import Sample, medians
 from scaling_inputs import FAMILIES, ONLY_VALIDATE, OPTIONS, PREPARATIONS
 
 import skerry
+from skerry.pipeline.bridges import BRIDGES
 from skerry.pipeline.registry import pass_names
 from skerry.pipeline.runner import run_steps
 from skerry.pipeline.steps import parse_pipeline
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 GROWTH = 10
 LIMIT = 13
 SMALL_ROUNDS = 2
 TRIAL_OPS = 300
+WITH_LOCATIONS = PrintOptions(debug_info=True)
+BORROWING = {"to-stablehlo", "lower-clusters", *BRIDGES}
+"""These run TensorFlow's passes in another process. Our own steps in them have their rows."""
 
 
 def steps_of(name):
@@ -49,10 +56,10 @@ def require_work(family, name):
     """Try a pass on a little input, which it must change and leave valid."""
     module = skerry.parse(family(TRIAL_OPS))
     prepare(module, name)
-    before = str(module)
+    before = to_text(module, WITH_LOCATIONS)
     run(module, steps_of(name))
     skerry.verify(module)
-    if str(module) == before and name not in ONLY_VALIDATE:
+    if to_text(module, WITH_LOCATIONS) == before and name not in ONLY_VALIDATE:
         sys.exit(f"{name} does not change the input {family.__name__}")
 
 
@@ -87,13 +94,14 @@ def forked(module, name):
 def measure_family(family, names, ops, repeat):
     # As in skerry-opt, the collector does not run.
     gc.disable()
-    for name in names:
-        require_work(family, name)
-    module = skerry.parse(family(ops))
-    measurements = [forked(module, name) for name in names]
-    if repeat:
-        return medians(*measurements, rounds=SMALL_ROUNDS)
-    return [measure() for measure in measurements]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in names:
+            require_work(family, name)
+        module = skerry.parse(family(ops))
+        measurements = [forked(module, name) for name in names]
+        if repeat:
+            return medians(*measurements, rounds=SMALL_ROUNDS)
+        return [measure() for measure in measurements]
 
 
 def cells(small, large, spell):
@@ -115,8 +123,7 @@ def parse_arguments():
     arguments = parser.parse_args()
     if arguments.ops < GROWTH * TRIAL_OPS or arguments.jobs < 1:
         parser.error(f"--ops must be at least {GROWTH * TRIAL_OPS}, and --jobs at least 1")
-    # Lowering is the work of TensorFlow's passes, in another process.
-    arguments.passes = arguments.passes or [name for name in pass_names() if name != "to-stablehlo"]
+    arguments.passes = arguments.passes or [name for name in pass_names() if name not in BORROWING]
     if missing := set(arguments.passes).difference(*FAMILIES.values()):
         parser.error(f"scaling_inputs.py has no input for {', '.join(sorted(missing))}")
     return arguments

@@ -1,8 +1,5 @@
 """Synthetic modules of any size. Each function gives the text of one with about `ops` ops."""
 
-import os
-import tempfile
-
 T = "tensor<f32>"
 UNARY = f"({T}) -> {T}"
 BINARY = f"({T}, {T}) -> {T}"
@@ -327,11 +324,9 @@ FAMILIES = {
 }
 """The passes that each kind of input gives work in proportion to its size."""
 
-_WEIGHTS = f"file={tempfile.gettempdir()}/skerry-scaling-{os.getpid()}.safetensors"
-
 OPTIONS = {
-    "externalize-weights": _WEIGHTS,
-    "embed-weights": _WEIGHTS,
+    "externalize-weights": "file=weights.safetensors",
+    "embed-weights": "file=weights.safetensors",
     "partition": "supported=tf.Neg,tf.AddV2",
     "expand-hlo-tuples": "entry-function=first",
 }
