@@ -5,29 +5,45 @@
 The ResNet step is made in FOLDER unless it is there.
 """
 
+import gc
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from inputs import input_file
+from measuring import Sample, best
 
 import skerry
 
+ROUNDS = 7
 HANDLE = "tensor<!tf_type.resource<tensor<f32>>>"
 
 
-def timed(action):
-    start = time.process_time()
-    result = action()
-    return time.process_time() - start, result
+def loading(path):
+    def measure():
+        start = time.process_time()
+        str(skerry.load(path))
+        return Sample(time.process_time() - start)
+
+    return measure
 
 
-def time_proof(before, pipeline):
-    after = skerry.run(before.clone(), pipeline)
-    seconds, verdict = timed(lambda: skerry.check(before, after))
-    if verdict.basis != "proved":
-        raise SystemExit(str(verdict))
-    return seconds
+def proving(read, pipeline):
+    """Each round has new modules, so that it finds nothing worked out by the last."""
+
+    def measure():
+        before = read()
+        after = skerry.run(before.clone(), pipeline)
+        gc.collect()
+        start = time.process_time()
+        verdict = skerry.check(before, after)
+        seconds = time.process_time() - start
+        if verdict.basis != "proved":
+            raise SystemExit(str(verdict))
+        return Sample(seconds)
+
+    return measure
 
 
 def conditionals(count):
@@ -47,15 +63,15 @@ def conditionals(count):
 def main():
     for form, pipeline in (("functional", "cse"), ("executor", "tf-executor-island-coarsening")):
         path = input_file(Path(sys.argv[1]), f"resnet50_train.{form}")
-        loading, module = timed(lambda path=path: skerry.load(path))
-        baseline = loading + timed(lambda module=module: str(module))[0]
-        seconds = time_proof(module, pipeline)
+        proof = proving(partial(skerry.load, path), pipeline)
+        (seconds, _), (baseline, _) = best(proof, loading(path), rounds=ROUNDS)
         print(
             f"{form}, --{pipeline}: proof {seconds:.3f} s, load and print {baseline:.3f} s, "
             f"ratio {seconds / baseline:.2f}"
         )
-    for count in (500, 1000, 2000):
-        seconds = time_proof(conditionals(count), "merge-conditionals")
+    counts = 500, 1000, 2000
+    proofs = [proving(partial(conditionals, count), "merge-conditionals") for count in counts]
+    for count, (seconds, _) in zip(counts, best(*proofs, rounds=ROUNDS), strict=True):
         print(f"{count} conditionals: {seconds:.3f} s, {seconds / count * 1e6:.0f} µs each")
 
 

@@ -116,7 +116,7 @@ def checking(find):
     ):
         path = find(f"resnet50_train.{form}")
         samples = medians(warm("check", path, name), warm("skerry", path), rounds=5)
-        row(f"Checking `{name}`", "our parse, verify and print", *samples, 2)
+        row(f"Checking `{name}`", "our text to text", *samples, 2)
     for form in RESNET_FORMS:
         path = find(f"resnet50_train.{form}")
         output = path.with_name("reduced.mlir")

@@ -33,8 +33,8 @@ LIMIT = 13
 SMALL_ROUNDS = 2
 TRIAL_OPS = 300
 WITH_LOCATIONS = PrintOptions(debug_info=True)
-BORROWING = {"to-stablehlo", "lower-clusters", *BRIDGES}
-"""These run TensorFlow's passes in another process. Our own steps in them have their rows."""
+BORROWING = {"to-stablehlo", "lower-clusters", "fold-constants", *BRIDGES}
+"""These work in a framework's process. Our own steps in the bridges have their rows."""
 
 
 def steps_of(name):

@@ -267,7 +267,7 @@ def weighted_layers(ops):
 
 FAMILIES = {
     weighted_layers: ["externalize-weights", "embed-weights"],
-    hlo_layers: ["inline-composites", "wrap-composites", "simplify", "fold-constants"],
+    hlo_layers: ["inline-composites", "wrap-composites", "simplify"],
     imported_graph: [
         "tf-executor-graph-pruning",
         "tf-executor-island-coarsening",

@@ -12,8 +12,13 @@ from pathlib import Path
 
 def skerry_work():
     import skerry
+    from skerry.dialects.hlo.rules.typed_op import struct_fields
+    from skerry.ir.type_faults import _well_typed
 
     def work(text, pipeline):
+        # The peers check every type in every round, so we may not remember our verdicts.
+        _well_typed.clear()
+        struct_fields.cache_clear()
         module = skerry.parse(text)
         str(skerry.run(module, pipeline) if pipeline else module)
         del module

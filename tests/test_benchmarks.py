@@ -14,5 +14,6 @@ def test_the_scaling_benchmark_has_a_row_for_each_pass_that_borrows_nothing():
     done = subprocess.run(line, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     rows = re.findall(r"(?m)^\| `--([\w-]+)`", done.stdout)
-    borrowing = {"to-stablehlo", "lower-clusters", "tpu-bridge", "tpu-bridge-v1", "xla-bridge"}
+    bridges = {"tpu-bridge", "tpu-bridge-v1", "xla-bridge"}
+    borrowing = {"to-stablehlo", "lower-clusters", "fold-constants", *bridges}
     assert set(filter(is_builtin, pass_names())) - set(rows) == borrowing
