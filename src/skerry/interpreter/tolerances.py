@@ -163,8 +163,9 @@ def distance(first: Array, second: Array) -> Array:
         return np.where(first == second, 0.0, np.inf)
     a, b = widened(first), widened(second)
     with np.errstate(all="ignore"):
-        apart = np.nan_to_num(abs(a - b), nan=np.inf, posinf=np.inf)
-    return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0.0, apart)
+        apart: Array = np.nan_to_num(abs(a - b), nan=np.inf, posinf=np.inf)
+    same: Array = (a == b) | (np.isnan(a) & np.isnan(b))
+    return np.where(same, 0.0, apart)
 
 
 def magnitude(array: Array) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import ElementsAttr, dense_numbers
@@ -85,7 +85,9 @@ def _array_attr(value: Any, element: Type | None, shape: Sequence[int | None]) -
     if isinstance(element, IntegerType):
         for number in np.unique(array).tolist():
             _require_fit(number, element)
-    return from_array(array if array.ndim else np.broadcast_to(array, shape), element)  # type: ignore[arg-type]
+    if not array.ndim:
+        array = np.broadcast_to(array, cast("Sequence[int]", shape))
+    return from_array(array, element)
 
 
 def _require_fit(number: float, type: IntegerType) -> None:
