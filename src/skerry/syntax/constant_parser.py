@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING, Final
 
 from skerry.ir.attributes import Attribute, OpaqueAttr, wrap_integer
@@ -40,7 +41,11 @@ if TYPE_CHECKING:
 CONSTANT_KEYWORDS: Final = ("dense", "dense_resource", "sparse", "opaque")
 _OLD_ELIDED_DIALECTS: Final = ("", "_", "elided_large_const")
 _PLAIN_NUMBER: Final = r"-?[0-9]{1,40}(?:\.[0-9]{0,40}(?:[eE][-+]?[0-9]{1,4})?)?"
-_PLAIN_ROW: Final = rf"\[(?:{_PLAIN_NUMBER}, )*+{_PLAIN_NUMBER}\]"
+
+
+@cache
+def _plain_row() -> re.Pattern[str]:
+    return re.compile(rf"\[(?:{_PLAIN_NUMBER}, )*+{_PLAIN_NUMBER}\]")
 
 
 class _Literal:
@@ -71,7 +76,7 @@ class _Literal:
         return []
 
     def _read_list(self, parser: Scanner) -> list[int]:
-        row = parser.accept_match(re.compile(_PLAIN_ROW))
+        row = parser.accept_match(_plain_row())
         if row is not None:
             numbers = row[1:-1].split(", ")
             self.items += numbers
