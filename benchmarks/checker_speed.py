@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from inputs import input_file
-from measuring import Sample, best
+from measuring import best, timed
 
 import skerry
 
@@ -21,29 +21,25 @@ HANDLE = "tensor<!tf_type.resource<tensor<f32>>>"
 
 
 def loading(path):
-    def measure():
-        start = time.process_time()
-        str(skerry.load(path))
-        return Sample(time.process_time() - start)
-
-    return measure
+    return timed(lambda path: str(skerry.load(path)), lambda: path, time.process_time)
 
 
 def proving(read, pipeline):
     """Each round has new modules, so that it finds nothing worked out by the last."""
 
-    def measure():
+    def prepare():
         before = read()
         after = skerry.run(before.clone(), pipeline)
         gc.collect()
-        start = time.process_time()
-        verdict = skerry.check(before, after)
-        seconds = time.process_time() - start
-        if verdict.basis != "proved":
-            raise SystemExit(str(verdict))
-        return Sample(seconds)
+        return before, after
 
-    return measure
+    return timed(prove, prepare, time.process_time)
+
+
+def prove(modules):
+    verdict = skerry.check(*modules)
+    if verdict.basis != "proved":
+        raise SystemExit(str(verdict))
 
 
 def conditionals(count):

@@ -59,6 +59,18 @@ def whole(*line):
     return measure
 
 
+def timed(action, prepare, clock=time.perf_counter):
+    """A measurement of `action` in this process, on what `prepare` makes anew for each round."""
+
+    def measure():
+        subject = prepare()
+        start = clock()
+        action(subject)
+        return Sample(clock() - start)
+
+    return measure
+
+
 def medians(*measurements, rounds):
     """The median of each measurement over `rounds`, after one round to warm up."""
     return _summaries(statistics.median, measurements, rounds)

@@ -8,24 +8,13 @@ Each export starts from a newly parsed module, whose locations have not been loo
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import make_models
-from measuring import Sample, medians
+from measuring import medians, timed
 
 import skerry
 from skerry.formats.tensorflow.exporting import to_graph_def
-
-
-def timed(action, prepare):
-    def measure():
-        subject = prepare()
-        start = time.perf_counter()
-        action(subject)
-        return Sample(time.perf_counter() - start)
-
-    return measure
 
 
 def main():
