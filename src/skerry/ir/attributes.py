@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Final, final
 
+from skerry.ir.limits import checked_depth
 from skerry.ir.strings import bare_or_quoted, quote
 from skerry.ir.types import F64, I1, I64, FloatType, IntegerType, Type
 
@@ -15,11 +16,12 @@ class Attribute:
     A `bulky` attribute is or holds constant data whose text is made anew each time, not kept.
     """
 
-    __slots__ = ("_text", "bulky")
+    __slots__ = ("_text", "bulky", "depth")
 
     def __init__(self, text: str = "", bulky: bool = False) -> None:
         self._text = text
         self.bulky = bulky
+        self.depth = 0
 
     @property
     def text(self) -> str:
@@ -34,6 +36,11 @@ class Attribute:
     def short_text(self) -> str:
         """The text inside an array, where `i64` and `f64` go without saying."""
         return self.text
+
+    def _hold(self, inner: Attribute) -> None:
+        self.bulky = self.bulky or inner.bulky
+        if inner.depth >= self.depth:
+            self.depth = checked_depth(inner.depth + 1, "attributes")
 
     def _spell(self) -> str:
         raise NotImplementedError
@@ -142,8 +149,10 @@ class ArrayAttr(Attribute):
     __slots__ = ("elements",)
 
     def __init__(self, elements: Iterable[Attribute]) -> None:
+        super().__init__()
         self.elements = tuple(elements)
-        super().__init__("", any(each.bulky for each in self.elements))
+        for element in self.elements:
+            self._hold(element)
 
     def _spell(self) -> str:
         return "[" + ", ".join([each.short_text for each in self.elements]) + "]"
@@ -169,7 +178,7 @@ class DictAttr(Attribute):
         for name in sorted(entries):
             value = entries[name]
             self.entries[name] = value
-            self.bulky = self.bulky or value.bulky
+            self._hold(value)
 
     def get(self, name: str) -> Attribute | None:
         return self.entries.get(name)

@@ -12,6 +12,7 @@ from typing import Any, Final, TypeVar, final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
+from skerry.ir.limits import MAX_BUILT_NESTING, checked_depth
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
 from skerry.ir.read_only import BlockList
 from skerry.ir.records import TERMINATOR, OpRecord, record_for
@@ -456,6 +457,7 @@ class Operation:
         if self._block is not None:
             for block in region.blocks:
                 _require_outside(block, self)
+            _make_room(self._block, region.blocks)
         region.parent = self
         self._regions = region if self._regions is None else (*self.regions, region)
         self._note_change()
@@ -770,12 +772,14 @@ class Module(Operation):
 class Block:
     """A list of ops with arguments. Iterating follows the contract of `Operation.walk`."""
 
-    __slots__ = ("argument_locations", "arguments", "first", "last", "region")
+    __slots__ = ("argument_locations", "arguments", "first", "height", "last", "region")
 
     def __init__(self, argument_types: Iterable[Type] | None = None) -> None:
         self.region: Region | None = None
         self.first: Operation | None = None
         self.last: Operation | None = None
+        # No more levels of regions lie inside it. Removing ops does not lower this.
+        self.height = 0
         self.arguments: tuple[Value, ...] = ()
         self.argument_locations: dict[Value, Location | str] | None = None
         if argument_types is not None:
@@ -838,6 +842,8 @@ class Block:
             return
         if op._regions is not None and self.region is not None:
             self._require_not_within(op)
+        if op._regions is not None:
+            _make_room(self, _blocks_of(op))
         is_new = op._block is not self
         if not is_new:
             op._unlink()
@@ -925,6 +931,8 @@ class Region:
         """Put `blocks` at `index`, taking them from wherever they were."""
         for block in blocks:
             _require_outside(block, self.parent)
+        if self.parent is not None and self.parent._block is not None:
+            _make_room(self.parent._block, blocks)
         for offset, block in enumerate(blocks):
             self._adopt(block)
             if self.first is None and self._blocks is None:
@@ -1018,6 +1026,37 @@ def _require_outside(block: Block, op: Operation | None) -> None:
     """Check that `op` does not lie in `block`, which is about to go into one of its regions."""
     if op is not None and op.ancestor_in(block) is not None:
         raise op.error("cannot hold a block that it lies in")
+
+
+def _blocks_of(op: Operation) -> list[Block]:
+    blocks: list[Block] = []
+    for region in op.regions:
+        if region._blocks is not None:
+            blocks += region._blocks
+        elif region.first is not None:
+            blocks.append(region.first)
+    return blocks
+
+
+def _make_room(block: Block, inner: Sequence[Block]) -> None:
+    """Note that an op of `block` is about to hold the `inner` blocks, unless that is too deep."""
+    height = 1
+    for held in inner:
+        height = max(height, held.height + 1)
+    around: list[Block] = []
+    outer: Block | None = block
+    while outer is not None:
+        around.append(outer)
+        parent = outer.parent
+        outer = None if parent is None else parent._block
+    if len(around) + height > MAX_BUILT_NESTING:
+        height = 0
+        while inner:
+            height += 1
+            inner = [below for held in inner for op in held.ops for below in _blocks_of(op)]
+        checked_depth(len(around) + height, "regions")
+    for level, holder in enumerate(around):
+        holder.height = max(holder.height, height + level)
 
 
 def _living(values: Iterable[Value]) -> tuple[Value, ...]:

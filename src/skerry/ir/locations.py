@@ -7,6 +7,8 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final, final
 
+from skerry.ir.limits import checked_depth
+
 _RESULT_NAMES: Final = r"%[^=\"]*=\s*"
 
 
@@ -23,7 +25,8 @@ class Location:
     def __init__(self, pieces: tuple[str, ...], children: tuple[Location, ...] = ()) -> None:
         self.pieces = pieces
         self.children = children
-        self.depth: int = 1 + max([child.depth for child in children], default=0)
+        deepest = max([child.depth for child in children], default=0)
+        self.depth: int = checked_depth(deepest + 1, "locations")
         self._hash: int = hash((pieces, children))
 
     def spell(self, children: list[str]) -> str:

@@ -93,13 +93,20 @@ def _is_same_data(first: Any, second: Any) -> bool:
 
 def to_attribute(value: Any, like: Attribute | None = None) -> Attribute:
     """The attribute for `value`, of the type of `like` if that fits, else `i64` or `f32`."""
+    try:
+        return _attribute(value, like)
+    except RecursionError:
+        raise Error("this value is nested too deep to be an attribute") from None
+
+
+def _attribute(value: Any, like: Attribute | None) -> Attribute:
     if isinstance(value, NamedValue):
         return value.attribute
     if isinstance(value, Attribute):
         return value
     if is_array(value):
         if isinstance(like, (IntegerAttr, FloatAttr, StringAttr, DenseArrayAttr, ArrayAttr)):
-            return to_attribute(value.tolist(), like)
+            return _attribute(value.tolist(), like)
         from skerry.ir.arrays import from_array
 
         return from_array(value)
@@ -113,7 +120,7 @@ def to_attribute(value: Any, like: Attribute | None = None) -> Attribute:
         return TypeAttr(value)
     if isinstance(value, Mapping):
         old = like.entries if isinstance(like, DictAttr) else {}
-        return DictAttr({name: to_attribute(each, old.get(name)) for name, each in value.items()})
+        return DictAttr({name: _attribute(each, old.get(name)) for name, each in value.items()})
     if isinstance(value, (list, tuple, range)):
         return _list_attribute(list(value), like)
     raise Error(f"a {type(value).__name__} cannot be an attribute")
@@ -148,5 +155,5 @@ def _list_attribute(values: list[Any], like: Attribute | None) -> Attribute:
         return from_array(values, like.type.element)
     old = like.elements if isinstance(like, ArrayAttr) and like.elements else (None,)
     return ArrayAttr(
-        to_attribute(each, old[min(at, len(old) - 1)]) for at, each in enumerate(values)
+        [_attribute(each, old[min(at, len(old) - 1)]) for at, each in enumerate(values)]
     )

@@ -7,15 +7,17 @@ from typing import Final, TypeVar, cast, final
 
 from skerry.ir.diagnostics import Error
 from skerry.ir.floats import FLOAT_FORMATS
+from skerry.ir.limits import checked_depth
 
 
 class Type:
     """The base of all types. `text` is the type as MLIR prints it."""
 
-    __slots__ = ("text",)
+    __slots__ = ("depth", "text")
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, depth: int = 0) -> None:
         self.text = text
+        self.depth: int = checked_depth(depth, "types")
 
     def __repr__(self) -> str:
         return self.text
@@ -57,7 +59,7 @@ class ComplexType(Type):
     __slots__ = ("element",)
 
     def __init__(self, element: Type) -> None:
-        super().__init__(f"complex<{element.text}>")
+        super().__init__(f"complex<{element.text}>", element.depth + 1)
         self.element = element
 
 
@@ -67,7 +69,7 @@ class ShapedType(Type):
     __slots__ = ("element", "shape")
 
     def __init__(self, text: str, shape: tuple[int | None, ...] | None, element: Type) -> None:
-        super().__init__(text)
+        super().__init__(text, element.depth + 1)
         self.shape = shape
         self.element = element
 
@@ -103,7 +105,7 @@ class TupleType(Type):
     __slots__ = ("elements",)
 
     def __init__(self, elements: tuple[Type, ...]) -> None:
-        super().__init__(f"tuple<{spell_types(elements)}>")
+        super().__init__(f"tuple<{spell_types(elements)}>", _depth_around(elements))
         self.elements = elements
 
 
@@ -112,7 +114,7 @@ class FunctionType(Type):
     __slots__ = ("inputs", "results")
 
     def __init__(self, inputs: tuple[Type, ...], results: tuple[Type, ...]) -> None:
-        super().__init__(spell_signature(inputs, results))
+        super().__init__(spell_signature(inputs, results), _depth_around(inputs + results))
         self.inputs = inputs
         self.results = results
 
@@ -128,9 +130,17 @@ class DialectType(Type):
     __slots__ = ("name", "subtypes")
 
     def __init__(self, name: str, body: str, subtypes: tuple[Type, ...]) -> None:
-        super().__init__(f"!{name}{body}")
+        super().__init__(f"!{name}{body}", _depth_around(subtypes))
         self.name = name
         self.subtypes = subtypes
+
+
+def _depth_around(types: tuple[Type, ...]) -> int:
+    deepest = 0
+    for type in types:
+        if type.depth > deepest:
+            deepest = type.depth
+    return deepest + 1
 
 
 _T = TypeVar("_T", bound=Type)
