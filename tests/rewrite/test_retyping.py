@@ -132,3 +132,141 @@ def test_elementwise_tf_ops_follow():
         retyped(ELEMENTWISE_TF, {0: "tensor<4x5xf32>"})
     with pytest.raises(skerry.Error, match="has no rule"):
         retyped(ELEMENTWISE_TF.replace("%y) :", "%y) {T = f32} :"), ["tensor<4x3xf16>"] * 2)
+
+
+def of_rows(body, result):
+    return f"""func.func @main(%x: tensor<2x3xf32>, %z: tensor<f32>) -> tensor<{result}xf32> {{
+      {body}
+      return %r : tensor<{result}xf32>
+    }}"""
+
+
+ROWS = "tensor<2x3xf32>"
+SUM = f"""%r = stablehlo.reduce(%x init: %z) applies stablehlo.add across dimensions = [0]
+  : ({ROWS}, tensor<f32>) -> tensor<3xf32>"""
+DEPENDENT = {
+    "stablehlo.reduce": of_rows(SUM, "3"),
+    "stablehlo.dot_general": of_rows(
+        f"""%r = stablehlo.dot_general %x, %x, contracting_dims = [0] x [0]
+          : ({ROWS}, {ROWS}) -> tensor<3x3xf32>""",
+        "3x3",
+    ),
+    "stablehlo.slice": of_rows(
+        f"%r = stablehlo.slice %x [1:2, 0:3] : ({ROWS}) -> tensor<1x3xf32>", "1x3"
+    ),
+    "stablehlo.concatenate": of_rows(
+        f"%r = stablehlo.concatenate %x, %x, dim = 0 : ({ROWS}, {ROWS}) -> tensor<4x3xf32>", "4x3"
+    ),
+    "stablehlo.reverse": of_rows(f"%r = stablehlo.reverse %x, dims = [0] : {ROWS}", "2x3"),
+    "stablehlo.iota": of_rows(
+        f"%i = stablehlo.iota dim = 0 : {ROWS}\n %r = stablehlo.add %x, %i : {ROWS}", "2x3"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DEPENDENT)
+@pytest.mark.parametrize("is_called", [False, True])
+def test_a_size_that_the_program_may_depend_on_stays(name, is_called):
+    text = DEPENDENT[name]
+    if is_called:
+        result = text.partition("-> ")[2].partition(" ")[0]
+        call = f"%r = call @inner(%x, %z) : ({ROWS}, tensor<f32>) -> {result}"
+        text = of_rows(call, result[7:-5]) + text.replace("@main", "private @inner")
+    module = skerry.parse(text)
+    with pytest.raises(
+        skerry.Error, match=f"'{name}' op does more with dimension 0 of argument #0"
+    ):
+        skerry.set_argument_types(module.functions[0], {0: "tensor<4x3xf32>"})
+    assert same(module, text)
+
+
+def test_a_summed_size_may_be_filled_in_but_not_opened():
+    with pytest.raises(skerry.Error, match="does more with dimension 0"):
+        retyped(of_rows(SUM, "3"), {0: "tensor<?x3xf32>"})
+    assert same(retyped(of_rows(SUM, "3").replace("<2x", "<?x"), {0: ROWS}), of_rows(SUM, "3"))
+
+
+def test_a_slice_takes_all_of_the_new_batch():
+    text = of_rows(f"%r = stablehlo.slice %x [0:2, 0:1] : ({ROWS}) -> tensor<2x1xf32>", "2x1")
+    assert same(
+        retyped(text, {0: "tensor<5x3xf32>"}), text.replace("2x", "5x").replace("0:2", "0:5")
+    )
+    with pytest.raises(skerry.Error, match="needs a static size"):
+        retyped(text, {0: "tensor<?x3xf32>"})
+
+
+def test_a_batch_of_one_is_told_from_the_ones_that_are_broadcast():
+    text = """func.func @main(%x: tensor<Nx3xf32>, %b: tensor<3xf32>) -> tensor<Nx3xf32> {
+      %0 = stablehlo.reshape %b : (tensor<3xf32>) -> tensor<1x3xf32>
+      %1 = stablehlo.broadcast_in_dim %0, dims = [0, 1] : (tensor<1x3xf32>) -> tensor<Nx3xf32>
+      %2 = stablehlo.add %x, %1 : tensor<Nx3xf32>
+      return %2 : tensor<Nx3xf32>
+    }"""
+    assert same(retyped(text.replace("N", "1"), {0: "tensor<6x3xf32>"}), text.replace("N", "6"))
+
+
+def test_a_dependence_is_seen_through_loops_and_tuples():
+    body = f"""%t = stablehlo.tuple %z, %x : tuple<tensor<f32>, {ROWS}>
+      %e = stablehlo.get_tuple_element %t[1] : (tuple<tensor<f32>, {ROWS}>) -> {ROWS}
+      %r = stablehlo.while(%v = %e) : {ROWS} cond {{
+        %p = stablehlo.constant dense<false> : tensor<i1>
+        stablehlo.return %p : tensor<i1>
+      }} do {{
+        %n = stablehlo.reverse %v, dims = [1] : {ROWS}
+        stablehlo.return %n : {ROWS}
+      }}"""
+    text = of_rows(body, "2x3")
+    assert same(retyped(text, {0: "tensor<5x3xf32>"}), text.replace("<2x", "<5x"))
+    with pytest.raises(skerry.Error, match="reverse' op does more with dimension 1"):
+        retyped(text, {0: "tensor<2x5xf32>"})
+
+
+def test_a_callee_follows_only_the_call_that_has_the_batch():
+    fill = f"""func.func private @fill(%z: tensor<f32>) -> {ROWS} {{
+      %r = stablehlo.broadcast_in_dim %z, dims = [] : (tensor<f32>) -> {ROWS}
+      return %r : {ROWS}
+    }}"""
+    call = f"call @fill(%z) : (tensor<f32>) -> {ROWS}"
+    body = f"%a = {call}\n %b = {call}\n %r = stablehlo.add %x, %a : {ROWS}"
+    module = retyped(of_rows(body, "2x3") + fill, {0: "tensor<5x3xf32>"})
+    assert [call.result.type.shape for call in module.walk("func.call")] == [(5, 3), (2, 3)]
+
+
+def test_a_size_is_followed_through_tensors_of_unknown_rank():
+    text = """func.func @main(%x: tensor<4xf32>) -> tensor<*xf32> {
+      %0 = "tf.Neg"(%x) : (tensor<4xf32>) -> tensor<*xf32>
+      %1 = "tf.Relu"(%0) : (tensor<*xf32>) -> tensor<*xf32>
+      return %1 : tensor<*xf32>
+    }"""
+    assert "(%arg0: tensor<7xf32>)" in str(retyped(text, ["tensor<7xf32>"]))
+    with pytest.raises(skerry.Error, match="Softmax' op does more with dimension 0"):
+        retyped(text.replace("Relu", "Softmax"), ["tensor<7xf32>"])
+
+
+def test_arguments_that_share_a_size_change_together():
+    with pytest.raises(skerry.Error, match=r"ties dimension 1 of argument #0 to .* argument #1"):
+        retyped(ELEMENTWISE_TF, {0: "tensor<4x1xf32>"})
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize("traced", [2, 4])
+def test_another_batch_gives_the_numbers_of_jax(traced):
+    import jax
+    import jax.numpy as jnp
+    import numpy as np
+
+    def model(tokens, table, kernel):
+        x = jnp.take(table, tokens, axis=0)
+        x = x - x.mean(-1, keepdims=True)
+        scores = jnp.where(jnp.tri(4, dtype=bool), jnp.einsum("bqd,bkd->bqk", x, x), -1e9)
+        x = jax.nn.softmax(scores) @ x
+        x = jax.lax.conv(x, kernel, (1,), "SAME")
+        x = jnp.concatenate([jnp.cumsum(x, 1), jnp.sort(x)], -1).transpose(1, 0, 2)
+        return jnp.pad(x[1:, :, ::2], ((1, 0), (0, 0), (0, 0)))
+
+    random = np.random.default_rng(0)
+    tokens = random.integers(0, 9, (7, 4), np.int32)
+    weights = [random.normal(size=shape).astype("f") for shape in [(9, 6), (4, 4, 3)]]
+    text = jax.jit(model).lower(tokens[:traced], *weights).as_text()
+    (found,) = skerry.execute(retyped(text, {0: "tensor<7x4xi32>"}), tokens, *weights)
+    np.testing.assert_allclose(found, model(tokens, *weights), rtol=1e-4, atol=1e-4)

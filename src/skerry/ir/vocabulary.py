@@ -12,8 +12,9 @@ from skerry.ir.schema import AttributeSpec
 from skerry.ir.types import Type
 
 if TYPE_CHECKING:
+    from skerry.ir.axes import AxisMap
     from skerry.ir.builder import Builder
-    from skerry.ir.core import Value
+    from skerry.ir.core import Operation, Value
     from skerry.ir.typed_parameters import Operands, Parameter
 
 
@@ -64,6 +65,13 @@ class Vocabulary:
     ) -> list[Type] | None:
         """Where inference cannot tell. `stated` has the shapes, elements and counts of the call."""
         return None
+
+    def carried_axes(self, op: Operation) -> AxisMap | None:
+        """None if the op may depend on the size of any axis."""
+        return None
+
+    def resize(self, op: Operation, sizes: Mapping[int, int]) -> None:
+        """Have the attributes of `op` follow, as carried axes of its result get these sizes."""
 
 
 _loaders: Final[dict[str, Callable[[], Vocabulary]]] = {}

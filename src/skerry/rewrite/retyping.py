@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import final
+from typing import TypeAlias, final
 
 from skerry.analysis.calls import CallGraph
+from skerry.analysis.carried_sizes import CarriedSizes
 from skerry.analysis.structure import exits
 from skerry.ir.attributes import StringAttr, SymbolRef, TypeAttr
+from skerry.ir.axes import axis_sizes
 from skerry.ir.builder import Builder
 from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.control import OPERANDS, Control, Port
@@ -17,7 +19,7 @@ from skerry.ir.dialect import STANDARD, Dialect, dialect_of
 from skerry.ir.functions import has_body, is_function, signature_of
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.inference import infer_result_types
-from skerry.ir.records import FUSED_REGIONS
+from skerry.ir.records import CONSTANT, FUSED_REGIONS
 from skerry.ir.symbols import SymbolTables, replace_symbol_references, symbol_name, visibility
 from skerry.ir.type_faults import KnownFaults
 from skerry.ir.types import TensorType, Type, element_type, function_type, spell_types, tensor_type
@@ -26,6 +28,9 @@ from skerry.ir.vocabulary import vocabulary_of
 from skerry.rewrite.edits import cast
 from skerry.syntax.file_parser import parse_type
 
+_Sizes: TypeAlias = dict[Value, dict[int, int | None]]
+"""The new size of some axes of some values."""
+
 
 def set_argument_types(
     function: Operation, types: Sequence[Type | str] | Mapping[int, Type | str]
@@ -33,15 +38,14 @@ def set_argument_types(
     """Give `function` these argument types: all of them, or some by their index.
 
     The types of its ops, its results and the functions that it calls follow. A callee that others
-    share is copied. Its callers convert what they pass and get back. If some op cannot follow,
-    `Error` names that op, and nothing has changed.
+    share is copied. Its callers convert what they pass and get back. A static size may
+    change only if every op just carries it along, as with a batch. If some op cannot follow, or
+    may depend on such a size, `Error` names that op, and nothing has changed.
     """
     if not is_function(function) or not has_body(function):
         raise function.error("is not a function with a body")
     inputs = _new_inputs(function, types)
-    root = function
-    while root.parent is not None:
-        root = root.parent
+    root = _root_of(function)
     with HeavyWork():
         # A trial on a copy leaves the module as it was if any step fails.
         trial = root.clone()
@@ -49,8 +53,12 @@ def set_argument_types(
             trial if root is function else trial.descendants()[root.descendants().index(function)]
         )
         try:
+            objection = _objection(twin, inputs, CarriedSizes(CallGraph(trial)))
             _Retyper(trial).run(twin, inputs)
             KnownFaults(root, type_faults(root)).refuse_others(verify_structure(trial))
+            # A clash of types says more exactly what is wrong, so it goes first.
+            if objection is not None:
+                raise objection
         except Error as error:
             goal = f"so @{symbol_name(function)} cannot take ({clip(spell_types(inputs), 200)})"
             raise Error([*error.diagnostics, Diagnostic(goal, severity="note")]) from None
@@ -73,6 +81,50 @@ def _new_inputs(
     return inputs
 
 
+def _changed_sizes(function: Operation, inputs: list[Type]) -> _Sizes:
+    """The static sizes of arguments that `inputs` give up. Another rank gives up all of them."""
+    changed: _Sizes = {}
+    for argument in function.body.arguments:
+        old, new = axis_sizes(argument.type), axis_sizes(inputs[argument.index])
+        for axis, size in enumerate(old):
+            wanted = new[axis] if len(new) == len(old) else None
+            if size is not None and size != wanted:
+                changed.setdefault(argument, {})[axis] = wanted
+    return changed
+
+
+def _objection(function: Operation, inputs: list[Type], carried: CarriedSizes) -> Error | None:
+    """A size leaves no trace in what was made from it, such as the divisor of a mean."""
+    changed = _changed_sizes(function, inputs)
+    for argument, sizes in changed.items():
+        for axis, size in sizes.items():
+            reach = carried.reach(argument, axis)
+            what = f"dimension {axis} of argument #{argument.index}"
+            if reach.dependents:
+                first = next(
+                    op for op in _root_of(function).descendants() if op in reach.dependents
+                )
+                return first.error(
+                    f"does more with {what} than carry it along, so the program may depend on its "
+                    f"size of {axis_sizes(argument.type)[axis]}: export the model at the new size"
+                )
+            for (other, _, at), tie in reach.axes.items():
+                if tie is not None and other in function.body.arguments and at >= 0:
+                    old = axis_sizes(other.type)[at]
+                    if old is not None and changed.get(other, {}).get(at, old) != size:
+                        return tie.error(
+                            f"ties {what} to dimension {at} of argument #{other.index}: "
+                            "change both alike"
+                        )
+    return None
+
+
+def _root_of(op: Operation) -> Operation:
+    while op.parent is not None:
+        op = op.parent
+    return op
+
+
 @final
 class _Retyper:
     def __init__(self, root: Operation) -> None:
@@ -82,18 +134,27 @@ class _Retyper:
         self._old: dict[Value, Type] = {}
         self._entered: set[Operation] = set()
         self._extra_users: dict[Operation, int] = {}
-        self._copies: dict[tuple[Operation, tuple[Type, ...]], Operation] = {}
+        self._copies: dict[tuple[Operation, object], Operation] = {}
+        self._carried_sizes = CarriedSizes(self._calls)
+        self._sizes: dict[Operation | None, _Sizes] = {None: {}}
 
     def run(self, function: Operation, inputs: list[Type]) -> None:
         callers, signature = list(self._calls.callers(function)), signature_of(function)
-        self._retype_function(function, inputs)
+        # After a change of rank the axes have no new sizes, and inference alone gives the types.
+        sizes = {
+            argument: axes
+            for argument, axes in _changed_sizes(function, inputs).items()
+            if len(axis_sizes(argument.type)) == len(axis_sizes(inputs[argument.index]))
+        }
+        self._retype_function(function, inputs, sizes)
         for caller in callers if signature_of(function) is not signature else []:
             self._adapt(caller, function)
         for original, _ in self._copies:
             if not original.is_erased and self._is_private_to(original, 0):
                 self._tables.around(original).erase(original)
 
-    def _retype_function(self, function: Operation, inputs: list[Type]) -> None:
+    def _retype_function(self, function: Operation, inputs: list[Type], sizes: _Sizes) -> None:
+        self._spread(sizes)
         self._entered.add(function)
         body = function.regions[0]
         self._retype_region(body, inputs)
@@ -101,6 +162,34 @@ class _Retyper:
         results = ends[0].operand_types if ends else list(signature_of(function).results)
         function.set_attr("function_type", TypeAttr(function_type(inputs, results)))
         self._entered.remove(function)
+
+    def _spread(self, sizes: _Sizes) -> None:
+        """Note the new sizes of a function's values under None, and of a callee's by its call."""
+        for start, axes in sizes.items():
+            for axis, size in axes.items():
+                for value, call, at in self._carried_sizes.reach(start, axis).axes:
+                    self._sizes.setdefault(call, {}).setdefault(value, {})[at] = size
+
+    def _resize(self, op: Operation) -> bool:
+        """Change the sizes that the op states itself, as a broadcast or a reshape does."""
+        is_resized = False
+        for result in op.results:
+            sizes, type = self._sizes[None].get(result), result.type
+            if (
+                sizes
+                and isinstance(type, TensorType)
+                and type.shape
+                and not op.record.has(CONSTANT)
+            ):
+                static = {axis: size for axis, size in sizes.items() if size is not None}
+                vocabulary_of(op.record.dialect).resize(op, static)
+                shape = [
+                    None if size is None else sizes.get(axis, size)
+                    for axis, size in enumerate(axis_sizes(type))
+                ]
+                self._set(result, tensor_type(shape, type.element, type.encoding))
+                is_resized = True
+        return is_resized
 
     def _retype_region(self, region: Region, inputs: list[Type]) -> None:
         for index, type in enumerate(inputs):
@@ -118,17 +207,26 @@ class _Retyper:
     def _retype_op(self, op: Operation) -> None:
         control = op.record.control
         is_fed = any(operand in self._old for operand in op.operands)
-        if control is not None and (is_fed or not control.callees):
+        if control is not None and (is_fed or not control.callees or op in self._sizes):
             self._follow_control(op, control)
-        elif is_fed or op.regions:
+        elif is_fed or op.regions or any(result in self._sizes[None] for result in op.results):
             before = [self._old.get(operand, operand.type) for operand in op.operands]
             # What the operands decided before, such as a product's element type, they still do.
             is_decided = _inferred_or_none(op, before) == op.result_types
+            is_fed = self._resize(op) or is_fed
             for region in op.regions:
                 self._retype_region(region, self._fused_inputs(op, region, before))
             if is_fed or any(self._yields_changed(region) for region in op.regions):
                 for index, type in enumerate(self._infer(op, before, is_decided)):
+                    self._check_resized(op, op.results[index], type)
                     self._set(op.results[index], type)
+
+    def _check_resized(self, op: Operation, result: Value, type: Type) -> None:
+        """A slice, for one, must state its size, and would cut a dynamic batch short."""
+        found = axis_sizes(type)
+        for axis, size in self._sizes[None].get(result, {}).items():
+            if size is None and 0 <= axis < len(found) and found[axis] is not None:
+                raise op.error(f"needs a static size in dimension {axis} of its result")
 
     def _yields_changed(self, region: Region) -> bool:
         return any(value in self._old for end in exits(region) for value in end.operands)
@@ -205,19 +303,23 @@ class _Retyper:
 
     def _specialize(self, call: Operation, callee: Operation, inputs: list[Type]) -> Operation:
         """The function for `call` to run on `inputs`: `callee` itself, or a copy of it."""
-        key = (callee, tuple(inputs))
-        if key[1] == signature_of(callee).inputs:
+        ports = _ports_of(callee)
+        planned = self._sizes.get(call, {})
+        sizes = {at: planned[port] for at, port in enumerate(ports) if port in planned}
+        key = (callee, (tuple(inputs), str([(at, sorted(sizes[at].items())) for at in sizes])))
+        if tuple(inputs) == signature_of(callee).inputs and not sizes:
             return callee
         if callee in self._entered:
             raise call.error("is a recursive call, whose types cannot be inferred")
         copy = self._copies.get(key)
         if copy is None and self._is_private_to(callee, 1):
-            self._retype_function(callee, inputs)
+            self._retype_function(callee, inputs, {ports[at]: sizes[at] for at in sizes})
             return callee
         if copy is None:
             copy = self._copies[key] = self._copy(callee)
             self._entered.add(callee)
-            self._retype_function(copy, inputs)
+            ports = _ports_of(copy)
+            self._retype_function(copy, inputs, {ports[at]: sizes[at] for at in sizes})
             self._entered.remove(callee)
         self._count_user(callee, -1)
         self._count_user(copy, 1)
@@ -262,6 +364,11 @@ class _Retyper:
             restored = cast(after, result, old, dialect) if uses else result
             for user, slot in uses:
                 user.set_operand(slot, restored)
+
+
+def _ports_of(function: Operation) -> list[Value]:
+    returned = [value for end in exits(function.regions[0]) for value in end.operands]
+    return [*function.body.arguments, *returned]
 
 
 def _declared_results(op: Operation, before: list[Type]) -> list[Type] | None:

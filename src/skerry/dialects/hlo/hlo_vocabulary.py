@@ -6,12 +6,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Final
 
-from skerry.dialects.hlo import python_attributes
+from skerry.dialects.hlo import hlo_axes, python_attributes
 from skerry.dialects.hlo.kinds import OP_NAMES
 from skerry.dialects.hlo.op_signatures import DEFAULT_ONE, parameters_of
 from skerry.ir.attributes import Attribute, DenseArrayAttr, DictAttr, IntegerAttr, float_attr
+from skerry.ir.axes import AxisMap
 from skerry.ir.builder import Builder
-from skerry.ir.core import Value
+from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_named
 from skerry.ir.inference import infer_result_types
@@ -70,6 +71,12 @@ class HloVocabulary(Vocabulary):
 
     def decode(self, attribute: Attribute) -> Any:
         return python_attributes.decode(attribute)
+
+    def carried_axes(self, op: Operation) -> AxisMap | None:
+        return hlo_axes.carried_axes(op)
+
+    def resize(self, op: Operation, sizes: Mapping[int, int]) -> None:
+        hlo_axes.resize(op, sizes)
 
     def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
         values: list[Value] = []

@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Final
 from skerry.dialects.tf.facts import op_names
 from skerry.dialects.tf.tf_type import broadcast_shape
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, OpaqueAttr, TypeAttr
+from skerry.ir.axes import AxisMap, axis_sizes, broadcast_axes
 from skerry.ir.builder import Builder
-from skerry.ir.core import Value
+from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.literals import as_element_type, literal_attr
@@ -142,6 +143,12 @@ class TfVocabulary(Vocabulary):
     def complete(self, record: OpRecord, given: Operands, attributes: dict[str, Any]) -> None:
         if record.has(CONSTANT) and "dtype" in attributes:
             attributes["value"] = literal_attr(attributes["value"], _element(attributes["dtype"]))
+
+    def carried_axes(self, op: Operation) -> AxisMap | None:
+        name = op.name[3:]
+        if name in ("Softmax", "LogSoftmax"):
+            return broadcast_axes(op, touched=len(axis_sizes(op.result.type)) - 1)
+        return broadcast_axes(op) if name in ELEMENTWISE else None
 
     def result_types(
         self, record: OpRecord, operands: Sequence[Type], attrs: DictAttr, stated: Mapping[str, Any]
