@@ -67,14 +67,14 @@ def run(arguments: argparse.Namespace) -> int:
         embed_weights(module, file=weights)
     entry = Entry(module, arguments.function)
     arrays = _inputs(entry, arguments)
-    search = NanSearch(arguments.find_nan, arguments.find_inf)
+    search = NanSearch(entry, arguments.find_nan, arguments.find_inf)
     is_searching = arguments.find_nan or arguments.find_inf
     with _counting_ops(entry):
         take_over = folder.take_over() if folder else None
-        outcome = entry.run(arrays, Hooks(search.observe if is_searching else None, take_over))
+        hooks = Hooks(take_over=take_over)
+        outcome = search.run(arrays, hooks) if is_searching else entry.run(arrays, hooks)
     if folder:
         folder.report()
-    search.check_outcome(entry, arrays, outcome)
     if is_searching:
         _note(f"no op made {' or '.join(search.sought)}")
     outputs = _outputs(entry, outcome)

@@ -14,7 +14,7 @@ from skerry.interpreter.execution import Entry
 from skerry.interpreter.first_divergence import Divergence, Recording, find_divergence
 from skerry.interpreter.framework_errors import MissingExtraError
 from skerry.interpreter.input_dependence import is_fixed, may_not_end
-from skerry.interpreter.nan_search import NanSearch
+from skerry.interpreter.nan_search import stop_at_nan
 from skerry.interpreter.npz import Inputs, in_order
 from skerry.interpreter.numerics import converted, epsilon, type_text
 from skerry.interpreter.pairing import (
@@ -121,7 +121,7 @@ class _Pair:
         for trial in self._trials(parameters, inputs, seed):
             outputs: list[dict[str, Array] | RunError] = []
             for side in self._sides:
-                observe = NanSearch().observe if avoid_nans and side is before else None
+                observe = stop_at_nan if avoid_nans and side is before else None
                 try:
                     outputs.append(self._run(side, trial, observe))
                 except RunError as error:
