@@ -210,3 +210,11 @@ def test_a_cluster_that_needs_the_other_replicas_is_not_lowered(name):
 def test_the_session_bridge_says_that_it_leaves_a_function_alone():
     with pytest.warns(skerry.PassWarning, match="leaves it: use --tpu-bridge"):
         skerry.run(skerry.load(EXAMPLE), "tf-tpu-validate-session-inputs")
+
+
+def test_devices_that_contradict_the_module_are_refused():
+    module = skerry.parse("module {}")
+    skerry.run(module, "tf-tpu-prepare-bridge{devices=CPU:0,TPU:0}")
+    skerry.run(module, "tf-tpu-prepare-bridge{devices=TPU:0,CPU:0}")
+    with pytest.raises(skerry.Error, match=r"has other 'tf\.devices' already"):
+        skerry.run(module, "tf-tpu-prepare-bridge{devices=CPU:0,TPU:1}")

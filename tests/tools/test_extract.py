@@ -155,3 +155,54 @@ def test_the_command_reports_bad_names():
     done = command("extract", "-", "--to", "absent", program="skerry", stdin=PROGRAM)
     assert (done.returncode, done.stdout) == (1, "")
     assert "there is no value %absent" in done.stderr
+
+
+def test_an_op_with_unknown_effects_stays_before_a_read_but_not_before_arithmetic():
+    module = skerry.parse("""func.func @main(%v: tensor<!tf_type.resource>, %x: tensor<f32>) {
+      "tf.AssignVariableOp"(%v, %x) : (tensor<!tf_type.resource>, tensor<f32>) -> ()
+      %own = "my.update"(%v) : (tensor<!tf_type.resource>) -> tensor<f32>
+      %read = "tf.ReadVariableOp"(%v) : (tensor<!tf_type.resource>) -> tensor<f32>
+      %sine = "tf.Sin"(%x) : (tensor<f32>) -> tensor<f32>
+      return
+    }""")
+    assert count(extract(module, outputs=["%read"]), "my.update") == 1
+    assert count(extract(module, outputs=["%own"]), "tf.AssignVariableOp") == 1
+    assert count(extract(module, outputs=["%sine"]), "my.update") == 0
+
+
+INITIALIZED = """module attributes {tf_saved_model.semantics} {
+  "tf_saved_model.session_initializer"() {initializers = [@init]} : () -> ()
+  func.func @init() attributes {tf_saved_model.exported_names = ["init"]} {
+    %v = "tf.VarHandleOp"() {container = "", shared_name = "v"} : () -> HANDLE
+    %c = "tf.Const"() {value = dense<7.0> : tensor<f32>} : () -> tensor<f32>
+    "tf.AssignVariableOp"(%v, %c) : (HANDLE, tensor<f32>) -> ()
+    return
+  }
+  func.func @serve() -> (tensor<f32> {tf_saved_model.index_path = []})
+      attributes {tf_saved_model.exported_names = ["serve"]} {
+    %v = "tf.VarHandleOp"() {container = "", shared_name = "v"} : () -> HANDLE
+    %read = "tf.ReadVariableOp"(%v) : (HANDLE) -> tensor<f32>
+    %one = "tf.Const"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
+    return %read : tensor<f32>
+  }
+}""".replace("HANDLE", "tensor<!tf_type.resource<tensor<f32>>>")
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize(
+    "what",
+    [{"function": "serve"}, {"function": "serve", "name": "other"}, {"outputs": ["%read"]}],
+    ids=str,
+)
+def test_a_part_that_reads_state_keeps_the_initializers(what):
+    assert skerry.execute(extract(skerry.parse(INITIALIZED), **what)) == (7,)
+
+
+def test_a_part_without_state_needs_no_initializer():
+    assert len(extract(skerry.parse(INITIALIZED), outputs=["%one"]).body.ops) == 1
+
+
+@pytest.mark.parametrize("name", [None, "other"])
+def test_an_initializer_can_be_extracted_itself(name):
+    extracted = extract(skerry.parse(INITIALIZED), function="init", name=name)
+    assert count(extracted, "tf.AssignVariableOp") == 1

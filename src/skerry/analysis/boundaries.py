@@ -14,17 +14,12 @@ from skerry.ir.functions import FUNCTION_ATTRIBUTES
 from skerry.ir.schema import is_implied
 
 _PORT_LISTS: Final = ("arg_attrs", "res_attrs")
-_FRAMEWORK_PREFIXES: Final = ("_", "jax.", "mhlo.", "sdy.", "tf.", "tf_", "xla")
 
 
-def lost_by_inlining(call: Operation, callee: Operation, *, only_known: bool = False) -> str | None:
-    """An attribute that inlining `call` could not carry over, if any, as a reason.
-
-    With `only_known`, it must be one of the op's own or of a framework.
-    """
+def lost_by_inlining(call: Operation, callee: Operation) -> str | None:
+    """An attribute that inlining `call` could not carry over, if any, as a reason."""
     for name, owner in _lost_attributes(call, callee):
-        if not only_known or name.startswith(_FRAMEWORK_PREFIXES) or name in call.record.attributes:
-            return f"the attribute '{name}' of {owner} would be lost"
+        return f"the attribute '{name}' of {owner} would be lost"
     return None
 
 

@@ -36,8 +36,7 @@ def inline(call: Operation) -> None:
 
     Values are cast where its types differ from the callee's, and the copies get its device and
     cluster unless they have their own. Marks such as `no_inline` do not stop it. If the call
-    cannot be inlined, or something that a framework reads would be lost, `Error` is raised and
-    nothing changes. Any other attribute is dropped with a warning.
+    cannot be inlined, or an attribute would be lost, `Error` is raised and nothing changes.
     """
     if not isinstance(call, Operation):
         raise Error(f"inline takes a call op, not {type(call).__name__}")
@@ -47,14 +46,13 @@ def inline(call: Operation) -> None:
     callee = callee_of(call, SymbolTables())
     if callee is None:
         raise call.error("cannot be inlined: it names no function of its module")
-    reason = obstacle_to_inlining(call, callee, is_asked_for=True) or _shared_state(call, callee)
+    reason = obstacle_to_inlining(call, callee) or _shared_state(call, callee)
     if reason is None and nests_too_deep(call, height_of(callee)):
         reason = "its regions would nest too deep to be read back"
     if reason is not None:
-        raise call.error(f"cannot be inlined: {reason}")
-    lost = lost_by_inlining(call, callee)
-    if lost is not None:
-        call.warn(f"is inlined, though {lost}")
+        is_attribute = reason == lost_by_inlining(call, callee)
+        advice = "; delete it first if it does not matter" if is_attribute else ""
+        raise call.error(f"cannot be inlined: {reason}{advice}")
     adapt_calls_to_graphs(callee, with_descendants(inline_call(call, callee)))
 
 
@@ -77,13 +75,8 @@ def nests_too_deep(call: Operation, callee_height: int) -> bool:
     return callee_height > 1 and depth > 2 and depth + callee_height > _DEEPEST_REGION
 
 
-def obstacle_to_inlining(
-    call: Operation, callee: Operation, *, is_asked_for: bool = False
-) -> str | None:
-    """Why the body of `callee` cannot stand in place of `call`, or None if it can.
-
-    If inlining `is_asked_for` by name, attributes that no framework reads do not stand in the way.
-    """
+def obstacle_to_inlining(call: Operation, callee: Operation) -> str | None:
+    """Why the body of `callee` cannot stand in place of `call`, or None if it can."""
     if call.record.effects != PURE or owns_state(call):
         return "it has effects or state of its own"
     blocks, parent, signature = callee.regions[0].blocks, call.parent, signature_of(callee)
@@ -100,7 +93,7 @@ def obstacle_to_inlining(
     return (
         _mismatch(call, call.operand_types, signature.inputs)
         or _mismatch(call, call.result_types, signature.results)
-        or lost_by_inlining(call, callee, only_known=is_asked_for)
+        or lost_by_inlining(call, callee)
     )
 
 

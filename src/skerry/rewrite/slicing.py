@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from skerry.analysis.captures import captured_values
 from skerry.analysis.effects import Effects
@@ -28,7 +28,7 @@ def slice_function(
     """A detached function that computes `outputs` from `inputs`, all values of `function`.
 
     It has the ops that the outputs depend on by data, by control edges, or by reading a resource
-    that they write. The last two kinds are left out where they come before an input. Block
+    that they may write. The last two kinds are left out where they come before an input. Block
     arguments that are needed follow `inputs` as further arguments.
 
     Graphs, islands and clusters stay around their ops. Ops in other regions, such as a branch or a
@@ -101,7 +101,7 @@ class _Slice:
             if role_of(result.type) is Role.BACK_EDGE:
                 self._pending += result.users
         accesses = self._effects.accesses(op)
-        resources = (accesses.reads | accesses.writes) - {UNKNOWN}
+        resources = accesses.reads | accesses.writes
         for each in (op, *self._around(op.block)):
             self._need_writers(each, resources)
         self._enter(op.block)
@@ -112,10 +112,13 @@ class _Slice:
                 self._pending += parent.operands
             self.entered.add(parent)
 
-    def _need_writers(self, op: Operation, resources: Iterable[Resource]) -> None:
-        """Need the ops before `op` in its block that write `resources`."""
-        for resource in resources:
-            writers = self._writers_in(op.require_block()).get(resource)
+    def _need_writers(self, op: Operation, resources: frozenset[Resource]) -> None:
+        """Need the ops before `op` in its block that may write `resources`."""
+        if not resources:
+            return
+        known = self._writers_in(op.require_block())
+        for resource in list(known) if UNKNOWN in resources else [*resources, UNKNOWN]:
+            writers = known.get(resource)
             while writers and writers[0].is_before(op):
                 self._pending.append(writers.popleft())
 

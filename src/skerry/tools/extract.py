@@ -6,14 +6,15 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from skerry.analysis.captures import escaping_values
+from skerry.analysis.captures import escaping_values, with_descendants
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import is_wrapper
-from skerry.ir.attributes import StringAttr
+from skerry.ir.attributes import ArrayAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.functions import argument_attrs, dictionary_array, is_function, result_attrs
 from skerry.ir.heavy_work import HeavyWork
-from skerry.ir.records import CONSTANT
+from skerry.ir.records import CONSTANT, PURE
 from skerry.ir.roles import Role, role_of
 from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references
 from skerry.ir.verifier import verify
@@ -21,6 +22,7 @@ from skerry.rewrite.slicing import origin_of, slice_function
 from skerry.rewrite.symbol_closure import modules_in, ops_in_scope, reachable_symbols
 from skerry.tools.layer_lookup import ops_by_layer, ops_of_layer, scopes_in
 
+_EXPORTED = "tf_saved_model.exported_names"
 _Values = dict[str, list[Value]]
 """The values of a function by name or by layer. Regions side by side may use one name twice."""
 
@@ -90,14 +92,28 @@ def _extract_part(
 
 
 def _needed_symbols(detached: Operation, original: Operation) -> list[Operation]:
-    """The symbols beside `original` that `detached` would reach in its place, in their order."""
+    """The symbols beside `original` that `detached` would reach in its place, in their order.
+
+    An op that is no symbol but names some, as a saved model lists its initializers, comes along if
+    the function touches any state: an initializer may fill the table that it reads.
+    """
     tables = SymbolTables()
     table = tables.around(original)
     users = [table.module, *ops_in_scope(detached)]
     named = {table.get(each.path[0]) for op in users for each in symbol_references(op.attrs)}
     members = table.module.body.ops
     needed = named.union(reachable_symbols([op for op in members if op in named], tables))
+    if any(map(_touches_state, with_descendants([detached, *filter(None, needed)]))):
+        listings = [op for op in members if not symbol_name(op) and symbol_references(op.attrs)]
+        listed = reachable_symbols(listings, tables)
+        # A part of an initializer must not find its own work done already.
+        if original not in listed:
+            needed.update(listings, listed)
     return [op for op in members if op in needed]
+
+
+def _touches_state(op: Operation) -> bool:
+    return op.record.effects != PURE and not (op.is_terminator or is_function(op))
 
 
 def _module_of(
@@ -109,7 +125,8 @@ def _module_of(
     extracted = Module(home.attrs.updated({"sym_visibility": None}))
     extracted.copy_location(home)
     # A saved model may have no public function that it does not export.
-    if "tf_saved_model.exported_names" not in function.attrs:
+    must_export = any(_EXPORTED in op.attrs and is_function(op) for op in symbols)
+    if _EXPORTED not in function.attrs and not must_export:
         extracted.set_attr("tf_saved_model.semantics", None)
     body = extracted.add_region(Region(Block())).entry
     for symbol in symbols:
@@ -122,7 +139,20 @@ def _module_of(
             )
         function.set_attr("sym_name", StringAttr(name))
     table.insert(function, body.first)
+    if must_export and _EXPORTED not in function.attrs:
+        _export(function)
     return extracted
+
+
+def _export(function: Operation) -> None:
+    """Only a saved model has initializers, so the function becomes one of its signatures."""
+    function.attributes[_EXPORTED] = [symbol_name(function)]
+    for name, ports in (("arg_attrs", argument_attrs), ("res_attrs", result_attrs)):
+        paths = [
+            attrs.updated({"tf_saved_model.index_path": ArrayAttr([IntegerAttr(index)])})
+            for index, attrs in enumerate(ports(function))
+        ]
+        function.set_attr(name, dictionary_array(paths))
 
 
 # Finding functions and values by name

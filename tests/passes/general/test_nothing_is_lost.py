@@ -200,11 +200,11 @@ def test_a_function_with_a_gradient_is_inlined():
     assert count(skerry.run(module, "inline"), "tf.StatefulPartitionedCall") == 0
 
 
-def test_inlining_by_hand_warns_of_an_attribute_that_no_framework_reads():
+def test_inlining_by_hand_loses_no_attribute():
     module = calling(callee="my.note = 1")
-    with pytest.warns(skerry.PassWarning, match="'my.note' of the callee would be lost"):
+    with pytest.raises(skerry.Error, match=r"'my\.note' of the callee would be lost; delete it"):
         skerry.inline(next(module.walk("tf.StatefulPartitionedCall")))
-    assert count(module, "tf.StatefulPartitionedCall") == 1
+    assert count(module, "tf.StatefulPartitionedCall") == 2
 
 
 def test_a_call_with_an_effect_of_its_own_stays():

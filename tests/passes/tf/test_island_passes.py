@@ -172,3 +172,15 @@ def test_refused_input_is_left_as_it_was(step, text, message):
     with pytest.raises(skerry.Error, match=message):
         skerry.run(module, step)
     assert str(module) == before
+
+
+@pytest.mark.parametrize(("marks", "kept"), [("attributes {skerry.exposed}", 1), ("", 0)])
+def test_pruning_keeps_the_nodes_that_may_be_fetched_later(marks, kept):
+    module = skerry.parse(f"""func.func @part(%x: tensor<f32>) {marks} {{
+      tf_executor.graph {{
+        %y, %done = tf_executor.island wraps "tf.Sin"(%x) : (tensor<f32>) -> tensor<f32>
+        tf_executor.fetch
+      }}
+      return
+    }}""")
+    assert len(list(skerry.run(module, "tf-executor-graph-pruning").walk("tf.Sin"))) == kept

@@ -23,7 +23,8 @@ def prepare_bridge(module: Module, *, devices: Sequence[str] = ()) -> None:
     Refused are graphs that need TensorFlow's SparseCore embedding or weight broadcast passes.
 
     - `devices`: the `tf.devices` of a module that has none. Each is a full name, or one such as
-      `TPU:0` on the local machine. Without any, host ops go to the local machine's CPU.
+      `TPU:0` on the local machine. Without any, host ops go to the local machine's CPU. It is an
+      error if the module has other devices.
     """
     for op in module.descendants():
         for mark, passes in _MARKS_OF_OTHER_PASSES.items():
@@ -35,8 +36,10 @@ def prepare_bridge(module: Module, *, devices: Sequence[str] = ()) -> None:
     names = [_full_name(device) for device in devices]
     if names and DEVICES not in module.attrs:
         module.set_attr(DEVICES, ArrayAttr(map(StringAttr, names)))
-    elif names:
-        module.warn(f"has '{DEVICES}' already, so the option 'devices' is not used")
+    elif names and set(names) != set(module.attributes[DEVICES]):
+        raise module.error(
+            f"has other '{DEVICES}' already: delete that attribute, or leave out 'devices'"
+        )
 
 
 def _full_name(device: str) -> str:

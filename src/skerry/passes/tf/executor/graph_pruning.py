@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from skerry.analysis.captures import captured_values
 from skerry.dialects.tf_executor.v1_nodes import SOURCE, sink_of
 from skerry.ir.core import Module, Operation, erase_ops
+from skerry.ir.dialect import EXPOSED
 from skerry.ir.records import MUST_EXECUTE
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.executor.islands import graphs_in
@@ -18,7 +19,8 @@ def graph_pruning(module: Module, *, ops_to_preserve: Sequence[str] = ()) -> Non
 
     As when TensorFlow runs a graph, an op with effects goes too if no edge leads from it to the
     fetch, unless it is of a kind that must always execute. A `@main` without `tf.entry_function`
-    is left alone: it was imported without saying what to fetch.
+    is left alone: it was imported without saying what to fetch. So is a function that has taken
+    over its nodes.
 
     `ops-to-preserve` names ops that stay, with all that they depend on.
     """
@@ -29,9 +31,9 @@ def graph_pruning(module: Module, *, ops_to_preserve: Sequence[str] = ()) -> Non
 
 
 def _has_fetches(function: Operation | None) -> bool:
-    return (
-        function is None or symbol_name(function) != "main" or "tf.entry_function" in function.attrs
-    )
+    if function is None or "tf.entry_function" in function.attrs:
+        return True
+    return symbol_name(function) != "main" and EXPOSED not in function.attrs
 
 
 def _prune(graph: Operation, preserved: Collection[str]) -> None:
