@@ -74,10 +74,32 @@ def test_the_worker_follows_the_current_folder(ask, tmp_path, monkeypatch):
     assert ask("os:getcwd") == os.getcwd()
 
 
+def test_the_users_settings_for_a_framework_stay_out_of_the_worker(ask, monkeypatch):
+    names = ["JAX_TRANSFER_GUARD", "JAX_PLATFORM_NAME", "XLA_FLAGS", "TF_XLA_FLAGS", "TPU_NAME"]
+    for name in (*names, "JAX_ENABLE_X64", "OMP_NUM_THREADS"):
+        monkeypatch.setenv(name, "0")
+    assert [name for name in names if ask("os:getenv", name)] == []
+    assert [ask("os:getenv", "JAX_ENABLE_X64"), ask("os:getenv", "OMP_NUM_THREADS")] == ["1", "0"]
+
+
 def run_parent(folder, code):
     start = "from skerry.frameworks.client import ask; import os\n"
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
     return subprocess.Popen([sys.executable, "-c", start + code], env=environment, cwd=folder)
+
+
+@pytest.mark.usefixtures("ask")
+def test_preloading_keeps_the_users_settings_and_the_workers_apart(tmp_path, monkeypatch):
+    (tmp_path / "jax" / "__init__.py").write_text("import os; assert 'XLA_FLAGS' not in os.environ")
+    monkeypatch.setenv("XLA_FLAGS", "--mine")
+    code = """
+from skerry.frameworks import client, forked
+before = dict(os.environ)
+client.preload("jax", "")
+assert forked.is_preloaded("jax") and os.environ == before
+assert ask("jax", "os:getenv", "XLA_FLAGS", task="") is None
+"""
+    assert run_parent(tmp_path, code).wait(60) == 0
 
 
 @pytest.mark.usefixtures("ask")

@@ -32,6 +32,12 @@ _SETTINGS = {
     "PYTHONWARNINGS": "ignore",
     "TF_CPP_MIN_LOG_LEVEL": "3",
 }
+_USERS_OWN = (
+    *("JAX_", "JAXLIB_", "XLA_", "PJRT_", "TPU_", "LIBTPU_", "MLIR_"),
+    *("TF_", "TF2_", "AUTOGRAPH_", "KERAS_", "ONEDNN_", "DNNL_", "MKLDNN_"),
+)
+"""Prefixes of the variables that set up the user's own framework. A worker gets none of them."""
+_DEVICES = 8
 _LOG_TAIL = 1 << 16
 
 Process: TypeAlias = "subprocess.Popen[bytes] | forked.ForkedWorker"
@@ -88,7 +94,7 @@ def preload(framework: str, task: str) -> None:
     """
     extras.require(framework, task)
     if not forked.is_preloaded(framework):
-        forked.import_quietly(framework, _workers[framework].settings())
+        forked.import_quietly(framework, _workers[framework].environment())
 
 
 def started_frameworks() -> list[str]:
@@ -103,7 +109,7 @@ def stop_workers() -> None:
 class _Worker:
     def __init__(self, framework: str) -> None:
         self._framework = framework
-        self._devices = 8
+        self._devices = _DEVICES
         self._lock = threading.Lock()
         self._process: Process | None = None
 
@@ -124,8 +130,9 @@ class _Worker:
                 self._devices = count
                 self.stop()
 
-    def settings(self) -> dict[str, str]:
-        return _SETTINGS | {"JAX_NUM_CPU_DEVICES": str(self._devices)}
+    def environment(self) -> dict[str, str]:
+        kept = {name: text for name, text in os.environ.items() if not name.startswith(_USERS_OWN)}
+        return kept | _SETTINGS | {"JAX_NUM_CPU_DEVICES": str(self._devices)}
 
     def stop(self) -> None:
         process = self._process
@@ -172,15 +179,17 @@ class _Worker:
         # The script's folder comes last, so that a file of the user's hides no library.
         paths = [os.path.abspath(path) for path in (*sys.path[1:], *sys.path[:1])]
         try:
-            if forked.is_preloaded(self._framework):
-                return forked.ForkedWorker(self._framework, watched, held, self._log)
+            # JAX fixes its number of devices when it is imported.
+            if forked.is_preloaded(self._framework) and self._devices == _DEVICES:
+                environment = self.environment()
+                return forked.ForkedWorker(self._framework, environment, watched, held, self._log)
             return subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, self._framework, str(watched), *paths],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env=os.environ | self.settings(),
+                env=self.environment(),
                 pass_fds=[watched],
             )
         finally:

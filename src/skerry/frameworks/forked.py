@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import signal
+import sys
 from contextlib import suppress
 from typing import IO
 
@@ -17,9 +18,12 @@ def is_preloaded(framework: str) -> bool:
     return framework in _preloaded
 
 
-def import_quietly(framework: str, settings: dict[str, str]) -> None:
+def import_quietly(framework: str, environment: dict[str, str]) -> None:
     """If the import fails, workers start in the usual way, and say why."""
-    os.environ.update(settings)
+    if framework in sys.modules and not _preloaded:
+        return  # The user imported it, so a fork would have the user's settings.
+    own = dict(os.environ)
+    _set_environment(environment)
     standard_error = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere, suppress(Exception):
@@ -29,6 +33,12 @@ def import_quietly(framework: str, settings: dict[str, str]) -> None:
     finally:
         os.dup2(standard_error, 2)
         os.close(standard_error)
+        _set_environment(own)
+
+
+def _set_environment(environment: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
 
 
 class ForkedWorker:
@@ -37,7 +47,9 @@ class ForkedWorker:
     `watched` and `held` are the worker's and the parent's ends of the lifeline.
     """
 
-    def __init__(self, framework: str, watched: int, held: int, log: IO[bytes]) -> None:
+    def __init__(
+        self, framework: str, environment: dict[str, str], watched: int, held: int, log: IO[bytes]
+    ) -> None:
         (requests, to_worker), (from_worker, replies) = os.pipe(), os.pipe()
         self.returncode: int | None = None
         self._id = os.fork()
@@ -47,6 +59,7 @@ class ForkedWorker:
                     os.dup2(descriptor, standard)
                 for descriptor in (held, to_worker, from_worker):
                     os.close(descriptor)
+                _set_environment(environment)
                 server.serve(framework, watched)
             finally:
                 os._exit(1)
