@@ -76,3 +76,14 @@ def test_flops_agree_with_xla(name):
     flops, transcendentals = xla_flops(path.read_text())
     assert costs(path)["flops"] == pytest.approx(flops, rel=0.05)
     assert costs(path)["flops"] == pytest.approx(flops + transcendentals, rel=0.001)
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize(("is_left", "shape"), [("true", "3x8x5"), ("false", "3x5x8")])
+def test_a_triangular_solve_costs_what_xla_says(is_left, shape):
+    a, b = "tensor<3x8x8xf32>", f"tensor<{shape}xf32>"
+    text = f"""func.func @main(%a: {a}, %b: {b}) -> {b} {{
+      %0 = "stablehlo.triangular_solve"(%a, %b) {{left_side = {is_left}, lower = true,
+        unit_diagonal = false, transpose_a = #stablehlo<transpose NO_TRANSPOSE>}} : ({a}, {b}) -> {b}
+      return %0 : {b} }}"""
+    assert costs(text)["flops"] == xla_flops(text)[0] == 1920

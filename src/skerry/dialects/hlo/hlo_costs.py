@@ -104,7 +104,7 @@ def _cholesky(op: Operation) -> int | None:
 
 def _triangular_solve(op: Operation) -> int | None:
     shape = shape_of(op.operands[0])
-    return times(shape[-1], elements_of(op.operands[1])) if shape else None
+    return times(2, shape[-1], elements_of(op.operands[1])) if shape else None
 
 
 _ELEMENTWISE: Final = (
