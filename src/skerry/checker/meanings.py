@@ -104,7 +104,7 @@ class Meaning:
 
     def __init__(self, op: Operation, speller: Speller) -> None:
         self.name, attributes = speller.spell(op)
-        self.effects = _effects(op)
+        self.effects = _effects(op, speller)
         self.references = _references(op)
         self.action = _action(op, self.effects, self.references)
         self.is_structure = self.action in _STRUCTURE
@@ -269,13 +269,15 @@ def _is_copy(op: Operation) -> bool:
     )
 
 
-def _effects(op: Operation) -> tuple[Effect, ...] | None:
+def _effects(op: Operation, speller: Speller) -> tuple[Effect, ...] | None:
     is_annotation = op.string_attr("call_target_name") in (
         "Sharding",
         "SPMDFullToShardShape",
         "SPMDShardToFullShape",
     )
-    is_stated = "has_side_effect" in op.attrs or not is_annotation
+    is_stated = "has_side_effect" in op.attrs or not (
+        is_annotation or (op.name == "mhlo.custom_call" and speller.has_stablehlo_calls())
+    )
     return None if is_stated and is_set(op, "has_side_effect") else op.record.effects
 
 

@@ -45,7 +45,14 @@ class Speller:
     def __init__(self, before: Module, after: Module) -> None:
         self.paired_by_position = 0
         self._modules = (before, after)
+        self._has_calls: bool | None = None
         self._twins: dict[Blob, Blob] | None = None
+
+    def has_stablehlo_calls(self) -> bool:
+        """If so, MHLO's custom calls have no effects unless they say so, as XLA reads both."""
+        if self._has_calls is None:
+            self._has_calls = any(any(m.walk("stablehlo.custom_call")) for m in self._modules)
+        return self._has_calls
 
     def spell(self, op: Operation) -> tuple[str, dict[str, object]]:
         """The name of `op` and the attributes that count, without placement or symbols' names."""

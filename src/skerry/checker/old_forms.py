@@ -37,7 +37,7 @@ def needs_respelling(op: Operation) -> bool:
     if name in _BINARY:
         is_stated = "broadcast_dimensions" in op.attrs
         return is_stated or any(_is_broadcast(type, result) for type in types)
-    return name == "unary_einsum"
+    return name == "unary_einsum" or (name == "dynamic_conv" and len(_shape(types[2])) == 1)
 
 
 def respell(op: Operation, terms: Sequence[int], apply: Apply) -> int:
@@ -54,6 +54,9 @@ def respell(op: Operation, terms: Sequence[int], apply: Apply) -> int:
     elif name in _FIRST_INDEX:
         first = _FIRST_INDEX[name]
         operands[first:] = _scalar_indices(operands[first:], len(_shape(operands[0][1])), apply)
+    elif name == "dynamic_conv":
+        pairs = tensor_type([len(_shape(result)) - 2, 2], element_type(operands[2][1]))
+        operands[2] = apply("reshape", [operands[2]], pairs, {})
     elif name in _BINARY:
         stated = attrs.pop("broadcast_dimensions", None)
         listed = None if stated is None else dimension_list(stated)

@@ -31,7 +31,7 @@ def _disguise(op: Operation) -> tuple[str, DictAttr]:
     """An op that only MHLO has goes as the custom call that `ARRIVAL` knows it by."""
     name, attrs = stablehlo_form(op) or ("", op.attrs)
     if name.startswith("stablehlo."):
-        return name, attrs.updated({"has_side_effect": op.attrs.get("has_side_effect")})
+        return name, attrs
     if op.regions or "#mhlo" in op.attrs.text:
         raise op.error("has no StableHLO form, and TensorFlow cannot read MHLO")
     encoded = {"call_target_name": StringAttr(op.name), "mhlo.attributes": op.attrs}

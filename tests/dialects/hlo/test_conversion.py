@@ -13,8 +13,6 @@ def test_each_shared_op_becomes_its_stablehlo_twin():
     twins = list(skerry.parse(re.sub(r"\bstablehlo\b", "mhlo", text)).walk("mhlo.*"))
     assert len(twins) > 150
     for original, twin in zip(originals, twins, strict=True):
-        if twin.name == "mhlo.custom_call" and "has_side_effect" not in twin.attrs:
-            original.attributes["has_side_effect"] = True  # MHLO's default, and not StableHLO's
         assert stablehlo_form(twin) == stablehlo_form(original) == (original.name, original.attrs)
         assert [stablehlo_type(each) for each in twin.result_types] == original.result_types
 
@@ -37,7 +35,7 @@ def form_of(op):
         ('mhlo.custom_call @g() {custom_call_schedule = "LATEST"} : () -> ()', None),
         (
             'mhlo.custom_call @g() {custom_call_schedule = "NONE"} : () -> ()',
-            ("stablehlo.custom_call", '{call_target_name = "g", has_side_effect = true}'),
+            ("stablehlo.custom_call", '{call_target_name = "g"}'),
         ),
         (
             "mhlo.abs %a {strides = dense<1> : tensor<1xi64>} : !v",

@@ -155,8 +155,27 @@ def test_repaired_operands_give_the_numbers_of_numpy():
     np.testing.assert_array_equal(run("fusion", y[0]), -y[0])
 
 
-def test_a_custom_call_keeps_the_effects_that_mhlo_gives_it():
-    assert "has_side_effect = true" in str(upgraded(OLD_OPERANDS["custom_call"]))
+@pytest.mark.parametrize("stated", ["", ", has_side_effect = true"])
+def test_a_custom_call_has_side_effects_only_if_it_says_so(stated):
+    text = OLD_OPERANDS["custom_call"].replace('"x"', f'"x"{stated}')
+    assert ("has_side_effect = true" in str(upgraded(text))) == bool(stated)
+    assert skerry.check(skerry.parse(text), upgraded(text)).status == "equivalent"
+
+
+@pytest.mark.jax
+def test_a_flat_padding_is_low_and_high_for_each_dimension():
+    x, w, y = "tensor<1x4x5x1xf32>", "tensor<1x1x1x1xf32>", "tensor<1x?x?x1xf32>"
+    text = f"""func.func @main(%x: {x}, %w: {w}) -> {y} {{
+      %p = mhlo.constant dense<[1, 2, 0, 3]> : tensor<4xi32>
+      %0 = "mhlo.dynamic_conv"(%x, %w, %p) {{batch_group_count = 1, feature_group_count = 1,
+        dimension_numbers = #mhlo.conv<[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]>}}
+        : ({x}, {w}, tensor<4xi32>) -> {y}
+      return %0 : {y}
+    }}"""
+    assert skerry.check(skerry.parse(text), upgraded(text)).status == "equivalent"
+    image = normal(1, 4, 5, 1)
+    (result,) = to_callable(upgraded(text))(image, np.ones((1, 1, 1, 1)))
+    np.testing.assert_array_equal(result, np.pad(image, [(0, 0), (1, 2), (0, 3), (0, 0)]))
 
 
 def test_types_that_only_mhlo_allows_are_the_inputs_fault():

@@ -22,8 +22,6 @@ from skerry.ir.types import (
 )
 
 _IN_CHLO: Final = frozenset("acos acosh asin asinh atanh cosh erf mulhi scan sinh".split())  # noqa: SIM905
-_ANNOTATIONS: Final = ("Sharding", "SPMDFullToShardShape", "SPMDShardToFullShape")
-"""Custom calls that XLA reads as marks on a value, and refuses to give a side effect."""
 _SPELLED_ALIKE: Final = ("mhlo.axis_ref", "mhlo.replica_group_mesh_axes", "mhlo.sub_axis_info")
 
 
@@ -50,9 +48,6 @@ def stablehlo_form(op: Operation) -> tuple[str, DictAttr] | None:
         # A dynamic convolution takes its padding from an operand.
         elif key != "custom_call_schedule" and (name, key) != ("dynamic_conv", "padding"):
             converted[key] = stablehlo_attribute(value)
-    is_annotation = op.string_attr("call_target_name") in _ANNOTATIONS
-    if name == "custom_call" and "has_side_effect" not in converted and not is_annotation:
-        converted["has_side_effect"] = TRUE  # MHLO's default, and not StableHLO's.
     return f"{'chlo' if name in _IN_CHLO else 'stablehlo'}.{name}", DictAttr(
         converted, op.attrs.properties
     )

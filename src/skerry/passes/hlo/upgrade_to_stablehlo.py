@@ -25,13 +25,14 @@ def upgrade_to_stablehlo(module: Module) -> None:
     Tuples are flattened as by `--flatten-tuples`, the branches of an old `if` or `case` capture
     their operands, and names, attributes and types are converted. Where all shapes are static, the
     `shape` ops that TensorFlow's lowering put around broadcasts go, so that XLA can run the result.
-    Old operands are repaired: implicit broadcasts, start indices, and shapes of unknown length.
+    Old operands are repaired: implicit broadcasts, start indices, flat paddings, and shapes of
+    unknown length.
 
     A `copy` gives way to its operand, a `fusion` to its body, and `add_dependency` to an
-    `optimization_barrier`. Ops that only CHLO has, such as `erf`, become CHLO. A `custom_call` that
-    does not deny side effects keeps them. Ops of other dialects stay, but for constants that HLO
-    ops use. Any other op without a form is an error, as is one whose types only MHLO allows, such
-    as an `infeed` of a dynamic shape.
+    `optimization_barrier`. Ops that only CHLO has, such as `erf`, become CHLO. A `custom_call` has
+    side effects only if it says so, as for XLA. Ops of other dialects stay, but for constants that
+    HLO ops use. Any other op without a form is an error, as is one whose types only MHLO allows,
+    such as an `infeed` of a dynamic shape.
     """
     for op in module.walk("mhlo.*"):
         _require_stablehlo_form(op)

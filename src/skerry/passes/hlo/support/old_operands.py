@@ -42,6 +42,8 @@ def repair_operands(op: Operation) -> None:
         _separate_indices(op, _FIRST_INDEX[name])
     elif name in _ONCE_BROADCASTING:
         _broadcast_operands(op)
+    elif name == "dynamic_conv":
+        _pair_padding(op)
     elif name == "unary_einsum":
         _make_binary(op)
         return
@@ -82,6 +84,14 @@ def _state_ranks(op: Operation, first: int) -> None:
             op.set_operand(
                 index, Builder.before(op).create("tensor.cast", [operand], [type]).result
             )
+
+
+def _pair_padding(op: Operation) -> None:
+    """MHLO lists the low and high padding of all spatial dimensions in one vector."""
+    padding = op.operands[2]
+    if len(_shape_of(padding)) == 1:
+        type = tensor_type([len(_shape_of(op.operands[0])) - 2, 2], element_type(padding.type))
+        op.set_operand(2, Builder.before(op).create("stablehlo.reshape", [padding], [type]).result)
 
 
 def _separate_indices(op: Operation, first: int) -> None:
