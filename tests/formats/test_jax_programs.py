@@ -1,6 +1,9 @@
 """JAX's functions, exports and HLO, in and out. JAX's own results are the reference."""
 
 import collections
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from support import DUMPS, count
 
 import skerry
 from skerry.cli.opt import main
+from skerry.rewrite.edits import change_signature
 
 pytestmark = pytest.mark.jax
 jax = pytest.importorskip("jax")
@@ -214,6 +218,7 @@ def test_optimized_hlo_runs_with_its_fusions_and_bitcasts():
     module = skerry.load(function.lower(X).compile().as_text().encode())
     assert count(module, "mhlo.fusion")
     assert count(module, "mhlo.bitcast")
+    assert_same(skerry.execute(module, X), function(X))
     assert_same(skerry.to_callable(module)(X), function(X))
 
 
@@ -227,3 +232,118 @@ def test_an_artifact_may_have_shardy_in_attributes_alone(tmp_path):
     text = f"func.func @main(%x: tensor<4xf32> {sharding}) -> tensor<4xf32> {{ return %x : tensor<4xf32> }}"
     skerry.save(skerry.parse(text), tmp_path / "out", format="portable-artifact")
     assert str(skerry.load(tmp_path / "out")) == str(skerry.parse(text))
+
+
+def test_an_export_keeps_the_shardings_of_a_lowered_and_of_text(exported_again):
+    mesh, spec = jax.sharding.AbstractMesh((2, 2), ("a", "b")), jax.sharding.PartitionSpec
+    rows, columns = (
+        jax.sharding.NamedSharding(mesh, s) for s in (spec("a", None), spec(None, "b"))
+    )
+    function = jax.jit(lambda unused, x: x @ WEIGHTS, out_shardings=columns)
+    arguments = X, jax.ShapeDtypeStruct(WEIGHTS.shape, WEIGHTS.dtype, sharding=rows)
+    module = skerry.load(function.trace(*arguments).lower(lowering_platforms=("cpu",)))
+    ours, theirs = exported_again(module), export.export(function)(*arguments)
+    assert ours.nr_devices == 4
+    assert ours.in_shardings_jax(mesh) == theirs.in_shardings_jax(mesh) == (None, rows)
+    assert ours.out_shardings_jax(mesh) == (columns,)
+    from_text = exported_again(skerry.parse(str(module)))
+    assert from_text.in_shardings_jax(mesh)[-1] == rows
+    assert from_text.out_shardings_jax(mesh) == (columns,)
+
+
+@pytest.mark.parametrize("format", ["text", "bytecode", "portable-artifact", "jax-export"])
+def test_a_saved_file_has_the_arrays_that_a_function_closed_over(format, tmp_path):
+    module = skerry.load(jax.jit(lambda x: x @ WEIGHTS).lower(X))
+    before = str(module)
+    skerry.save(module, tmp_path / "out", format=format)
+    assert_same(skerry.to_callable(skerry.load(tmp_path / "out"))(X), X @ WEIGHTS)
+    assert str(module) == before
+
+
+@pytest.mark.parametrize("platforms", [("cpu",), ("tpu", "cpu")])
+def test_an_export_with_a_new_signature_keeps_arrays_and_platforms(platforms, exported_again):
+    function = jax.jit(lambda x: jax.lax.platform_dependent(x @ WEIGHTS, cpu=lambda y: -y, tpu=abs))
+    module = skerry.load(function.trace(X).lower(lowering_platforms=platforms))
+    entry = module.functions[0]
+    entry.body.add_arguments([entry.body.arguments[-1].type])
+    change_signature(entry, add_inputs=[entry.body.arguments[-1].type])
+    with pytest.warns(skerry.PassWarning, match="takes flat arrays"):
+        again = exported_again(module)
+    assert (again.platforms, again.disabled_safety_checks) == (platforms, ())
+    assert_same(again.call(X, X), -X @ WEIGHTS)
+
+
+RESOURCE = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %w = stablehlo.constant dense_resource<weight> : tensor<2xf32>
+  %n = stablehlo.negate %w : tensor<2xf32>
+  %0 = stablehlo.multiply %x, %n : tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+{-# dialect_resources: { builtin: { weight: "0x040000000000004000004040" } } #-}"""
+
+
+@pytest.mark.parametrize("format", ["text", "bytecode", "portable-artifact", "jax-export"])
+def test_weights_in_resources_are_saved_and_run(format, tmp_path):
+    skerry.save(skerry.parse(RESOURCE), tmp_path / "out", format=format)
+    assert skerry.to_callable(skerry.load(tmp_path / "out"))([1, 2])[0].tolist() == [-2, -6]
+
+
+@pytest.mark.filterwarnings("error")
+def test_weights_in_resources_are_folded():
+    assert "dense<[-2.0" in str(skerry.run(skerry.parse(RESOURCE), "fold-constants"))
+
+
+def test_a_resource_without_all_its_values_is_refused(exported_again):
+    for use in (skerry.to_callable, exported_again):
+        with pytest.raises(skerry.Error, match=r":2:.* was elided"):
+            use(skerry.parse(RESOURCE.partition("{-#")[0]))
+        with pytest.raises(skerry.Error, match="bytes"):
+            use(skerry.parse(RESOURCE.replace("00004040", "")))
+
+
+def test_one_composite_of_open_shape_runs_at_two_shapes():
+    t = "tensor<?xf32>"
+    run = skerry.to_callable(
+        skerry.parse(f"""func.func @main(%x: {t}, %y: {t}) -> ({t}, {t}) {{
+          %0 = stablehlo.composite "acme.soft" %x {{decomposition = @soft}} : ({t}) -> {t}
+          %1 = stablehlo.composite "acme.soft" %y {{decomposition = @soft}} : ({t}) -> {t}
+          return %0, %1 : {t}, {t}
+        }}
+        func.func private @soft(%x: {t}) -> {t} {{
+          %0 = stablehlo.tanh %x : {t}
+          return %0 : {t}
+        }}""")
+    )
+    assert_same(run(X, X[:5]), (np.tanh(X), np.tanh(X[:5])))
+
+
+def test_jaxs_sparse_kernels_run():
+    """This is the call to which JAX lowers a BCSR matrix times a dense one."""
+    product = jax.ffi.ffi_call("cpu_csr_sparse_dense_ffi", jax.ShapeDtypeStruct((2, 2), X.dtype))
+    arrays = np.float32([2, 3]), np.int32([0, 1, 2]), np.int32([1, 0]), WEIGHTS[:2, :2]
+    module = skerry.load(jax.jit(product).lower(*arrays))
+    wanted = np.float32([[0, 2], [3, 0]]) @ WEIGHTS[:2, :2]
+    assert_same(skerry.execute(module, *arrays), wanted)
+    assert_same(skerry.to_callable(module)(*arrays), wanted)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {
+            "JAX_TRANSFER_GUARD": "disallow_explicit",
+            "JAX_PLATFORM_NAME": "gpu",
+            "XLA_FLAGS": "--xla_cpu_enable_fast_math=true --xla_cpu_enable_fast_min_max=true",
+        },
+        {"JAX_PLATFORMS": "cuda"},
+    ],
+)
+def test_the_users_settings_change_no_result(settings, tmp_path):
+    function = jax.jit(lambda x: (jax.numpy.maximum(x, 1), jax.numpy.linalg.cholesky(x[1:, 1:])))
+    skerry.save(skerry.load(function.lower(WEIGHTS[:2, :2])), tmp_path / "in.mlir")
+    code = """import numpy as np, skerry
+module, x = skerry.load("in.mlir"), np.float32([[np.nan, 0], [0, 4]])
+for most, root in skerry.execute(module, x), skerry.to_callable(module)(x):
+    np.testing.assert_equal((most, root), ([[np.nan, 1], [1, 4]], [[2]]))"""
+    environment = os.environ | settings | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, cwd=tmp_path, check=True)

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
-from skerry.frameworks import client, extras
+from skerry.frameworks import client, extras, xla
 from skerry.frameworks.conventions import TOKEN, Convention, Program, convention_of, spec_of
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.xla import (
-    calls_python,
-    device_count,
-    has_symbolic_shapes,
-    with_main,
-)
+from skerry.ir.attributes import StringAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
-from skerry.ir.functions import signature_of
+from skerry.ir.functions import argument_attrs, signature_of
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.entry_points import is_tensorflow
@@ -34,32 +28,54 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
     extras.require("jax", _TASK)
     if is_tensorflow(module):
         raise Error(f"cannot {_TASK} of TensorFlow's ops: lower them first, with --to-stablehlo")
+    _require_exportable(module)
+    origin = convention_of(module)
+    convention = _kept_convention(module, entry_function(module))
+    module = with_closed_over_arrays(module)
+    module = xla.with_main(module, entry_function(module))
     entry = entry_function(module)
-    for op in filter(calls_python, module.descendants()):
-        raise op.error("calls a Python function, which no export can hold")
-    convention = _kept_convention(module, entry)
-    module = with_main(module, entry)
-    hidden = convention.hidden_count - len(convention.constants) if convention else 0
-    if convention and convention.constants:
-        module = module.clone()
-        _embed(entry_function(module), hidden, convention.constants)
-    entry = entry_function(module)
+    platforms = origin.platforms if origin else ()
+    hidden = (len(platforms) > 1) + (convention.token_count if convention else 0)
+    if len(platforms) > 1 and not convention and not _takes_platform_index(entry):
+        raise entry.error(f"is for {', '.join(platforms)}, but no longer takes their index first")
     signature = signature_of(entry)
     inputs = signature.inputs[hidden:]
     results = signature.results[convention.token_count if convention else 0 :]
     if any(type.text == TOKEN for type in (*inputs, *results)):
         raise entry.error("has tokens, and it is not known which of JAX's effects they order")
-    text = to_bytes(to_text(module, PrintOptions(generic=True, debug_info=True)))
+    text = to_bytes(
+        to_text(module, PrintOptions(generic=True, debug_info=True, inline_resources=True))
+    )
     program = Program(
         client.ask("jax", f"{_SIDE}.bytecode:encode_for_export", text, version, task=_TASK),
         (symbol_name(module) or "main").removeprefix("jit_"),
         [spec_of(entry, type) for type in inputs],
         [spec_of(entry, type) for type in results],
-        device_count(module),
-        has_symbolic_shapes(module, entry),
+        xla.partition_count(module),
+        xla.has_symbolic_shapes(module, entry),
         any(module.walk("stablehlo.custom_call")),
+        platforms,
     )
     return _serialized(program, convention.origin if convention else None)
+
+
+def _require_exportable(module: Module) -> None:
+    xla.require_whole_program(module)
+    xla.require_values(entry_function(module))
+    replicas = xla.replica_count(module)
+    for op in module.descendants():
+        if xla.calls_python(op):
+            raise op.error("calls a Python function, which no export can hold")
+        if replicas > 1 and xla.is_across_devices(op):
+            raise op.error(
+                f"works across {replicas} replicas, and JAX runs an export as one: "
+                "save a portable artifact, or write the function with jax.shard_map"
+            )
+
+
+def _takes_platform_index(entry: Operation) -> bool:
+    marks = [attrs.get("jax.global_constant") for attrs in argument_attrs(entry)]
+    return marks[:1] == [StringAttr("_platform_index")]
 
 
 def _kept_convention(module: Module, entry: Operation) -> Convention | None:
@@ -75,18 +91,36 @@ def _kept_convention(module: Module, entry: Operation) -> Convention | None:
     return convention
 
 
-def _embed(function: Operation, start: int, arrays: Sequence[Any]) -> None:
-    """Turn the arguments from `start` on into constants."""
+def with_closed_over_arrays(module: Module) -> Module:
+    """A module with constants for the arrays that a `Lowered` passes as `jax.const` arguments.
+
+    No file can refer to these arrays, which live in this process.
+    """
+    convention = convention_of(module)
+    if convention is None or not convention.constants:
+        return module
     from skerry.frameworks.jax_arguments import as_array
 
-    assert function.body.first is not None
-    builder = Builder.before(function.body.first)
-    for argument, array in zip(function.body.arguments[start:], arrays, strict=False):
-        value = {"value": as_array(array)}
-        constant = builder.create("stablehlo.constant", [], [argument.type], value)
-        argument.replace_uses_with(constant.result)
-    function.body.erase_arguments(function.body.arguments[start : start + len(arrays)])
-    change_signature(function, drop_inputs=range(start, start + len(arrays)))
+    copy = module.clone()
+    for function in copy.functions:
+        places = [at for at, attrs in enumerate(argument_attrs(function)) if "jax.const" in attrs]
+        if symbol_name(function) != "main" or not places:
+            continue
+        arrays = list(map(as_array, convention.constants))
+        arguments = [function.body.arguments[at] for at in places]
+        if [spec_of(function, a.type) for a in arguments] != [(a.shape, a.dtype) for a in arrays]:
+            raise function.error(
+                "has other 'jax.const' arguments than JAX gave it, so their values are not known: "
+                "load jax.export.export(...) of the function, in which they are constants"
+            )
+        assert function.body.first is not None
+        builder = Builder.before(function.body.first)
+        for argument, array in zip(arguments, arrays, strict=True):
+            constant = builder.create("stablehlo.constant", [], [argument.type], {"value": array})
+            argument.replace_uses_with(constant.result)
+        function.body.erase_arguments(arguments)
+        change_signature(function, drop_inputs=places)
+    return copy
 
 
 def _serialized(program: Program, origin: Any) -> bytes:

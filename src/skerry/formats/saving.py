@@ -44,6 +44,10 @@ def save(
     if format not in (None, *FORMATS):
         raise Error(f"unknown format '{format}': use one of {', '.join(FORMATS)}")
     verify(module)
+    if module.source and module.source.convention and format != JAX_EXPORT:
+        from skerry.formats.jax_exports import with_closed_over_arrays
+
+        module = with_closed_over_arrays(module)
     if format == SAVED_MODEL:
         write_saved_model(module, name)
         return
@@ -78,8 +82,10 @@ def write_module(
 
         file.write(to_jax_export(module, version))
         return
-    text = to_text(module, PrintOptions(True, True, False, options.elide_over))
     is_artifact = format == ARTIFACT
+    text = to_text(
+        module, PrintOptions(True, True, False, options.elide_over, inline_resources=is_artifact)
+    )
     file.write(
         jax_containers.text_to_portable_artifact(text, version)
         if is_artifact

@@ -13,6 +13,10 @@ from skerry.ir.symbols import symbol_name
 from skerry.ir.types import TensorType, Type
 
 TOKEN = "!stablehlo.token"
+PARTITIONED = "skerry.partitioned"
+"""Marks a module that is one device's part of a program, after XLA's SPMD partitioner."""
+DEVICES_UNKNOWN = "skerry.devices_unknown"
+"""Marks a module whose ops work across devices, from a file that does not say how many."""
 Shape = tuple[int | None, ...]
 
 
@@ -56,7 +60,10 @@ class Convention:
 
 @dataclass(frozen=True)
 class Program:
-    """A portable artifact, with what its `@main` takes and gives beside hidden arguments."""
+    """A portable artifact, with what its `@main` takes and gives beside hidden arguments.
+
+    `platforms` is empty if nothing says which it was lowered for.
+    """
 
     artifact: bytes
     name: str
@@ -65,6 +72,7 @@ class Program:
     device_count: int
     refines_shapes: bool
     has_custom_calls: bool
+    platforms: tuple[str, ...]
 
 
 class XlaProgram(NamedTuple):

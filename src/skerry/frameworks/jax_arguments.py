@@ -21,8 +21,8 @@ from skerry.ir.types import IntegerType, TensorType, Type
 class Binder:
     """Takes what the JAX function took, if there is a `convention`, or what `entry` takes."""
 
-    def __init__(self, entry: Operation, convention: Convention | None) -> None:
-        self._entry = entry
+    def __init__(self, entry: Operation, convention: Convention | None, replicas: int) -> None:
+        self._entry, self._replicas = entry, replicas
         self._types = signature_of(entry).inputs
         self._specs = [spec_of(entry, type) for type in self._types]
         self._convention = convention
@@ -92,7 +92,8 @@ class Binder:
         wanted = f"takes a {type.text}, but was given"
         if array.dtype.kind in "OSUMm":
             raise self._entry.error(f"{wanted} {clip(repr(value))}")
-        if not _has_shape(array.shape, spec.shape):
+        is_stacked = self._replicas > 1 and _has_shape(array.shape, (self._replicas, *spec.shape))
+        if not is_stacked and not _has_shape(array.shape, spec.shape):
             raise self._entry.error(f"{wanted} an array of shape {array.shape}")
         if array.dtype == spec.dtype:
             return array
@@ -120,7 +121,10 @@ def as_array(value: Any) -> NDArray[Any]:
         value.dtype, jax.dtypes.prng_key
     )
     try:
-        return np.asarray(jax.random.key_data(value) if is_key else value)
+        if not isinstance(value, jax.Array):
+            return np.asarray(value)
+        with jax.transfer_guard("allow"):
+            return np.asarray(jax.random.key_data(value) if is_key else value)
     except (TypeError, ValueError) as error:
         raise Error(f"an argument is no array: {clip(str(error), 300)}") from None
 

@@ -9,20 +9,14 @@ from skerry.ir.types import TensorType, storage_size, tensor_type
 from skerry.rewrite.edits import move_body
 
 
-def is_optimized(module: Module) -> bool:
-    return any(module.walk("mhlo.fusion", "mhlo.bitcast"))
-
-
-def unoptimized(module: Module) -> Module:
-    """A copy without fusions, on which XLA can abort, and bitcasts, which it refuses."""
-    copy = module.clone()
-    for fusion in copy.walk("mhlo.fusion"):
+def unoptimize(module: Module) -> None:
+    """Remove fusions, on which XLA can abort, and bitcasts, which it refuses."""
+    for fusion in module.walk("mhlo.fusion"):
         for argument, operand in zip(fusion.body.arguments, fusion.operands, strict=True):
             argument.replace_uses_with(operand)
         fusion.replace_with(move_body(fusion.body, fusion))
-    for bitcast in copy.walk("mhlo.bitcast"):
+    for bitcast in module.walk("mhlo.bitcast"):
         _expand_bitcast(bitcast)
-    return copy
 
 
 def _expand_bitcast(op: Operation) -> None:

@@ -7,21 +7,35 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from skerry.analysis.captures import with_descendants
 from skerry.frameworks import client
-from skerry.frameworks.conventions import XlaProgram, convention_of, spec_of
+from skerry.frameworks.conventions import (
+    DEVICES_UNKNOWN,
+    PARTITIONED,
+    XlaProgram,
+    convention_of,
+    spec_of,
+)
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.optimized_hlo import is_optimized, unoptimized
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation, require_module
 from skerry.ir.diagnostics import Diagnostic, Error, clip
+from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTable, SymbolTables, replace_symbol_references, symbol_name
 from skerry.ir.types import is_token
 from skerry.ir.verifier import verify
+from skerry.rewrite.symbol_closure import reachable_symbols
 
 CALLBACK = re.compile(rb"xla_\w*python\w*callback")
 """The targets of the custom calls by which JAX calls Python."""
+
+ACROSS_DEVICES = frozenset(
+    {"all_gather", "all_reduce", "all_to_all", "reduce_scatter", "cross-replica-sum"}
+    | {"collective_broadcast", "collective_permute", "partition_id", "replica_id"}
+    | {"ragged_all_to_all"}
+)
 
 _TASK = "run a module on XLA"
 _MOST_SPECIALIZATIONS = 64
@@ -34,25 +48,25 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
     """Compile a StableHLO `module` with XLA for the CPU.
 
     The result takes what the JAX function took, or an array for each argument of `function`, by
-    default `main` or the only public function. It returns a tuple of NumPy arrays.
+    default `main` or the only public function. It returns a tuple of NumPy arrays. With n
+    replicas, each result has a first dimension of n, and an argument may have one.
     """
     require_module(module, "to_callable")
     with client.working_here("jax", _TASK):
         from skerry.frameworks.jax_arguments import Binder
     verify(module)
+    require_whole_program(module)
     entry = entry_function(module, function)
+    require_values(entry)
     convention = convention_of(module)
     callbacks = convention.callbacks if convention else ()
     convention = convention if convention and convention.fits(entry) else None
-    binder = Binder(entry, convention)
+    binder = Binder(entry, convention, replica_count(module))
     for type in signature_of(entry).results:
         spec_of(entry, type)
     for op in filter(calls_python, module.descendants()):
         if not callbacks or device_count(module) > 1:
             raise op.error("calls a Python function, which only a Lowered for one device brings")
-    if is_optimized(module):
-        module = unoptimized(module)
-        entry = entry_function(module, function)
     run = _Specializer(module, entry, callbacks)
     token_count = convention.token_count if convention else 0
 
@@ -94,8 +108,44 @@ def with_main(module: Module, entry: Operation) -> Module:
     return copy
 
 
+def replica_count(module: Module) -> int:
+    return max(module.int_attr("mhlo.num_replicas") or 1, 1)
+
+
+def partition_count(module: Module) -> int:
+    return max(module.int_attr("mhlo.num_partitions") or 1, 1)
+
+
 def device_count(module: Module) -> int:
-    return module.int_attr("mhlo.num_partitions") or 1
+    return replica_count(module) * partition_count(module)
+
+
+def require_whole_program(module: Module) -> None:
+    """Refuse a module that would give one device's numbers as those of all."""
+    is_partitioned = PARTITIONED in module.attrs or "mhlo.spmd_output_sharding" in module.attrs
+    if is_partitioned and module.int_attr("mhlo.num_partitions") != 1:
+        raise module.error(
+            "is one device's part of a program, from after SPMD partitioning, and cannot run "
+            "alone: use the dump from before it (*.before_optimizations.txt), or JAX's Lowered"
+        )
+    if DEVICES_UNKNOWN in module.attrs and "mhlo.num_replicas" not in module.attrs:
+        raise module.error(
+            "works across devices, but its HLO proto does not say how many: use XLA's text dump, "
+            "or give the module the attributes 'mhlo.num_replicas' and 'mhlo.num_partitions'"
+        )
+
+
+def require_values(entry: Operation) -> None:
+    """Refuse a function that needs a constant which its dump left out."""
+    for op in with_descendants([entry, *reachable_symbols([entry], SymbolTables())]):
+        value = op.attrs.get("value")
+        if isinstance(value, ResourceAttr) and value.is_elided:
+            raise op.error("was elided, so it has no values: dump the module with its constants")
+
+
+def is_across_devices(op: Operation) -> bool:
+    name = op.string_attr("call_target_name") or op.name.partition(".")[2]
+    return op.dialect in ("stablehlo", "mhlo") and name in ACROSS_DEVICES
 
 
 def has_symbolic_shapes(module: Module, entry: Operation) -> bool:
@@ -135,11 +185,13 @@ class _Specializer:
         from skerry.frameworks.xla_programs import global_constants
 
         self._signature, self._callbacks = signature_of(entry), callbacks
-        self._entry, self._devices = entry, device_count(module)
+        self._entry = entry
+        self._replicas, self._partitions = replica_count(module), partition_count(module)
         self._known = global_constants(entry)
         self._token = np.zeros(0, bool)
         self._runs: dict[Hashable, Run] = {}
         specs = [spec_of(entry, type) for type in self._signature.inputs if not is_token(type)]
+        self._specs = specs
         if self._known or any(None in spec.shape for spec in specs):
             # The caller may change the module before the next call.
             self._entry = entry_function(module.clone(), symbol_name(entry))
@@ -147,10 +199,20 @@ class _Specializer:
             self._run_for([np.broadcast_to(0, [size or 0 for size in s.shape]) for s in specs])
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
+        import numpy as np
+
         pairs = zip(values, self._signature.inputs, strict=True)
         arrays = [value for value, type in pairs if not is_token(type)]
-        results = iter(self._run_for(arrays)([arrays])[0])
+        if self._replicas == 1:
+            results = iter(self._run_for(arrays)([arrays])[0])
+        else:
+            each = [self._of_replica(arrays, replica) for replica in range(self._replicas)]
+            results = map(np.stack, zip(*self._run_for(each[0])(each), strict=True))
         return [self._token if is_token(t) else next(results) for t in self._signature.results]
+
+    def _of_replica(self, arrays: list[Any], replica: int) -> list[Any]:
+        pairs = zip(arrays, self._specs, strict=True)
+        return [a if a.ndim == len(spec.shape) else a[replica, ...] for a, spec in pairs]
 
     def _run_for(self, arrays: list[Any]) -> Run:
         from skerry.frameworks.xla_programs import function_program, specialization
@@ -159,13 +221,18 @@ class _Specializer:
         if key not in self._runs:
             if len(self._runs) == _MOST_SPECIALIZATIONS:
                 del self._runs[next(iter(self._runs))]
-            program = function_program(self._entry, arrays, SymbolTables(), 1, self._devices)
+            program = function_program(
+                self._entry, arrays, SymbolTables(), self._replicas, self._partitions
+            )
             self._runs[key] = self._compiled(program, arrays)
         return self._runs[key]
 
     def _compiled(self, program: XlaProgram, arrays: list[Any]) -> Run:
-        if self._devices > 1:
-            # This process has fixed its number of devices by now, and the worker has not.
+        import jax
+
+        has_cpu = "cpu" in (jax.config.values["jax_platforms"] or "cpu")
+        if program.replicas * program.partitions > 1 or not (has_cpu or self._callbacks):
+            # This process has fixed its devices by now, and the worker has not.
             return lambda arguments: run_in_worker(program, arguments, _TASK)
         try:
             return compiled_here(program, self._callbacks)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from skerry.analysis.captures import region_captures
 from skerry.frameworks.conventions import XlaProgram
+from skerry.frameworks.optimized_hlo import unoptimize
 from skerry.ir.arrays import from_array
 from skerry.ir.attributes import Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
@@ -35,6 +36,7 @@ from skerry.ir.types import (
     leaf_types,
     tensor_type,
 )
+from skerry.rewrite.composites import composite_to_call
 from skerry.rewrite.symbol_closure import reachable_symbols
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_attribute
@@ -43,6 +45,7 @@ from skerry.syntax.printer import to_text
 Array = NDArray[Any]
 
 _SHARDINGS = dict.fromkeys(("sdy.sharding", "mhlo.sharding"))
+_FRONTEND = "mhlo.frontend_attributes"
 _DYNAMIC = re.compile(rb"tensor<[0-9x]*\?|shape_assertion")
 _STRING = r'"(?:[^"\\]|\\.)*"'
 
@@ -130,7 +133,10 @@ def function_program(
     call = create_op("func.call", operands, signature.results, callee)
     block.append(call)
     symbols = list(dict.fromkeys([function, *reachable_symbols([function], tables)]))
-    text = _module_text(block, call.results, symbols, replicas, partitions)
+    # HLO that XLA dumped keeps Shardy's meshes in an attribute of the module.
+    around = function.enclosing("builtin.module")
+    frontend = around.attrs.get(_FRONTEND) if around and partitions > 1 else None
+    text = _module_text(block, call.results, symbols, replicas, partitions, frontend)
     is_dynamic = not is_static([*signature.inputs, *signature.results]) or bool(
         _DYNAMIC.search(text)
     )
@@ -244,16 +250,23 @@ def _append_copy(block: Block, op: Operation, mapping: dict[Value, Value]) -> Op
 
 
 def _module_text(
-    block: Block, results: Sequence[Value], symbols: list[Operation], replicas: int, partitions: int
+    block: Block,
+    results: Sequence[Value],
+    symbols: list[Operation],
+    replicas: int,
+    partitions: int,
+    frontend: Attribute | None = None,
 ) -> bytes:
     returned = [leaf for result in results for leaf in _unpacked(block, result)]
     block.append(create_return(returned, None))
     counts = {"mhlo.num_replicas": replicas, "mhlo.num_partitions": partitions}
     module = Module(DictAttr({name: IntegerAttr(count, I32) for name, count in counts.items()}))
+    module.set_attr(_FRONTEND, frontend)
     module.add_region(Region(Block()))
     type = function_type([value.type for value in block.arguments], [v.type for v in returned])
     attrs = {}
-    if partitions > 1 and any(symbol.dialect == "sdy" for symbol in symbols):
+    has_meshes = frontend is not None and "xla.sdy.meshes" in frontend.text
+    if partitions > 1 and (has_meshes or any(symbol.dialect == "sdy" for symbol in symbols)):
         sides = {"arg_attrs": type.inputs, "res_attrs": type.results}
         attrs = {name: _unsharded(types, partitions) for name, types in sides.items() if types}
     module.body.append(create_function("main", type, Region(block), attrs))
@@ -279,7 +292,11 @@ def _module_text(
             replace_symbol_references(
                 op, lambda old: SymbolRef(other) if old.name == "main" else old
             )
-    return to_bytes(to_text(module, PrintOptions(generic=True)))
+    unoptimize(module)
+    # Shapes are refined through calls, but not through composites.
+    for composite in module.walk("stablehlo.composite", "mhlo.composite"):
+        composite_to_call(composite)
+    return to_bytes(to_text(module, PrintOptions(generic=True, inline_resources=True)))
 
 
 def _unsharded(types: Sequence[Type], devices: int) -> Attribute:

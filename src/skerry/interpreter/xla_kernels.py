@@ -24,11 +24,6 @@ from skerry.rewrite.symbol_closure import reachable_symbols
 
 XLA_DIALECTS = ("stablehlo", "mhlo", "chlo")
 
-_ACROSS_DEVICES = frozenset(
-    {"all_gather", "all_reduce", "all_to_all", "reduce_scatter", "cross-replica-sum"}
-    | {"collective_broadcast", "collective_permute", "partition_id", "replica_id"}
-    | {"ragged_all_to_all", "@ragged_all_to_all"}
-)
 _WITH_SHAPE_OPERANDS = frozenset(
     {"dynamic_broadcast_in_dim", "dynamic_conv", "dynamic_gather", "dynamic_iota", "dynamic_pad"}
     | {"dynamic_reshape", "real_dynamic_slice"}
@@ -65,18 +60,18 @@ def _callbacks_for(op: Operation) -> tuple[Any, ...]:
 
 class XlaKernels:
     def __init__(self, module: Module, tables: SymbolTables) -> None:
-        self.replicas = max(module.int_attr("mhlo.num_replicas") or 1, 1)
-        self._partitions = max(module.int_attr("mhlo.num_partitions") or 1, 1)
+        xla.require_whole_program(module)
+        self.replicas, self._partitions = xla.replica_count(module), xla.partition_count(module)
         self._tables = tables
         self._programs: dict[Hashable, XlaProgram] = {}
         self._local_executables: dict[XlaProgram, xla.Run] = {}
         self._runs_whole: dict[Operation, bool] = {}
 
     def run(self, step: Step) -> list[Any] | Task[list[Any]]:
-        op, kind = step.op, hlo_kind(step.op)
-        if kind in _ACROSS_DEVICES and step.context.group is not None:
+        op, is_across = step.op, xla.is_across_devices(step.op)
+        if is_across and step.context.group is not None:
             return self.run_on_all_devices(step)
-        if self._partitions > 1 and (kind in _ACROSS_DEVICES or kind.startswith("@SPMD")):
+        if self._partitions > 1 and (is_across or hlo_kind(op).startswith("@SPMD")):
             raise op.error("cannot run op by op outside a 'sdy.manual_computation'")
         return self.run_alone(step)
 
@@ -93,7 +88,7 @@ class XlaKernels:
             self._runs_whole[op] = (
                 is_static(op.result_types)
                 and all(map(_suits_xla, inside))
-                and not any(o.dialect == "sdy" or hlo_kind(o) in _ACROSS_DEVICES for o in inside)
+                and not any(o.dialect == "sdy" or xla.is_across_devices(o) for o in inside)
             )
         if self._runs_whole[op]:
             try:

@@ -207,6 +207,13 @@ class ResourceAttr(ElementsAttr):
     def is_elided(self) -> bool:
         return self.blob.digits is None
 
+    def to_dense(self) -> DenseAttr:
+        digits = self.blob.digits
+        data = b"" if digits is None else digits.decode()[4:]
+        if len(data) != self.count * (storage_size(self.type.element) or 0):
+            raise Error(f"{self.text} has {len(data)} bytes of data, which do not fit its type")
+        return dense_attr(self.type, data)
+
     def _spell(self) -> str:
         return f"dense_resource<{bare_or_quoted(self.blob.name)}> : {self.type.text}"
 

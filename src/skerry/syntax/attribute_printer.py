@@ -19,6 +19,7 @@ class PrintOptions:
 
     `elide_over` is the most elements that a constant may show, and `hex_over` the most that it
     lists, with -1 for any number. `longest_resource` is the most characters of a resource.
+    `inline_resources` writes `dense_resource` as `dense`, the only form that XLA and VHLO read.
     """
 
     def __init__(
@@ -29,6 +30,7 @@ class PrintOptions:
         elide_over: int | None = None,
         hex_over: int | None = None,
         longest_resource: int | None = None,
+        inline_resources: bool = False,
     ) -> None:
         self.generic = generic
         self.debug_info = debug_info
@@ -36,11 +38,12 @@ class PrintOptions:
         self.elide_over = elide_over
         self.hex_over = hex_over
         self.longest_resource = longest_resource
-        self.respells_constants = elide_over is not None or hex_over is not None
+        self.inline_resources = inline_resources
+        self.respells_constants = elide_over is not None or hex_over is not None or inline_resources
 
     def in_generic_form(self) -> PrintOptions:
         limits = (self.elide_over, self.hex_over, self.longest_resource)
-        return PrintOptions(True, self.debug_info, self.local_scope, *limits)
+        return PrintOptions(True, self.debug_info, self.local_scope, *limits, self.inline_resources)
 
 
 class AttributePrinter:
@@ -103,6 +106,9 @@ class AttributePrinter:
             self.write(f"dense_resource<{ELIDED}> : {constant.type.text}")
             return
         if isinstance(constant, ResourceAttr) and not constant.is_elided:
+            if self.options.inline_resources:
+                self._write_constant(constant.to_dense())
+                return
             self._blobs[constant.blob.name] = constant.blob
         if not isinstance(constant, DenseAttr):
             self.write(constant.text)

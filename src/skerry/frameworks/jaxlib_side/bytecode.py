@@ -29,12 +29,16 @@ def generic_text(module: Any) -> bytes:
     return bytes(module.operation.get_asm(binary=True, **options))
 
 
+def read_module(context: Any, data: bytes) -> Any:
+    module = ir.Module.parse(data)
+    if any(op.operation.name.startswith("vhlo.") for op in module.body):
+        return stablehlo.deserialize_portable_artifact(context, data)
+    return module
+
+
 def decode(data: bytes) -> bytes:
     with new_context() as context:
-        module = ir.Module.parse(data)
-        if any(op.operation.name.startswith("vhlo.") for op in module.body):
-            module = stablehlo.deserialize_portable_artifact(context, data)
-        return generic_text(module)
+        return generic_text(read_module(context, data))
 
 
 def encode(text: bytes) -> bytes:

@@ -11,11 +11,12 @@ import jax
 import numpy as np
 from jax._src import compiler
 from jax._src.lib import _jax
-from jaxlib import xla_client
-from jaxlib.mlir import ir
+from jaxlib import cpu_sparse, xla_client
+from jaxlib.cpu import _lapack
+from jaxlib.mlir import ir, passmanager
 
 from skerry.frameworks.conventions import XlaProgram
-from skerry.frameworks.jaxlib_side.bytecode import new_context
+from skerry.frameworks.jaxlib_side.bytecode import generic_text, new_context
 
 _MOST_KEPT = 1000
 _MOST_TEXT_KEPT = 64 << 20
@@ -27,9 +28,16 @@ class Executable:
     def __init__(self, program: XlaProgram, callbacks: Sequence[Any] = ()) -> None:
         text, replicas, partitions, is_dynamic = program
         self._partitions = partitions
+        # JAX loads these kernels only when it lowers a call of one.
         if b"lapack_" in text:
-            jax.numpy.linalg.qr(np.eye(2, dtype=np.float32))  # registers LAPACK's custom calls
+            _lapack.initialize()
+        if b"_sparse_" in text:
+            _register_sparse_kernels()
+        if b"xla.sdy.meshes" in text:
+            text = _after("xla-sdy-round-trip-import-shardy-attrs", text)
         if is_dynamic:
+            # A function is refined for one shape only, and each call may have another.
+            text = _after("inline{default-pipeline=''}", text)
             text = _jax.mlir.refine_polymorphic_shapes(text, enable_shardy=True)
         devices = _devices(replicas * partitions)[0]
         assignment = np.array(devices).reshape(replicas, partitions)
@@ -39,6 +47,11 @@ class Executable:
         build = options.executable_build_options
         build.use_spmd_partitioning = partitions > 1
         build.use_shardy_partitioner = b"sdy." in program.text
+        # In the caller's process, XLA_FLAGS may have turned these on.
+        options.env_option_overrides = [
+            ("xla_cpu_enable_fast_math", False),
+            ("xla_cpu_enable_fast_min_max", False),
+        ]
         compile_and_load = devices[0].client.compile_and_load
         if callbacks:
             with new_context():
@@ -50,7 +63,7 @@ class Executable:
 
     def __call__(self, arguments: list[list[Any]]) -> list[list[Any]]:
         """The results of each replica, from its `arguments`. All partitions get whole arrays."""
-        with jax.enable_x64():
+        with jax.enable_x64(), jax.transfer_guard("allow"):
             buffers = [_put(arrays, self._partitions) for arrays in zip(*arguments, strict=True)]
             results = self._loaded.execute_sharded(buffers).disassemble_into_single_device_arrays()
             return [
@@ -70,6 +83,20 @@ def run(program: XlaProgram, arguments: list[list[Any]]) -> list[list[Any]]:
         _kept[program] = Executable(program)
     _kept.move_to_end(program)
     return _kept[program](arguments)
+
+
+@cache
+def _register_sparse_kernels() -> None:
+    """`jax.experimental.sparse` does this too, but importing it needs SciPy."""
+    for name, handler, version in cpu_sparse.registrations()["cpu"]:
+        jax.ffi.register_ffi_target(name, handler, platform="cpu", api_version=version)
+
+
+def _after(pipeline: str, text: bytes) -> bytes:
+    with new_context():
+        module = ir.Module.parse(text)
+        passmanager.PassManager.parse(f"builtin.module({pipeline})").run(module.operation)
+        return generic_text(module)
 
 
 def _put(arrays: tuple[Any, ...], partitions: int) -> Any:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import dataclasses
 import pickle
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jax
 from jax import export
 from jax._src import core
+from jax._src.export._export import to_named_sharding_with_abstract_mesh
+from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import sdy
 
 from skerry.frameworks.conventions import ArraySpec, Convention, Program
-from skerry.frameworks.jaxlib_side.bytecode import decode
+from skerry.frameworks.jaxlib_side.bytecode import decode, new_context, read_module
 from skerry.ir.diagnostics import Error
 
 
@@ -81,20 +85,21 @@ def write(program: Program, origin: Any) -> bytes:
 
 
 def _new_exported(program: Program, lowered: Any) -> Any:
-    platforms: tuple[str, ...]
     if lowered is None:
         inputs, results = list(map(_aval, program.inputs)), list(map(_aval, program.results))
         in_tree = jax.tree.structure((tuple(inputs), {}))
         out_tree = jax.tree.structure(results[0] if len(results) == 1 else tuple(results))
-        kept, platforms = tuple(range(len(inputs))), ("cpu",)
+        kept = tuple(range(len(inputs)))
+        in_shardings, out_shardings = _stated_shardings(program)
     else:
-        convention = describe_lowered(lowered)
+        settings, kept = lowered._lowering.compile_args, describe_lowered(lowered).kept  # noqa: SLF001
         inputs, in_tree, out_tree = _input_avals(lowered), lowered.in_tree, lowered.out_tree
-        results = [
-            core.ShapedArray(info.shape, info.dtype) for info in jax.tree.leaves(lowered.out_info)
-        ]
-        kept, platforms = convention.kept, convention.platforms
-    runs_anywhere = lowered is None and not program.has_custom_calls
+        results = list(settings["global_out_avals"])
+        # Closed-over arrays come first, and unused arguments have no sharding.
+        by_index = dict(zip(kept[::-1], settings["in_shardings"][::-1], strict=False))
+        in_shardings = _named(map(by_index.get, range(len(inputs))), inputs)
+        out_shardings = _named(settings["out_shardings"], results)
+    runs_anywhere = not program.platforms and not program.has_custom_calls
     # An export of nothing has this JAX's values for the fields that are not set here.
     return dataclasses.replace(
         export.export(jax.jit(lambda: ()))(),
@@ -103,12 +108,12 @@ def _new_exported(program: Program, lowered: Any) -> Any:
         in_avals=tuple(inputs),
         out_tree=out_tree,
         out_avals=tuple(results),
-        _in_named_shardings=(None,) * len(inputs),
-        _out_named_shardings=(None,) * len(results),
+        _in_named_shardings=in_shardings,
+        _out_named_shardings=out_shardings,
         in_shardings_hlo=(None,) * len(inputs),
         out_shardings_hlo=(None,) * len(results),
         nr_devices=program.device_count,
-        platforms=platforms,
+        platforms=program.platforms or ("cpu",),
         disabled_safety_checks=(export.DisabledSafetyCheck.platform(),) * runs_anywhere,
         module_kept_var_idx=kept,
         uses_global_constants=program.refines_shapes,
@@ -116,7 +121,52 @@ def _new_exported(program: Program, lowered: Any) -> Any:
 
 
 def _input_avals(lowered: Any) -> list[Any]:
-    return [core.ShapedArray(info.shape, info.dtype) for info in jax.tree.leaves(lowered.args_info)]
+    return [info._aval for info in jax.tree.leaves(lowered.args_info)]  # noqa: SLF001
+
+
+def _named(shardings: Iterable[Any], avals: Sequence[Any]) -> tuple[Any, ...]:
+    """Shardings as an export stores them, without their devices."""
+    return tuple(
+        None if sharding is None else to_named_sharding_with_abstract_mesh(sharding, aval, None)
+        for sharding, aval in zip(shardings, avals, strict=True)
+    )
+
+
+def _stated_shardings(program: Program) -> list[tuple[Any, ...]]:
+    """The shardings that `@main` gives its inputs, and those that it gives its results."""
+    sides = {"arg_attrs": len(program.inputs), "res_attrs": len(program.results)}
+    if program.device_count == 1:
+        return [(None,) * count for count in sides.values()]
+    with new_context() as context:
+        module = read_module(context, program.artifact)
+        symbols = ir.SymbolTable(module.operation)
+        main = symbols["main"].attributes
+        return [
+            tuple(_stated(attrs, symbols) for attrs in list(main[name])[len(main[name]) - count :])
+            if name in main
+            else (None,) * count
+            for name, count in sides.items()
+        ]
+
+
+def _stated(attrs: Any, symbols: Any) -> Any:
+    """None also for what JAX cannot spell, such as a part of an axis. The module still has it."""
+    if "sdy.sharding" not in attrs:
+        return None
+    sharding = sdy.TensorShardingAttr(attrs["sdy.sharding"])
+    mesh = sharding.mesh_or_ref
+    if isinstance(mesh, ir.FlatSymbolRefAttr):
+        mesh = symbols[mesh.value].attributes["mesh"]
+    axes = [sdy.MeshAxisAttr(axis) for axis in sdy.MeshAttr(mesh).axes]
+    dimensions = [sdy.DimensionShardingAttr(each) for each in sharding.dimension_shardings]
+    used = [[sdy.AxisRefAttr(axis) for axis in each.axes] for each in dimensions]
+    is_open = not all(each.is_closed for each in dimensions)
+    if not axes or is_open or any(axis.sub_axis_info for each in used for axis in each):
+        return None
+    return NamedSharding(
+        AbstractMesh(tuple(axis.size for axis in axes), tuple(axis.name for axis in axes)),
+        PartitionSpec(*[tuple(axis.name for axis in each) or None for each in used]),
+    )
 
 
 def _spec(aval: Any) -> ArraySpec:

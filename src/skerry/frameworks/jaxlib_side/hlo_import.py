@@ -1,16 +1,104 @@
-"""XLA's HLO as MLIR text."""
+"""XLA's HLO as MLIR text, with the numbers of devices that XLA's own importer leaves out."""
 
 from __future__ import annotations
 
-from jax._src.lib import _jax, xla_client
+import re
+from typing import Any
 
-from skerry.frameworks.jaxlib_side.bytecode import decode
+import numpy as np
+from jax._src.lib import _jax, xla_client
+from jaxlib.mlir import ir
+
+from skerry.frameworks.conventions import DEVICES_UNKNOWN, PARTITIONED
+from skerry.frameworks.jaxlib_side.bytecode import generic_text, new_context, read_module
+from skerry.frameworks.xla import ACROSS_DEVICES
+from skerry.syntax.protobuf_wire import Message
+
+# Fields of `HloModuleProto`, and of the `DeviceAssignmentProto` in it.
+_ENTRY_NAME, _SCHEDULE, _SPMD_OUTPUT_SHARDING, _DEVICE_ASSIGNMENT = 2, 7, 12, 15
+_REPLICAS, _PARTITIONS = 1, 2
+
+_PARTITIONED_ENTRY = re.compile(rb"\.\d+_spmd|_spmd$")
+_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*"', re.DOTALL)
+
+Counts = tuple[int, int]
+"""The numbers of replicas and of partitions."""
 
 
 def from_text(text: str) -> bytes:
-    return from_proto(xla_client.hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto())
+    proto = xla_client.hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
+    # jaxlib parses the counts in the header, but has no way to ask for them.
+    bare = _COMMENT_OR_STRING.sub("", text)
+    found = [re.search(rf",\s*{n}\s*=\s*(\d+)", bare) for n in ("replica_count", "num_partitions")]
+    replicas, partitions = (int(match[1]) if match else 1 for match in found)
+    return _imported(proto, (replicas, partitions) if any(found) else None, is_text=True)
 
 
-def from_proto(module: bytes) -> bytes:
-    """`module` is a serialized `HloModuleProto`."""
-    return decode(_jax.mlir.hlo_to_stablehlo(module))
+def from_proto(proto: bytes) -> bytes:
+    """`proto` is a serialized `HloModuleProto`."""
+    for assignment in map(Message, Message(proto).messages(_DEVICE_ASSIGNMENT)):
+        return _imported(proto, (assignment.integer(_REPLICAS), assignment.integer(_PARTITIONS)))
+    return _imported(proto, None)
+
+
+def _imported(proto: bytes, counts: Counts | None, is_text: bool = False) -> bytes:
+    with new_context() as context:
+        module = read_module(context, _jax.mlir.hlo_to_stablehlo(proto))
+        attributes, fields = module.operation.attributes, Message(proto)
+        # XLA's text leaves a count out if it is 1, but a proto may just not have it.
+        counts = counts or _implied_counts(module) or ((1, 1) if is_text else None)
+        if counts is None:
+            attributes[DEVICES_UNKNOWN] = ir.UnitAttr.get()
+        elif max(counts) > 1:
+            for name, count in zip(("num_replicas", "num_partitions"), counts, strict=True):
+                attributes[f"mhlo.{name}"] = ir.Attribute.parse(f"{count} : i32")
+        # XLA schedules a program only after it has partitioned it.
+        is_late = fields.messages(_SCHEDULE) or fields.messages(_SPMD_OUTPUT_SHARDING)
+        is_renamed = any(map(_PARTITIONED_ENTRY.search, fields.messages(_ENTRY_NAME)))
+        if is_renamed or (is_late and counts and counts[1] > 1):
+            attributes[PARTITIONED] = ir.UnitAttr.get()
+        return generic_text(module)
+
+
+def _implied_counts(module: Any) -> Counts | None:
+    """What the shardings and the groups of collectives show, or None if it is not enough."""
+    replicas: list[int] = []
+    partitions: list[int] = []
+    devices: list[int] = []
+    needed: list[list[int]] = []
+
+    def visit(op: Any) -> Any:
+        attributes, kind = op.attributes, op.name.partition(".")[2]
+        for name in ("arg_attrs", "res_attrs", "mhlo.sharding"):
+            if name in attributes:
+                partitions.extend(_sharded_devices(attributes[name]))
+        if kind in ACROSS_DEVICES:
+            has_channel = "channel_handle" in attributes
+            if "use_global_device_ids" in attributes:
+                counted = devices
+            elif kind == "partition_id" or (has_channel and kind.startswith(("all_to", "coll"))):
+                counted = partitions
+            else:
+                counted = replicas
+            needed.append(counted)
+            # The groups of a broadcast, like the pairs of a permutation, may leave devices out.
+            groups = attributes["replica_groups"] if "replica_groups" in attributes else None  # noqa: SIM401
+            if isinstance(groups, ir.DenseIntElementsAttr) and kind != "collective_broadcast":
+                counted.extend(np.array(groups).ravel() + 1 if len(groups) else ())
+        return ir.WalkResult.ADVANCE
+
+    module.operation.walk(visit)
+    replica_count = int(max(replicas, default=1))
+    partitions.extend(count // replica_count for count in devices)
+    devices.extend(partitions)
+    return (replica_count, int(max([1, *partitions]))) if all(needed) else None
+
+
+def _sharded_devices(attribute: Any) -> list[int]:
+    """The number of devices in each tiled sharding in `attribute`."""
+    if isinstance(attribute, ir.ArrayAttr):
+        shardings = [each["mhlo.sharding"] for each in attribute if "mhlo.sharding" in each]
+        return [count for sharding in shardings for count in _sharded_devices(sharding)]
+    tiles = re.findall(r"devices=\[([\d,]+)\]|mesh\[([^\]]+)\]", attribute.value)
+    sizes = [re.findall(r"(?:^|[,=])(\d+)", listed or named) for listed, named in tiles]
+    return [int(np.prod(list(map(int, each)))) for each in sizes]

@@ -195,7 +195,7 @@ def _evaluate(known: dict[Value, _Known], wanted: list[Value]) -> list[Any]:
     program.add_region(Region(Block()))
     type = function_type([], [value.type for value in results])
     program.body.append(create_function("main", type, Region(body)))
-    text = to_bytes(to_text(program, PrintOptions(generic=True)))
+    text = to_bytes(to_text(program, PrintOptions(generic=True, inline_resources=True)))
     return run_in_worker(XlaProgram(text), [[]], "fold constants on XLA")[0]
 
 
