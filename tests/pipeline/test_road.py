@@ -81,3 +81,39 @@ def test_a_version_1_graph_is_coarsened_outlined_and_inlined():
     skerry.run(module, "tf-executor-tpu-v1-island-inlining", check=True)
     assert count(module, "tf.*PartitionedCall") == count(module, "builtin.module") == 0
     assert tensorflow_opt(str(module)).count("tf.TPUReplicateMetadata") == 2
+
+
+@pytest.mark.parametrize(("waits", "writes"), [("", 0), ("(%written)", 1)])
+def test_a_write_that_a_graph_never_runs_does_not_start_to(waits, writes):
+    handle = "tensor<!tf_type.resource<tensor<f32>>>"
+    module = skerry.parse(f"""func.func @f(%v: {handle}, %x: tensor<f32>) -> tensor<f32> {{
+      %r = tf_executor.graph {{
+        %written = tf_executor.island wraps "tf.AssignVariableOp"(%v, %x)
+          : ({handle}, tensor<f32>) -> ()
+        %y, %read = tf_executor.island{waits} wraps "tf.ReadVariableOp"(%v)
+          : ({handle}) -> tensor<f32>
+        tf_executor.fetch %y : tensor<f32>
+      }}
+      return %r : tensor<f32>
+    }}""")
+    assert len(list(skerry.run(module, "to-clusters").walk("tf.AssignVariableOp"))) == writes
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "to-clusters",
+        "tpu-bridge{stop-after=tf-executor-graph-pruning}",
+        pytest.param("xla-bridge", marks=pytest.mark.tensorflow),
+    ],
+)
+def test_a_graph_that_names_nothing_to_fetch_is_not_pruned_away(pipeline):
+    module = skerry.parse("""func.func @main(%x: tensor<f32>)
+        attributes {tf.entry_function = {control_outputs = "", inputs = "x", outputs = ""}} {
+      tf_executor.graph {
+        %done = tf_executor.island wraps "tf.OutfeedEnqueue"(%x) : (tensor<f32>) -> ()
+        tf_executor.fetch
+      }
+      return
+    }""")
+    assert len(list(skerry.run(module, pipeline).walk("tf.OutfeedEnqueue"))) == 1

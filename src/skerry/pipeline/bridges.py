@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 _TO_KEEP = "tf.TPUReplicateMetadata,tf.TPUCompilationResult,tf.TPUReplicatedOutput"
+PRUNING = f"tf-executor-graph-pruning{{ops-to-preserve={_TO_KEEP} keep-fetchable=true}}"
+"""Nodes that nothing fetches never run in a graph, but would in a function."""
 
 _REPLICATED = [
-    f"tf-executor-graph-pruning{{ops-to-preserve={_TO_KEEP}}}",
+    PRUNING,
     "tf-executor-gather-clusters",
     "tf-executor-to-functional-conversion",
     "tensorflow:tf-guarantee-all-funcs-one-use",
@@ -73,7 +75,7 @@ _TPU_V1 = [
 _XLA = [
     "tensorflow:tf-xla-validate-inputs",
     "tf-canonicalize-compile-and-replicate-attributes",
-    "tf-executor-graph-pruning",
+    "tf-executor-graph-pruning{keep-fetchable=true}",
     "tf-executor-to-functional-conversion",
     "tensorflow:tf-guarantee-all-funcs-one-use",
     "tensorflow:tf-shape-inference",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skerry.pipeline.bridges import BRIDGES
+from skerry.pipeline.bridges import BRIDGES, PRUNING
 
 PASSES = {
     "tf-executor-tpu-v1-island-outlining": "tf.executor.tpu_v1_island_outlining",
@@ -65,6 +65,7 @@ PIPELINES: dict[str, tuple[str, list[str]]] = {
         "Turn an imported graph into functions with region control flow and clusters.",
         [
             "tf-canonicalize-compile-and-replicate-attributes",
+            PRUNING,
             "tf-executor-gather-clusters",
             "tf-executor-island-coarsening",
             "tf-executor-to-functional-conversion",

@@ -7,14 +7,16 @@ from collections.abc import Collection, Sequence
 from skerry.analysis.captures import captured_values
 from skerry.dialects.tf_executor.v1_nodes import SOURCE, sink_of
 from skerry.ir.core import Module, Operation, erase_ops
-from skerry.ir.dialect import EXPOSED
+from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.records import MUST_EXECUTE
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.executor.islands import graphs_in
 from skerry.rewrite.dataflow import keep_waiting_for
 
 
-def graph_pruning(module: Module, *, ops_to_preserve: Sequence[str] = ()) -> None:
+def graph_pruning(
+    module: Module, *, ops_to_preserve: Sequence[str] = (), keep_fetchable: bool = False
+) -> None:
     """Delete the nodes of each `tf_executor.graph` that its fetch does not depend on.
 
     As when TensorFlow runs a graph, an op with effects goes too if no edge leads from it to the
@@ -22,11 +24,13 @@ def graph_pruning(module: Module, *, ops_to_preserve: Sequence[str] = ()) -> Non
     is left alone: it was imported without saying what to fetch. So is a function that has taken
     over its nodes.
 
-    `ops-to-preserve` names ops that stay, with all that they depend on.
+    `ops-to-preserve` names ops that stay, with all that they depend on. `keep-fetchable` also
+    leaves a `@main` alone whose `tf.entry_function` names nothing to fetch.
     """
     preserved = frozenset(ops_to_preserve)
     for graph in graphs_in(module):
-        if _has_fetches(graph.enclosing("func.func")):
+        function = graph.enclosing("func.func")
+        if _has_fetches(function) and not (keep_fetchable and function and exposes_all(function)):
             _prune(graph, preserved)
 
 
