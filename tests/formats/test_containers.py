@@ -27,6 +27,59 @@ def test_a_missing_extra_gives_the_install_command(data, extra, monkeypatch):
         skerry.load(data)
 
 
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("m.pb", "GraphDef"),
+        ("m.pbtxt", "GraphDef"),
+        ("m.hlo.pb", "HLO module"),
+        ("m.mlirbc", "MLIR bytecode"),
+        ("m.mlir.gz", "gzip file"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [(b"", "it is empty"), (LFS_POINTER, "Git LFS pointer"), (b"<html>404", "starts with '<html>")],
+)
+def test_a_file_that_is_not_what_its_name_says_is_told_so(name, kind, data, reason, tmp_path):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(skerry.Error, match=f"is no {kind}.*{reason}"):
+        skerry.load(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "reason"),
+    [
+        ("saved_model.pb", b"", "it is empty"),
+        ("saved_model.pb", LFS_POINTER, "Git LFS pointer"),
+        ("variables/variables.data-00000-of-00001", LFS_POINTER, "Git LFS pointer"),
+        ("assets/words.txt", LFS_POINTER, "Git LFS pointer"),
+        pytest.param("saved_model.pb", b"<html>", "is damaged", marks=pytest.mark.tensorflow),
+    ],
+)
+def test_a_saved_model_with_a_part_that_was_not_fetched_is_told_so(name, data, reason, tmp_path):
+    (tmp_path / "saved_model.pb").write_bytes(b"\x08\x01")
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(skerry.Error, match=reason):
+        skerry.load(tmp_path)
+
+
+def test_no_bytes_are_no_model():
+    with pytest.raises(skerry.Error, match="are empty"):
+        skerry.load(b"")
+
+
+def test_mlir_text_loads_under_any_name_and_may_be_empty_under_its_own(tmp_path):
+    (tmp_path / "m.pb").write_text("// a comment\nfunc.func private @f()")
+    (tmp_path / "empty.mlir").touch()
+    assert len(skerry.load(tmp_path / "m.pb").functions) == 1
+    assert not skerry.load(tmp_path / "empty.mlir").functions
+
+
 @pytest.mark.jax
 @pytest.mark.parametrize(
     ("flag", "producer"),

@@ -23,6 +23,18 @@ _BYTECODE = b"ML\xefR"
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
 _HLO_TEXT = r"(?:\s|//[^\n]*\n)*+HloModule\s"
+_MLIR_TEXT = r'(?:\s|//[^\n]*\n)*+(?:module\b|"?\w+\.\w+["\s(]|[#!%][\w.]+ *=)'
+_LFS_POINTER = rb"version https?://\S+\s+(?:ext-.*\s+)*oid sha256:"
+_KINDS = {
+    ".hlo.pb": "HLO module",
+    ".pb": "GraphDef",
+    ".pbtxt": "GraphDef",
+    ".mlirbc": "MLIR bytecode",
+    ".hlo": "HLO module",
+    ".jax": "JAX export",
+    ".gz": "gzip file",
+}
+"""What the end of a name promises. It only words the error for content that is of no kind."""
 
 
 def read_source(path: str, selection: Selection = WHOLE) -> Source:
@@ -54,6 +66,7 @@ def text_source(text: str, name: str) -> Source:
 def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
     head = file.read(_HEAD)
     file.seek(0)
+    _refuse_lfs_pointer(head, name, _promised_kind(name, file) or "model")
     if head.startswith(_GZIP):
         return _decode_gzip(file, name, selection)
     if head.startswith(_BYTECODE):
@@ -70,14 +83,29 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
     text = _read_text(file, detect_encoding(head), name)
     if re.match(_TEXT_GRAPH, text):
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
-    selection.allow()
     if re.match(_HLO_TEXT, text):
+        selection.allow()
         return jax_containers.read_hlo(text, name)
     if "\0" in text[:_HEAD].partition('"')[0]:
         raise Error(
             f"'{name}' is binary data, but not MLIR bytecode, a GraphDef, HLO, a JAX export or gzip"
         )
+    if (kind := _promised_kind(name, file)) and not re.match(_MLIR_TEXT, text):
+        reason = f"it starts with {text[:40]!a}" if text.strip() else "it is empty"
+        raise Error(f"'{name}' is no {kind}: {reason}")
+    selection.allow()
     return text_source(text, name)
+
+
+def _promised_kind(name: str, file: BinaryIO) -> str | None:
+    if type(file).__name__ == "GzipFile":
+        name = name.removesuffix(".gz")
+    return next((kind for end, kind in _KINDS.items() if name.lower().endswith(end)), None)
+
+
+def _refuse_lfs_pointer(head: bytes, name: str, kind: str) -> None:
+    if head.startswith(b"version ") and re.match(_LFS_POINTER, head):
+        raise Error(f"'{name}' is no {kind}, but a Git LFS pointer: fetch it with `git lfs pull`")
 
 
 def _decoded(name: str, text: str) -> Source:
@@ -108,9 +136,25 @@ def _saved_model(path: str, selection: Selection) -> Source:
     os.stat(path)
     if not any(os.path.exists(os.path.join(folder, each)) for each in _SAVED_MODEL_FILES):
         raise Error(f"'{path}' is a folder, but no SavedModel: it has no saved_model.pb")
+    for part in _parts(folder):
+        with open(part, "rb") as file:
+            head = file.read(_HEAD)
+        is_program = os.path.basename(part) in _SAVED_MODEL_FILES
+        _refuse_lfs_pointer(head, part, "SavedModel" if is_program else "part of a SavedModel")
+        if is_program and not head:
+            raise Error(f"'{part}' is no SavedModel: it is empty")
     from skerry.formats.tensorflow.reading import saved_model_text
 
     return _decoded(path, saved_model_text(folder, selection))
+
+
+def _parts(folder: str) -> list[str]:
+    """The files that loading reads. Links are left to the reader, which knows where they may go."""
+    paths = [os.path.join(folder, name) for name in _SAVED_MODEL_FILES]
+    for inner in ("variables", "assets"):
+        if not os.path.islink(top := os.path.join(folder, inner)):
+            paths += [os.path.join(at, name) for at, _, names in os.walk(top) for name in names]
+    return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
 
 def _read_text(file: BinaryIO, encoding: str, name: str) -> str:

@@ -52,6 +52,8 @@ def load(
     if type(source).__name__ == "GraphDef":
         source = cast(Any, source).SerializeToString()
     if isinstance(source, (bytes, bytearray)):
+        if not source:
+            raise Error("there is no model to load: the bytes or the GraphDef are empty")
         return read_module(decode_bytes(bytes(source), "<bytes>", selection))
     selection.allow()
     if hasattr(source, "function_def") and hasattr(source, "graph"):
