@@ -86,10 +86,12 @@ def execute(
     function: str | None = None,
     on_op: Observer | None = None,
     runner: Runner | None = None,
+    **named: Any,
 ) -> tuple[Any, ...]:
     """Run `function`, by default `main` or the only public one, and return its results.
 
-    A `tf.Variable` or an array serves as a resource argument, and is updated in place.
+    Arguments go by position or by name. A `tf.Variable` or an array serves as a resource
+    argument, and is updated in place.
     `on_op(op, operands, results)` is called after each op. `runner(op, operands)` is called before
     it, and takes it over by returning its results in place of None.
     """
@@ -97,7 +99,7 @@ def execute(
     from skerry.passes.tf.entry_points import with_default_ends
 
     require_module(module, "execute")
-    return execution.execute(with_default_ends(module), arguments, function, on_op, runner)
+    return execution.execute(with_default_ends(module), arguments, function, on_op, runner, named)
 
 
 def partition(
@@ -145,9 +147,16 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
         from skerry.formats.tensorflow.callables import tensorflow_callable
 
         return tensorflow_callable(module, function)
+    from skerry.dialects.tf_saved_model import has_input_order
     from skerry.frameworks import xla
+    from skerry.frameworks.entry_choice import entry_function
 
-    return xla.to_callable(module, function)
+    call, entry = xla.to_callable(module, function), entry_function(module, function)
+    if has_input_order(entry):
+        return call
+    from skerry.interpreter.execution import by_name
+
+    return by_name(call, entry)
 
 
 def split(

@@ -16,6 +16,7 @@ from threading import Event, Thread
 from skerry.cli.arguments import add_input, count
 from skerry.cli.folder_runs import FolderRun, add_runner_arguments
 from skerry.cli.terminal import load_input, progress, show
+from skerry.dialects.tf_saved_model import ORDERED
 from skerry.formats.saving import replacing
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry, Outcome
@@ -24,6 +25,7 @@ from skerry.interpreter.npz import in_order, read_npz, write_npz
 from skerry.interpreter.numerics import range_text, type_text
 from skerry.interpreter.runtime import Array
 from skerry.interpreter.seeded_inputs import SeededInputs
+from skerry.ir.attributes import UNIT
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic
 from skerry.passes.general.embed_weights import embed_weights
@@ -63,6 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
     module = folder.host if folder else with_default_ends(load_input(arguments.file))
     if folder and arguments.inputs is None and arguments.weights is None:
         arguments.inputs = folder.saved_inputs()
+        for function in module.functions:  # Splitting saved the inputs in the host's own order.
+            function.set_attr(ORDERED, UNIT)
     if weights := arguments.weights or _named_weights(module, arguments):
         embed_weights(module, file=weights)
     entry = Entry(module, arguments.function)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Final
 
 from skerry.dialects.tf.tf_type import STRING, resource_type
@@ -26,6 +27,12 @@ from skerry.syntax.custom import OpState
 _EXPORTED_NAMES: Final = "tf_saved_model.exported_names"
 BOUND_INPUT: Final = "tf_saved_model.bound_input"
 INDEX_PATH: Final = "tf_saved_model.index_path"
+FOLDER: Final = "skerry.saved_model_folder"
+"""On a module: where its assets are."""
+ORDERED: Final = "skerry.saved_model_ordered"
+"""On a signature: its arguments stand in the order in which its author's function took them."""
+UNORDERED: Final = "skerry.unordered_inputs"
+"""On a function that was lowered from a signature whose order is unknown."""
 _RESOURCE_NAME: Final = "tf.resource_name"
 _UNDER_CONSTRUCTION: Final = "tf_saved_model.under_construction"
 _INITIALIZER: Final = "tf_saved_model.session_initializer"
@@ -39,6 +46,20 @@ def exported_names(op: Operation) -> list[str]:
     if len(names) != len(listed):
         raise op.error(f"'{_EXPORTED_NAMES}' must be an array of strings")
     return names
+
+
+def asset_path(module: Module, asset: Operation) -> str:
+    return os.path.join(module.string_attr(FOLDER) or "", asset.string_attr("filename") or "")
+
+
+def has_input_order(function: Operation) -> bool:
+    """Whether it can be called by position. TensorFlow lists a signature's keys in any order."""
+    if ORDERED in function.attrs or not exported_names(function):
+        return UNORDERED not in function.attrs
+    inputs = [attrs for attrs in argument_attrs(function) if "skerry.weight" not in attrs]
+    paths = [attrs.get(INDEX_PATH) for attrs in inputs]
+    keys = [path.elements[0] for path in paths if isinstance(path, ArrayAttr) and path.elements]
+    return sum(isinstance(key, StringAttr) for key in keys) < 2
 
 
 def initializers(module: Module) -> list[Operation]:

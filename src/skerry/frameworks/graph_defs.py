@@ -15,8 +15,8 @@ from skerry.frameworks.function_defs import (
 )
 from skerry.frameworks.node_defs import Node
 from skerry.frameworks.node_names import Namer, entry_names, split_tensor_name
+from skerry.frameworks.served_model import require_graph_size
 from skerry.ir.core import Module, Operation, Value
-from skerry.ir.diagnostics import Error
 from skerry.ir.functions import signature_of
 from skerry.ir.roles import is_resource
 from skerry.ir.types import Type, element_type, tensor_type
@@ -24,7 +24,6 @@ from skerry.syntax.protobuf_wire import bytes_field, int_field
 
 _CHECKSUM = "\0the checksum\0\0\0"
 """Stands in for the 16 digits until they are known."""
-_MOST_BYTES = (1 << 31) - 1
 _PRODUCER = 2474
 """TensorFlow 2.22's version of graphs. Without any, it would apply the rules of its first."""
 
@@ -63,8 +62,7 @@ def assemble(module: Module, nodes: Sequence[bytes], library: Library) -> bytes:
     fields = [bytes_field(1, node) for node in nodes]
     fields.append(bytes_field(2, library.serialized()))
     fields.append(bytes_field(4, *[int_field(*number) for number in numbers]))
-    if sum(map(len, fields)) > _MOST_BYTES:
-        raise Error("the graph takes more than 2 GiB, which is the most that a GraphDef holds")
+    require_graph_size(sum(map(len, fields)))
     return b"".join(fields)
 
 

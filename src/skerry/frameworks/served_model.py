@@ -7,11 +7,26 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skerry.dialects.tf.tf_type import Shape
+from skerry.ir.diagnostics import Error, clip
 
 PREDICT = "tensorflow/serving/predict"
 """The method of a signature, unless it is for TensorFlow Serving's Classify or Regress."""
 DONE = "done"
 """The output given to a signature that has none, since only what is fetched runs."""
+
+
+def require_graph_size(size: int) -> None:
+    if size >= 1 << 31:
+        raise Error(
+            "the graph with its constants takes more than 2 GiB, which is the most that a GraphDef "
+            "holds: keep large values in variables, and write a SavedModel"
+        )
+
+
+def names_needed(keys: Sequence[str]) -> str:
+    """Why a signature cannot be called by position."""
+    listed = clip(", ".join(keys), 300)
+    return f"comes from a signature that has no order of inputs: give them by name ({listed})"
 
 
 class Capture(NamedTuple):
@@ -46,9 +61,9 @@ class State:
 
 @dataclass(eq=False)
 class Constant(State):
-    """`value` is a serialized `TensorProto`."""
+    """`value` is a NumPy array. A `TensorProto` could hold only 2 GiB."""
 
-    value: bytes
+    value: Any
     dtype: int
 
 
@@ -65,15 +80,18 @@ class Asset(State):
 
 @dataclass(eq=False)
 class Table(State):
-    """`keys` and `values` are serialized `TensorProto`s."""
+    """`keys` and `values` are NumPy arrays."""
 
-    keys: bytes
-    values: bytes
+    keys: Any
+    values: Any
     is_mutable: bool
 
 
 class Signature(NamedTuple):
-    """A function of the library. Each of its `arguments` is an input or some state."""
+    """A function of the library. Each of its `arguments` is an input or some state.
+
+    Unless it `is_ordered`, the order of its inputs means nothing, and a caller must name them.
+    """
 
     names: list[str]
     function: str
@@ -81,6 +99,7 @@ class Signature(NamedTuple):
     outputs: list[Port]
     must_compile: bool = False
     method: str = PREDICT
+    is_ordered: bool = True
 
 
 @dataclass
@@ -92,6 +111,16 @@ class ServedModel:
     initializers: list[Signature] = field(default_factory=list)
     state: list[State] = field(default_factory=list)
     tags: list[str] = field(default_factory=lambda: ["serve"])
+
+    def require_room(self, embeds_variables: bool = False) -> None:
+        """A checkpoint holds tensors of any size, but all else goes into one graph."""
+        size = len(self.graph)
+        for state in self.state:
+            if isinstance(state, Table):
+                size += state.keys.nbytes + state.values.nbytes
+            elif type(state) is Constant or (embeds_variables and isinstance(state, Variable)):
+                size += state.value.nbytes
+        require_graph_size(size)
 
 
 class ImportedGraph(NamedTuple):
@@ -110,6 +139,7 @@ class ImportedModel(NamedTuple):
     """As `ImportedGraph`. `methods` has the method name of each signature.
 
     `untrainable` has global tensors: each one's name, or the "__sm_nodeN" with which that starts.
+    `orders` has the keys of each signature's inputs, if the model tells their order.
     """
 
     text: str
@@ -118,3 +148,4 @@ class ImportedModel(NamedTuple):
     has_end: bool = False
     methods: dict[str, str] | None = None
     untrainable: Sequence[str] = ()
+    orders: dict[str, list[str]] | None = None

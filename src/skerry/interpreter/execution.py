@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skerry.dialects.tf_saved_model import initializers
+from skerry.dialects.tf_saved_model import asset_path, initializers
 from skerry.frameworks.conventions import convention_of
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.served_model import Capture
 from skerry.interpreter.evaluator import Evaluator, Hooks
 from skerry.interpreter.leaf_ops import constant_value
+from skerry.interpreter.npz import in_order
 from skerry.interpreter.numerics import converted, is_inexact, type_text
 from skerry.interpreter.parameters import (
     Parameter,
@@ -20,6 +22,7 @@ from skerry.interpreter.parameters import (
     fitted,
     parameters_of,
     require_count,
+    require_order,
 )
 from skerry.interpreter.runtime import (
     Array,
@@ -36,6 +39,7 @@ from skerry.interpreter.tasks import Group, finish, side_by_side
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import argument_attrs, signature_of
+from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type, is_token
 from skerry.ir.verifier import verify
 
@@ -49,9 +53,16 @@ def execute(
     function: str | None,
     on_op: Observer | None,
     runner: Runner | None,
+    named: Mapping[str, Any] | None = None,
 ) -> tuple[Any, ...]:
     """Run `function` on a user's values, with a user's hooks."""
     entry = Entry(module, function)
+    if named:
+        placed = {f"arr_{place}": value for place, value in enumerate(arguments)}
+        free = [p for p in entry.parameters if p.capture is None or not module.captures]
+        arguments = in_order(entry.function, free, {**placed, **named})
+    else:
+        require_order(entry.function, entry.parameters)
     given = entry.with_captures([v for v in _flat(entry.free_types, arguments) if v is not None])
     require_count(entry.function, entry.parameters, len(given))
     arrays = entry.fit(given)
@@ -67,6 +78,12 @@ def execute(
         if value is not arrays[place]:
             _update(entry, place, given[place], value)
     return tuple(map(_copied, outcome.results))
+
+
+def by_name(call: Callable[..., tuple[Any, ...]], function: Operation) -> Callable[..., Any]:
+    """`call`, which runs `function`, taking its arguments only by their names."""
+    parameters = parameters_of(function, SymbolTables())
+    return lambda *given, **named: call(*in_order(function, parameters, given or named))
 
 
 class Outcome(NamedTuple):
@@ -190,7 +207,7 @@ class Entry:
             if reference is None or symbol is None:
                 arguments.append(next(rest))
             elif "filename" in symbol.attrs:
-                arguments.append(np.array((symbol.string_attr("filename") or "").encode(), object))
+                arguments.append(np.array(os.fsencode(asset_path(self.module, symbol)), object))
             else:
                 named = self.evaluator.session.variables
                 if reference.name not in named:

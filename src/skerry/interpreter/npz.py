@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from skerry.interpreter.numerics import is_numpys
-from skerry.interpreter.parameters import Parameter, require_count
+from skerry.interpreter.parameters import Parameter, require_count, require_order
 from skerry.interpreter.runtime import Array
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error, clip
@@ -54,6 +54,8 @@ def in_order(function: Operation, parameters: Sequence[Parameter], inputs: Input
     """
     if isinstance(inputs, str | os.PathLike):
         inputs = read_npz(inputs)
+    if not isinstance(inputs, Mapping) or any(re.fullmatch(r"arr_\d+", key) for key in inputs):
+        require_order(function, parameters)
     if not isinstance(inputs, Mapping):
         require_count(function, parameters, len(inputs))
         return list(inputs)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH
+from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, has_input_order
+from skerry.frameworks.served_model import names_needed
 from skerry.interpreter.numerics import converted, is_inexact, is_numpys, type_text, widened
 from skerry.interpreter.runtime import Array, array_dtype
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
@@ -94,6 +95,12 @@ def parameters_of(function: Operation, tables: SymbolTables) -> list[Parameter]:
                 Parameter(len(parameters), names, shape, dtype, is_resource(type), capture, alias)
             )
     return parameters
+
+
+def require_order(function: Operation, parameters: Sequence[Parameter]) -> None:
+    """Refuse arguments by position where that would be a guess."""
+    if not has_input_order(function):
+        raise function.error(names_needed([p.names[0] for p in parameters if p.names]))
 
 
 def fitted(function: Operation, parameter: Parameter, value: Any, replicas: int = 1) -> Array:

@@ -1,5 +1,6 @@
 """SavedModels in and out: signatures, variables, tables, assets and tags."""
 
+import os
 import runpy
 import shutil
 import sys
@@ -62,19 +63,22 @@ def test_two_signatures_with_variables_tables_and_assets(two_signatures, tmp_pat
     assert sorted(skerry.to_callable(skerry.load(folder), "look_up")(["dog"])) == [1, 7]
 
 
-def test_signatures_run_with_ports_in_the_order_of_their_keys(two_signatures):
+def test_signatures_take_inputs_as_traced_and_give_outputs_in_the_order_of_their_keys(
+    two_signatures,
+):
     module, x = skerry.load(two_signatures), normal(3, 2)
     predict = skerry.to_callable(module)
-    assert_close(predict(1.0, x), [11, x, x @ normal(2, 2) + 1])
+    assert_close(predict(x, 1.0), [11, x, x @ normal(2, 2) + 1])
     assert predict(x=x, bias=0)[0] == 12
     assert_close(skerry.to_callable(module, "look_up")(["dog", "cat"]), [[7, 0], [1, 0]])
+    assert_close(skerry.execute(module, ["dog", "cat"], function="look_up"), [[7, 0], [1, 0]])
 
 
 @pytest.mark.jax
 def test_a_signature_lowers_with_what_it_only_reads_frozen(two_signatures):
     module, x = skerry.load(two_signatures, signatures=["serving_default"]), normal(3, 2)
-    skerry.run(module, "to-stablehlo{freeze=true input-shapes=:3,2}")
-    assert_close(skerry.to_callable(module)(1.0, x, 4), [np.int32(5), x, x @ normal(2, 2) + 1, 5])
+    skerry.run(module, "to-stablehlo{freeze=true input-shapes=3,2:}")
+    assert_close(skerry.to_callable(module)(x, 1.0, 4), [np.int32(5), x, x @ normal(2, 2) + 1, 5])
 
 
 def test_ops_that_would_not_lower_are_listed_by_node(two_signatures):
@@ -278,6 +282,45 @@ def test_variables_that_loops_and_gathers_read_are_frozen(tmp_path):
     tf.saved_model.save(model, tmp_path / "model", total)
     skerry.save(skerry.load(tmp_path / "model"), tmp_path / "frozen.pb")
     assert skerry.to_callable(skerry.load(tmp_path / "frozen.pb"))(3) == (7,)
+
+
+def test_captured_values_of_every_kind_are_saved(tmp_path):
+    import tensorflow as tf
+
+    values = [b"a\0", [b"", b"b\0"], tf.constant([1.5], tf.bfloat16), tf.constant([-3], tf.qint8)]
+    captured = [*map(tf.constant, values), *map(tf.Variable, values)]
+    function = tf.function(lambda: [tf.identity(value) for value in captured], autograph=False)
+    skerry.save(skerry.load(function.get_concrete_function()), tmp_path, format="saved-model")
+    loaded = tf.saved_model.load(tmp_path)
+    results = tf.nest.flatten(loaded.signatures["serving_default"]())
+    assert [result.dtype for result in results] == [value.dtype for value in captured]
+    for result, value in zip(results, captured, strict=True):
+        assert np.array_equal(result.numpy(), value.numpy())
+
+
+@pytest.mark.skipif(
+    "SKERRY_LARGE_TESTS" not in os.environ, reason="it holds several copies of 2 GiB"
+)
+def test_a_variable_over_2_gib_is_saved(tmp_path):
+    import tensorflow as tf
+
+    size = (1 << 29) + 8
+    large = tf.Variable(tf.zeros([size]))
+    large[size - 1].assign(7)
+    last = tf.function(lambda: tf.gather(large, size - 1), autograph=False)
+    skerry.save(skerry.load(last.get_concrete_function()), tmp_path, format="saved-model")
+    assert tf.saved_model.load(tmp_path).signatures["serving_default"]()["output_0"] == 7
+
+
+def test_a_captured_constant_over_2_gib_is_refused(tmp_path):
+    import tensorflow as tf
+
+    constant = tf.zeros([(1 << 29) + 8])
+    last = tf.function(lambda at: constant[at], autograph=False)
+    module = skerry.load(last.get_concrete_function(tf.TensorSpec([], tf.int32)))
+    with pytest.raises(skerry.Error, match=r"more than 2 GiB.*keep large values in variables"):
+        skerry.save(module, tmp_path / "constant", format="saved-model")
+    assert not (tmp_path / "constant").exists()
 
 
 def test_stablehlo_inside_a_model_is_run_saved_and_lowered(tmp_path):

@@ -6,8 +6,15 @@ import os
 from collections.abc import Sequence
 from typing import cast
 
-from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, exported_names, initializers
-from skerry.frameworks.attr_values import Rename, data_type, shape_of, tensor_proto
+from skerry.dialects.tf_saved_model import (
+    BOUND_INPUT,
+    INDEX_PATH,
+    asset_path,
+    exported_names,
+    has_input_order,
+    initializers,
+)
+from skerry.frameworks.attr_values import Rename, data_type, shape_of
 from skerry.frameworks.function_defs import Library, argument_names
 from skerry.frameworks.graph_defs import assemble, result_names
 from skerry.frameworks.node_names import Namer, entry_names
@@ -38,8 +45,8 @@ from skerry.passes.tf.executor.executor_to_functional import executor_to_functio
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
 from skerry.passes.tf.executor.islands import only_graph
 
-FOLDER, TAGS = "skerry.saved_model_folder", "skerry.saved_model_tags"
-"""On a module: where its assets are, and its tags unless they are just "serve"."""
+TAGS = "skerry.saved_model_tags"
+"""On a module: its tags, unless they are just "serve"."""
 METHOD = "skerry.saved_model_method"
 """On a function: the method name of its signature, unless that is to predict."""
 UNTRAINABLE = "skerry.untrainable"
@@ -94,13 +101,15 @@ def served_model(
         must_compile = bool(function.int_attr("tf._XlaMustCompile"))
         method = function.string_attr(METHOD) or PREDICT
         name = library.add(function)
-        return Signature(names, name, arguments, _outputs(function), must_compile, method)
+        outputs, is_ordered = _outputs(function), has_input_order(function)
+        return Signature(names, name, arguments, outputs, must_compile, method, is_ordered)
 
     model = ServedModel(signatures=[signature(function) for function in entries])
     model.initializers = [signature(function) for function in initializers(module)]
     model.state = [*symbols.values(), *captures.values()]
     model.tags = module.attributes.get(TAGS, model.tags)
     model.graph = assemble(module, [], library)
+    model.require_room()
     return model
 
 
@@ -109,9 +118,11 @@ def _is_state(op: Operation) -> bool:
 
 
 def _state(module: Module, op: Operation) -> State:
+    from skerry.ir.arrays import to_array
+
     name = (exported_names(op) or [symbol_name(op) or ""])[0]
     if op.name == "tf_saved_model.asset":
-        path = os.path.join(module.string_attr(FOLDER) or "", op.string_attr("filename") or "")
+        path = asset_path(module, op)
         if not os.path.exists(path):
             raise op.error(f"names the file '{path}', which does not exist")
         return Asset(name, os.path.abspath(path))
@@ -119,7 +130,7 @@ def _state(module: Module, op: Operation) -> State:
     if not isinstance(value, ElementsAttr):
         raise op.error("has no value")
     try:
-        stored = tensor_proto(value)
+        stored = to_array(value)
     except Error as error:
         raise op.error(f"cannot be given to TensorFlow: {error.diagnostics[0].message}") from None
     is_trainable = "is_mutable" in op.attrs and UNTRAINABLE not in op.attrs

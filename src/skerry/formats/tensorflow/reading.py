@@ -6,9 +6,9 @@ import os
 import re
 import warnings
 
-from skerry.dialects.tf_saved_model import exported_names
+from skerry.dialects.tf_saved_model import FOLDER, exported_names
 from skerry.formats.selection import Names, Selection
-from skerry.formats.tensorflow.models import FOLDER, METHOD, TAGS, UNTRAINABLE
+from skerry.formats.tensorflow.models import METHOD, TAGS, UNTRAINABLE
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.served_model import PREDICT, ImportedGraph, ImportedModel
@@ -18,7 +18,7 @@ from skerry.ir.diagnostics import Diagnostic, PassWarning
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.locations import Source
 from skerry.ir.symbols import symbol_name
-from skerry.passes.tf.entry_points import expose, parse_shapes, set_fetches
+from skerry.passes.tf.entry_points import expose, parse_shapes, set_fetches, sort_signature
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_module
@@ -61,7 +61,9 @@ def saved_model_text(folder: str, selection: Selection) -> str:
         if model.has_end:
             _remove_end(module)
         for entry in filter(exported_names, module.functions):
-            method = (model.methods or {}).get(exported_names(entry)[0])
+            signature = exported_names(entry)[0]
+            sort_signature(entry, (model.orders or {}).get(signature))
+            method = (model.methods or {}).get(signature)
             if method and method != PREDICT:
                 entry.attributes[METHOD] = method
         untrainable = set(model.untrainable)

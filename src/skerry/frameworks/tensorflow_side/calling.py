@@ -19,8 +19,9 @@ from skerry.frameworks.served_model import (
     State,
     TracedInputs,
     Variable,
+    names_needed,
 )
-from skerry.frameworks.tensorflow_side.eager import LoadedLibrary
+from skerry.frameworks.tensorflow_side.eager import LoadedLibrary, as_array
 from skerry.ir.diagnostics import Error, clip
 
 
@@ -43,6 +44,8 @@ class LoadedSignature:
     def __call__(self, *arguments: Any, **named: Any) -> tuple[Any, ...]:
         ports = {at: p for at, p in enumerate(self._signature.arguments) if isinstance(p, Port)}
         free = [at for at in ports if at not in self._bound]
+        if arguments and not self._signature.is_ordered:
+            raise Error(f"the function {names_needed([ports[at].key for at in free])}")
         positional, keywords = self._nesting
         is_whole = len(arguments) == len(positional) and named.keys() == keywords.keys()
         if is_whole and not all(isinstance(spec, tf.TensorSpec) for spec in keywords.values()):
@@ -98,7 +101,7 @@ def _live(state: State) -> Any:
     if isinstance(state, Asset):
         return tf.constant(state.path)
     assert isinstance(state, Constant)
-    value = tf.io.parse_tensor(state.value, state.dtype)
+    value = tf.constant(state.value, state.dtype)
     return tf.Variable(value, shape=tf.TensorShape(None)) if isinstance(state, Variable) else value
 
 
@@ -140,7 +143,7 @@ def _converted(port: Port, value: Any, dtype: Any) -> Any:
 def _array(tensor: Any) -> Any:
     if tensor.dtype in (tf.resource, tf.variant):
         return tensor
-    return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
+    return as_array(tensor)
 
 
 @contextmanager

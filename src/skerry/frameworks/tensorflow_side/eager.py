@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+import tensorflow as tf
 from tensorflow.core.framework import function_pb2, node_def_pb2
 from tensorflow.python.eager import context, execute
 
@@ -34,6 +36,10 @@ class LoadedLibrary:
 def _remove_functions(names: list[str]) -> None:
     for name in names:
         context.remove_function(name)
+
+
+def as_array(tensor: Any) -> Any:
+    return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
 
 
 def run_node(node_def: bytes, inputs: Sequence[Any], result_count: int) -> list[Any]:

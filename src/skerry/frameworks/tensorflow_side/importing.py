@@ -15,6 +15,7 @@ from tensorflow.python import pywrap_mlir
 from skerry.dialects.tf.tf_type import Shape
 from skerry.frameworks.served_model import ImportedGraph
 from skerry.frameworks.tensorflow_side import graph_surgery
+from skerry.frameworks.tensorflow_side.inert_ops import all_nodes, make_inert, with_own_names
 from skerry.ir.diagnostics import clip
 
 
@@ -31,16 +32,17 @@ def import_graph(
         text_format.Parse(data, graph)
     else:
         graph.ParseFromString(data)
+    make_inert(all_nodes(graph))
     feeds = graph_surgery.cut(graph, inputs, outputs, shapes) if inputs or outputs or shapes else []
     notes = []
     if graph_surgery.has_version_1_control_flow(graph):
         try:
-            return ImportedGraph(_functionalized(graph), feeds, [], has_end=True)
+            return ImportedGraph(with_own_names(_functionalized(graph)), feeds, [], has_end=True)
         except tf.errors.OpError as error:
             reason = clip(error.message.strip().partition("\n")[0], 300)
             notes.append(f"its version 1 control flow stays, as TensorFlow says: {reason}")
     text = tf.mlir.experimental.convert_graph_def(graph, "", show_debug_info=True)
-    return ImportedGraph(text, feeds, notes)
+    return ImportedGraph(with_own_names(text), feeds, notes)
 
 
 def _functionalized(graph: Any) -> str:

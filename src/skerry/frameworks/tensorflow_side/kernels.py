@@ -13,10 +13,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from skerry.frameworks.tensorflow_side.eager import LoadedLibrary, run_node
+from skerry.frameworks.tensorflow_side.eager import LoadedLibrary, as_array, run_node
 
 _Reply = tuple[list[Any], dict[int, Any]] | str
 _NO_KERNEL = ("No OpKernel", "No registered", "Value for attr", "Could not find device")
@@ -54,7 +53,7 @@ def _run(
         if any(words in error.message for words in _NO_KERNEL):
             raise
         return str(error.message).rpartition("}} ")[2] or str(error.message)
-    now = [_array(variable.read_value()) for variable in variables]
+    now = [as_array(variable.read_value()) for variable in variables]
     written = {
         index: new
         for index, (old, new) in enumerate(zip(values, now, strict=True))
@@ -67,13 +66,9 @@ def _tensor(array: Any) -> Any:
     return tf.constant(array, tf.string if array.dtype == object else None)
 
 
-def _array(tensor: Any) -> Any:
-    return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
-
-
 def _sendable(tensor: Any) -> Any:
     if tensor.dtype not in (tf.resource, tf.variant) and not tensor.dtype.is_quantized:
-        return _array(tensor)
+        return as_array(tensor)
     number = next(_numbers)
     _held[number] = tensor
     return number

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,9 @@ from skerry.frameworks.node_names import Namer, split_tensor_name
 from skerry.frameworks.served_model import DONE, ImportedModel
 from skerry.frameworks.tensorflow_side.graph_surgery import keep_needed, needed_by
 from skerry.frameworks.tensorflow_side.importing import import_graph
+from skerry.frameworks.tensorflow_side.inert_ops import all_nodes, make_inert, with_own_names
+from skerry.frameworks.tensorflow_side.input_order import input_order
+from skerry.frameworks.tensorflow_side.safe_loading import confine_loading, require_own_files
 from skerry.ir.diagnostics import Error, clip
 
 v1 = tf.compat.v1
@@ -30,7 +33,9 @@ _MUTABLE_TABLES = ("MutableHashTableV2", "MutableHashTableOfTensorsV2", "Mutable
 def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -> ImportedModel:
     """By its signatures, which every version of the format has, or else by its objects."""
     notes: list[str] = []
-    meta = _choose(loader_impl.parse_saved_model(folder).meta_graphs, set(tags), notes)
+    folder = os.path.realpath(folder)  # or TensorFlow might take it for a URL
+    meta = _choose(_graphs(folder), set(tags), notes)
+    require_own_files(folder, meta)
     tags = sorted(meta.meta_info_def.tags)
     signatures = sorted(name for name in meta.signature_def if not name.startswith("__saved_model"))
     functions = _saved_functions(meta.object_graph_def)
@@ -40,7 +45,10 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
             raise Error(f"it has no signature or function '{name}', but {known}")
     if set(names) - set(signatures) or (functions and not signatures):
         paths = [f"signatures.{name}" if name in signatures else name for name in names]
-        text = tf.mlir.experimental.convert_saved_model(folder, ",".join(paths or functions), True)
+        make_inert(all_nodes(meta.graph_def))
+        with _changed_copy(folder, meta) as path:
+            exported = ",".join(paths or functions)
+            text = with_own_names(tf.mlir.experimental.convert_saved_model(path, exported, True))
         if not names:
             notes += _note_on_unused(_uncaptured_variables(meta.object_graph_def, functions))
         nodes = [f"__sm_node{index}" for index in _untrainable_objects(meta)]
@@ -57,12 +65,12 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
             "Name one as a signature to read it (--tf-savedmodel-exported-names)"
         )
     chosen = {name: meta.signature_def[name] for name in names or signatures}
-    changes = [_fetch_effects(meta, name, notes) for name in chosen]
-    changes += [_split_composites(name, signature, notes) for name, signature in chosen.items()]
+    for name, signature in chosen.items():
+        _fetch_effects(meta, name, notes)
+        _split_composites(name, signature, notes)
     if not names and _TRAIN_OP in meta.signature_def:
         notes.append("its train op is no signature, and is left out")
         del meta.signature_def[_TRAIN_OP]  # the importer would take it for one, and fail
-        changes.append(True)
     saved = _saved_variables(meta)
     if saved and not os.path.exists(os.path.join(folder, "variables", "variables.index")):
         notes.append(f"it has no checkpoint, so its variables have no values: {_listed(saved)}")
@@ -71,12 +79,24 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
         notes += _note_on_unused([name for name in saved if name not in needed])
     methods = {name: signature.method_name for name, signature in chosen.items()}
     untrainable = _untrainable_handles(meta, list(chosen))
-    has_state = any(n.op in _REFERENCE_VARIABLES + _MUTABLE_TABLES for n in meta.graph_def.node)
-    if has_state:
-        _embed_state(folder, meta, list(chosen), notes)
-    with _changed_copy(folder, meta) if has_state or any(changes) else nullcontext(folder) as path:
+    orders = {name: order for name in chosen if (order := input_order(meta, name)) is not None}
+    confine_loading(folder, meta, _init_ops(meta), _ends(meta, signatures))
+    if any(node.op in _REFERENCE_VARIABLES + _MUTABLE_TABLES for node in meta.graph_def.node):
+        with _changed_copy(folder, meta) as path:
+            _embed_state(path, meta, list(chosen), notes)
+    with _changed_copy(folder, meta) as path:
         text = _by_signatures(path, tags, names)
-    return ImportedModel(text, tags, notes, methods=methods, untrainable=untrainable)
+    return ImportedModel(text, tags, notes, methods=methods, untrainable=untrainable, orders=orders)
+
+
+def _graphs(folder: str) -> Sequence[Any]:
+    try:
+        graphs = loader_impl.parse_saved_model(folder).meta_graphs
+    except (OSError, UnicodeError):
+        graphs = ()
+    if not graphs:
+        raise Error("its saved_model file is damaged, or holds something other than a SavedModel")
+    return list(graphs)
 
 
 def _by_signatures(folder: str, tags: Sequence[str], names: Sequence[str]) -> str:
@@ -90,7 +110,7 @@ def _by_signatures(folder: str, tags: Sequence[str], names: Sequence[str]) -> st
         upgrade_legacy=True,
         show_debug_info=True,
     )
-    return str(text)
+    return with_own_names(text)
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -187,20 +207,19 @@ def _init_ops(meta: Any) -> list[str]:
     return names + _ends(meta, [_INIT_OP] if _INIT_OP in meta.signature_def else [])
 
 
-def _fetch_effects(meta: Any, name: str, notes: list[str]) -> bool:
-    """The importer keeps only what outputs need. Returns whether the signature had to get one."""
+def _fetch_effects(meta: Any, name: str, notes: list[str]) -> None:
+    """The importer keeps only what outputs need, so a signature without any gets one."""
     outputs, graph = meta.signature_def[name].outputs, meta.graph_def
     calls = [] if outputs else _calls(meta, _signature_trace(meta, name))
     waits = [f"^{call.name}" for call in calls]
     if not waits:
-        return False
+        return
     namer, true = Namer(node.name for node in graph.node), tf.make_tensor_proto(True)
     done = graph.node.add(name=namer.unique(DONE), op="Const", input=waits)
     done.attr["dtype"].type = true.dtype
     done.attr["value"].tensor.CopyFrom(true)
     outputs[DONE].CopyFrom(v1.TensorInfo(name=f"{done.name}:0", dtype=true.dtype))
     notes.append(f"'{name}' has no outputs, so it gets the output '{DONE}' to fetch")
-    return True
 
 
 def _signature_trace(meta: Any, name: str) -> str:
@@ -253,8 +272,8 @@ def _tensors(port: Any) -> dict[str, str]:
     return {"": port.name}
 
 
-def _split_composites(name: str, signature: Any, notes: list[str]) -> bool:
-    """The importer takes dense tensors only. Returns whether `signature` had others."""
+def _split_composites(name: str, signature: Any, notes: list[str]) -> None:
+    """The importer takes dense tensors only."""
     split = []
     for ports in (signature.inputs, signature.outputs):
         namer = Namer(ports)
@@ -271,7 +290,6 @@ def _split_composites(name: str, signature: Any, notes: list[str]) -> bool:
             f"the sparse or ragged tensors of '{name}' are split into their components: "
             f"{_listed(split)}"
         )
-    return bool(split)
 
 
 def _sparse_parts(port: Any) -> list[Any]:
@@ -282,7 +300,7 @@ def _sparse_parts(port: Any) -> list[Any]:
 
 @contextmanager
 def _changed_copy(folder: str, meta: Any) -> Iterator[str]:
-    """A folder like `folder` whose only graph is `meta`."""
+    """A folder like `folder` whose only graph is `meta`, so TensorFlow loads just what we saw."""
     with tempfile.TemporaryDirectory() as copy:
         for name in os.listdir(folder):
             if not name.startswith(("saved_model.", "fingerprint.")):

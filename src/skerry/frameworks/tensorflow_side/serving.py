@@ -7,7 +7,7 @@ import shutil
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.framework import attr_value_pb2, tensor_pb2
+from tensorflow.core.framework import attr_value_pb2
 
 from skerry.frameworks.node_names import split_tensor_name, valid_name
 from skerry.frameworks.served_model import (
@@ -21,6 +21,7 @@ from skerry.frameworks.served_model import (
     Table,
     Variable,
 )
+from skerry.frameworks.tensorflow_side import input_order
 
 v1 = tf.compat.v1
 
@@ -29,6 +30,7 @@ def write_saved_model(model: ServedModel, folder: str) -> None:
     """Into `folder`, which must not exist."""
     with tf.Graph().as_default():
         graph = _Graph(model, embeds_values=False)
+        v1.add_to_collection(input_order.COLLECTION, input_order.recorded(_input_orders(model)))
         saver = v1.train.Saver(graph.variables, sharded=True) if graph.variables else None
         builder = v1.saved_model.Builder(folder)
         with v1.Session() as session:
@@ -51,6 +53,7 @@ def write_saved_model(model: ServedModel, folder: str) -> None:
 
 def as_graph_def(model: ServedModel) -> bytes:
     """Its node "init" gives the variables their values, and runs the initializers."""
+    model.require_room(embeds_variables=True)
     with tf.Graph().as_default() as graph:
         tf.group(_Graph(model, embeds_values=True).initializer or [], name="init")
     return bytes(graph.as_graph_def().SerializeToString())
@@ -85,7 +88,7 @@ class _Graph:
         if isinstance(state, Table):
             return self._table(state, name)
         assert isinstance(state, Constant)
-        array = _array(state.value)
+        array = state.value
         if not isinstance(state, Variable):
             return tf.constant(array, state.dtype, name=name)
         with tf.name_scope("initial_values"):
@@ -100,7 +103,7 @@ class _Graph:
         return variable.handle
 
     def _table(self, table: Table, name: str) -> Any:
-        keys, values = map(_constant, (table.keys, table.values))
+        keys, values = map(tf.constant, (table.keys, table.values))
         # `tf.saved_model.load` finds a table by its name among all those of the process.
         attrs = {"key_dtype": keys.dtype, "value_dtype": values.dtype}
         attrs |= {"name": f"{name}_{os.urandom(6).hex()}", "use_node_name_sharing": True}
@@ -149,12 +152,13 @@ class _Graph:
         return graph.create_op("StatefulPartitionedCall", operands, name=name, attrs=attrs)
 
 
-def _array(serialized: bytes) -> Any:
-    return tf.make_ndarray(tensor_pb2.TensorProto.FromString(serialized))
-
-
-def _constant(serialized: bytes) -> Any:
-    return tf.constant(_array(serialized), tensor_pb2.TensorProto.FromString(serialized).dtype)
+def _input_orders(model: ServedModel) -> dict[str, list[str]]:
+    return {
+        name: [port.key for port in signature.arguments if isinstance(port, Port)]
+        for signature in model.signatures
+        if signature.is_ordered
+        for name in signature.names
+    }
 
 
 def _node_name(port: Port) -> str:

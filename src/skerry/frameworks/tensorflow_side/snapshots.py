@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from skerry.frameworks.served_model import Capture, Constant, State, Table, Variable
+from skerry.frameworks.tensorflow_side.eager import as_array
 from skerry.ir.diagnostics import Error
 
 
@@ -22,21 +23,17 @@ def snapshot(
         # A dense table gives its buckets, and not its entries.
         if keys.shape.rank == 1:
             is_mutable = writes_tables or values.shape.rank > 1
-            return Table(name, _serialized(keys), _serialized(values), is_mutable)
+            return Table(name, as_array(keys), as_array(values), is_mutable)
     if value.dtype in (tf.resource, tf.variant):
         raise Error(
             f"cannot save '{name}', a captured {value.dtype.name} that is neither a variable nor a "
             "plain hash table: have TensorFlow save the model, and load that"
         )
-    stored, dtype = _serialized(value), value.dtype.as_datatype_enum
+    stored, dtype = as_array(value), value.dtype.as_datatype_enum
     if variable is None:
         return Constant(name, stored, dtype)
     shape = None if variable.shape.rank is None else tuple(variable.shape)
     return Variable(variable.name.removesuffix(":0"), stored, dtype, shape, variable.trainable)
-
-
-def _serialized(tensor: Any) -> bytes:
-    return bytes(tf.io.serialize_tensor(tensor).numpy())
 
 
 def _entries(handle: Any, dtypes: Sequence[tuple[int, int]]) -> Any:

@@ -9,14 +9,16 @@ from tensorflow.python.framework.errors_impl import OpError
 from tensorflow.python.pywrap_mlir import experimental_run_pass_pipeline
 
 from skerry.frameworks.server import logged
+from skerry.frameworks.tensorflow_side.inert_ops import inert_text, with_own_names
 
 
 def run_pipeline(text: str, pipeline: str) -> tuple[str | None, str, str]:
     """The module after `pipeline`, or None if it failed; MLIR's diagnostics; what was printed."""
     try:
-        return experimental_run_pass_pipeline(text, pipeline, True), "", logged()
+        result = experimental_run_pass_pipeline(inert_text(text), pipeline, True)
     except OpError as error:
-        return None, error.message, logged()
+        return None, with_own_names(error.message), with_own_names(logged())
+    return with_own_names(result), "", with_own_names(logged())
 
 
 def generic_result(text: str, pipeline: str) -> str:
@@ -24,6 +26,6 @@ def generic_result(text: str, pipeline: str) -> str:
     with tempfile.NamedTemporaryFile() as file:
         options = f'filename="{file.name}" print-op-generic=true print-debuginfo=true'
         experimental_run_pass_pipeline(
-            text, f"{pipeline},snapshot-op-locations{{{options}}}", False
+            inert_text(text), f"{pipeline},snapshot-op-locations{{{options}}}", False
         )
-        return Path(file.name).read_text(encoding="utf-8")
+        return with_own_names(Path(file.name).read_text(encoding="utf-8"))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import Shape, without_ref
 from skerry.dialects.tf_executor.graph import create_graph
-from skerry.dialects.tf_saved_model import INDEX_PATH, exported_names
+from skerry.dialects.tf_saved_model import INDEX_PATH, ORDERED, exported_names
 from skerry.frameworks.node_names import entry_names, natural_order, node_name, split_tensor_name
 from skerry.frameworks.served_model import Capture
-from skerry.ir.attributes import DictAttr, IntegerAttr, StringAttr
+from skerry.ir.attributes import UNIT, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Block, Module, Operation, Value, create_op, erase_ops
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of
@@ -45,12 +46,19 @@ def captured(module: Module, argument: DictAttr) -> Capture | None:
     return capture if isinstance(capture, Capture) else None
 
 
-def sort_signature(function: Operation) -> None:
-    """Put inputs and outputs in the order of their keys. The importer's is that of their hashes."""
+def sort_signature(function: Operation, keys: Sequence[str] | None = None) -> None:
+    """Put inputs and outputs in the order of their keys. The importer's is that of their hashes.
+
+    Inputs whose true order is known keep it. `keys` makes it known.
+    """
     if not exported_names(function):
         return
     inputs, outputs = argument_attrs(function), result_attrs(function)
-    arguments, results = _key_order(inputs), _key_order(outputs)
+    arguments, results = list(range(len(inputs))), _key_order(outputs)
+    if ORDERED not in function.attrs:
+        arguments = _key_order(inputs, natural_order if keys is None else keys.index)
+    if keys is not None and len(keys) > 1:
+        function.set_attr(ORDERED, UNIT)
     body, type = function.body, signature_of(function)
     if arguments != sorted(arguments):
         old = body.arguments
@@ -75,14 +83,13 @@ def sort_signature(function: Operation) -> None:
     function.set_attr("tf.entry_function", entry)
 
 
-def _key_order(attrs: list[DictAttr]) -> list[int]:
-    """Only keys of a signature are sorted. Bound inputs stay last."""
-    paths = [to_python(path) for entries in attrs if (path := entries.get(INDEX_PATH)) is not None]
+def _key_order(attrs: list[DictAttr], rank: Callable[[str], Any] = natural_order) -> list[int]:
+    """Only keys of a signature are sorted. Weights and bound inputs stay last."""
+    inputs = [entries for entries in attrs if "skerry.weight" not in entries]
+    paths = [to_python(path) for entries in inputs if (path := entries.get(INDEX_PATH)) is not None]
     order = list(range(len(attrs)))
     if all(len(path) == 1 and isinstance(path[0], str) for path in paths):
-        order[: len(paths)] = sorted(
-            order[: len(paths)], key=lambda at: natural_order(paths[at][0])
-        )
+        order[: len(paths)] = sorted(order[: len(paths)], key=lambda at: rank(paths[at][0]))
     return order
 
 

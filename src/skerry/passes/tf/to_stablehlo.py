@@ -7,7 +7,7 @@ import warnings
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import STRING
-from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH
+from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, UNORDERED, has_input_order
 from skerry.frameworks import extras
 from skerry.frameworks.borrowing import borrow
 from skerry.frameworks.entry_choice import entry_function, public_functions
@@ -84,6 +84,7 @@ def to_stablehlo(
     extras.require("tensorflow", "lower to StableHLO")
     entry = entry_function(module, function or None)
     sort_signature(entry)
+    is_ordered = has_input_order(entry)
     values = bound_values(module, entry) if freeze else {}
     _isolate(module, entry)
     if input_shapes:
@@ -108,6 +109,8 @@ def to_stablehlo(
     if left:
         raise _not_lowered(module, left)
     _forget_tensorflow(module)
+    if not is_ordered:
+        entry_function(module).set_attr(UNORDERED, UNIT)
     for check in checks[:_MOST_LISTED]:
         warnings.warn(PassWarning(check), stacklevel=2)
 
