@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from skerry import files
+from skerry.formats.saving import note_sources
 from skerry.ir.core import DISPLAYS, Block, Module, Operation, Region, Value, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
@@ -39,7 +41,8 @@ def run(
 
     `pipeline` is pipeline text, a pass function, or a list of either. With `check`, a pass that
     changes what the program does raises `Error`. Each of the `options` goes to the passes that
-    have it. Text may name the passes of the installed TensorFlow and jaxlib too.
+    have it. Text may name the passes of the installed TensorFlow and jaxlib too. A file of weights
+    is written only if all passes succeed; if not, the module gets its weights back.
     """
     require_module(module, "run")
     steps = _steps(pipeline)
@@ -49,7 +52,10 @@ def run(
         from skerry.pipeline.checking import CheckEach
 
         hooks.append(CheckEach())
-    with HeavyWork():
+    with HeavyWork(), files.transaction():
+        note_sources(module)
+        for step in steps:
+            step.note_inputs()
         run_steps(module, steps, [*hooks, VerifyEach()])
     return module
 
@@ -62,10 +68,12 @@ def check(
     execute: bool = False,
     inputs: Inputs | None = None,
     function: str | None = None,
+    seed_weights: bool = False,
 ) -> Verdict:
     """Whether `after` does what `before` does, by proof, or by tests where arithmetic differs.
 
     With `execute`, both run `function` on `inputs` or on seeded ones, and the numbers are compared.
+    Externalized weights come from each module's file, or with `seed_weights` are made up.
     """
     from skerry.checker import equivalence
 
@@ -74,9 +82,13 @@ def check(
     if execute:
         from skerry.tools.number_check import check_numbers
 
-        return check_numbers(before, after, seed=seed, inputs=inputs, function=function)
+        return check_numbers(
+            before, after, seed_weights, seed=seed, inputs=inputs, function=function
+        )
     if inputs is not None or function is not None:
         raise Error("`inputs` and `function` need execute=True")
+    if seed_weights:
+        raise Error("`seed_weights` needs execute=True")
     return equivalence.check(before, after, seed=seed)
 
 

@@ -34,6 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     numbers.add_argument("--execute", action="store_true", help="run both, and compare the results")
     numbers.add_argument("--inputs", metavar="IN.npz", help="the arguments (default: seeded)")
     numbers.add_argument("--function", metavar="NAME", help="the function to run (default: main)")
+    numbers.add_argument(
+        "--seed-weights",
+        action="store_true",
+        default=None,
+        help="make up the weights that --externalize-weights took out (default: read their file)",
+    )
     numbers.add_argument("--rtol", type=float, help="relative tolerance (default: rounding error)")
     numbers.add_argument("--atol", type=float, help="absolute tolerance (default: rounding error)")
 
@@ -45,10 +51,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _verdict(arguments: argparse.Namespace) -> Verdict:
-    options = {name: getattr(arguments, name) for name in ("function", "inputs", "rtol", "atol")}
+    names = ("function", "inputs", "seed_weights", "rtol", "atol")
+    options = {name: getattr(arguments, name) for name in names}
     for name, value in options.items():
         if value is not None and not arguments.execute:
-            raise Error(f"--{name} needs --execute")
+            raise Error(f"--{name.replace('_', '-')} needs --execute")
     if arguments.before == arguments.after == "-":
         raise Error("only one of the two modules can come from standard input")
     before, after = load_input(arguments.before), load_input(arguments.after)

@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(diff, indent=2))
     elif arguments.output:
         page = diff_page(diff, arguments.before, arguments.after)
-        with opened_output(arguments.output) as file:
+        with opened_output(arguments.output, "page") as file:
             file.write(page.encode())
     elif uses_colour(sys.stdout):
         from rich.console import Console

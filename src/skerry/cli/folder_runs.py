@@ -8,11 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from skerry import files
 from skerry.cli.terminal import show
 from skerry.interpreter.runtime import Step
 from skerry.ir.diagnostics import Diagnostic, Error, counted
 from skerry.tools.split.back_ends import BackEnd
-from skerry.tools.split.folders import MANIFEST, entries_of, read_manifest
+from skerry.tools.split.folders import MANIFEST, entries_of, files_of, read_manifest
 from skerry.tools.split.standalone import stitched
 
 _OF_A_WHOLE = {
@@ -20,6 +21,7 @@ _OF_A_WHOLE = {
     "output": "-o",
     "function": "--function",
     "weights": "--weights",
+    "swap_weights": "--swap-weights",
     "find_nan": "--find-nan",
     "find_inf": "--find-inf",
 }
@@ -41,6 +43,8 @@ class FolderRun:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._folder = Path(arguments.file)
         self._manifest = read_manifest(self._folder)
+        for name in files_of(self._manifest):
+            files.note_input(self._folder / name, files.SPLIT)
         self._back_end = None
         if arguments.runner is not None:
             self._back_end = BackEnd(arguments.runner, self._folder, arguments.rtol, arguments.atol)

@@ -11,6 +11,7 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 
+from skerry import files
 from skerry.cli.terminal import guarded
 from skerry.cli.version import version_text
 from skerry.pipeline.plugins import load_file
@@ -58,9 +59,10 @@ def _dispatch(given: list[str]) -> int:
 
 
 def _run(run: Callable[[argparse.Namespace], int], arguments: argparse.Namespace) -> int:
-    for path in arguments.load:
-        load_file(path)
-    return run(arguments)
+    with files.transaction():
+        for path in arguments.load:
+            load_file(path)
+        return run(arguments)
 
 
 def _main_parser() -> argparse.ArgumentParser:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
+from skerry import files
 from skerry.cli.opt_flags import FLAGS, CommandLine
 from skerry.cli.opt_hooks import PrintIR, Stopwatch
 from skerry.cli.terminal import guarded, is_long, passing_warnings_to, progress, read_input, show
 from skerry.formats import saving, selection, splitting
+from skerry.formats.decoding import note_model
 from skerry.formats.loading import read_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
@@ -20,7 +22,7 @@ from skerry.ir.strings import to_bytes
 from skerry.ir.type_faults import KnownFaults
 from skerry.ir.verifier import type_faults, verify_structure
 from skerry.pipeline.registry import is_registered
-from skerry.pipeline.reproducers import ExplainCrashes, take_pipeline
+from skerry.pipeline.reproducers import ExplainCrashes, take_steps
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline, steps_for
 from skerry.syntax.attribute_printer import PrintOptions
@@ -31,7 +33,14 @@ if TYPE_CHECKING:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    return guarded(lambda: _run(CommandLine(sys.argv[1:] if arguments is None else arguments)))
+    def command() -> int:
+        with files.transaction() as outputs:
+            status = _run(CommandLine(sys.argv[1:] if arguments is None else arguments))
+            if status:
+                outputs.discard()
+        return status
+
+    return guarded(command)
 
 
 def script() -> NoReturn:
@@ -80,7 +89,14 @@ class _Run:
         self.checker = _checker() if line.is_on("check") else None
         self.report = _report(line, self.checker) if line.value("report") else None
         self.has_failed = False
-        _steps(line)  # so that a misspelt pass is reported before a long read
+        # A misspelt pass or a bad name for an output is reported before a long read.
+        note_model(line.input)
+        for step in _steps(line):
+            step.note_inputs()
+        if self.format != saving.SAVED_MODEL:
+            files.claim(self.output, files.MODULE)
+        if report := line.value("report"):
+            files.claim(report, "report")
 
     def process(self) -> int:
         with self.stopwatch.stage("Parser"):
@@ -97,7 +113,12 @@ class _Run:
                 with self.stopwatch.stage("Output"):
                     saving.write_saved_model(modules[0], self.output)
         elif not self.has_failed or (self.output == "-" and any(modules)):
-            with self.stopwatch.stage("Output"), saving.opened_output(self.output) as file:
+            # A reader that has seen enough, as `head` does, is no reason to drop the other files.
+            with (
+                self.stopwatch.stage("Output"),
+                suppress(BrokenPipeError),
+                saving.opened_output(self.output) as file,
+            ):
                 self._write(modules, file)
         if self.line.is_on("mlir-timing"):
             print(self.stopwatch.table(), file=sys.stderr)
@@ -126,7 +147,8 @@ class _Run:
         line = self.line
         with self.stopwatch.stage("Parser"):
             module = read_module(source, strict=line.is_on("strict"))
-        steps = parse_pipeline(take_pipeline(module)) if line.is_on("run-reproducer") else []
+        saving.note_sources(module)
+        steps = take_steps(module) if line.is_on("run-reproducer") else []
         steps += _steps(line)
         reproducer = line.value("mlir-pass-pipeline-crash-reproducer")
         verifies_each = line.is_on("verify-each") or self.checker is not None
@@ -157,7 +179,7 @@ class _Run:
     def _write_report(self) -> None:
         path = self.line.value("report")
         if self.report is not None and path:
-            with saving.replacing(path) as file:
+            with files.writing(path, "report", at_once=self.has_failed) as file:
                 file.write(self.report.html().encode(errors="backslashreplace"))
 
 
@@ -189,9 +211,6 @@ def _output_format(line: CommandLine, output: str) -> str:
         format = saving.SAVED_MODEL
     if format != saving.TEXT and line.is_on("split-input-file"):
         raise Error(f"{format} holds one module, so it cannot be used with --split-input-file")
-    report = line.value("report")
-    if report and os.path.realpath(report) in map(os.path.realpath, (line.input, output)):
-        raise Error(f"the report would overwrite '{report}', which is the input or the output")
     return format
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from skerry import files
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.options import BOOLEANS
 
@@ -138,8 +139,8 @@ def _expanded(arguments: Sequence[str], reading: tuple[str, ...] = ()) -> list[s
         import shlex
 
         try:
-            with open(path, encoding="utf-8-sig") as file:
-                words += _expanded(shlex.split(file.read()), (*reading, os.path.realpath(path)))
+            inner = shlex.split(files.read_text(path, "arguments"))
+            words += _expanded(inner, (*reading, os.path.realpath(path)))
         except ValueError as error:
             raise Error(f"cannot read the arguments in '{path}': {error}") from None
     return words

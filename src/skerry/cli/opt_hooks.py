@@ -9,9 +9,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from skerry import files
 from skerry.cli.opt_flags import CommandLine
 from skerry.cli.terminal import Bar
-from skerry.formats.saving import replacing
 from skerry.ir.core import Module
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
@@ -72,7 +72,8 @@ class PrintIR(Hook):
         # A name from the input must not lead out of the folder.
         module_name, pass_name = [re.sub(r"[^\w-]", "_", name)[:200] for name in names]
         os.makedirs(os.path.join(root, module_name), exist_ok=True)
-        with replacing(os.path.join(root, module_name, f"{self._dumps}_{pass_name}.mlir")) as file:
+        path = os.path.join(root, module_name, f"{self._dumps}_{pass_name}.mlir")
+        with files.writing(path, "dump", at_once=True) as file:
             file.write(to_bytes(text))
         self._dumps += 1
 

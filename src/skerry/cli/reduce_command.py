@@ -9,18 +9,19 @@ Every candidate verifies. Ctrl-C stops early and keeps the best result so far.
 from __future__ import annotations
 
 import argparse
-import os
 import signal
 import sys
 import tempfile
 
+from skerry import files
 from skerry.cli.arguments import add_input, add_output, positive_count, seconds
 from skerry.cli.terminal import ending_signals, load_input, progress
 from skerry.formats import saving
-from skerry.ir.diagnostics import Error
 from skerry.tools.reduce.interest import command_succeeds, pipeline_fails
 from skerry.tools.reduce.reductions import Reduction
 from skerry.tools.reduce.search import Candidate, Reducer
+
+_RESULT = "reduced module"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,9 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
         interest = command_succeeds(arguments.test)
     else:
         interest = pipeline_fails(arguments.failing_pass)
-    if "-" not in (arguments.file, arguments.output) and _same(arguments.file, arguments.output):
-        raise Error(f"the result would overwrite the input, '{arguments.file}'")
     module = load_input(arguments.file)
+    files.claim(arguments.output, _RESULT)
     # Tests run in process groups of their own, so it falls to us to end them.
     for number in ending_signals():
         signal.signal(number, signal.default_int_handler)
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _reduce(reducer: Reducer, output: str) -> None:
     """Run `reducer`. A regular file is kept up to date, and anything else is written at the end."""
     original, saved = reducer.best.op_count, None
-    is_file = saving.is_regular(output)
+    is_file = files.is_regular(output)
 
     def on_try(reduction: Reduction) -> None:
         nonlocal saved
@@ -91,10 +91,6 @@ def _reduce(reducer: Reducer, output: str) -> None:
 
 
 def _save(candidate: Candidate, path: str) -> Candidate:
-    with saving.opened_output(path) as file:
+    with saving.opened_output(path, _RESULT, at_once=True) as file:
         saving.write_module(candidate.module, file, saving.format_for(path), candidate.options)
     return candidate
-
-
-def _same(first: str, second: str) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)

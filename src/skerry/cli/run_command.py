@@ -8,30 +8,30 @@ Exits with 1 if it cannot run, if one of its checks fails, or if a NaN that was 
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
+from skerry import files
 from skerry.cli.arguments import add_input, count
 from skerry.cli.folder_runs import FolderRun, add_runner_arguments
 from skerry.cli.terminal import load_input, progress, show
 from skerry.dialects.tf_saved_model import ORDERED
-from skerry.formats.saving import replacing
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry, Outcome
 from skerry.interpreter.nan_search import NanSearch
-from skerry.interpreter.npz import in_order, read_npz, write_npz
+from skerry.interpreter.npz import in_order, write_npz
 from skerry.interpreter.numerics import range_text, type_text
 from skerry.interpreter.runtime import Array
 from skerry.interpreter.seeded_inputs import SeededInputs
 from skerry.ir.attributes import UNIT
-from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic
 from skerry.passes.general.embed_weights import embed_weights
-from skerry.passes.general.support.weight_ports import named_weights_file
 from skerry.passes.tf.entry_points import with_default_ends
+from skerry.tools.entry_weights import takes_file
+from skerry.tools.excerpts import printable
 
+_RESULTS = "results"
 _MOST_ROWS = 40
 _SECONDS_BETWEEN_COUNTS = 0.2
 
@@ -52,9 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--find-inf", action="store_true", help="stop at the first op that makes an infinity"
     )
-    parser.add_argument(
-        "--weights", metavar="FILE.safetensors", help="what --externalize-weights took out"
-    )
+    weights = parser.add_mutually_exclusive_group()
+    for flag, meaning in (
+        ("--weights", "what --externalize-weights took out (default: the file that FILE names)"),
+        ("--swap-weights", "other weights of the same names and types, such as fine-tuned ones"),
+    ):
+        weights.add_argument(flag, metavar="FILE.safetensors", help=meaning)
+    weights.add_argument("--seed-weights", action="store_true", help="make the weights up")
     add_runner_arguments(parser)
 
 
@@ -63,12 +67,17 @@ def run(arguments: argparse.Namespace) -> int:
     if folder and not folder.has_host:
         return folder.try_each_op(arguments.seed)
     module = folder.host if folder else with_default_ends(load_input(arguments.file))
-    if folder and arguments.inputs is None and arguments.weights is None:
+    if arguments.output is not None:
+        files.claim(arguments.output, _RESULTS)
+    weights = arguments.weights or arguments.swap_weights
+    if folder and arguments.inputs is None and not (weights or arguments.seed_weights):
         arguments.inputs = folder.saved_inputs()
         for function in module.functions:  # Splitting saved the inputs in the host's own order.
             function.set_attr(ORDERED, UNIT)
-    if weights := arguments.weights or _named_weights(module, arguments):
-        embed_weights(module, file=weights)
+    if weights:
+        embed_weights(module, file=weights, swap=bool(arguments.swap_weights))
+    elif not arguments.seed_weights and takes_file(module, arguments.function, arguments.inputs):
+        embed_weights(module)
     entry = Entry(module, arguments.function)
     arrays = _inputs(entry, arguments)
     search = NanSearch(entry, arguments.find_nan, arguments.find_inf)
@@ -85,33 +94,26 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output is None:
         _print_table(outputs)
     else:
-        with replacing(arguments.output) as file:
+        with files.writing(arguments.output, _RESULTS) as file:
             write_npz(file, {key: array for key, _, array in outputs})
     return 0
 
 
-def _named_weights(module: Module, arguments: argparse.Namespace) -> str | None:
-    """The file of weights that the module names, unless they are among the inputs or are seeded."""
-    path = named_weights_file(module)
-    if not path:
-        return None
-    if arguments.inputs is None:
-        is_needed = os.path.exists(path)
-    else:
-        parameters = Entry(module, arguments.function).parameters
-        is_needed = len(read_npz(arguments.inputs)) < len(parameters)
-    if not is_needed:
-        return None
-    _note(f"without --weights, the weights are those of '{path}'")
-    return path
-
-
 def _inputs(entry: Entry, arguments: argparse.Namespace) -> list[Array]:
+    def seeded() -> list[Array]:
+        return SeededInputs(entry.parameters, [entry.module], arguments.seed, entry.replicas).draw(
+            0
+        )
+
     if arguments.inputs is not None:
-        return entry.fit(in_order(entry.function, entry.parameters, arguments.inputs))
+        weights = seeded() if arguments.seed_weights else []
+        made_up = (lambda parameter: weights[parameter.place]) if weights else None
+        return entry.fit(
+            in_order(entry.function, entry.parameters, arguments.inputs, entry.replicas, made_up)
+        )
     if not entry.parameters:
         return []
-    arrays = SeededInputs(entry.parameters, [entry.module], arguments.seed, entry.replicas).draw(0)
+    arrays = seeded()
     _note(f"without --inputs, the inputs are seeded (seed {arguments.seed})")
     for parameter, array in zip(entry.parameters, arrays, strict=True):
         if parameter.shape is None or None in parameter.shape:
@@ -125,6 +127,9 @@ def _outputs(entry: Entry, outcome: Outcome) -> list[tuple[str, str, Array]]:
     outputs = [(f"arr_{index}", f"result {index}", array) for index, array in enumerate(arrays)]
     for place, value in outcome.variables.items():
         outputs.append((f"variable_{place}", f"variable in {entry.parameters[place].label}", value))
+    for name, value in outcome.state.items():
+        if name not in outcome.unwritten:
+            outputs.append((f"state/{name}", f"variable {printable(name)}", value))
     return outputs
 
 

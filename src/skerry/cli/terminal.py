@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO, cast
 
 from skerry.formats.decoding import read_source
 from skerry.formats.loading import read_module
+from skerry.formats.saving import note_sources
 from skerry.formats.selection import WHOLE, Selection
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
@@ -124,7 +125,9 @@ def read_input(path: str, selection: Selection = WHOLE) -> Source:
 def load_input(path: str) -> Module:
     source = read_input(path)
     with progress("parsing", at_once=is_long(source)):
-        return read_module(source)
+        module = read_module(source)
+    note_sources(module)
+    return module
 
 
 def is_long(source: Source) -> bool:

@@ -13,9 +13,9 @@ from __future__ import annotations
 import argparse
 import os
 
+from skerry import files
 from skerry.cli.arguments import add_input, count, positive_count, seconds
 from skerry.cli.terminal import load_input, progress
-from skerry.formats.saving import replacing
 from skerry.ir.diagnostics import Error
 from skerry.tools.view import graphviz
 from skerry.tools.view.dot import graph_to_dot
@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
             picture = graphviz.render(
                 graph, format, arguments.timeout, arguments.color_by, arguments.max_nodes
             )
-    with replacing(arguments.output) as file:
+    with files.writing(arguments.output, "picture") as file:
         file.write(picture)
     return 0
 

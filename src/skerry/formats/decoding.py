@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import re
 import sys
-from json import detect_encoding
 from typing import BinaryIO
 
+from skerry import files
 from skerry.formats import jax_containers, sniffing
 from skerry.formats.selection import WHOLE, Selection
 from skerry.ir.diagnostics import Error
-from skerry.ir.limits import MAX_INPUT_BYTES
 from skerry.ir.locations import Source
 
 _HEAD = 4096
-_CHUNK = 1 << 22
 _GZIP = b"\x1f\x8b"
 _BYTECODE = b"ML\xefR"
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
@@ -40,6 +37,7 @@ _KINDS = {
 def read_source(path: str, selection: Selection = WHOLE) -> Source:
     """The MLIR text of whatever `path` holds, told by its content. "-" is standard input."""
     name = "<stdin>" if path == "-" else path
+    note_model(path)
     try:
         if path == "-":
             return decode_bytes(sys.stdin.buffer.read(), name, selection)
@@ -49,6 +47,27 @@ def read_source(path: str, selection: Selection = WHOLE) -> Source:
             return _decode(file if file.seekable() else io.BytesIO(file.read()), name, selection)
     except OSError as error:
         raise Error(f"cannot read '{name}': {error.strerror or error}") from None
+
+
+def note_model(path: str) -> None:
+    """Keep other outputs from replacing the module at `path`, or any file of a SavedModel."""
+    folder = os.path.dirname(path) if os.path.basename(path) in _SAVED_MODEL_FILES else path
+    if path == "-" or not os.path.isdir(folder := folder or "."):
+        files.note_input(path, files.MODULE)
+        return
+    assets = [f"assets/{name}" for name in files.files_under(os.path.join(folder, "assets"))]
+    for name in [*saved_model_files(folder), *assets]:
+        files.note_input(os.path.join(folder, name), files.SAVED_MODEL)
+
+
+def saved_model_files(folder: str) -> list[str]:
+    """The files of the SavedModel in `folder` that go by fixed names. Its assets do not."""
+    from glob import glob
+
+    patterns = [*_SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb"]
+    patterns += ["debug/saved_model_debug_info.pb", "variables/variables.index"]
+    patterns += ["variables/variables.data-?????-of-?????"]
+    return [os.path.normpath(name) for each in patterns for name in glob(each, root_dir=folder)]
 
 
 def decode_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Source:
@@ -80,7 +99,7 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         return jax_containers.read_hlo(file.read()[place], name)
     if sniffing.is_binary_graph(head):
         return _graph(file.read(), name, selection, is_text=False)
-    text = _read_text(file, detect_encoding(head), name)
+    text = files.decode_text(file, name)
     if re.match(_TEXT_GRAPH, text):
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
     if re.match(_HLO_TEXT, text):
@@ -155,18 +174,3 @@ def _parts(folder: str) -> list[str]:
         if not os.path.islink(top := os.path.join(folder, inner)):
             paths += [os.path.join(at, name) for at, _, names in os.walk(top) for name in names]
     return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
-
-
-def _read_text(file: BinaryIO, encoding: str, name: str) -> str:
-    """Decode chunk by chunk onto one string, which CPython grows in place: no second copy."""
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
-    text = ""
-    try:
-        for chunk in iter(lambda: file.read(_CHUNK), b""):
-            text += decoder.decode(chunk)
-            if len(text) > MAX_INPUT_BYTES:
-                raise Error(f"'{name}' holds more than {MAX_INPUT_BYTES >> 30} GiB of text")
-        rest = decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        raise Error(f"'{name}' is not valid {encoding.upper()}: {error.reason}") from None
-    return text + rest if rest else text

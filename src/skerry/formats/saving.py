@@ -1,15 +1,15 @@
-"""Writing modules, so that a file is replaced whole or not at all."""
+"""Writing a module in each format."""
 
 from __future__ import annotations
 
 import os
-import stat
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import BinaryIO
 
+from skerry import files
 from skerry.formats import jax_containers
+from skerry.formats.decoding import note_model
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
@@ -22,7 +22,6 @@ GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
 JAX_EXPORT = "jax-export"
 FORMATS = (TEXT, BYTECODE, ARTIFACT, JAX_EXPORT, GRAPH, TEXT_GRAPH, SAVED_MODEL)
 _SUFFIXES = {".mlirbc": BYTECODE, ".pb": GRAPH, ".pbtxt": TEXT_GRAPH}
-_MOST_LINKS = 40
 
 
 def save(
@@ -48,11 +47,28 @@ def save(
         from skerry.formats.jax_exports import with_closed_over_arrays
 
         module = with_closed_over_arrays(module)
-    if format == SAVED_MODEL:
-        write_saved_model(module, name)
-        return
-    with opened_output(name) as file:
-        write_module(module, file, format or format_for(name), PrintOptions(generic, debug_info))
+    # Separate, because a pass that saves a module may go on to read the file.
+    with files.transaction(separate=True):
+        note_sources(module)
+        if format == SAVED_MODEL:
+            write_saved_model(module, name)
+            return
+        with opened_output(name) as file:
+            options = PrintOptions(generic, debug_info)
+            write_module(module, file, format or format_for(name), options)
+
+
+def note_sources(module: Module) -> None:
+    """Count the file that `module` came from, and that of its weights, as inputs."""
+    if module.source is not None and os.path.exists(
+        path := module.source.name.removesuffix(" (decoded)")
+    ):
+        note_model(path)
+    if "skerry.weights" in module.attrs:
+        from skerry.passes.general.support.weight_ports import named_weights_file
+
+        if os.path.exists(path := named_weights_file(module)):
+            files.note_input(path, files.WEIGHTS)
 
 
 def format_for(path: str) -> str:
@@ -94,9 +110,11 @@ def write_module(
 
 
 @contextmanager
-def opened_output(path: str) -> Iterator[BinaryIO]:
-    """As `replacing`, and gzipped if the name asks for it."""
-    with replacing(path) as file:
+def opened_output(
+    path: str, kind: str = files.MODULE, *, at_once: bool = False
+) -> Iterator[BinaryIO]:
+    """As `files.writing`, and gzipped if the name asks for it."""
+    with files.writing(path, kind, at_once=at_once) as file:
         if path.endswith(".gz"):
             import gzip
 
@@ -104,68 +122,3 @@ def opened_output(path: str) -> Iterator[BinaryIO]:
                 yield packed  # type: ignore[misc]
         else:
             yield file
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` if the block ends well. "-" is standard output."""
-    name = os.fspath(path)
-    try:
-        if name == "-":
-            sys.stdout.flush()
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif (descriptor := _descriptor(name)) is not None:
-            # Opening the path afresh would empty a log that the shell appends to.
-            sys.stdout.flush()
-            with open(descriptor, "wb", closefd=False) as given:
-                yield given
-        elif not is_regular(name):
-            with open(name, "wb") as device:
-                yield device
-        else:
-            with _staged(os.path.realpath(name)) as file:
-                yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        shown = "standard output" if name == "-" else f"'{name}'"
-        raise Error(f"cannot write {shown}: {error.strerror or error}") from None
-
-
-def is_regular(path: str) -> bool:
-    """Whether writing to `path` makes or replaces a file, as opposed to a device or a folder."""
-    names_file = path != "-" and os.path.basename(path) != "" and _descriptor(path) is None
-    return names_file and (os.path.isfile(path) or not os.path.exists(path))
-
-
-def _descriptor(path: str) -> int | None:
-    """The open descriptor of this process that `path` stands for, if any."""
-    descriptor_folders = os.path.realpath("/dev/fd"), os.path.realpath("/proc/self/fd")
-    # One link at a time: `realpath` would go on to the file that the descriptor has open.
-    for _ in range(_MOST_LINKS):
-        folder, name = os.path.split(path)
-        if name.isdecimal() and os.path.realpath(folder) in descriptor_folders:
-            return int(name)
-        if not os.path.islink(path):
-            break
-        path = os.path.join(folder, os.readlink(path))
-    return None
-
-
-@contextmanager
-def _staged(target: str) -> Iterator[BinaryIO]:
-    # Renaming onto a write-protected file would succeed.
-    if os.path.exists(target) and not os.access(target, os.W_OK):
-        raise PermissionError("Permission denied")
-    staging = os.path.join(os.path.dirname(target), f".skerry-{os.urandom(6).hex()}.tmp")
-    try:
-        with open(staging, "xb") as file:
-            with suppress(FileNotFoundError):
-                os.chmod(staging, stat.S_IMODE(os.stat(target).st_mode))
-            yield file
-        os.replace(staging, target)
-    except BaseException:
-        with suppress(OSError):
-            os.remove(staging)
-        raise

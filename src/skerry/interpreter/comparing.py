@@ -162,7 +162,7 @@ class _Pair:
             ]
             if isinstance(inputs, list | tuple):
                 inputs = before.with_captures(inputs)
-            values = in_order(before.function, named, inputs)
+            values = in_order(before.function, named, inputs, before.replicas)
             arrays = [fit_either(before, after, p, values[p.place]) for p in parameters]
             yield _Trial(arrays, _GIVEN, None)
             if before.replicas == 1:

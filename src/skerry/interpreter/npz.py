@@ -7,13 +7,15 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from skerry import files
 from skerry.interpreter.numerics import is_numpys
-from skerry.interpreter.parameters import Parameter, require_count, require_order
+from skerry.interpreter.parameters import Parameter, fitted, require_count, require_order
 from skerry.interpreter.runtime import Array
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error, clip
@@ -26,12 +28,26 @@ _HEADER_START = 32
 
 def read_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
     """The arrays of a file. Those of bf16 or float8 are raw bytes, until a parameter types them."""
+    with _opened(path) as archive:
+        return {
+            name.removesuffix(".npy"): _read_array(archive.read(name))
+            for name in archive.namelist()
+        }
+
+
+def count_arrays(inputs: Inputs) -> int:
+    if not isinstance(inputs, str | os.PathLike):
+        return len(inputs)
+    with _opened(inputs) as archive:
+        return len(archive.namelist())
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[zipfile.ZipFile]:
+    files.note_input(path, "arrays")
     try:
         with zipfile.ZipFile(path) as archive:
-            return {
-                name.removesuffix(".npy"): _read_array(archive.read(name))
-                for name in archive.namelist()
-            }
+            yield archive
     except OSError as error:
         raise Error(f"cannot read '{path}': {error.strerror or error}") from None
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
@@ -43,17 +59,29 @@ def write_npz(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, _storable(array), allow_pickle=False)
+                np.lib.format.write_array(member, _storable(name, array), allow_pickle=False)
     file.write(buffer.getbuffer())
 
 
-def in_order(function: Operation, parameters: Sequence[Parameter], inputs: Inputs) -> list[Any]:
+def in_order(
+    function: Operation,
+    parameters: Sequence[Parameter],
+    inputs: Inputs,
+    replicas: int = 1,
+    weight: Callable[[Parameter], Array] | None = None,
+) -> list[Any]:
     """A value for each parameter. A key is a parameter's name, or its place as in `arr_0`.
 
-    If no key is either, the values are taken in the order that they stand in.
+    If no key is either, shapes and dtypes must leave only one way to assign the values. `weight`
+    gives the weights, if `inputs` do not have them.
     """
     if isinstance(inputs, str | os.PathLike):
         inputs = read_npz(inputs)
+    if weight is not None and len(inputs) < len(parameters):
+        others = [p for p in parameters if not p.is_weight]
+        others = [p._replace(place=place) for place, p in enumerate(others)]
+        given = iter(in_order(function, others, inputs, replicas))
+        return [weight(p) if p.is_weight else next(given) for p in parameters]
     if not isinstance(inputs, Mapping) or any(re.fullmatch(r"arr_\d+", key) for key in inputs):
         require_order(function, parameters)
     if not isinstance(inputs, Mapping):
@@ -63,10 +91,7 @@ def in_order(function: Operation, parameters: Sequence[Parameter], inputs: Input
     if not any(places.values()) or all(re.fullmatch(r"arr_\d+", key) for key in inputs):
         require_count(function, parameters, len(inputs))
     if not any(places.values()):
-        if len(parameters) > 1 and any(p.names for p in parameters):
-            keys = clip(", ".join(inputs), 200)
-            function.warn(f"takes {_known(parameters)}, so {keys} go to them in that order")
-        return list(inputs.values())
+        return _by_type(function, parameters, inputs, replicas)
     found: dict[int, Any] = {}
     for key, candidates in places.items():
         if len(candidates) != 1:
@@ -80,6 +105,36 @@ def in_order(function: Operation, parameters: Sequence[Parameter], inputs: Input
         if parameter.place not in found:
             raise function.error(f"was given no array for {parameter.label}")
     return [found[parameter.place] for parameter in parameters]
+
+
+def _by_type(
+    function: Operation, parameters: Sequence[Parameter], inputs: Mapping[str, Any], replicas: int
+) -> list[Any]:
+    if len(parameters) == 1:
+        return list(inputs.values())
+
+    def fits(parameter: Parameter, value: Any) -> bool:
+        try:
+            fitted(function, parameter, value, replicas)
+        except Error:
+            return False
+        return True
+
+    choices = {p.place: {key for key in inputs if fits(p, inputs[key])} for p in parameters}
+    chosen: dict[int, str] = {}
+    # If there is only one way, some parameter always has only one choice left.
+    while choices:
+        place = min(choices, key=lambda at: len(choices[at]))
+        if len(choices[place]) != 1:
+            raise function.error(
+                f"takes {_known(parameters)}, and neither names nor types tell which of "
+                f"{clip(', '.join(map(str, inputs)), 200)} is which: use those names, or save the "
+                "arrays in order with numpy.savez(path, *arrays)"
+            )
+        (chosen[place],) = choices.pop(place)
+        for keys in choices.values():
+            keys.discard(chosen[place])
+    return [inputs[chosen[p.place]] for p in parameters]
 
 
 def _known(parameters: Sequence[Parameter]) -> str:
@@ -101,7 +156,12 @@ def _read_array(data: bytes) -> Array:
     return array
 
 
-def _storable(array: Array) -> Array:
+def _storable(name: str, array: Array) -> Array:
     if array.dtype == object:
+        if any(isinstance(item, bytes) and item.endswith(b"\0") for item in array.flat):
+            raise Error(
+                f"'{name}' has a string that ends in a zero byte, which NumPy would drop from a "
+                ".npz file: get it from skerry.execute"
+            )
         return array.astype(bytes)
     return array if is_numpys(array.dtype) else array.view(f"V{array.itemsize}")

@@ -44,6 +44,8 @@ class Parameter(NamedTuple):
     """Its place in the module's `captures`, if a concrete function captured it."""
     alias: int | None = None
     """The result that takes its place after the call, such as a lowered variable's new value."""
+    is_weight: bool = False
+    """Whether `--externalize-weights` made it of a constant."""
 
     @property
     def label(self) -> str:
@@ -91,9 +93,8 @@ def parameters_of(function: Operation, tables: SymbolTables) -> list[Parameter]:
                 ) from None
             stated = map(attrs.get, ("tf._captured_input", "tf.aliasing_output"))
             capture, alias = (n.value if isinstance(n, IntegerAttr) else None for n in stated)
-            parameters.append(
-                Parameter(len(parameters), names, shape, dtype, is_resource(type), capture, alias)
-            )
+            facts = is_resource(type), capture, alias, "skerry.weight" in attrs
+            parameters.append(Parameter(len(parameters), names, shape, dtype, *facts))
     return parameters
 
 
@@ -133,6 +134,8 @@ def fitted(function: Operation, parameter: Parameter, value: Any, replicas: int 
 def require_count(function: Operation, parameters: Sequence[Parameter], given: int) -> None:
     if given != len(parameters):
         detail = f": {parameters[given].label} is missing" if given < len(parameters) else ""
+        if given < len(parameters) and parameters[given].is_weight:
+            detail += "; to take the weights from their file, run the pass embed-weights first"
         raise function.error(f"takes {len(parameters)} arguments, but was given {given}{detail}")
 
 

@@ -66,6 +66,7 @@ class Source:
     stem. `resolve_alias` builds the location that an alias of the text stands for.
     `warned_at` are the offsets of the ops whose type faults have been reported.
     `convention` says how the module was called, if the text came from a framework's function.
+    `weights_file` is where this process has written the module's weights.
     """
 
     def __init__(self, name: str, text: str, first_line: int = 1) -> None:
@@ -76,6 +77,7 @@ class Source:
         self.resolve_alias: Callable[[str], Location] | None = None
         self.warned_at: set[int] = set()
         self.convention: object = None
+        self.weights_file = ""
         self._line_starts: list[int] | None = None
 
     def position(self, offset: int) -> tuple[int, int]:

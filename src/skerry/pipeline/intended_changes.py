@@ -179,5 +179,6 @@ def _with_weights(step: Step, before: Module, after: Module) -> tuple[Module, Mo
 
         after = after.clone()
         for module in (before, after):
-            embed_weights(module, file=str(step.options.get("file", "")))
+            swap = bool(step.options.get("swap"))
+            embed_weights(module, file=str(step.options.get("file", "")), swap=swap)
     return before, after

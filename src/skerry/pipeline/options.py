@@ -8,7 +8,11 @@ from types import FunctionType
 
 from skerry.ir.diagnostics import Error, clip
 
-_OPTION = r"""\s*([\w-]+)(?:=((?:"[^"]*"|'[^']*'|\{[^{}]*\}|[^\s"'{}])*))?(?:\s+|$)"""
+# A word with a dot or a slash is no option's name, so it goes on with the path before it.
+_SPACED_PATH = r"""[^\s"'{}]++(?:\s++[^\s="'{}]++)*\s++[\w-]*+[^\w\s="'{}-][^\s="'{}]*+"""
+_VALUE = r"""(?:"[^"]*"|'[^']*'|\{[^{}]*\}|[^\s"'{}])*"""
+_OPTION = rf"\s*([\w-]+)(?:=({_SPACED_PATH}|{_VALUE}))?(?:\s+|$)"
+_QUOTING = 'a value with a space goes in quotes, as in name="my file"'
 BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _WANTED = {bool: "true or false", int: "an integer", float: "a number"}
 _COLLECTIONS = ("list", "tuple", "set", "frozenset", "sequence", "collection", "iterable")
@@ -17,7 +21,8 @@ _COLLECTIONS = ("list", "tuple", "set", "frozenset", "sequence", "collection", "
 class Option:
     """One keyword parameter. `kind` is bool, int, float, str, list or object.
 
-    An object has no text, so only Python can give one. `item_kind` is for a list.
+    An object has no text, so only Python can give one. `item_kind` is for a list. One that
+    `is_path` has a path in its annotation, or a name that says so, such as `output_dir`.
     """
 
     def __init__(
@@ -26,6 +31,7 @@ class Option:
         self.parameter = parameter
         self.flag = _flag(parameter)
         self.kind, self.item_kind = _kinds(type(default) if annotation is None else annotation)
+        self.is_path = "Path" in str(annotation) or names_a_path(self.flag)
         self.default = default
         self.is_required = is_required
 
@@ -39,6 +45,11 @@ class Option:
             items = [item.strip() for item in text.split(",")]
             return tuple(self.item_kind(unquote(item)) for item in items if item)
         return self.kind(text)
+
+
+def names_a_path(flag: str) -> bool:
+    endings = r"(?:(?<!pro)file|path|dir|directory|folder|library|libs|toolkit)(?:-?name)?s?(?:-|$)"
+    return re.search(endings, flag.replace("_", "-").lower()) is not None
 
 
 def declared_options(function: Callable[..., object]) -> list[Option]:
@@ -83,15 +94,19 @@ def text_options(function: Callable[..., object]) -> list[Option]:
 def parse_options(name: str, function: Callable[..., object], text: str) -> dict[str, object]:
     """The keyword arguments that `text` gives the pass `name`. A `file` may stand alone."""
     declared = {option.flag: option for option in text_options(function)}
-    bare = unquote(text.strip())
-    if "file" in declared and bare and _flag(re.split(r"[=\s]", bare)[0]) not in declared:
-        return {"file": read_option(name, declared["file"], bare)}
     values: dict[str, object] = {}
+    bare = unquote(text.strip())
+    first = _flag(re.split(r"[=\s]", bare)[0])
+    if "file" in declared and bare and first not in declared:
+        others = "|".join([flag.replace("-", "[-_]") for flag in declared])
+        path, *rest = re.split(rf"\s+(?=(?:{others})(?:=|$))", bare, maxsplit=1)
+        values["file"], text = read_option(name, declared["file"], unquote(path)), "".join(rest)
     for flag, written in split_options(name, text):
         option = declared.get(_flag(flag))
         if option is None:
             known = f"its options are {', '.join(declared)}" if declared else "it takes none"
-            raise Error(f"pass '{name}' has no option '{flag}': {known}")
+            hint = f"; {_QUOTING}" if written is None and values else ""
+            raise Error(f"pass '{name}' has no option '{flag}': {known}{hint}")
         values[option.parameter] = read_option(name, option, written)
     return values
 
@@ -129,7 +144,10 @@ def split_options(name: str, text: str) -> list[tuple[str, str | None]]:
     while rest:
         option = re.match(_OPTION, rest)
         if option is None:
-            raise Error(f"cannot read the options of '{name}' at '{clip(rest)}': write name=value")
+            raise Error(
+                f"cannot read the options of '{name}' at '{clip(rest)}': "
+                f"write name=value; {_QUOTING}"
+            )
         found.append((option[1], None if option[2] is None else unquote(option[2])))
         rest = rest[option.end() :]
     return found

@@ -8,6 +8,7 @@ import sys
 import traceback
 from importlib.machinery import SourceFileLoader
 
+from skerry import files
 from skerry.ir.diagnostics import Error
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
@@ -17,6 +18,7 @@ def load_file(path: str) -> None:
     """Run the Python file `path`, so that it can register passes and ops."""
     if not os.path.isfile(path):
         raise Error(f"cannot load '{path}': there is no such file")
+    files.note_input(path, "plug-in")
     name = f"skerry_plugin_{len(sys.modules)}"
     loader = SourceFileLoader(name, os.path.abspath(path))
     specification = importlib.util.spec_from_loader(name, loader)

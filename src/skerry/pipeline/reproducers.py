@@ -9,13 +9,19 @@ from collections.abc import Callable, Sequence
 from skerry.formats.saving import TEXT, opened_output, write_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.pipeline.options import names_a_path
 from skerry.pipeline.registry import is_builtin, is_registered
 from skerry.pipeline.runner import Hook
-from skerry.pipeline.steps import Step, pipeline_text
+from skerry.pipeline.steps import Step, parse_pipeline, pipeline_text
 from skerry.syntax.attribute_printer import PrintOptions
 
 _SECTION, _GROUP = "external_resources", "mlir_reproducer"
 _OLD_HEADER = r"""(?m)^// configuration:.*?-pass-pipeline=(['"])(.*?)\1"""
+_REACHING_OUT = (
+    r"snapshot-op-locations|transform-(?:interpreter|preload)|gpu-module-to-binary|gpu-lower-to-"
+    r"|text-file|freeze-assets"
+)
+"""The borrowed passes that touch files or start programs, even without an option."""
 
 
 class PassError(Error):
@@ -33,8 +39,41 @@ class PassError(Error):
         return PassError, (self.diagnostics, self.pass_name, self.reproducer)
 
 
-def take_pipeline(module: Module) -> str:
-    """The pipeline that the reproducer `module` names. The module is then a reproducer no more."""
+def take_steps(module: Module) -> list[Step]:
+    """The steps that the reproducer `module` names. The module is then a reproducer no more.
+
+    The file may come from anyone, so a step that reaches other files must be asked for by hand.
+    """
+    steps = parse_pipeline(_take_pipeline(module))
+    for step in filter(_reaches_files, steps):
+        import shlex
+
+        raise Error(
+            f"--run-reproducer: the pass '{step.name}' would read or write other files, which a "
+            "reproducer cannot ask for. If you trust its pipeline, give it yourself in place of "
+            f"that flag: {shlex.quote(f'--pass-pipeline={pipeline_text(steps)}')}"
+        )
+    return steps
+
+
+def _reaches_files(step: Step) -> bool:
+    if step.is_borrowed:
+        # A wheel's options are its own to read, and may hold whole pipelines with theirs.
+        text = step.options_text
+        words = re.findall(r"([\w-]+)\s*=", text)
+        has_path = any(map(names_a_path, words)) or re.search(r"[/\\]", text)
+        return bool(has_path or re.search(_REACHING_OUT, f"{step.name} {text}"))
+    if is_builtin(step.name):
+        return bool(step.named_files())
+    # Nothing obliges a user's pass to say which options are paths.
+    values = [v if isinstance(v, (list, tuple)) else [v] for v in step.options.values()]
+    texts = [text for items in values for text in items if isinstance(text, str)]
+    return bool(step.named_files()) or any(
+        re.search(r"[/\\]", text) or os.path.lexists(text) for text in texts
+    )
+
+
+def _take_pipeline(module: Module) -> str:
     pipeline = module.metadata.get(_SECTION, {}).pop(_GROUP, {}).get("pipeline")
     if isinstance(pipeline, str):
         return pipeline
@@ -104,7 +143,7 @@ class ExplainCrashes(Hook):
         module.metadata = {**module.metadata, _SECTION: groups}
         try:
             path = self._path or _temporary_file()
-            with opened_output(path) as file:
+            with opened_output(path, "reproducer", at_once=True) as file:
                 write_module(module, file, TEXT, PrintOptions(generic=True, debug_info=True))
         except (Error, OSError) as error:
             return None, [Diagnostic(f"no reproducer was written: {error}", severity="note")]
@@ -118,7 +157,10 @@ class ExplainCrashes(Hook):
         if self._reload is None and not (is_registered(name) or self._steps[-1].is_borrowed):
             return f"skerry.run(skerry.load({path!r}), {name})"
         loads = [word for plugin in self._plugin_files() for word in ("--load", plugin)]
-        return shlex.join(["skerry-opt", *loads, "--run-reproducer", path])
+        flag = "--run-reproducer"
+        if any(map(_reaches_files, self._steps)):
+            flag = f"--pass-pipeline={pipeline_text(self._steps)}"
+        return shlex.join(["skerry-opt", *loads, flag, path])
 
     def _plugin_files(self) -> Sequence[str]:
         if self._reload is not None or self._steps[-1].is_borrowed:

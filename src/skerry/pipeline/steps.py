@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
+from skerry import files
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.builtin_passes import PIPELINES
@@ -16,7 +18,7 @@ from skerry.pipeline.options import (
     spell_option,
     text_options,
 )
-from skerry.pipeline.registry import PassFunction, find_pass, unknown_pass
+from skerry.pipeline.registry import PassFunction, find_pass, is_builtin, unknown_pass
 
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _TOKEN = (
@@ -60,6 +62,28 @@ class Step:
         spelled = [spell_option(name, value) for name, value in values.items()]
         self.options_text = " ".join(filter(None, [self.options_text, *spelled]))
         return list(values)
+
+    def named_files(self) -> list[str]:
+        """The files that the options name."""
+        found = []
+        for option in declared_options(self.function):
+            value = self.options.get(option.parameter) if option.is_path else None
+            if isinstance(value, (str, os.PathLike)) and option.kind is not list:
+                found.append(os.fspath(value))
+            elif isinstance(value, (list, tuple)):
+                from skerry.passes.general.support.op_lists import file_named
+
+                found += [file_named(str(item)) or "" for item in value]
+        return list(filter(None, found))
+
+    def note_inputs(self) -> None:
+        """Protect the files that the pass is given, even from what is written before it runs."""
+        if not is_builtin(self.name):
+            return  # A user's pass may well write the file.
+        for path in filter(os.path.isfile, self.named_files()):
+            # A file of weights may be rewritten in place.
+            is_weights = self.name.endswith("-weights")
+            files.note_input(path, files.WEIGHTS if is_weights else f"option of {self.name}")
 
     def row(self, following: Sequence[Step], module: Module) -> list[Step]:
         """This step, with the first of the `following` if they could run on `module` as one."""

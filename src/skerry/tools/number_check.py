@@ -11,12 +11,18 @@ from skerry.interpreter.pairing import entry_functions
 from skerry.interpreter.places import details_of, place_of
 from skerry.ir.core import Module
 from skerry.ir.symbols import symbol_name
+from skerry.passes.general.embed_weights import embed_weights
 from skerry.passes.tf.entry_points import with_default_ends
+from skerry.tools.entry_weights import takes_file
 
 
-def check_numbers(before: Module, after: Module, **options: Any) -> Verdict:
+def check_numbers(
+    before: Module, after: Module, seed_weights: bool = False, **options: Any
+) -> Verdict:
     """`options` are those of `compare_numbers`. What cannot run at all is an error."""
     before, after = with_default_ends(before), with_default_ends(after)
+    if not seed_weights:
+        before, after = (_with_weights(module, options) for module in (before, after))
     comparison = compare_numbers(before, after, **options)
     if comparison.error is not None:
         raise comparison.error
@@ -34,6 +40,12 @@ def check_numbers(before: Module, after: Module, **options: Any) -> Verdict:
     difference = Difference("\n  ".join([comparison.summary, *_story(comparison)]), old, new)
     difference.function = f"@{name}"
     return Verdict(DIFFERENT, comparison.summary, coverage, comparison.notes, difference)
+
+
+def _with_weights(module: Module, options: dict[str, Any]) -> Module:
+    if takes_file(module, options.get("function"), options.get("inputs")):
+        embed_weights(module := module.clone())
+    return module
 
 
 def _story(comparison: Comparison) -> list[str]:

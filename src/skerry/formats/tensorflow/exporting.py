@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 
+from skerry import files
 from skerry.dialects.tf_saved_model import FOLDER
+from skerry.formats.decoding import saved_model_files
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.client import ask
@@ -112,21 +113,25 @@ def _graph_with_state(module: Module) -> bytes:
 
 
 def write_saved_model(module: Module, folder: str) -> None:
-    """Write a SavedModel, which replaces one in `folder` only when it is whole."""
+    """Write a SavedModel in the place of any in `folder`. Other files there stay."""
     _require_replaceable(folder)
     _warn_of_python(module)
     with HeavyWork():
         model = _model_to_save(module.clone())
-    target = os.path.realpath(folder)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".skerry-", dir=os.path.dirname(target)) as staging:
-            new, old = os.path.join(staging, "new"), os.path.join(staging, "old")
-            task = f"write the SavedModel '{folder}'"
-            ask("tensorflow", f"{_SIDE}.serving:write_saved_model", model, new, task=task)
-            _copy_extra_assets(module, new)
-            _swap(new, target, old)
-    except OSError as error:
-        raise Error(f"cannot write '{folder}': {error.strerror or error}") from None
+    task = f"write the SavedModel '{folder}'"
+
+    def old_model(new: str) -> list[str]:
+        names = saved_model_files(folder)
+        names += [name for name in files.files_under(new) if name.startswith("assets.extra")]
+        if os.path.isdir(os.path.join(folder, "assets")):
+            names += ask(
+                "tensorflow", f"{_SIDE}.serving:asset_files", os.path.abspath(folder), task=task
+            )
+        return names
+
+    with files.writing_folder(folder, files.SAVED_MODEL, old_model) as new:
+        ask("tensorflow", f"{_SIDE}.serving:write_saved_model", model, new, task=task)
+        _copy_extra_assets(module, new)
 
 
 def _model_to_save(module: Module) -> ServedModel:
@@ -159,14 +164,14 @@ def _model_to_save(module: Module) -> ServedModel:
 
 
 def _require_replaceable(folder: str) -> None:
-    """A mistyped name must not cost the user a folder of other things."""
+    """A mistyped name must not strew a model among other things."""
     if folder == "-":
         raise Error("a SavedModel is a folder, and cannot go to standard output: use -o FOLDER")
     if not os.path.exists(folder):
         return
     if not os.path.isdir(folder):
         raise Error(f"cannot write the SavedModel '{folder}': it is a file")
-    names = os.listdir(folder)
+    names = [name for name in os.listdir(folder) if not name.startswith(files.STAGING_PREFIX)]
     if names and _SAVED_MODEL_FILES.isdisjoint(names):
         raise Error(f"will not replace '{folder}': it holds files, and is no SavedModel")
 
@@ -176,14 +181,3 @@ def _copy_extra_assets(module: Module, folder: str) -> None:
     origin = module.string_attr(FOLDER)
     if origin and os.path.isdir(extra := os.path.join(origin, "assets.extra")):
         shutil.copytree(extra, os.path.join(folder, "assets.extra"))
-
-
-def _swap(new: str, target: str, old: str) -> None:
-    if os.path.exists(target):
-        os.rename(target, old)
-    try:
-        os.rename(new, target)
-    except BaseException:
-        if os.path.exists(old):
-            os.rename(old, target)
-        raise

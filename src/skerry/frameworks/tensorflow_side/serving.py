@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.framework import attr_value_pb2
 
+from skerry.files import files_under
 from skerry.frameworks.node_names import split_tensor_name, valid_name
 from skerry.frameworks.served_model import (
     DONE,
@@ -27,7 +28,7 @@ v1 = tf.compat.v1
 
 
 def write_saved_model(model: ServedModel, folder: str) -> None:
-    """Into `folder`, which must not exist."""
+    """Into `folder`, which must be empty."""
     with tf.Graph().as_default():
         graph = _Graph(model, embeds_values=False)
         v1.add_to_collection(input_order.COLLECTION, input_order.recorded(_input_orders(model)))
@@ -49,6 +50,24 @@ def write_saved_model(model: ServedModel, folder: str) -> None:
         if isinstance(state, Asset) and os.path.isdir(state.path):
             target = os.path.join(folder, "assets", os.path.basename(state.path))
             shutil.copytree(state.path, target, dirs_exist_ok=True)
+
+
+def asset_files(folder: str) -> list[str]:
+    """The files in `folder` that its SavedModel names as assets. A damaged model names none."""
+    from tensorflow.python.saved_model import loader_impl
+
+    try:
+        graphs = loader_impl.parse_saved_model(folder).meta_graphs
+    except OSError:
+        return []
+    paths = [
+        path for meta in graphs for path in loader_impl.get_asset_tensors(folder, meta).values()
+    ]
+    assets = os.path.join(folder, "assets")
+    named = {os.path.relpath(os.fsdecode(path), assets) for path in paths}
+    # Going by what is there keeps a name such as "../train.py" from counting.
+    present = [name for name in files_under(assets) if {name, name.split(os.sep)[0]} & named]
+    return [os.path.join("assets", name) for name in present]
 
 
 def as_graph_def(model: ServedModel) -> bytes:

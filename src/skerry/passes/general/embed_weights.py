@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr
 from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value, resolve_location
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import STANDARD, dialect_of
-from skerry.ir.elements import DenseAttr
+from skerry.ir.elements import DenseAttr, ElementsAttr
 from skerry.ir.functions import argument_attrs
 from skerry.ir.nodes import is_island
 from skerry.ir.records import CONSTANT, record_for
 from skerry.passes.general.support.weight_ports import (
     CONSTANT_OP,
+    DIGEST,
     WEIGHTS_FILE,
     WeightsFile,
     functions_with_weights,
@@ -24,24 +27,36 @@ from skerry.rewrite.edits import change_signature, drop_operands
 from skerry.rewrite.rewriter import Rewriter
 
 
-def embed_weights(module: Module, *, file: str = "") -> None:
+def embed_weights(module: Module, *, file: str = "", swap: bool = False) -> None:
     """Turn the arguments that `--externalize-weights` made back into constants.
 
     Write it as `--embed-weights=FILE.safetensors`. Without a `file`, it takes the one that the
     module names, from beside the input or else from the current folder. A weight that the file
-    lacks, or has with another shape or dtype, is an error.
+    lacks, or has with another shape or dtype, is an error. So is one with other values than those
+    that were taken out, unless `swap` is on: `--embed-weights='file=tuned.safetensors swap'`.
     """
     functions = functions_with_weights(module)
     if not functions:
         return
     if not (file := file or named_weights_file(module)):
         raise Error("name the file with the weights: --embed-weights=FILE.safetensors")
-    weights = WeightsFile(file)
-    values = {
-        (function, index): weights.constant(function, index, name)
-        for function in functions
-        for index, name in weight_arguments(function).items()
-    }
+    weights = WeightsFile(file, swap)
+    # A weight is an argument of each function on the way to its use, and is read only once.
+    values: dict[tuple[Operation, int], DenseAttr] = {}
+    known: dict[object, DenseAttr] = {}
+    for function in functions:
+        marks = argument_attrs(function)
+        for index, name in weight_arguments(function).items():
+            key = name, marks[index].get(DIGEST), function.body.arguments[index].type
+            if key not in known:
+                known[key] = weights.constant(function, index, marks[index])
+            values[function, index] = known[key]
+    put_back(module, lambda function, index, name: values[function, index])
+
+
+def put_back(module: Module, value_of: Callable[[Operation, int, str], ElementsAttr]) -> None:
+    """Make a constant of each weight. `value_of` gets the function, the position and the name."""
+    functions = functions_with_weights(module)
     with Rewriter(module) as rewriter:
         calls = [(call, callee) for callee in functions for call in rewriter.calls.callers(callee)]
     for call, _ in calls:
@@ -50,17 +65,19 @@ def embed_weights(module: Module, *, file: str = "") -> None:
     for call, callee in calls:
         drop_operands(call, weight_arguments(callee))
     for function in functions:
-        indices, arguments = set(weight_arguments(function)), function.body.arguments
-        marks = argument_attrs(function)
+        names, arguments = weight_arguments(function), function.body.arguments
+        indices, marks = set(names), argument_attrs(function)
         for index in sorted(indices):
-            _embed(function, arguments[index], values[function, index], marks[index])
+            _embed(
+                function, arguments[index], value_of(function, index, names[index]), marks[index]
+            )
         rename_feeds(function, len(arguments), indices, [])
         change_signature(function, drop_inputs=indices)
         function.body.erase_arguments([arguments[index] for index in indices])
     module.set_attr(WEIGHTS_FILE, None)
 
 
-def _embed(function: Operation, argument: Value, value: DenseAttr, marks: DictAttr) -> None:
+def _embed(function: Operation, argument: Value, value: ElementsAttr, marks: DictAttr) -> None:
     origin, users = marks.get(CONSTANT_OP), argument.users
     if origin is None and not users:
         return

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Final
 
+from skerry import files
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.constant_values import gives_shape
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, StringAttr
@@ -22,13 +24,16 @@ from skerry.ir.functions import (
 )
 from skerry.ir.layer_names import layer_name
 from skerry.ir.records import CONSTANT, ISOLATED
+from skerry.passes.general.embed_weights import put_back
 from skerry.passes.general.support.weight_ports import (
     CONSTANT_OP,
+    DIGEST,
     WEIGHT,
     WEIGHTS_FILE,
+    NewWeights,
     functions_with_weights,
     rename_feeds,
-    write_weights,
+    source_of,
 )
 from skerry.rewrite.rewriter import Rewriter
 
@@ -41,7 +46,8 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
     Write it as `--externalize-weights=FILE.safetensors`. Each constant of at least `min-elements`
     that is not one number repeated becomes a last argument of its function, and of all that call
     it. Its `skerry.weight` is its name in the `file`: its layer name, or else `weight_N`.
-    `--embed-weights` is the way back.
+    Its `skerry.sha256` ties it to those values. `--embed-weights` is the way back. The file is
+    written when the whole command has succeeded, and not at all if no constant moves.
 
     Constants that give a shape stay. So do those that no argument can reach, with a warning: in a
     `shard_map`, a decomposition, a recursive function, or one that a functional loop or
@@ -50,7 +56,6 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
     if not file:
         raise Error("name the file for the weights: --externalize-weights=FILE.safetensors")
     if file.endswith((".mlir", ".mlirbc", ".mlir.gz", ".pb", ".pbtxt")):
-        # Such as the input, which would be lost, or the output, which would replace the weights.
         raise Error(f"'{file}' is a module's name: call the file of weights NAME.safetensors")
     if marked := functions_with_weights(module):
         raise marked[0].error("already takes weights from a file: run --embed-weights first")
@@ -58,13 +63,42 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
         calls = rewriter.calls
         own = _movable_weights(module, calls, min_elements)
         callers = {function: calls.callers(function) for function in _reaching(own, calls)}
-    names = _names([op for ops in own.values() for op in ops])
-    write_weights(file, {name: op.attr("value", ElementsAttr) for op, name in names.items()})
+    if not own:
+        files.claim(file, files.WEIGHTS)
+        return
+    with files.transaction() as outputs:
+        stored = outputs.gather(file, files.WEIGHTS, NewWeights)
+        names: dict[Operation, str] = {}
+        values: dict[str, ElementsAttr] = {}
+        for number, op in enumerate([op for ops in own.values() for op in ops]):
+            layer, value = layer_name(op), op.attr("value", ElementsAttr)
+            stem = layer if layer and layer.isprintable() else f"weight_{number}"
+            names[op] = stored.add(stem, value, taken=values)
+            values[names[op]] = value
+        _make_arguments(own, callers, names, stored.digests)
+        module.set_attr(WEIGHTS_FILE, StringAttr(os.path.basename(file)))
+        if source := source_of(module):
+            source.weights_file = os.path.abspath(file)
+        outputs.on_discard(lambda: _restore(module, values))
+
+
+def _restore(module: Module, values: Mapping[str, ElementsAttr]) -> None:
+    """No file will have the weights, so the caller's module must have them again."""
+    with suppress(Exception):  # The pass that failed may have left the module in any state.
+        put_back(module, lambda function, index, name: values[name])
+
+
+def _make_arguments(
+    own: dict[Operation, list[Operation]],
+    callers: Mapping[Operation, Sequence[Operation]],
+    names: dict[Operation, str],
+    digests: Mapping[str, str],
+) -> None:
     passed: dict[Operation, list[tuple[Operation, list[Operation]]]] = {}
     for function, users in callers.items():
         inner = passed.get(function, [])
         wanted = [*own.get(function, ()), *[op for _, weights in inner for op in weights]]
-        arguments = _add_arguments(function, list(dict.fromkeys(wanted)), names)
+        arguments = _add_arguments(function, list(dict.fromkeys(wanted)), names, digests)
         for call, weights in inner:
             call.set_operands([*call.operands, *[arguments[op] for op in weights]])
         for call in users:
@@ -75,8 +109,6 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
             op.result.replace_uses_with(arguments[op])
     for op in names:
         op.erase()
-    if names:
-        module.set_attr(WEIGHTS_FILE, StringAttr(os.path.basename(file)))
 
 
 def _movable_weights(
@@ -137,26 +169,16 @@ def _reaching(own: dict[Operation, list[Operation]], calls: CallGraph) -> list[O
     return list(reversed(done))
 
 
-def _names(constants: list[Operation]) -> dict[Operation, str]:
-    names: dict[Operation, str] = {}
-    taken, repeats = {"__metadata__"}, Counter[str]()
-    for number, op in enumerate(constants):
-        layer = layer_name(op)
-        name = stem = layer if layer and layer.isprintable() else f"weight_{number}"
-        while name in taken:
-            repeats[stem] += 1
-            name = f"{stem}_{repeats[stem]}"
-        taken.add(name)
-        names[op] = name
-    return names
-
-
 def _add_arguments(
-    function: Operation, weights: list[Operation], names: dict[Operation, str]
+    function: Operation,
+    weights: list[Operation],
+    names: dict[Operation, str],
+    digests: Mapping[str, str],
 ) -> dict[Operation, Value]:
     signature, marks = signature_of(function), argument_attrs(function)
     for op in weights:
         mark: dict[str, Attribute] = {WEIGHT: StringAttr(names[op])}
+        mark[DIGEST] = StringAttr(digests[names[op]])
         if enclosing_function(op) is function:
             others = op.attrs.updated({"value": None})
             origin: dict[str, Attribute] = {"op": StringAttr(op.name)}

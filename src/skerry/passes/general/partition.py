@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
+from os import PathLike
 
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.captures import with_descendants
@@ -35,8 +36,8 @@ def partition(
     module: Module,
     *,
     target: str = "npu",
-    supported: Sequence[str] = (),
-    unsupported: Sequence[str] = (),
+    supported: Sequence[str | PathLike[str]] = (),
+    unsupported: Sequence[str | PathLike[str]] = (),
     min_size: int = 1,
     min_intensity: float = 0.0,
     weights: str = "embed",

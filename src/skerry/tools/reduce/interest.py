@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from skerry import files
 from skerry.formats.loading import load
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.borrowed import preload_wheels
@@ -37,6 +38,7 @@ def command_succeeds(command: str) -> Interest:
     """`command` is a line for the shell, in which `{}` stands for the candidate's file."""
     if "{}" not in command:
         raise Error("the test command needs {} where the name of the file goes")
+    files.note_command(command)
     return Interest(lambda path: _run_command(command, path), lambda kind: kind == _SUCCESS)
 
 
@@ -45,6 +47,8 @@ def pipeline_fails(pipeline: str) -> Interest:
     steps = parse_pipeline(pipeline)
     if not steps:
         raise Error("the failing pipeline names no pass")
+    for step in steps:
+        step.note_inputs()
     preload_wheels(steps)
     return Interest(
         lambda path: _run_pipeline(steps, path), lambda kind: kind not in (_NO_FAULT, _UNREADABLE)

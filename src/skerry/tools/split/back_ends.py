@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Final
 
+from skerry import files
 from skerry.analysis.calls import CallGraph
 from skerry.formats.loading import load
 from skerry.interpreter import tolerances
@@ -54,6 +55,7 @@ class BackEnd:
             raise Error(f"cannot read the runner's command: {problem}") from None
         if "{outputs}" not in command:
             raise Error("write the runner as 'COMMAND {module} {inputs} {outputs}'")
+        files.note_command(command)
         if not all(tolerance is None or tolerance >= 0 for tolerance in (rtol, atol)):
             raise Error("a tolerance must be zero or more")
         self._stated = None if rtol is None and atol is None else (rtol or 0.0, atol or 0.0)

@@ -1,16 +1,18 @@
-"""A split folder and its manifest: writing one whole or not at all, and reading one."""
+"""A split folder and its manifest: replacing one without loss, and reading one."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final
 
+from skerry import files
+from skerry.formats.saving import note_sources
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error, clip
 
 MANIFEST: Final = "manifest.json"
@@ -23,6 +25,11 @@ Json = dict[str, Any]
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def entries_of(manifest: Json) -> list[Json]:
@@ -47,7 +54,7 @@ def read_manifest(folder: Path) -> Json:
     try:
         texts = [entry[key] for entry in entries_of(manifest) for key in ("name", "sha256")]
         is_sound = all(isinstance(text, str) for text in texts) and all(
-            name == Path(name).name and name.isprintable() for name in _files_of(manifest)
+            name == Path(name).name and name.isprintable() for name in files_of(manifest)
         )
     except (KeyError, TypeError, AttributeError):
         is_sound = False
@@ -56,63 +63,59 @@ def read_manifest(folder: Path) -> Json:
     return manifest
 
 
-def _files_of(manifest: Json) -> set[str]:
-    files = {MANIFEST} if "ops" in manifest else {MANIFEST, HOST}
+def files_of(manifest: Json) -> set[str]:
+    names = {MANIFEST} if "ops" in manifest else {MANIFEST, HOST}
     for entry in [manifest, *entries_of(manifest)]:
         if entry.get("arrays"):
-            files.update([entry["arrays"]["inputs"], entry["arrays"]["outputs"]])
-    return files.union(entry["module"] for entry in entries_of(manifest))
+            names.update([entry["arrays"]["inputs"], entry["arrays"]["outputs"]])
+    return names.union(entry["module"] for entry in entries_of(manifest))
 
 
-def require_replaceable(folder: Path) -> list[Path]:
-    """The files of an earlier split in `folder`. Anything else in its place is an error."""
-    with _reporting(folder):
-        if not os.path.lexists(folder):
-            return []
-        if not folder.is_dir():
-            raise Error(f"cannot write the folder '{folder}': a file has that name")
-        present = sorted(folder.iterdir())
-        try:
-            own = _files_of(read_manifest(folder))
-        except Error:
-            own = set()
-        for path in present:
-            if path.name not in own or path.is_dir():
-                raise Error(
-                    f"the folder '{folder}' holds '{path.name}', which is no part of a split: "
-                    "name a new or empty folder"
-                )
-        return present
-
-
-@contextmanager
-def replacing_folder(folder: Path) -> Iterator[Path]:
-    """A folder whose files take the place of `folder` if the block ends well."""
-    require_replaceable(folder)
-    target = folder.resolve()
-    home = next(parent for parent in target.parents if parent.exists())
-    staging = home / f".skerry-{os.urandom(6).hex()}.tmp"
-    with _reporting(folder):
-        try:
-            staging.mkdir()
-            yield staging
-            old = require_replaceable(folder)
-            if not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                staging.rename(target)
-                return
-            # A shell may stand in the folder, so it stays. It is whole once it has a manifest.
-            for path in sorted(old, key=lambda path: path.name != MANIFEST):
-                path.unlink()
-            for path in sorted(staging.iterdir(), key=lambda path: path.name == MANIFEST):
-                shutil.move(path, target / path.name)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
-
-
-@contextmanager
-def _reporting(folder: Path) -> Iterator[None]:
+def require_replaceable(folder: Path) -> list[str]:
+    """The files of an earlier split in `folder`. An edit, or anything else there, is an error."""
+    if not os.path.lexists(folder):
+        return []
+    if not folder.is_dir():
+        raise Error(f"cannot write the folder '{folder}': a file has that name")
     try:
-        yield
-    except OSError as problem:
-        raise Error(f"cannot write the folder '{folder}': {problem.strerror or problem}") from None
+        manifest = read_manifest(folder)
+    except Error:
+        manifest = {}
+    own = files_of(manifest) if manifest else set()
+    present = [name for name in os.listdir(folder) if not name.startswith(files.STAGING_PREFIX)]
+    for name in sorted(present):
+        if name not in own or (folder / name).is_dir():
+            raise Error(
+                f"the folder '{folder}' holds '{name}', which is no part of a split: "
+                "name a new or empty folder"
+            )
+    if present and (edited := _edited(folder, manifest, present)):
+        raise Error(
+            f"'{folder / min(edited)}' has been edited since the split, and would be lost: "
+            "move or delete it, or name another folder"
+        )
+    return present
+
+
+def _edited(folder: Path, manifest: Json, present: list[str]) -> list[str]:
+    digests = {entry["module"]: entry["sha256"] for entry in entries_of(manifest)}
+    if isinstance(manifest.get("files"), dict):
+        digests |= manifest["files"]
+    edited = [n for n in present if n in digests and file_digest(folder / n) != digests[n]]
+    if HOST in present and HOST not in digests:
+        # Version 0.2 kept no digest of the host, but wrote the manifest after it.
+        is_newer = (folder / HOST).stat().st_mtime > (folder / MANIFEST).stat().st_mtime
+        edited += [HOST] * is_newer
+    return edited
+
+
+@contextmanager
+def replacing_folder(folder: Path, module: Module) -> Iterator[Path]:
+    """A folder whose files replace the split in `folder` if the block ends well."""
+    require_replaceable(folder)
+    with (
+        files.transaction(separate=True),
+        files.writing_folder(folder, files.SPLIT, lambda _: require_replaceable(folder)) as staging,
+    ):
+        note_sources(module)
+        yield Path(staging)

@@ -38,6 +38,7 @@ from skerry.tools.split.folders import (
     VERSION,
     Json,
     digest,
+    file_digest,
     replacing_folder,
 )
 from skerry.tools.split.preparation import expose_ends, fold_shapes, infer_shapes, merge_islands
@@ -62,7 +63,7 @@ def write_partitions(
     """Partition `module` with `options`, and leave only its host. Gives the manifest too."""
     if re.search(_UNSAFE, target := options.get("target", "")):
         raise Error(f"the target '{clip(target)}' names files: use letters, digits, '_' and '-'")
-    with HeavyWork(), replacing_folder(Path(folder)) as staging:
+    with HeavyWork(), replacing_folder(Path(folder), module) as staging:
         expose_ends(module)
         merge_islands(module)
         infer_shapes(module)
@@ -110,7 +111,7 @@ def write_ops(
     """Write each distinct op of `module`, or each that `callback` accepts. Gives the manifest."""
     if isinstance(callback, ListPolicy):
         callback.warn_of_unknown_names(module)
-    with HeavyWork(), replacing_folder(Path(folder)) as staging:
+    with HeavyWork(), replacing_folder(Path(folder), module) as staging:
         expose_ends(module)
         infer_shapes(module)
         calls, tables, files = CallGraph(module), SymbolTables(), _Files(staging)
@@ -217,6 +218,8 @@ class _Files:
         return names
 
     def add_manifest(self, manifest: Json) -> None:
+        others = set(os.listdir(self._folder)).difference(self._written.values())
+        manifest["files"] = {name: file_digest(self._folder / name) for name in sorted(others)}
         (self._folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
 
 

@@ -13,9 +13,17 @@ from skerry.analysis.captures import region_captures
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.npz import Inputs, in_order, read_npz, write_npz
+from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array, Event, Step, Variable, first_replica, leaves
+from skerry.ir.arrays import to_array
 from skerry.ir.core import Module, Operation
+from skerry.ir.functions import argument_attrs
 from skerry.ir.records import CONSTANT
+from skerry.passes.general.support.weight_ports import (
+    WeightsFile,
+    named_weights_file,
+    weight_arguments,
+)
 from skerry.rewrite.composites import composite_name
 from skerry.tools.split.distinct_ops import built_in_operand
 
@@ -38,9 +46,21 @@ def record(
             save(event.op, taken.pop(event.op), arrays_of(event.results))
 
     entry = Entry(module)
-    arrays = entry.fit(in_order(entry.function, entry.parameters, inputs))
+    arrays = entry.fit(
+        in_order(entry.function, entry.parameters, inputs, entry.replicas, _weights(entry))
+    )
     outcome = entry.run(arrays, Hooks(observe=after, take_over=before))
     return [arrays, arrays_of(outcome.results)]
+
+
+def _weights(entry: Entry) -> Callable[[Parameter], Array] | None:
+    """Reads the weights of `entry` from the file that its module names."""
+    if not (path := named_weights_file(entry.module)):
+        return None
+    file, marks = WeightsFile(path), argument_attrs(entry.function)
+    places = [parameter.place for parameter in entry.parameters if parameter.is_weight]
+    index = dict(zip(places, weight_arguments(entry.function), strict=False))
+    return lambda p: to_array(file.constant(entry.function, index[p.place], marks[index[p.place]]))
 
 
 def _arguments(step: Step) -> list[Any]:

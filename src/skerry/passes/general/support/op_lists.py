@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from skerry import files
 from skerry.ir.diagnostics import Error
 
 
@@ -14,12 +15,12 @@ def is_listed(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) or fnmatchcase(short, pattern) for pattern in patterns)
 
 
-def read_op_list(items: Sequence[str]) -> list[str]:
+def read_op_list(items: Sequence[str | os.PathLike[str]]) -> list[str]:
     """The patterns among `items`, and those in the files among them."""
     patterns = []
     for item in [items] if isinstance(items, str) else items:
-        path = file_named(item)
-        patterns += [item] if path is None else patterns_in(read_list_file(path))
+        path = file_named(item) if isinstance(item, str) else os.fspath(item)
+        patterns += [str(item)] if path is None else patterns_in(read_list_file(path))
     return patterns
 
 
@@ -30,12 +31,10 @@ def file_named(item: str) -> str | None:
 
 
 def read_list_file(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return file.read()
-    except (OSError, UnicodeDecodeError) as problem:
-        reason = problem.strerror if isinstance(problem, OSError) else "it is not text in UTF-8"
-        raise Error(f"cannot read the list of ops '{path}': {reason}") from None
+    text = files.read_text(path, "list of ops")
+    if "\0" in text:
+        raise Error(f"cannot read the list of ops '{path}': it is binary data")
+    return text
 
 
 def patterns_in(text: str) -> list[str]:

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+import mmap
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Container
+from functools import cached_property
 from typing import Any, Final
 
+from skerry import files
 from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr, ElementsAttr, dense_attr
 from skerry.ir.functions import argument_attrs, is_function
+from skerry.ir.locations import Source
 from skerry.ir.types import ShapedType, storage_size
 
 WEIGHT: Final = "skerry.weight"
 """On an argument: the name of its tensor in the file."""
+DIGEST: Final = "skerry.sha256"
+"""On an argument: the hash of that tensor's bytes. It can be checked without the file's others."""
 CONSTANT_OP: Final = "skerry.constant"
 """On the argument that took a constant's place: that `op`'s name and other `attributes`."""
 WEIGHTS_FILE: Final = "skerry.weights"
 """On the module: the file's name."""
 
+_METADATA: Final = "__metadata__"
 _ENTRY: Final = "tf.entry_function"
 _DTYPES: Final = {
     "i1": "BOOL",
@@ -47,9 +57,17 @@ def functions_with_weights(module: Module) -> list[Operation]:
 def named_weights_file(module: Module) -> str:
     """The file that `module` names, if any: beside its own file, or else in the current folder."""
     name = os.path.basename(module.string_attr(WEIGHTS_FILE) or "")
-    source = module.source or next((op.source for op in module.body.ops), None)
-    beside = os.path.join(os.path.dirname(source.name) if source else "", name)
+    source = source_of(module)
+    if source is None or not name:
+        return name
+    if os.path.basename(source.weights_file) == name:
+        return source.weights_file
+    beside = os.path.join(os.path.dirname(source.name), name)
     return beside if os.path.isfile(beside) else name
+
+
+def source_of(module: Module) -> Source | None:
+    return module.source or next((op.source for op in module.body.ops), None)
 
 
 def rename_feeds(function: Operation, count: int, dropped: set[int], added: list[str]) -> None:
@@ -64,60 +82,114 @@ def rename_feeds(function: Operation, count: int, dropped: set[int], added: list
             function.set_attr(_ENTRY, entry.updated({"inputs": StringAttr(",".join(names))}))
 
 
-def write_weights(path: str, weights: Mapping[str, ElementsAttr]) -> None:
-    import numpy as np
-    from safetensors import SafetensorError
-    from safetensors.numpy import save_file
+class NewWeights:
+    """The weights that are bound for one file, perhaps from several modules."""
 
-    from skerry.ir.arrays import to_array
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+        self.digests: dict[str, str] = {}
+        self._repeats = Counter[str]()
 
-    arrays = {}
-    for name, value in weights.items():
+    def add(self, stem: str, value: ElementsAttr, taken: Container[str]) -> str:
+        """Store `value`, and return its name: one like `stem` that is not `taken`."""
+        import numpy as np
+
+        from skerry.ir.arrays import to_array
+
         if value.type.element.text in _DTYPES:
-            arrays[name] = np.asarray(to_array(value), order="C")
+            array = np.asarray(to_array(value), order="C")
         else:
             data = value.data if isinstance(value, DenseAttr) else to_array(value).tobytes()
-            arrays[name] = np.frombuffer(data, np.uint8)
-    is_new = not os.path.exists(path)
-    if not is_new and not os.path.isfile(path):
-        raise Error(f"cannot write the weights to '{path}': it is not a plain file")
-    try:
-        # The library puts a private file in place of the old one, whatever that was.
-        with open(path, "ab") as file:
-            mode = os.fstat(file.fileno()).st_mode
-        save_file(arrays, os.path.realpath(path), {"format": "np", "skerry.version": "1"})
-        os.chmod(path, mode)
-    except (OSError, SafetensorError) as problem:
-        if is_new and os.path.exists(path):
-            os.remove(path)
-        reason = problem.strerror if isinstance(problem, OSError) else problem
-        raise Error(f"cannot write the weights to '{path}': {reason}") from None
+            array = np.frombuffer(data, np.uint8)
+        digest = hashlib.sha256(array.reshape(-1).view(np.uint8).data).hexdigest()
+
+        def is_free(name: str) -> bool:
+            old = self.arrays.get(name, array)
+            is_same = (old.dtype, old.shape) == (array.dtype, array.shape)
+            return is_same and self.digests.get(name, digest) == digest and name != _METADATA
+
+        name = stem
+        while name in taken or not is_free(name):
+            self._repeats[stem] += 1
+            name = f"{stem}_{self._repeats[stem]}"
+        self.arrays[name], self.digests[name] = array, digest
+        return name
+
+    def write(self, path: str) -> None:
+        from safetensors import SafetensorError
+        from safetensors.numpy import save_file
+
+        try:
+            save_file(self.arrays, path, {"format": "np", "skerry.version": "1"})
+        except SafetensorError as problem:
+            raise OSError(str(problem)) from None
 
 
 class WeightsFile:
-    def __init__(self, path: str) -> None:
-        from safetensors import SafetensorError, deserialize
+    """A safetensors file. It is mapped, and only the tensors that are asked for are read.
 
-        self._path = path
-        try:
-            with open(path, "rb") as file:
-                tensors = deserialize(file.read())  # type: ignore[no-untyped-call]
-            self._tensors: dict[str, dict[str, Any]] = dict(tensors)
-        except (OSError, SafetensorError) as problem:
-            reason = problem.strerror if isinstance(problem, OSError) else problem
-            raise Error(f"cannot read the weights '{path}': {reason}") from None
+    With `swap`, a tensor need not be the one that the module was made with.
+    """
 
-    def constant(self, function: Operation, index: int, name: str) -> DenseAttr:
-        """The value for an argument of `function`."""
-        type, tensor = function.body.arguments[index].type, self._tensors.get(name)
-        if tensor is None:
+    def __init__(self, path: str, swap: bool = False) -> None:
+        self._path, self._swap = path, swap
+        with files.transaction() as current:
+            self._unwritten = current.gathered(path)
+        files.note_input(path, files.WEIGHTS)
+
+    def constant(self, function: Operation, index: int, marks: DictAttr) -> DenseAttr:
+        """The value for the argument of `function` that has these `marks`."""
+        type = function.body.arguments[index].type
+        name, stated = marks.get(WEIGHT), marks.get(DIGEST)
+        if not isinstance(type, ShapedType) or not isinstance(name, StringAttr):
+            raise function.error(f"takes a weight as {type.text}, which is no tensor")
+        digest = stated.value if isinstance(stated, StringAttr) else None
+        new = self._unwritten
+        if isinstance(new, NewWeights) and digest and new.digests.get(name.value) == digest:
+            data = new.arrays[name.value].tobytes()
+            if len(data) == storage_size(type) and not self._swap:
+                return dense_attr(type, data)
+        stored = self._stored(function, name.value, type)
+        if digest and not self._swap and hashlib.sha256(stored).hexdigest() != digest:
+            raise function.error(
+                f"was made with another '{clip(name.value)}' than the one in '{self._path}'. To "
+                "swap its weights on purpose, use --embed-weights='file=FILE swap', or "
+                "skerry run --swap-weights FILE"
+            )
+        return dense_attr(type, bytes(stored))
+
+    def _stored(self, function: Operation, name: str, type: ShapedType) -> memoryview:
+        header, data = self._mapped
+        if name not in header:
             raise function.error(f"needs the weight '{clip(name)}', which '{self._path}' lacks")
+        tensor = header[name]
         wanted: tuple[str, list[int | None]] = ("U8", [storage_size(type)])
-        if isinstance(type, ShapedType) and type.element.text in _DTYPES:
+        if type.element.text in _DTYPES:
             wanted = (_DTYPES[type.element.text], list(type.shape or ()))
-        if not isinstance(type, ShapedType) or (tensor["dtype"], tensor["shape"]) != wanted:
+        if (tensor["dtype"], tensor["shape"]) != wanted:
             raise function.error(
                 f"takes the weight '{clip(name)}' as {type.text}, "
                 f"but '{self._path}' has it as {tensor['dtype']}{tensor['shape']}"
             )
-        return dense_attr(type, bytes(tensor["data"]))
+        return data[slice(*tensor["data_offsets"])]
+
+    @cached_property
+    def _mapped(self) -> tuple[dict[str, Any], memoryview]:
+        """The library checks the file, but gives only copies, and none of a float8 tensor."""
+        from safetensors import SafetensorError, safe_open
+
+        try:
+            with open(self._path, "rb") as file, safe_open(self._path, "np"):
+                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        except FileNotFoundError:
+            raise Error(
+                f"cannot read the weights '{self._path}': there is no such file. Put it beside the "
+                "module, or name it; to run on made-up weights, use --seed-weights"
+            ) from None
+        except (OSError, SafetensorError) as problem:
+            reason = getattr(problem, "strerror", None) or problem
+            raise Error(f"cannot read the weights '{self._path}': {reason}") from None
+        end = 8 + int.from_bytes(whole[:8], "little")
+        header = json.loads(bytes(whole[8:end]))
+        header.pop(_METADATA, None)
+        return header, whole[end:]

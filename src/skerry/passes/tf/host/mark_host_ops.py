@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from os import PathLike
 
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.structure import blocks_of
@@ -15,7 +16,10 @@ from skerry.passes.tf.host.host_marks import is_marked, mark, spread_marks
 
 
 def mark_host_ops(
-    module: Module, *, supported: Sequence[str] = (), unsupported: Sequence[str] = ()
+    module: Module,
+    *,
+    supported: Sequence[str | PathLike[str]] = (),
+    unsupported: Sequence[str | PathLike[str]] = (),
 ) -> None:
     """Mark the ops in a `tf_device.cluster` that XLA cannot compile, to run them on the host.
 
