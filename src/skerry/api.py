@@ -55,7 +55,7 @@ def run(
     with HeavyWork(), files.transaction():
         note_sources(module)
         for step in steps:
-            step.note_inputs()
+            step.note_files()
         run_steps(module, steps, [*hooks, VerifyEach()])
     return module
 

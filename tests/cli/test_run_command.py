@@ -115,7 +115,26 @@ def test_a_split_graphdef_runs(run):
     assert np.load("y.npz")["arr_0"].tolist() == [[0.5, 0.5]]
 
 
-def test_names_that_match_no_argument_go_in_order_with_a_warning(run):
-    np.savez("in.npz", lo=LOW, hi=HIGH)
+def test_arrays_with_other_names_go_where_only_their_types_fit(run):
+    np.savez("in.npz", hi=HIGH, lo=LOW)
+    assert run("swap.mlir", "--inputs", "in.npz", "-o", "out.npz") == (0, "", "")
+    assert np.load("out.npz")["arr_0"].view(HIGH.dtype).tolist() == [3, 4]
+
+
+def test_arrays_that_fit_either_way_are_refused(run):
+    np.savez("in.npz", hi=np.float32([3, 4]), lo=np.float32([1, 2]))
     status, _, said = run("swap.mlir", "--inputs", "in.npz")
-    assert (status, "takes low, high, so lo, hi go to them in that order" in said) == (0, True)
+    assert (status, "tell which of hi, lo is which" in said) == (1, True)
+
+
+@pytest.mark.tensorflow
+def test_the_variables_that_a_saved_model_updates_are_saved(run):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.total, model.step = tf.Variable(1.0, name="total"), tf.Variable(2.0, name="step")
+    model.f = tf.function(lambda: model.total.assign_add(model.step) * 10, input_signature=[])
+    tf.saved_model.save(model, "model", signatures=model.f)
+    assert run("model", "-o", "out.npz")[0] == 0
+    assert {k: v.tolist() for k, v in np.load("out.npz").items()} == {"arr_0": 30, "state/total": 3}
+    assert "would overwrite" in run("model", "-o", "model/variables/variables.index")[2]

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 from support import ROOT, command, count, jaxlib_opt
 
 import skerry
@@ -219,7 +220,13 @@ def test_a_small_module_runs_with_its_weights(tmp_path, run):
         assert np.load(y)["arr_0"].tolist() == (X + np.arange(1, 5)).tolist()
     weights.unlink()
     assert "cannot read the weights 'w'" in run(small, "--inputs", x)[1]
-    assert run(small)[0] == 0
+    assert "cannot read the weights 'w'" in run(small)[1]
+    assert run(small, "--seed-weights")[0] == 0
+    assert run(small, "--seed-weights", "--inputs", x)[0] == 0
+    save_file({"weight_0": np.ones(4, X.dtype)}, weights)
+    assert "was made with another 'weight_0'" in run(small, "--weights", weights)[1]
+    assert run(small, "--swap-weights", weights, "--inputs", x, "-o", y)[0] == 0
+    assert np.load(y)["arr_0"].tolist() == (X + 1).tolist()
     np.savez(x, weight_0=X, arr_0=X)
     assert run(small, "--inputs", x, "-o", y)[0] == 0
     assert np.load(y)["arr_0"].tolist() == (X + X).tolist()

@@ -92,11 +92,13 @@ class _Run:
         # A misspelt pass or a bad name for an output is reported before a long read.
         note_model(line.input)
         for step in _steps(line):
-            step.note_inputs()
+            step.note_files()
         if self.format != saving.SAVED_MODEL:
             files.claim(self.output, files.MODULE)
         if report := line.value("report"):
             files.claim(report, "report")
+        if reproducer := line.value("mlir-pass-pipeline-crash-reproducer"):
+            files.claim(reproducer, "reproducer")
 
     def process(self) -> int:
         with self.stopwatch.stage("Parser"):

@@ -76,14 +76,17 @@ class Step:
                 found += [file_named(str(item)) or "" for item in value]
         return list(filter(None, found))
 
-    def note_inputs(self) -> None:
+    def note_files(self) -> None:
         """Protect the files that the pass is given, even from what is written before it runs."""
         if not is_builtin(self.name):
             return  # A user's pass may well write the file.
-        for path in filter(os.path.isfile, self.named_files()):
-            # A file of weights may be rewritten in place.
-            is_weights = self.name.endswith("-weights")
-            files.note_input(path, files.WEIGHTS if is_weights else f"option of {self.name}")
+        for path in self.named_files():
+            if self.name == "externalize-weights":
+                files.claim(path, files.WEIGHTS)
+            elif self.name == "embed-weights":
+                files.note_input(path, files.WEIGHTS)
+            else:
+                files.note_input(path, f"option of {self.name}")
 
     def row(self, following: Sequence[Step], module: Module) -> list[Step]:
         """This step, with the first of the `following` if they could run on `module` as one."""

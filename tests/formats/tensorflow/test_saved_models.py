@@ -116,6 +116,28 @@ def test_only_a_saved_model_is_replaced_and_only_on_success(two_signatures, tmp_
     ).read_bytes()
 
 
+def test_saving_over_a_model_touches_only_its_files(two_signatures, tmp_path):
+    module = skerry.load(two_signatures)
+    folder = shutil.copytree(two_signatures, tmp_path / "model")
+    (asset,) = (folder / "assets").iterdir()
+    mine = [folder / name for name in ("train.py", ".git/HEAD", "assets/a.json", "variables/notes")]
+    for path in [*mine, asset]:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    skerry.save(module, folder, format="saved-model")
+    assert asset.read_bytes() == (two_signatures / "assets" / asset.name).read_bytes()
+
+    plain = """func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }"""
+    skerry.save(skerry.parse(plain), folder, format="saved-model")
+    assert not asset.exists()
+    assert not list(folder.glob("variables/variables.*"))
+
+    asset.write_text("mine")
+    with pytest.raises(skerry.Error, match="no part of the SavedModel"):
+        skerry.save(module, folder, format="saved-model")
+    assert [path.read_text() for path in [*mine, asset]] == ["mine"] * 5
+
+
 def test_tag_sets_and_reference_variables(tmp_path):
     import tensorflow as tf
 

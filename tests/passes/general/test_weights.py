@@ -91,6 +91,69 @@ def test_a_file_that_does_not_fit_is_refused(tensors, message, tmp_path):
         skerry.run(module, "embed-weights", file=str(path))
 
 
+def test_other_values_are_refused_unless_swapped_in(tmp_path):
+    path = str(tmp_path / "w")
+    module = externalized(GRAPH, path)
+    save_file({"weight_0": np.full((2, 60), 7, "f")}, path)
+    with pytest.raises(skerry.Error, match="was made with another 'weight_0'"):
+        skerry.run(module, "embed-weights")
+    assert "dense<7.0" in str(skerry.run(module, "embed-weights", swap=True, check=True))
+
+
+def test_each_part_of_a_split_input_keeps_its_weights(tmp_path):
+    parts = [GRAPH, GRAPH.replace(constant("f32"), constant("f32", 1)), GRAPH, nested()]
+    options = {"stdin": "\n// -----\n".join(parts), "cwd": tmp_path}
+    command("--split-input-file", "--externalize-weights=w", "-o", "small.mlir", **options)
+    assert len(load_file(tmp_path / "w")) == 4
+    back = command("--split-input-file", "--embed-weights", tmp_path / "small.mlir")
+    assert back.stdout == command("--split-input-file", **options).stdout != ""
+
+
+def test_with_nothing_to_move_the_file_stays(tmp_path):
+    externalized(GRAPH, tmp_path / "w")
+    externalized("module {}", tmp_path / "w")
+    assert list(load_file(tmp_path / "w")) == ["weight_0"]
+
+
+def test_a_failed_run_leaves_the_weights_in_the_module(tmp_path):
+    module = skerry.parse(nested())
+    passes = "externalize-weights,xla-adjust-layout{layouts=absent.json}"
+    with pytest.raises(skerry.Error, match="absent"):
+        skerry.run(module, passes, file=str(tmp_path / "w"))
+    assert str(module) == str(skerry.parse(nested()))
+    assert list(tmp_path.iterdir()) == []
+
+
+def scaled_by(first):
+    return f"""func.func @main(%x: tensor<128xf32>) -> tensor<128xf32> {{
+      %w = stablehlo.constant dense<{np.arange(first, first + 128.0).tolist()}> : tensor<128xf32>
+      %0 = stablehlo.multiply %x, %w : tensor<128xf32>
+      return %0 : tensor<128xf32> }}"""
+
+
+def test_modules_with_other_weights_under_one_name_are_not_equivalent(tmp_path):
+    one, other = [externalized(scaled_by(n), tmp_path / "w") for n in (0, 1)]
+    assert not skerry.check(one, other)
+
+
+@pytest.mark.jax
+def test_numbers_are_compared_with_each_modules_own_weights(tmp_path):
+    one, other = [externalized(scaled_by(n), tmp_path / f"w{n}") for n in (0, 1)]
+    assert skerry.check(skerry.parse(scaled_by(0)), one, execute=True)
+    assert skerry.check(one, other, execute=True).status == "different"
+    (tmp_path / "w1").unlink()
+    with pytest.raises(skerry.Error, match="cannot read the weights"):
+        skerry.check(one, other, execute=True)
+    assert skerry.check(one, other, execute=True, seed_weights=True)
+
+
+@pytest.mark.jax
+def test_a_split_records_its_arrays_with_the_weights_of_the_file(tmp_path):
+    module = externalized(scaled_by(0), tmp_path / "w")
+    skerry.split(module, tmp_path / "parts", ["multiply"], inputs=[np.full(128, 2, "f")])
+    assert np.load(tmp_path / "parts" / "host.out.npz")["arr_0"].tolist() == [*range(0, 256, 2)]
+
+
 def test_a_second_run_does_not_overwrite_the_weights(tmp_path):
     with pytest.raises(skerry.Error, match="already takes weights"):
         externalized(str(externalized(GRAPH, tmp_path / "w")), tmp_path / "w")

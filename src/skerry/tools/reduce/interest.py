@@ -48,7 +48,7 @@ def pipeline_fails(pipeline: str) -> Interest:
     if not steps:
         raise Error("the failing pipeline names no pass")
     for step in steps:
-        step.note_inputs()
+        step.note_files()
     preload_wheels(steps)
     return Interest(
         lambda path: _run_pipeline(steps, path), lambda kind: kind not in (_NO_FAULT, _UNREADABLE)
