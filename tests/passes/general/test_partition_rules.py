@@ -201,7 +201,9 @@ def test_lists_as_windows_saves_them(name, text, tmp_path):
     (tmp_path / name).write_text(text, "utf-8-sig", newline="\r\n")
     assert len(partitioned(CONSTANTS, tmp_path / name)[1]) == 2
     (tmp_path / name).write_text(text, "utf-16")
-    with pytest.raises(skerry.Error, match="not text in UTF-8"):
+    assert len(partitioned(CONSTANTS, tmp_path / name)[1]) == 2
+    (tmp_path / name).write_bytes(b"binary\0")
+    with pytest.raises(skerry.Error, match="binary data"):
         ListPolicy(tmp_path / name)
 
 
