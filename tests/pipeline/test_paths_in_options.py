@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from support import command
 
 import skerry
 from skerry.cli.main import main
@@ -81,3 +82,16 @@ def test_the_command_that_replays_a_failure_names_its_files(capsys):
     _, *replay = shlex.split(capsys.readouterr().err.partition("replay it with: ")[2])
     assert main(["opt", *replay]) == 1
     assert "layouts must be a JSON object" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [("note=hello", 0), ("note=m.mlir", 1), ("note=../new", 1), ("save-to=new", 1)],
+)
+def test_a_reproducer_gives_a_users_pass_no_path(options, status):
+    Path("mine.py").write_text(
+        "import skerry\n@skerry.register_pass('mine')\ndef mine(module, note='', save_to=''): ..."
+    )
+    group = f'mlir_reproducer: {{ pipeline: "mine{{{options}}}" }}'
+    Path("m.mlir").write_text(f"{MODEL}\n{{-# external_resources: {{ {group} }} #-}}")
+    assert command("--load", "mine.py", "m.mlir", "--run-reproducer").returncode == status

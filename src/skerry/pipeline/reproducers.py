@@ -17,6 +17,7 @@ from skerry.syntax.attribute_printer import PrintOptions
 
 _SECTION, _GROUP = "external_resources", "mlir_reproducer"
 _OLD_HEADER = r"""(?m)^// configuration:.*?-pass-pipeline=(['"])(.*?)\1"""
+_OUTPUT_OPTION = r"(?:^|_)(?:out|output|log|dump|save|report|write)(?:_|$)"
 _REACHING_OUT = (
     r"snapshot-op-locations|transform-(?:interpreter|preload)|gpu-module-to-binary|gpu-lower-to-"
     r"|text-file|freeze-assets"
@@ -66,10 +67,11 @@ def _reaches_files(step: Step) -> bool:
     if is_builtin(step.name):
         return bool(step.named_files())
     # Nothing obliges a user's pass to say which options are paths.
-    values = [v if isinstance(v, (list, tuple)) else [v] for v in step.options.values()]
-    texts = [text for items in values for text in items if isinstance(text, str)]
     return bool(step.named_files()) or any(
-        re.search(r"[/\\]", text) or os.path.lexists(text) for text in texts
+        re.search(r"[/\\]", text) or os.path.lexists(text) or re.search(_OUTPUT_OPTION, name)
+        for name, value in step.options.items()
+        for text in (value if isinstance(value, tuple) else [value])
+        if isinstance(text, str) and text
     )
 
 
