@@ -196,13 +196,14 @@ class Library:
             return f"{names[op]}:{outputs[index]}"
 
         targets = list(dict.fromkeys(names[op] for op in flow.targets))
+        kept = [*targets, *(names[op] for op in _effects_behind_results(flow))]
         is_stateful = any(map(_is_stateful, flow.waits))
         signature = [
             string_field(1, name),
             *[_arg_def(2, *argument) for argument in zip(arguments, type.inputs, strict=True)],
             *[_arg_def(3, *result) for result in zip(results, type.results, strict=True)],
             int_field(17, is_stateful or "tf.signature.is_stateful" in function.attrs),
-            *[string_field(20, target) for target in targets],
+            *[string_field(20, target) for target in kept],
         ]
         fields = [bytes_field(1, *signature)]
         for op, waits in flow.waits.items():
@@ -222,7 +223,7 @@ class Library:
             *fields,
             map_field(4, returned),
             map_field(5, self._values(function.attrs)),
-            map_field(6, {target: to_bytes(target) for target in targets}),
+            map_field(6, {target: to_bytes(target) for target in kept}),
             *self._argument_fields(function),
         ]
 
@@ -274,6 +275,24 @@ def _results_that_wait(flow: Dataflow) -> set[Value]:
     """
     values = {value for value in flow.results if not is_resource(value.type)}
     return {value for value in values if flow.source(value)[0] is not None} or values
+
+
+def _effects_behind_results(flow: Dataflow) -> list[Operation]:
+    """Stateful ops that only results need. They must run even for a caller that uses no result."""
+    if any(op.dialect == "tf_executor" for op in flow.waits):
+        return []  # In version 1 control flow, such an op may be in the branch that is not taken.
+    awaited, needed = set(flow.targets), {flow.source(value)[0] for value in flow.results}
+    found = []
+    for op in reversed(flow.waits):
+        is_effect = _is_stateful(op) and op.name != "tf.ReadVariableOp"
+        if is_effect and op in needed and op not in awaited:
+            found.append(op)
+            awaited.add(op)
+        sources = [flow.source(value)[0] for value in data_operands(op)]
+        for reached in (awaited, needed):
+            if op in reached:
+                reached.update(filter(None, sources), flow.waits[op])
+    return found
 
 
 def _is_stateful(op: Operation) -> bool:
