@@ -193,6 +193,33 @@ def test_working_out_shapes_and_constants_evaluates_no_op_that_touches_files(
         assert result.ravel().tolist() == [b"x", words.encode(), b"cat\ndog\n"]
 
 
+@pytest.mark.parametrize("kind", ["vocabulary", "dataset", "lines", "saved again"])
+def test_tables_of_other_kinds_load(tf, kind, words, tmp_path):
+    if kind == "vocabulary":
+        lines = tf.lookup.TextFileInitializer(words, tf.string, -2, tf.int64, -1)
+        table = tf.lookup.StaticVocabularyTable(lines, 2)
+    elif kind == "saved again":
+        table = None
+    else:
+        asset = tf.saved_model.Asset(words)
+
+        class Table(tf.lookup.StaticHashTable):
+            def _initialize(self):
+                keys = tf.data.Dataset.from_tensor_slices(["cat", "dog"])
+                keys = tf.data.TextLineDataset(asset.asset_path) if kind == "lines" else keys
+                pairs = keys.enumerate().map(lambda at, key: (key, at))
+                return tf.data.experimental.DatasetInitializer(pairs).initialize(self)
+
+        table = Table(tf.lookup.KeyValueTensorInitializer(["a"], [1], tf.string, tf.int64), -1)
+        table._track_trackable(asset, "asset")
+    folder = save_with_table(tf, tmp_path / "model", table or table_of(tf, words))
+    if kind == "saved again":
+        loaded, folder = tf.saved_model.load(folder), tmp_path / "again"
+        tf.saved_model.save(loaded, folder, loaded.signatures)
+    assert skerry.to_callable(skerry.load(folder))(["dog"]) == ([1],)
+    assert str(skerry.load(folder)) == str(skerry.load(folder))
+
+
 def test_keras_preprocessing_layers_load(tf, words, tmp_path):
     import keras
 

@@ -30,7 +30,8 @@ _HARMLESS_OPS = re.compile(
     | UniformQuantizedConvolution(Hybrid)? | RaggedTensorToTensor | (Ragged|Sparse)Cross(V2)?
     | \w+SetOperation | TensorArray\w+ | PreventGradient | ShardedFile(name|spec) | CustomAggregator
     | (Audio|Histogram|Image|Merge|Scalar|Tensor)Summary(V2)? | DestroyTemporaryVariable
-    | (Split|Merge)DedupData | \w+SparseCore\w+ | (Options|Optimize)Dataset(V2)? | BoostedTrees\w+
+    | (Split|Merge)DedupData | \w+SparseCore\w+ | (Options|Optimize|Rewrite)Dataset(V2)?
+    | BoostedTrees\w+
     """,
     re.VERBOSE,
 )

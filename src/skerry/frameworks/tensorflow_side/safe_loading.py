@@ -42,8 +42,11 @@ _FILE_READERS = {
     "InitializeTableFromTextFile": 1,
     "InitializeTableFromTextFileV2": 1,
     "ReadFile": 0,
+    "TextLineDataset": 0,
 }
 """The operand that names the file."""
+_CARRIERS = {"Identity": 1, "Pack": 1, "Reshape": 2, "TensorSliceDataset": 1}
+"""With this many operands, the result holds only the strings of the first."""
 _RULE = "Reading a model may only fill its variables and tables from its own folder"
 
 
@@ -164,12 +167,13 @@ class _Check:
                 is_scalar = len(value.string_val) == 1 and not value.tensor_shape.dim
                 is_plain = is_scalar and not value.tensor_content
                 return os.fsdecode(value.string_val[0]) if is_plain else None
-            if node is None or node.op not in ("Identity", "StringJoin"):
+            if node is None or any(attr.placeholder for attr in node.attr.values()):
                 return None
-            parts = [known(operand) for operand in _operands(node)]
-            separator = _string(node, "separator") if node.op == "StringJoin" else ""
-            is_open = any(attr.placeholder for attr in node.attr.values())
-            return None if None in parts or is_open else separator.join(map(str, parts))
+            operands = _operands(node)
+            if _CARRIERS.get(node.op) == len(operands):
+                return known(operands[0])
+            parts = [known(operand) for operand in operands] if node.op == "StringJoin" else [None]
+            return None if None in parts else _string(node, "separator").join(map(str, parts))
 
         for node in body:
             operands = _operands(node)
@@ -185,11 +189,14 @@ class _Check:
                 raise Error(f"loading it would run {_described(node)}. {_RULE}")
             if node.op in self._functions:
                 self._enter(node.op, tuple(map(known, operands)))
+            passed = operands if node.op in _CALLS else []
+            if node.op == "FlatMapDataset":  # That is how a dataset of lines gets its file.
+                passed = operands[:1]
             for attr, value in node.attr.items():
-                is_call = node.op in _CALLS and attr == "f"
-                for name in _named_functions(value):
-                    is_callee = is_call and name == value.func.name and not value.func.attr
-                    self._enter(name, tuple(map(known, operands)) if is_callee else ())
+                names = list(_named_functions(value))
+                is_callee = attr == "f" and names == [value.func.name]
+                for name in names:
+                    self._enter(name, tuple(map(known, passed)) if is_callee else ())
 
     def _is_own(self, path: str) -> bool:
         is_plain = os.path.isabs(path) and ".." not in Path(path).parts

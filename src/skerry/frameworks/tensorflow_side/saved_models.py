@@ -85,7 +85,8 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
         with _changed_copy(folder, meta) as path:
             _embed_state(path, meta, list(chosen), notes)
     with _changed_copy(folder, meta) as path:
-        text = _by_signatures(path, tags, names)
+        # The variable that holds an asset's path would name the copy, which differs each time.
+        text = _by_signatures(path, tags, names).replace(path + os.sep, "")
     return ImportedModel(text, tags, notes, methods=methods, untrainable=untrainable, orders=orders)
 
 
