@@ -37,11 +37,6 @@ class Attribute:
         """The text inside an array, where `i64` and `f64` go without saying."""
         return self.text
 
-    def _hold(self, inner: Attribute) -> None:
-        self.bulky = self.bulky or inner.bulky
-        if inner.depth >= self.depth:
-            self.depth = checked_depth(inner.depth + 1, "attributes")
-
     def _spell(self) -> str:
         raise NotImplementedError
 
@@ -152,7 +147,10 @@ class ArrayAttr(Attribute):
         super().__init__()
         self.elements = tuple(elements)
         for element in self.elements:
-            self._hold(element)
+            self.bulky = self.bulky or element.bulky
+            if element.depth > self.depth:
+                self.depth = element.depth
+        self.depth = checked_depth(self.depth + 1, "attributes")
 
     def _spell(self) -> str:
         return "[" + ", ".join([each.short_text for each in self.elements]) + "]"
@@ -178,7 +176,10 @@ class DictAttr(Attribute):
         for name in sorted(entries):
             value = entries[name]
             self.entries[name] = value
-            self._hold(value)
+            self.bulky = self.bulky or value.bulky
+            if value.depth > self.depth:
+                self.depth = value.depth
+        self.depth = checked_depth(self.depth + 1, "attributes")
 
     def get(self, name: str) -> Attribute | None:
         return self.entries.get(name)

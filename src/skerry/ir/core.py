@@ -842,8 +842,12 @@ class Block:
             return
         if op._regions is not None and self.region is not None:
             self._require_not_within(op)
-        if op._regions is not None:
-            _make_room(self, _blocks_of(op))
+        regions = op._regions
+        if regions is not None:
+            only = regions.first if isinstance(regions, Region) and not regions._blocks else None
+            # The parser nearly always adds one more such op to a block that nothing holds yet.
+            if only is None or only.height >= self.height or self.parent is not None:
+                _make_room(self, _blocks_of(op))
         is_new = op._block is not self
         if not is_new:
             op._unlink()

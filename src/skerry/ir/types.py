@@ -17,7 +17,7 @@ class Type:
 
     def __init__(self, text: str, depth: int = 0) -> None:
         self.text = text
-        self.depth: int = checked_depth(depth, "types")
+        self.depth: int = checked_depth(depth, "types") if depth > 1 else depth
 
     def __repr__(self) -> str:
         return self.text
