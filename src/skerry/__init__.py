@@ -31,6 +31,7 @@ __all__ = [
     "Branch",
     "Builder",
     "Call",
+    "Contract",
     "CountedLoop",
     "DependenceGraph",
     "Effects",
@@ -78,7 +79,8 @@ _LAZY = {
     "Builder": "ir.builder",
     "DependenceGraph": "analysis.dependences",
     "Effects": "analysis.effects",
-    "Verdict": "checker.equivalence",
+    "Contract": "checker.contract",
+    "Verdict": "checker.verdict",
     "Rule": "rewrite.rewrite_rules",
     "apply_patterns": "rewrite.patterns",
     "as_composite": "rewrite.wrapping",
@@ -91,7 +93,8 @@ _LAZY = {
 if TYPE_CHECKING:
     from skerry.analysis.dependences import DependenceGraph
     from skerry.analysis.effects import Effects
-    from skerry.checker.equivalence import Verdict
+    from skerry.checker.contract import Contract
+    from skerry.checker.verdict import Verdict
     from skerry.dialects.user_ops import register_op
     from skerry.ir.builder import Builder
     from skerry.rewrite.inline import inline

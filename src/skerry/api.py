@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     import os
     from collections.abc import Callable, Sequence
 
-    from skerry.checker.equivalence import Verdict
+    from skerry.checker.contract import Contract
+    from skerry.checker.verdict import Verdict
     from skerry.interpreter.execution import Observer, Runner
     from skerry.interpreter.npz import Inputs
     from skerry.passes.general.support.op_policy import Listed
@@ -64,6 +65,7 @@ def check(
     before: Module,
     after: Module,
     *,
+    contract: Contract | None = None,
     seed: int = 0,
     execute: bool = False,
     inputs: Inputs | None = None,
@@ -72,6 +74,7 @@ def check(
 ) -> Verdict:
     """Whether `after` does what `before` does, by proof, or by tests where arithmetic differs.
 
+    What `contract` allows may differ.
     With `execute`, both run `function` on `inputs` or on seeded ones, and the numbers are compared.
     Externalized weights come from each module's file, or with `seed_weights` are made up.
     """
@@ -80,6 +83,8 @@ def check(
     require_module(before, "check")
     require_module(after, "check")
     if execute:
+        if contract is not None:
+            raise Error("a contract does not apply to execute=True, which compares only numbers")
         from skerry.tools.number_check import check_numbers
 
         return check_numbers(
@@ -89,7 +94,7 @@ def check(
         raise Error("`inputs` and `function` need execute=True")
     if seed_weights:
         raise Error("`seed_weights` needs execute=True")
-    return equivalence.check(before, after, seed=seed)
+    return equivalence.check(before, after, contract=contract, seed=seed)
 
 
 def execute(

@@ -17,7 +17,7 @@ PATHS = sorted(DUMPS.glob("*.mlir")) + [
 def test_every_pass_is_accepted(path):
     module = skerry.load(path)
     assert skerry.check(module, skerry.parse(str(module)))
-    for flag, _, verdict in verdicts(module, PASSES, paths=2):
+    for flag, _, verdict in verdicts(module, PASSES):
         assert verdict is None or verdict.basis == "proved", f"--{flag}: {verdict}"
 
 
@@ -53,5 +53,5 @@ def test_a_graph_without_fetches_is_still_compared():
 def test_wrapping_layers_and_opening_them_again_is_proved():
     module = skerry.load(ROOT / "tests" / "models" / "gpt.mlir")
     for name in ("wrap-composites", "inline-composites"):
-        ((_, module, verdict),) = verdicts(module, [name], paths=1)
+        ((_, module, verdict),) = verdicts(module, [name])
         assert verdict.basis == "proved", f"--{name}: {verdict}"

@@ -362,11 +362,6 @@ def test_a_loop_of_blocks_is_followed():
     assert_differ(before, before.replace("^loop(%z", "^loop(%y"), "result 0 differs")
 
 
-def test_the_number_of_paths_must_be_positive():
-    with pytest.raises(skerry.Error, match="at least 1"):
-        verdict(function(), function(), paths=0)
-
-
 def test_a_conditional_that_writes_may_not_become_stateless():
     def marked(flag):
         handle = "tensor<!tf_type.resource<tensor<i1>>>"

@@ -6,8 +6,8 @@ import pytest
 from support import ROOT, dump
 
 import skerry
-from skerry.checker import exemptions
 from skerry.checker.equivalence import check
+from skerry.checker.semantics import exemptions
 from skerry.ir.attributes import (
     ArrayAttr,
     DictAttr,

@@ -49,9 +49,11 @@ def test_the_facts_are_those_of_the_wheel():
     line = [sys.executable, ROOT / "scripts/generate_tf_facts.py"]
     made = subprocess.run(line, capture_output=True, text=True, check=True).stdout
     kept = (ROOT / "src/skerry/dialects/tf/facts.tsv").read_text()
-    if made.partition("\n")[0] != kept.partition("\n")[0]:
-        pytest.skip("the facts are from another release of TensorFlow")
-    assert made == kept
+    # The first line names the release. A later one may add ops, but not contradict a fact.
+    outdated = set(kept.splitlines()[1:]) - set(made.splitlines())
+    assert sorted(outdated) == [], "run scripts/generate_tf_facts.py for this release"
+    if made.partition("\n")[0] == kept.partition("\n")[0]:
+        assert made == kept
 
 
 @pytest.mark.jax

@@ -70,7 +70,7 @@ def _snapshot(module):
     ]
 
 
-def verdicts(module, names, paths):
+def verdicts(module, names):
     """For each pass that changes `module`: its name, its verified output and the verdict, if it has one."""
     copy = module.clone()
     unchanged = _snapshot(copy)
@@ -80,7 +80,7 @@ def verdicts(module, names, paths):
             if accepted:
                 skerry.verify(copy)
                 is_checked = name not in (DROPS_CONTROL_EDGES, NEEDS_TESTS)
-                verdict = check(module, copy, paths=paths, test=False) if is_checked else None
+                verdict = check(module, copy, test=False) if is_checked else None
                 yield name, copy, verdict
             copy = module.clone()
             unchanged = _snapshot(copy)

@@ -99,7 +99,7 @@ ONLY_VALIDATE = [
 
 def outputs(module, names):
     """What each pass that changes `module` makes of it, once the checker has accepted that."""
-    for name, output, verdict in verdicts(module, names, paths=1):
+    for name, output, verdict in verdicts(module, names):
         if verdict is not None and verdict.basis != "proved":
             is_beyond = verdict.status == "undecided" and any(
                 why in verdict.summary for why in BOUNDS

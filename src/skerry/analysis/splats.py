@@ -10,7 +10,6 @@ from skerry.ir.core import Operation, Value
 from skerry.ir.elements import DenseAttr
 from skerry.ir.records import CONSTANT
 from skerry.ir.types import F32, I1, FloatType, IntegerType, TensorType, Type, element_type
-from skerry.ir.vocabulary import meaning_of
 
 _DEEPEST: Final = 10
 _MOVES: Final = frozenset(["broadcast", "reshape", "transpose", "copy"])
@@ -49,27 +48,29 @@ def splat_of(value: Value, depth: int = _DEEPEST) -> Splat | None:
     op = value.op
     if op is None or not depth:
         return None
-    meaning = meaning_of(op.record)
-    if op.record.has(CONSTANT) or meaning == "constant":
+    primitive = op.record.primitive
+    if op.record.has(CONSTANT) or primitive == "constant_like":
         return _stated(op.attrs.get("value"))
-    if meaning in _MOVES:
+    if primitive in _MOVES:
         return splat_of(op.operands[0], depth - 1)
     type = value.type
-    if meaning == "convert":
+    if primitive == "convert":
         return _converted(splat_of(op.operands[0], depth - 1), element_type(type))
-    if meaning in _ARITHMETIC and isinstance(type, TensorType) and type.shape == ():
+    if primitive in _ARITHMETIC and isinstance(type, TensorType) and type.shape == ():
         is_float = isinstance(type.element, FloatType)
-        return _converted(_computed(op, meaning, depth - 1), type.element) if is_float else None
+        return _converted(_computed(op, primitive, depth - 1), type.element) if is_float else None
     return None
 
 
 def may_give_splat(op: Operation) -> bool:
     """False where `splat_of` is sure to find nothing."""
-    meaning = meaning_of(op.record)
-    if meaning in _ARITHMETIC:
+    primitive = op.record.primitive
+    if primitive in _ARITHMETIC:
         type = op.results[0].type
         return isinstance(type, TensorType) and type.shape == ()
-    return meaning in _MOVES or meaning in ("constant", "convert") or op.record.has(CONSTANT)
+    return (
+        primitive in _MOVES or primitive in ("constant_like", "convert") or op.record.has(CONSTANT)
+    )
 
 
 def _stated(attribute: Attribute | None) -> Splat | None:
@@ -99,24 +100,24 @@ def _converted(splat: Splat | None, element: Type) -> Splat | None:
     return None
 
 
-def _computed(op: Operation, meaning: str, depth: int) -> Splat | None:
+def _computed(op: Operation, primitive: str, depth: int) -> Splat | None:
     first = splat_of(op.operands[0], depth)
     last = first if first is None or len(op.operands) == 1 else splat_of(op.operands[1], depth // 2)
     if first is None or last is None:
         return None
     x, y = float(first.number), float(last.number)
     coarsest = _coarser(first.coarsest, last.coarsest)
-    if meaning == "negate":
+    if primitive == "negate":
         return Splat(-x, coarsest)
-    if meaning == "add" or meaning == "subtract":
-        return Splat(x + y if meaning == "add" else x - y, coarsest)
-    if meaning == "multiply":
+    if primitive == "add" or primitive == "subtract":
+        return Splat(x + y if primitive == "add" else x - y, coarsest)
+    if primitive == "multiply":
         return Splat(x * y, coarsest)
-    if meaning == "divide":
+    if primitive == "divide":
         return Splat(x / y, coarsest) if y != 0 else None
     if x <= 0:
         return None
-    return Splat(math.sqrt(x) if meaning == "sqrt" else 1 / math.sqrt(x), coarsest)
+    return Splat(math.sqrt(x) if primitive == "sqrt" else 1 / math.sqrt(x), coarsest)
 
 
 def _rounded(number: float, type: FloatType) -> float:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import final
 
-from skerry.checker.alignment import Change
 from skerry.checker.comparison import Comparison
 from skerry.checker.entries import Entry, Interface
-from skerry.checker.equivalence import Agenda
-from skerry.checker.explaining import Explainer, label_change
-from skerry.checker.runs import Run, World
-from skerry.checker.terms import Kind, Terms, UndecidedError
+from skerry.checker.equivalence import Worklist
+from skerry.checker.explain.differences import Explainer, label_change
+from skerry.checker.kernel.terms import Kind, Terms, UndecidedError
+from skerry.checker.semantics.context import Context
+from skerry.checker.semantics.runs import Run
+from skerry.checker.tactics.alignment import Change
 from skerry.checker.verdict import Difference
 from skerry.ir.core import Module, Operation
 from skerry.ir.heavy_work import HeavyWork
@@ -34,17 +35,17 @@ class ChangedSubgraph:
 def changed_subgraphs(before: Module, after: Module) -> tuple[list[ChangedSubgraph], list[str]]:
     """The changes, and why there may be more."""
     with HeavyWork():
-        world = World(before, after)
-        interface = Interface(world, before, after)
+        context = Context(before, after)
+        interface = Interface(context, before, after)
         found = [ChangedSubgraph(difference) for difference in interface.differences]
         found += [ChangedSubgraph(difference) for difference in interface.additions]
-        agenda, doubts = Agenda(interface), []
+        worklist, doubts = Worklist(interface), []
         try:
-            for entry in agenda.entries():
-                messages = entry.signature_changes() + entry.attribute_changes(world)
+            for entry in worklist.entries():
+                messages = entry.signature_changes() + entry.attribute_changes(context)
                 found += [ChangedSubgraph(entry.difference(message)) for message in messages]
                 try:
-                    found += _in_function(world, agenda, entry)
+                    found += _in_function(context, worklist, entry)
                 except UndecidedError as error:
                     doubts.append(f"{entry.name} is not compared: {error}")
         except UndecidedError as error:
@@ -52,12 +53,12 @@ def changed_subgraphs(before: Module, after: Module) -> tuple[list[ChangedSubgra
         return found, doubts
 
 
-def _in_function(world: World, agenda: Agenda, entry: Entry) -> list[ChangedSubgraph]:
-    comparison = Comparison(world, entry)
-    agenda.note(comparison)
+def _in_function(context: Context, worklist: Worklist, entry: Entry) -> list[ChangedSubgraph]:
+    comparison = Comparison(context, entry)
+    worklist.note(comparison)
     runs = (comparison.before, comparison.after)
-    explainer = Explainer(world.terms, runs[0], runs[1])
-    found = [_subgraph(world.terms, runs, explainer, change) for change in comparison.changes()]
+    explainer = Explainer(context.terms, runs[0], runs[1])
+    found = [_subgraph(context.terms, runs, explainer, change) for change in comparison.changes()]
     other = None if found else comparison.other_difference()
     if other is not None:
         found.append(ChangedSubgraph(other))

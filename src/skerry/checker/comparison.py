@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from typing import final
 
-from skerry.checker.alignment import Alignment, Change
 from skerry.checker.entries import Entry
-from skerry.checker.explaining import Explainer, changed_attribute, label_change
-from skerry.checker.identities import Identities
-from skerry.checker.machine import Machine
-from skerry.checker.normal_form import are_compatible
-from skerry.checker.ordering import Pairing, races, unneeded
-from skerry.checker.prover import Pair, Prover
-from skerry.checker.runs import Choices, Run, Side, World
-from skerry.checker.state import Resource, Resources
-from skerry.checker.subgraphs import Cutter
-from skerry.checker.terms import Kind, UndecidedError
-from skerry.checker.testing import Tester
-from skerry.checker.translation import Translator
+from skerry.checker.explain.differences import Explainer, changed_attribute, label_change
+from skerry.checker.kernel.prover import Pair, Prover
+from skerry.checker.kernel.state import Resource, Resources
+from skerry.checker.kernel.terms import Kind, UndecidedError
+from skerry.checker.kernel.types import are_compatible
+from skerry.checker.numerics.testing import Tester
+from skerry.checker.semantics.context import Context, Side, Translation
+from skerry.checker.semantics.identities import Identities
+from skerry.checker.semantics.machine import Machine
+from skerry.checker.semantics.rules import LEAF_RULES, STRUCTURE_RULES
+from skerry.checker.semantics.runs import Choices, Run
+from skerry.checker.semantics.translator import Translator
+from skerry.checker.tactics.alignment import Alignment, Change
+from skerry.checker.tactics.ordering import Pairing, races, unneeded
+from skerry.checker.tactics.subgraphs import Cutter
 from skerry.checker.verdict import Difference
 from skerry.ir.core import Operation
-from skerry.ir.symbols import symbol_name
+from skerry.ir.symbols import symbol_name, visibility
 from skerry.ir.types import I1, Type, element_type, storage_size
 
 
@@ -28,18 +30,23 @@ from skerry.ir.types import I1, Type, element_type, storage_size
 class Comparison:
     """The runs of both programs. The first is run the way that the second is, if it may be."""
 
-    def __init__(self, world: World, entry: Entry) -> None:
+    def __init__(self, context: Context, entry: Entry) -> None:
         self.notes: list[str] = []
-        self._world = world
-        self._terms = world.terms
+        self._context = context
+        self._terms = context.terms
         self._entry = entry
-        self._resources = Resources(world.terms)
+        self._resources = Resources(context.terms)
         self._choices = (Choices(), Choices())
-        self._prover = Prover(world.terms)
-        self._twin_prover = Prover(world.terms)
+        self._prover = Prover(context.terms)
+        self._twin_prover = Prover(context.terms)
         self._is_guess = False
-        self.before, self.after = self._run_both()
-        self._is_proved = self._prove()
+        self._identities = Identities()
+        self.before, self.after = Run(), Run()
+        self._is_proved = self._prove_from_earlier_run()
+        if not self._is_proved:
+            self._resources, self._prover = Resources(context.terms), Prover(context.terms)
+            self.before, self.after = self._run_both()
+            self._is_proved = self._prove()
         if not self._is_proved and (races(self.before) or unneeded(self.before)):
             pairing = Pairing(self._terms, self.before, self.after, by_terms=False)
             self._choices, self._is_guess = (pairing.choices(), Choices()), pairing.is_guess
@@ -47,6 +54,28 @@ class Comparison:
             self._is_proved = self._prove()
         if not self._is_proved and self.before.reentered:
             self._unroll()
+
+    def _prove_from_earlier_run(self) -> bool:
+        """Only success counts: a fresh run of the first program may fit the second better."""
+        context, entry = self._context, self._entry
+        earlier = context.reusable.pop(entry.before, None)
+        if earlier is None or earlier.is_open != entry.is_open or entry.is_recursive:
+            return False
+        self._resources, self._identities = earlier.resources, earlier.identities
+        demotions = self._resources.demotions
+        self.before = earlier.run
+        self.after = self._run(context.after, entry.after, self._identities, self._choices[1])
+        return demotions == self._resources.demotions and self._prove()
+
+    def keep_translation(self) -> None:
+        """Leave the second run for the next check, unless it was fitted to the first."""
+        entry, choices = self._entry, self._choices[1]
+        is_fitted = bool(choices.stamps or choices.reentries or self._identities.has_lent_trust)
+        # Only a public function is sure to have kept what its arguments say of aliasing.
+        if not is_fitted and not entry.is_recursive and visibility(entry.after) == "public":
+            identities = self._identities.for_next_program()
+            translation = Translation(self.after, self._resources, identities, entry.is_open)
+            self._context.translations[entry.after] = translation
 
     def _unroll(self) -> None:
         """Inlining a recursive function peels calls off it, so follow as many in the other run."""
@@ -100,21 +129,23 @@ class Comparison:
     def _run_both(self) -> tuple[Run, Run]:
         entry = self._entry
         while True:
-            identities, demotions = Identities(), self._resources.demotions
+            identities = self._identities = Identities()
+            demotions = self._resources.demotions
             self._resources.targets.clear()
-            before = self._run(self._world.before, entry.before, identities, self._choices[0])
-            after = self._run(self._world.after, entry.after, identities, self._choices[1])
+            before = self._run(self._context.before, entry.before, identities, self._choices[0])
+            after = self._run(self._context.after, entry.after, identities, self._choices[1])
             if demotions == self._resources.demotions:
                 return before, after
 
     def _run(
         self, side: Side, function: Operation, identities: Identities, choices: Choices
     ) -> Run:
-        machine = Machine(self._world, side, self._resources, identities, choices)
+        self._context.runs += 1
+        machine = Machine(self._context, side, self._resources, identities, choices, LEAF_RULES)
         machine.exposes_all = self._entry.is_open
         machine.trusts_flag = "ignore_side_effects_for_testing" in self._entry.before.attrs
         arguments = self._entry.arguments(self._terms, self._resources)
-        return Translator(machine).translate(function, arguments)
+        return Translator(machine, STRUCTURE_RULES).translate(function, arguments)
 
     # Terms
 
@@ -156,7 +187,7 @@ class Comparison:
         for other in run.outermost:
             pair = (term, other) if run is self.after else (other, term)
             if other not in own.outermost and prover.have_same_label(pair[0], pair[1]):
-                self._world.spend(8)
+                self._context.spend(8)
                 if prover.prove([pair]):
                     return True
         return False
@@ -172,7 +203,7 @@ class Comparison:
             return None
         alignment, runs = self._align(), (self.before, self.after)
         if tester.is_on:
-            cutter = Cutter(self._world, self._prover, runs, alignment.inputs)
+            cutter = Cutter(self._context, self._prover, runs, alignment.inputs)
             tester.settle(alignment, self._prover, cutter)
         if self._prover.lemmas:
             if self._prove():
@@ -226,12 +257,14 @@ class Comparison:
 
     def _check_types(self) -> Difference | None:
         partners = self._prover.partners
-        earlier = self.before.all_claims()
-        claims = self.after.all_claims() - earlier
+        earlier = self.before.all_constraints()
+        constraints = self.after.all_constraints() - earlier
         olds: dict[int, list[Type]] = {}
-        for term, type in earlier if claims else ():
+        for term, type in earlier if constraints else ():
             olds.setdefault(term, []).append(type)
-        for term, type in sorted(claims, key=lambda claim: (claim[0], claim[1].text)):
+        for term, type in sorted(
+            constraints, key=lambda constraint: (constraint[0], constraint[1].text)
+        ):
             known = olds.get(partners.get(term, term), [])
             clashes = [old for old in known if not _may_be_one_value(old, type)]
             # Branches may each know another shape of one value.
@@ -267,7 +300,11 @@ class Comparison:
     def _check_notes(self) -> Difference | None:
         """A layout may be added, a device lost or taken from an op around, a composite opened."""
         before, partners = self.before, self._prover.partners
-        known = {claim[0] for claim in before.all_claims()} if self.after.notes else set()
+        known = (
+            {constraint[0] for constraint in before.all_constraints()}
+            if self.after.notes
+            else set()
+        )
         noted = set()
         for (term, name), values in self.after.notes.items():
             term = partners.get(term, term)

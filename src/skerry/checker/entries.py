@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.checker.callees import boundary_of
-from skerry.checker.explaining import differing_parts, settings_change
-from skerry.checker.meanings import INITIALIZER, is_declaration
-from skerry.checker.normal_form import are_compatible, is_void, spell_leaf_types
-from skerry.checker.runs import World
-from skerry.checker.state import Resources
-from skerry.checker.terms import Kind, Terms
+from skerry.checker.explain.differences import differing_parts, settings_change
+from skerry.checker.kernel.state import Resources
+from skerry.checker.kernel.terms import Kind, Terms
+from skerry.checker.kernel.types import are_compatible, canonical_leaf_types
+from skerry.checker.semantics.boundaries import boundary_of
+from skerry.checker.semantics.canonicalizer import is_void
+from skerry.checker.semantics.context import Context
+from skerry.checker.semantics.op_semantics import is_declaration
 from skerry.checker.verdict import Difference
 from skerry.ir.attributes import NO_ATTRIBUTES, SymbolRef
 from skerry.ir.core import Module, Operation
@@ -61,7 +62,7 @@ class Entry:
         changes: list[str] = []
         sides = (("argument", old.inputs, new.inputs), ("result", old.results, new.results))
         for what, old_types, new_types in sides:
-            olds, news = spell_leaf_types(old_types), spell_leaf_types(new_types)
+            olds, news = canonical_leaf_types(old_types), canonical_leaf_types(new_types)
             if len(olds) != len(news):
                 changes.append(f"the signature had {len(olds)} {what}s and now has {len(news)}")
             for at, (first, second) in enumerate(zip(olds, news, strict=False)):
@@ -73,15 +74,15 @@ class Entry:
                     break
         return changes
 
-    def attribute_changes(self, world: World) -> list[str]:
+    def attribute_changes(self, context: Context) -> list[str]:
         if not is_function(self.before):
             return []
-        speller, is_entry = (
-            world.meanings.speller,
+        canonicalizer, is_entry = (
+            context.semantics.canonicalizer,
             _is_exposed(self.before) and not self.is_recursive,
         )
-        old = boundary_of(self.before, speller, is_entry)
-        new = boundary_of(self.after, speller, is_entry)
+        old = boundary_of(self.before, canonicalizer, is_entry)
+        new = boundary_of(self.after, canonicalizer, is_entry)
         changes = [settings_change(old.settings, new.settings)]
         sides = (("argument", old.arguments, new.arguments), ("result", old.results, new.results))
         for what, olds, news in sides:
@@ -103,13 +104,13 @@ class Interface:
     `compared` counts those symbols. `additions` are new public ones, which change nothing.
     """
 
-    def __init__(self, world: World, before: Module, after: Module) -> None:
+    def __init__(self, context: Context, before: Module, after: Module) -> None:
         self.public: list[Entry] = []
         self.private: list[Entry] = []
         self.differences: list[Difference] = []
         self.additions: list[Difference] = []
         self.compared = 0
-        self._world = world
+        self._context = context
         self._pair_modules("the module", before, after)
         olds, news = _members(before, ()), _members(after, ())
         for path, old in olds.items():
@@ -117,7 +118,9 @@ class Interface:
             if path in news:
                 self._pair(name, old, news[path])
             elif _is_exposed(old) and not (
-                _is_in_hidden_module(old) or _has_moved(path, old, news) or _is_idle(old)
+                _is_in_hidden_module(old)
+                or _has_moved(path, old, news)
+                or _is_empty_initializer(old)
             ):
                 self._differ(f"{name} is gone", old, None)
         for path, new in news.items():
@@ -155,7 +158,7 @@ class Interface:
             self.public.append(Entry(name, old, new))
 
     def _compare_attributes(self, name: str, old: Operation, new: Operation) -> None:
-        spell = self._world.meanings.speller.attribute
+        spell = self._context.semantics.canonicalizer.attribute
         olds, news = [
             [
                 (key, spell(value))
@@ -184,8 +187,8 @@ def _initialization(module: Operation) -> list[tuple[str, object]]:
     """The attributes of a SavedModel's initializer, without the functions that do nothing."""
     found: list[tuple[str, object]] = []
     for op in module.body.ops:
-        if op.name == INITIALIZER:
-            idle = {symbol_name(one) for one in module.body.ops if _is_idle(one)}
+        if op.record.primitive == "initializer":
+            idle = {symbol_name(one) for one in module.body.ops if _is_empty_initializer(one)}
             names = [one.text for one in symbol_references(op.attrs) if one.name not in idle]
             found += [entry for entry in op.attrs.entries.items() if entry[0] != "initializers"]
             if names:
@@ -193,7 +196,7 @@ def _initialization(module: Operation) -> list[tuple[str, object]]:
     return found
 
 
-def _is_idle(symbol: Operation) -> bool:
+def _is_empty_initializer(symbol: Operation) -> bool:
     """Whether this is an initializer without effects. Keras exports one, which TensorFlow drops."""
     if "tf_saved_model.initializer_type" not in symbol.attrs or not _has_body(symbol):
         return False

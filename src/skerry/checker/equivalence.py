@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import final
 
 from skerry.checker.comparison import Comparison
+from skerry.checker.contract import Contract
 from skerry.checker.entries import Entry, Interface
-from skerry.checker.runs import World
-from skerry.checker.terms import UndecidedError
-from skerry.checker.testing import Tester
+from skerry.checker.kernel.terms import UndecidedError
+from skerry.checker.numerics.testing import Tester
+from skerry.checker.semantics.context import Context
 from skerry.checker.verdict import (
     DIFFERENT,
     EQUIVALENT,
@@ -21,65 +22,90 @@ from skerry.checker.verdict import (
     counted,
 )
 from skerry.ir.core import Module, Operation
-from skerry.ir.diagnostics import Error
 from skerry.ir.heavy_work import HeavyWork
 from skerry.ir.symbols import symbol_name
 
-__all__ = ["Verdict", "check"]
-
 
 def check(
-    before: Module, after: Module, *, seed: int = 0, paths: int = 256, test: bool = True
+    before: Module,
+    after: Module,
+    *,
+    contract: Contract | None = None,
+    seed: int = 0,
+    test: bool = True,
 ) -> Verdict:
-    """Compare two valid modules, neither of which is changed.
+    """Compare two valid modules, neither of which is changed, but for what `contract` allows.
 
     `seed` chooses the inputs of tests. Without `test` nothing is run, and a difference in
-    arithmetic is a difference. `paths` has no effect, since every path is covered.
+    arithmetic is a difference.
     """
-    if paths < 1:
-        raise Error("the number of paths to check must be at least 1")
-    with HeavyWork():
-        verdict = _verdict(before, after, seed, test)
-        return verdict or _after_folding(before, after, seed, test, verdict)
-
-
-def _after_folding(before: Module, after: Module, seed: int, test: bool, first: Verdict) -> Verdict:
-    """Compare again without the checks and conditions that types or constants decide.
-
-    This comes second, since one side may not yet have the types or constants that decide them.
-    """
-    from skerry.checker.constant_conditions import constant_conditions, decide_conditions
-    from skerry.checker.idle_checks import drop_idle_checks, idle_checks
-
-    old = len(idle_checks(before)) + (len(constant_conditions(before)) if test else 0)
-    new = len(idle_checks(after)) + (len(constant_conditions(after)) if test else 0)
-    if not old and not new:
-        return first
-    copies, runs = [before.clone(), after.clone()], 0
-    for copy in copies:
-        drop_idle_checks(copy)
-        runs += decide_conditions(copy) if test else 0
-    second = _verdict(copies[0], copies[1], seed, test)
-    if second and runs:
-        second.basis = TESTED
-        second.summary = f"tested on {counted(runs, 'constant condition')}, then {second.summary}"
-    return second if second or old > new else first
-
-
-def _verdict(before: Module, after: Module, seed: int, test: bool) -> Verdict:
-    verdict = _Check(before, after, seed, test).verdict()
-    if verdict or next(after.walk("tf_device.*"), None) is None:
-        return verdict
-    from skerry.checker.host.rejoining import check_rejoined
-
-    rejoined = check_rejoined(
-        before, after, lambda old, new: _Check(old, new, seed, test).verdict()
-    )
-    return verdict if rejoined is None else rejoined
+    return Checker(seed, test).check(before, after, contract)
 
 
 @final
-class Agenda:
+class Checker:
+    """Checks pair after pair. A module that was the second of a pair must not change any more.
+
+    If it comes again as the first of the next pair, it is not translated again.
+    """
+
+    def __init__(self, seed: int = 0, test: bool = True) -> None:
+        self._seed = seed
+        self._test = test
+        self._previous: Context | None = None
+
+    def check(self, before: Module, after: Module, contract: Contract | None = None) -> Verdict:
+        clauses = [] if contract is None else contract.clauses()
+        with HeavyWork():
+            if contract is None or not clauses:
+                return self._strictly(before, after)
+            from skerry.checker.allowances import check_under
+
+            verdict = check_under(contract, before, after, self._strictly)
+        verdict.contract = clauses
+        return verdict
+
+    def _strictly(self, before: Module, after: Module) -> Verdict:
+        verdict = self._with_hosts(before, after)
+        return verdict or self._after_folding(before, after, verdict)
+
+    def _after_folding(self, before: Module, after: Module, first: Verdict) -> Verdict:
+        """Compare again without the checks and conditions that types or constants decide.
+
+        This comes second, since one side may not yet have the types or constants that decide them.
+        """
+        from skerry.checker.tactics import decided_checks
+
+        old, new = [decided_checks.count(module, self._test) for module in (before, after)]
+        if not old and not new:
+            return first
+        copies, runs = [before.clone(), after.clone()], 0
+        for copy in copies:
+            decided_checks.drop_redundant_shape_assertions(copy)
+            runs += decided_checks.decide_conditions(copy) if self._test else 0
+        second = self._with_hosts(copies[0], copies[1])
+        if second and runs:
+            second.basis = TESTED
+            ran = counted(runs, "constant condition")
+            second.summary = f"tested on {ran}, then {second.summary}"
+        return second if second or old > new else first
+
+    def _with_hosts(self, before: Module, after: Module) -> Verdict:
+        verdict = self._as_written(before, after)
+        if verdict or next(after.walk("tf_device.*"), None) is None:
+            return verdict
+        from skerry.checker.tactics.host.rejoining import check_rejoined
+
+        rejoined = check_rejoined(before, after, self._as_written)
+        return verdict if rejoined is None else rejoined
+
+    def _as_written(self, before: Module, after: Module) -> Verdict:
+        context = self._previous = Context(before, after, self._previous)
+        return _Check(context, self._seed, self._test).verdict()
+
+
+@final
+class Worklist:
     """The functions to compare: the public ones, then those that these do not reach or re-enter."""
 
     def __init__(self, interface: Interface) -> None:
@@ -116,25 +142,25 @@ class Agenda:
 
 @final
 class _Check:
-    def __init__(self, before: Module, after: Module, seed: int, test: bool) -> None:
-        self._modules = (before, after)
-        self._world = World(before, after)
-        self._tester = Tester(self._world, seed, test)
+    def __init__(self, context: Context, seed: int, test: bool) -> None:
+        self._modules = (context.before.module, context.after.module)
+        self._context = context
+        self._tester = Tester(self._context, seed, test)
         self._doubts: list[str] = []
         self._notes: list[str] = []
-        names = ("functions", "sampled_functions", "paths", "branches", "branches_taken", "loops")
-        self._coverage = dict.fromkeys(names, 0)
+        self._coverage = {"functions": 0, "branches": 0, "loops": 0}
 
     def verdict(self) -> Verdict:
-        interface = Interface(self._world, self._modules[0], self._modules[1])
+        interface = Interface(self._context, self._modules[0], self._modules[1])
         difference = interface.differences[0] if interface.differences else None
         try:
-            difference = difference or self._first_difference(Agenda(interface))
+            difference = difference or self._first_difference(Worklist(interface))
         except UndecidedError as error:
             self._doubts.append(str(error))
         coverage, notes = self._coverage, self._notes
+        coverage["translations"] = self._context.runs
         tested = coverage["subgraphs_tested"] = self._tester.passed
-        paired = self._world.meanings.speller.paired_by_position
+        paired = self._context.semantics.canonicalizer.paired_by_position
         if paired:
             notes.append(f"{counted(paired, 'elided constant')} paired by position")
         if difference is not None:
@@ -161,14 +187,14 @@ class _Check:
         )
         return Verdict(EQUIVALENT, summary, coverage, notes, None, TESTED)
 
-    def _first_difference(self, agenda: Agenda) -> Difference | None:
-        for entry in agenda.entries():
-            changes = entry.signature_changes() or entry.attribute_changes(self._world)
+    def _first_difference(self, worklist: Worklist) -> Difference | None:
+        for entry in worklist.entries():
+            changes = entry.signature_changes() or entry.attribute_changes(self._context)
             if changes:
                 return entry.difference(changes[0])
             try:
-                comparison = Comparison(self._world, entry)
-                agenda.note(comparison)
+                comparison = Comparison(self._context, entry)
+                worklist.note(comparison)
                 difference = comparison.first_difference(self._tester)
             except UndecidedError as error:
                 self._doubts.append(f"in {entry.name}, {error}")
@@ -181,10 +207,8 @@ class _Check:
                 self._doubts.append(
                     f"ops have changed in {entry.name}, which has no result or effect to compare"
                 )
-            # One symbolic run of each function covers all its branches.
-            run = comparison.before
-            for name, count in (("functions", 1), ("paths", 1), ("loops", run.loops)):
-                self._coverage[name] += count
-            self._coverage["branches"] += run.branches
-            self._coverage["branches_taken"] += run.branches
+            comparison.keep_translation()
+            self._coverage["functions"] += 1
+            self._coverage["branches"] += comparison.before.branches
+            self._coverage["loops"] += comparison.before.loops
         return None

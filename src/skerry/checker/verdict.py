@@ -79,6 +79,7 @@ class Verdict:
     `summary` says what was covered, or why the status is "undecided", and `coverage` has the
     counts. `difference` is there if the status is "different". `notes` are assumptions.
     The `basis` of "equivalent" is "proved", or "tested" if some subgraphs were only run.
+    `contract` lists what the pass was allowed to change, which was therefore not compared.
     """
 
     def __init__(
@@ -96,6 +97,7 @@ class Verdict:
         self.notes = notes
         self.difference = difference
         self.basis = basis
+        self.contract: list[str] = []
 
     def __bool__(self) -> bool:
         return self.status == EQUIVALENT
@@ -107,12 +109,14 @@ class Verdict:
             "basis": self.basis,
             "summary": self.summary,
             "coverage": self.coverage,
+            "contract": self.contract,
             "notes": self.notes,
             "difference": None if self.difference is None else self.difference.to_json(),
         }
 
     def __str__(self) -> str:
         lines = [self.summary] if self.difference is None else self.difference.lines()
+        lines += [f"by its contract, the pass {clause}" for clause in self.contract]
         return f"{self.status}: " + "\n  ".join(lines + [f"note: {note}" for note in self.notes])
 
     def __repr__(self) -> str:

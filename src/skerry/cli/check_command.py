@@ -10,7 +10,7 @@ import json
 
 from skerry.checker.equivalence import check
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Verdict
-from skerry.cli.arguments import count, positive_count
+from skerry.cli.arguments import count
 from skerry.cli.terminal import is_long, load_input, progress
 from skerry.ir.diagnostics import Error
 
@@ -23,13 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("after", metavar="AFTER", help="the rewritten module")
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
     parser.add_argument("--seed", type=count, default=0, help="chooses the inputs of tests")
-    parser.add_argument(
-        "--paths",
-        type=positive_count,
-        default=256,
-        metavar="N",
-        help="has no effect: every path is covered",
-    )
     numbers = parser.add_argument_group("comparing numbers")
     numbers.add_argument("--execute", action="store_true", help="run both, and compare the results")
     numbers.add_argument("--inputs", metavar="IN.npz", help="the arguments (default: seeded)")
@@ -61,7 +54,7 @@ def _verdict(arguments: argparse.Namespace) -> Verdict:
     before, after = load_input(arguments.before), load_input(arguments.after)
     with progress("checking", at_once=before.source is not None and is_long(before.source)):
         if not arguments.execute:
-            return check(before, after, seed=arguments.seed, paths=arguments.paths)
+            return check(before, after, seed=arguments.seed)
         from skerry.tools.number_check import check_numbers
 
         return check_numbers(before, after, seed=arguments.seed, **options)

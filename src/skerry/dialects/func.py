@@ -198,6 +198,7 @@ register(
     ),
     OpRecord(
         "func.call_indirect",
+        primitive="indirect_call",
         attributes=("arg_attrs", "res_attrs"),
         syntax=Syntax(_parse_indirect_call, _print_indirect_call),
         verify=_verify_indirect_call,
@@ -205,6 +206,7 @@ register(
     OpRecord(
         "func.constant",
         traits=CONSTANT,
+        primitive="function_value",
         operands=0,
         results=1,
         attributes=("value",),

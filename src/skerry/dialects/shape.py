@@ -8,7 +8,15 @@ from skerry.ir.attributes import Attribute, IntegerAttr
 from skerry.ir.control import ONCE
 from skerry.ir.core import Operation
 from skerry.ir.elements import DenseAttr, dense_numbers
-from skerry.ir.records import COMMUTATIVE, CONSTANT, PURE, TERMINATOR, OpRecord, register
+from skerry.ir.records import (
+    COMMUTATIVE,
+    CONSTANT,
+    PURE,
+    TERMINATOR,
+    OpRecord,
+    record_for,
+    register,
+)
 from skerry.ir.types import INDEX, dialect_type, spell_results, spell_types, tensor_type
 from skerry.syntax.constant_parser import number_value
 from skerry.syntax.custom import OpState, Syntax
@@ -250,4 +258,6 @@ register(
         )
     ],
 )
+for _name in "assuming_all const_shape const_witness cstr_broadcastable cstr_eq shape_of".split():  # noqa: SIM905
+    record_for(f"shape.{_name}").primitive = "shape_guard"
 register_op_names({"shape.join": "shape.meet"})

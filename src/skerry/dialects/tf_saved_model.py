@@ -241,6 +241,7 @@ register(
     ),
     OpRecord(
         _INITIALIZER,
+        primitive="initializer",
         operands=0,
         results=0,
         attributes=("initializers",),

@@ -10,7 +10,6 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from skerry.dialects.tf.tf_vocabulary import ELEMENTWISE
 from skerry.interpreter.numerics import converted, float_info, is_inexact, widened
 from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array
@@ -20,7 +19,7 @@ from skerry.ir.control import CountedLoop, Loop
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import DenseAttr
-from skerry.ir.records import CONSTANT
+from skerry.ir.records import CONSTANT, ELEMENTWISE
 from skerry.ir.types import TensorType
 
 _STYLES = (
@@ -150,7 +149,7 @@ class SeededInputs:
 
 
 def _may_take_a_count(op: Operation) -> bool:
-    if op.dialect == "tf" and op.operands and op.name.removeprefix("tf.") not in ELEMENTWISE:
+    if op.dialect == "tf" and op.operands and not op.record.has(ELEMENTWISE):
         return True
     return isinstance(op.record.control, Loop | CountedLoop)
 

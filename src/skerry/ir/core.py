@@ -14,6 +14,7 @@ from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, IntegerAttr
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
 from skerry.ir.limits import MAX_BUILT_NESTING, checked_depth
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
+from skerry.ir.primitives import Primitive
 from skerry.ir.read_only import BlockList
 from skerry.ir.records import TERMINATOR, OpRecord, record_for
 from skerry.ir.strings import quote
@@ -233,10 +234,10 @@ class Value:
         return f"<Value {self.name + ' = ' if self.name else ''}{origin} : {clip(self._type.text)}>"
 
 
-def _operate(meaning: str, operands: list[object]) -> Value:
+def _operate(primitive: Primitive, operands: list[object]) -> Value:
     from skerry.ir.operators import apply_operator
 
-    return apply_operator(meaning, operands)
+    return apply_operator(primitive, operands)
 
 
 class Operation:

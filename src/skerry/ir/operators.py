@@ -9,18 +9,19 @@ from skerry.ir.core import Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import STANDARD, dialect_of
 from skerry.ir.op_functions import functions_of
+from skerry.ir.primitives import Primitive
 from skerry.ir.types import element_type
 from skerry.ir.vocabulary import vocabulary_of
 
 
-def apply_operator(meaning: str, operands: list[Any]) -> Value:
-    """Build the op that has this entry in `Vocabulary.meanings`."""
+def apply_operator(primitive: Primitive, operands: list[Any]) -> Value:
+    """Build the op that is `primitive` in the dialect around."""
     builder = active_builder()
     if builder is None:
         raise Error("an operator on values needs a place for its op: use `with builder:`")
     values = [operand for operand in operands if isinstance(operand, Value)]
     dialect = builder.dialect or _dialect_around(builder, values)
-    name = vocabulary_of(dialect).operator_op(meaning, element_type(values[0].type))
+    name = vocabulary_of(dialect).operator_op(primitive, element_type(values[0].type))
     result: Value = getattr(functions_of(builder, dialect), name)(*operands)
     return result
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Final, final
 
 from skerry.ir.control import Call, Control
+from skerry.ir.primitives import Primitive
 from skerry.ir.roles import is_resource
 from skerry.ir.schema import AttributeSpec, ValueSpec
 from skerry.ir.types import Type, element_type
@@ -44,7 +45,23 @@ PLACES: Final = 4096
 """What it holds or calls runs on a device of its choice."""
 SELECTS: Final = 8192
 """Its result is one of its operands."""
-UNCOMMON: Final = 1 << 20
+ELEMENTWISE: Final = 1 << 14
+"""Each element of its result follows from the elements of its operands at that place alone."""
+MOVES_DATA: Final = 1 << 15
+"""Each element of its results is an element of an operand, as in a slice or a transpose."""
+READS_SHAPES: Final = 1 << 16
+"""Its results follow from the shapes of its operands, whatever those hold."""
+REDUCES: Final = 1 << 17
+"""It combines the elements along some dimensions into one."""
+DIRECTIVE: Final = 1 << 18
+"""It is there for what it tells a compiler, which no run on a CPU shows."""
+NEVER_CONSTANT: Final = 1 << 19
+"""Though it has no effects, its results depend on where it runs, or are meant to be unknown."""
+COLLECTIVE: Final = 1 << 20
+"""It needs all the replicas or partitions to run, or tells them apart."""
+WORKS_ON_CONTENTS: Final = 1 << 21
+"""It is arithmetic on what the variables among its operands hold, as an optimizer's step is."""
+UNCOMMON: Final = 1 << 22
 """Most tools lack its dialect, so if it came in generic form, it is printed so again."""
 
 MUST_EXECUTE: Final = "MustExecute"
@@ -80,6 +97,7 @@ PURE: Final[tuple[Effect, ...]] = ()
 class OpRecord:
     """The facts on one kind of op.
 
+    - `traits`: the flags above. `primitive`: what it does, as `primitives.py` lists.
     - `operands`, `results`, `regions`: the exact count, or None for any.
     - `attributes`: its schema. A bare name is an optional inherent attribute of any kind.
     - `inputs`, `outputs`: the names and types of its operands and results, where they are known.
@@ -109,6 +127,7 @@ class OpRecord:
         name: str,
         *,
         traits: int = 0,
+        primitive: Primitive = "",
         operands: int | None = None,
         results: int | None = None,
         regions: int | None = 0,
@@ -131,6 +150,7 @@ class OpRecord:
         self.name = name
         self.dialect = name.partition(".")[0]
         self.traits = traits
+        self.primitive: Primitive = primitive
         self.operands = operands
         self.results = results
         self.regions = regions

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Final
+from typing import TYPE_CHECKING, Any, Final
 
 from skerry.ir.attributes import Attribute, DictAttr
+from skerry.ir.primitives import Primitive
 from skerry.ir.records import OpRecord
 from skerry.ir.schema import AttributeSpec
 from skerry.ir.types import Type
@@ -21,18 +22,12 @@ if TYPE_CHECKING:
 class Vocabulary:
     """This base serves the dialects that have none: it knows nothing."""
 
-    meanings: ClassVar[Mapping[str, str]] = {}
-    """For ops by their short names: "add", "subtract", "multiply", "divide", "power", "negate",
-    "square", "sqrt", "rsqrt", "maximum", "minimum", "and", "or", "xor", "not", or what they do to
-    the elements of their first operand: "broadcast", "reshape", "transpose", "convert" or "copy". A
-    "constant" fills the shape of its operand with its attribute `value`."""
-
     def op_names(self, dialect: str) -> list[str]:
         return []
 
-    def operator_op(self, meaning: str, element: Type) -> str:
-        """The op that a Python operator with one of the `meanings` builds for such elements."""
-        return meaning
+    def operator_op(self, primitive: Primitive, element: Type) -> str:
+        """The op that a Python operator builds for such elements."""
+        return primitive
 
     def parameters(self, record: OpRecord) -> list[Parameter]:
         """Those of the typed function that makes such an op. Operands are in their order."""
@@ -84,9 +79,3 @@ def register_vocabulary(dialect: str, load: Callable[[], Vocabulary]) -> None:
 @cache
 def vocabulary_of(dialect: str) -> Vocabulary:
     return _loaders.get(dialect, Vocabulary)()
-
-
-@cache
-def meaning_of(record: OpRecord) -> str:
-    """The entry of `Vocabulary.meanings` for such ops, or ""."""
-    return vocabulary_of(record.dialect).meanings.get(record.name.partition(".")[2], "")

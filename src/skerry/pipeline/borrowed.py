@@ -4,12 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from skerry.checker.contract import Contract
 from skerry.frameworks import catalogue, extras
 from skerry.frameworks.catalogue import EXTRAS, TENSORFLOW
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.pipeline.options import spell_option, unquote
 from skerry.pipeline.steps import Step
+
+_LIFTS = Contract(changes=["_class"], moves_variable_accesses=True)
+_CONTRACTS = {
+    TENSORFLOW: {
+        "tf-annotate-parameter-replication": Contract(adds=["mhlo.is_same_data_across_replicas"]),
+        "tf-device-decompose-resource-ops-in-cluster": _LIFTS,
+        "tf-hoist-replicate-invariant-resource-writes": _LIFTS,
+        "tf-resource-device-inference": Contract(adds=["device", "tf.device"]),
+        "tf-resource-op-lifting": _LIFTS,
+        "tf-tpu-annotate-dynamic-shape-inputs": Contract(adds=["_dynamic_arg_index"]),
+        "tf-tpu-cleanup-cluster-attributes": Contract(changes=["_class"]),
+        "tf-tpu-host-computation-expansion": Contract(adds=["_xla_outside_compilation"]),
+        "tf-tpu-resource-read-for-write": _LIFTS,
+    },
+}
+"""A wheel cannot declare what its passes may change, so we do. Its others may change nothing."""
 
 
 class BorrowedStep(Step):
@@ -26,6 +43,10 @@ class BorrowedStep(Step):
     @property
     def bare_name(self) -> str:
         return self.name.rpartition(":")[2]
+
+    @property
+    def contract(self) -> Contract:
+        return _CONTRACTS.get(self.chosen_wheel or "", {}).get(self.bare_name) or Contract()
 
     def take_options(self, values: Mapping[str, object], module: Module) -> list[str]:
         wheel, taken = self.wheel_given(catalogue.wheel_for(module)), []

@@ -4,30 +4,59 @@ from __future__ import annotations
 
 import warnings
 
-from skerry.checker.verdict import Verdict
+from skerry.checker.equivalence import Checker
+from skerry.checker.verdict import EQUIVALENT, PROVED, Verdict
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
-from skerry.pipeline.intended_changes import verdict_on
+from skerry.ir.identity import are_identical
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step
 
 
 class CheckEach(Hook):
-    """Compares the module after each pass with a copy from before it."""
+    """Holds each pass to its contract, by comparing copies from before and after it."""
 
     def __init__(self) -> None:
         self.verdicts: dict[Step, Verdict] = {}
-        self._before: Module | None = None
+        self._checker = Checker()
+        self._module: Module | None = None
+        self._copy: Module | None = None
 
     def before(self, step: Step, module: Module) -> None:
-        self._before = module.clone()
+        if self._copy is None or module is not self._module:
+            self._module, self._copy = module, module.clone()
 
     def after(self, step: Step, module: Module) -> None:
-        assert self._before is not None
-        verdict = self.verdicts[step] = verdict_on(step, self._before, module)
-        self._before = None
+        before, self._copy = self._copy, None
+        assert before is not None
+        # This is measured, so that no pass escapes the check by saying that it did nothing.
+        if are_identical(before, module):
+            self._copy = before
+            summary = "proved: the pass changed nothing"
+            self.verdicts[step] = Verdict(EQUIVALENT, summary, {}, [], basis=PROVED)
+            return
+        after = module.clone()
+        verdict = self.verdicts[step] = self._verdict(step, before, after)
         if verdict.status == "different":
             raise Error(f"pass '{step.name}' changed what the program does\n{verdict}")
+        self._copy = after
         if not verdict:
             message = f"pass '{step.name}' could not be checked\n{verdict}"
             warnings.warn(PassWarning(Diagnostic(message, severity="warning")), stacklevel=2)
+
+    def failed(self, step: Step, module: Module, error: Exception) -> None:
+        self._copy = None
+
+    def _verdict(self, step: Step, before: Module, after: Module) -> Verdict:
+        verdict = self._checker.check(before, after, step.contract)
+        old, new = _nested_modules(before), _nested_modules(after)
+        if verdict or step.depth != 1 or not len(old) == len(new) == 1:
+            return verdict
+        # A session runs its graph in parts, so the TPU computations do not race with the rest.
+        verdict = self._checker.check(old[0].clone(), new[0].clone(), step.contract)
+        verdict.notes.append("each function of the nested module is compared on its own")
+        return verdict
+
+
+def _nested_modules(module: Module) -> list[Module]:
+    return [op for op in module.body.ops if isinstance(op, Module)]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from skerry.checker.contract import Contract
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.records import ANY_OTHER_DIALECT, register_loader
 from skerry.pipeline.builtin_passes import ALIASES, PASSES, PIPELINES
@@ -16,10 +17,16 @@ PassFunction = Callable[..., object]
 _F = TypeVar("_F", bound=PassFunction)
 _ENTRY_POINT_GROUP = "skerry.passes"
 _registered: dict[str, PassFunction] = {}
+_contracts: dict[str, Contract | None] = {}
 
 
-def register_pass(name: str) -> Callable[[_F], _F]:
-    """Make the decorated function the pass `--name`. Its keyword parameters are its options."""
+def register_pass(name: str, *, contract: Contract | None = None) -> Callable[[_F], _F]:
+    """Make the decorated function the pass `--name`. Its keyword parameters are its options.
+
+    `contract` says what it may change under `--check`. By default that is nothing observable.
+    """
+    if contract is not None and not isinstance(contract, Contract):
+        raise TypeError(f"a contract is a skerry.Contract, not {type(contract).__name__}")
     if not isinstance(name, str) or not name.replace("-", "_").isidentifier():
         raise Error('register_pass needs the name of the pass, as in @register_pass("my-pass")')
     if is_builtin(name):
@@ -28,7 +35,7 @@ def register_pass(name: str) -> Callable[[_F], _F]:
     def register(function: _F) -> _F:
         if not callable(function):
             raise TypeError(f"a pass is a function, not {type(function).__name__}")
-        _registered[name] = function
+        _registered[name], _contracts[name] = function, contract
         return function
 
     return register
@@ -62,6 +69,15 @@ def name_of(function: PassFunction) -> str:
             return name
     inner = getattr(function, "func", function)  # of a partial
     return getattr(inner, "__name__", type(inner).__name__)
+
+
+def contract_of(name: str, function: PassFunction, options: Mapping[str, object]) -> Contract:
+    """What `function`, run as the pass `name`, has declared that it may change."""
+    if _registered.get(name) is function:
+        return _contracts[name] or Contract()
+    declared = getattr(function, "contract", None) if name in PASSES else None
+    contract: Contract = declared(**options) if callable(declared) else declared or Contract()
+    return contract
 
 
 def pass_names() -> list[str]:

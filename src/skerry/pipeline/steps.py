@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
 from skerry import files
+from skerry.checker.contract import Contract
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.builtin_passes import PIPELINES
@@ -18,7 +19,7 @@ from skerry.pipeline.options import (
     spell_option,
     text_options,
 )
-from skerry.pipeline.registry import PassFunction, find_pass, is_builtin, unknown_pass
+from skerry.pipeline.registry import PassFunction, contract_of, find_pass, is_builtin, unknown_pass
 
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _TOKEN = (
@@ -46,6 +47,10 @@ class Step:
         self.options = parse_options(name, function, options)
         self.depth = depth
         self.seconds: float | None = None  # set once the pass has returned
+
+    @property
+    def contract(self) -> Contract:
+        return contract_of(self.name, self.function, self.options)
 
     def take_options(self, values: Mapping[str, object], module: Module) -> list[str]:
         """Add those of the options given from Python that the pass has, and return their names.

@@ -10,7 +10,6 @@ from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import clip
 from skerry.ir.records import COMMUTATIVE, PURE
 from skerry.ir.schema import is_implied
-from skerry.ir.vocabulary import meaning_of
 from skerry.rewrite.pattern_nodes import Either, Node, Number, OpNode, ResultOf, Through, Variable
 
 _Item = TypeVar("_Item")
@@ -136,7 +135,7 @@ class Search:
             and self._may_match(wanted[0], operands[1])
             and self._may_match(wanted[1], operands[0])
             and operands[0] is not operands[1]
-            and (op.record.has(COMMUTATIVE) or meaning_of(op.record) in _COMMUTATIVE)
+            and (op.record.has(COMMUTATIVE) or op.record.primitive in _COMMUTATIVE)
         )
         if not (is_straight or is_swapped) or not self._passes_tests(node, op):
             return False

@@ -8,7 +8,6 @@ from typing import final
 from skerry.analysis.splats import may_give_splat
 from skerry.ir.core import Operation
 from skerry.ir.records import OpRecord
-from skerry.ir.vocabulary import meaning_of
 
 
 class Node:
@@ -45,7 +44,7 @@ class Number(Node):
 
 @final
 class Kinds:
-    """Some ops: those with one of these names, or of these meanings in any dialect."""
+    """Some ops: those with one of these names, or of these primitives in any dialect."""
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
@@ -54,7 +53,7 @@ class Kinds:
     def include(self, record: OpRecord) -> bool:
         answer = self._answers.get(record)
         if answer is None:
-            answer = record.name in self.names or meaning_of(record) in self.names
+            answer = record.name in self.names or record.primitive in self.names
             self._answers[record] = answer
         return answer
 

@@ -35,10 +35,10 @@ from skerry.rewrite.pattern_nodes import (
 from skerry.syntax.file_parser import parse_attribute
 
 
-def _operator(meaning: str, *, is_reflected: bool = False) -> Callable[..., Term]:
+def _operator(primitive: str, *, is_reflected: bool = False) -> Callable[..., Term]:
     def apply(*operands: Any) -> Term:
         ordered = operands[::-1] if is_reflected else operands
-        return Term(OpNode(meaning, [_node(operand) for operand in ordered]))
+        return Term(OpNode(primitive, [_node(operand) for operand in ordered]))
 
     return apply
 

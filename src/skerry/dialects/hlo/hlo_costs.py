@@ -1,4 +1,4 @@
-"""What HLO's ops cost, counted as XLA's cost analysis does, and which operands give shapes."""
+"""What HLO's ops cost, counted as XLA's cost analysis does."""
 
 from __future__ import annotations
 
@@ -19,15 +19,19 @@ from skerry.dialects.flop_rules import (
 )
 from skerry.dialects.hlo.structs import dimension_list, fields
 from skerry.ir.core import Operation
-from skerry.ir.records import OpRecord
+from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, OpRecord
 
 _fields: Final = cache(fields)
 
 
 def add_costs(record: OpRecord) -> None:
     name = record.name.partition(".")[2]
-    record.flops = _FLOPS.get(name) or _FLOPS.get(name.removeprefix("broadcast_"))
-    record.shape_operands = _SHAPE_OPERANDS.get(name, ())
+    if record.has(MOVES_DATA | READS_SHAPES):
+        record.flops = no_flops
+    elif record.has(ELEMENTWISE) or name.startswith("broadcast_"):
+        record.flops = elementwise
+    else:
+        record.flops = _FLOPS.get(name)
 
 
 def _body(op: Operation, region: int = 0) -> int | None:
@@ -107,26 +111,14 @@ def _triangular_solve(op: Operation) -> int | None:
     return times(2, shape[-1], elements_of(op.operands[1])) if shape else None
 
 
-_ELEMENTWISE: Final = (
-    "abs acos acosh add all_reduce and asin asinh atan atan2 atanh bessel_i1e cbrt ceil clamp "
-    "compare complex conj convert cosh cosine count_leading_zeros digamma divide erf erf_inv erfc "
-    "exp2 exponential exponential_minus_one floor fma imag is_finite is_inf is_neg_inf is_pos_inf "
-    "lgamma log log2 log_plus_one logistic maximum minimum mulhi multiply negate next_after not or "
-    "polygamma popcnt power real reduce_precision remainder rng round_nearest_afz "
-    "round_nearest_even rsqrt select shift_left shift_right_arithmetic shift_right_logical sign "
-    "sine sinh sqrt square subtract tan tanh uniform_dequantize uniform_quantize xor zeta"
-)
-_MOVING: Final = (
-    "after_all all_gather all_to_all bitcast_convert broadcast broadcast_in_dim "
-    "collective_broadcast collective_permute concatenate constant_like copy create_token "
-    "dynamic_broadcast_in_dim dynamic_gather dynamic_iota dynamic_pad dynamic_reshape "
-    "dynamic_slice dynamic_update_slice gather get_dimension_size get_tuple_element infeed iota "
-    "optimization_barrier outfeed pad partition_id real_dynamic_slice recv replica_id reshape "
-    "reverse send set_dimension_size slice torch_index_select transpose tuple"
+_FREE: Final = (
+    "after_all all_gather all_to_all bitcast_convert collective_broadcast collective_permute "
+    "create_token dynamic_iota get_tuple_element infeed iota optimization_barrier outfeed "
+    "partition_id recv replica_id send set_dimension_size tuple"
 )
 _FLOPS: Final[dict[str, Callable[[Operation], int | None]]] = {
-    **dict.fromkeys(_ELEMENTWISE.split(), elementwise),
-    **dict.fromkeys(_MOVING.split(), no_flops),
+    **dict.fromkeys(_FREE.split(), no_flops),
+    **dict.fromkeys(("all_reduce", "rng"), elementwise),
     "cholesky": _cholesky,
     "convolution": _convolution,
     "dot": _dot,
@@ -141,14 +133,4 @@ _FLOPS: Final[dict[str, Callable[[Operation], int | None]]] = {
     "sort": sorting,
     "top_k": sorting,
     "triangular_solve": _triangular_solve,
-}
-_SHAPE_OPERANDS: Final = {
-    "dynamic_broadcast_in_dim": (1,),
-    "dynamic_conv": (2,),
-    "dynamic_gather": (2,),
-    "dynamic_iota": (0,),
-    "dynamic_pad": (2, 3, 4),
-    "dynamic_reshape": (1,),
-    "real_dynamic_slice": (1, 2, 3),
-    "rng": (2,),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Final
+from typing import Any, Final
 
 from skerry.dialects.hlo import hlo_axes, python_attributes
 from skerry.dialects.hlo.kinds import OP_NAMES
@@ -34,31 +34,8 @@ from skerry.ir.types import (
 from skerry.ir.vocabulary import Vocabulary
 from skerry.syntax.segments import OPERAND_SEGMENTS
 
-_BINARY: Final = (
-    "add",
-    "and",
-    "divide",
-    "maximum",
-    "minimum",
-    "multiply",
-    "or",
-    "power",
-    "subtract",
-    "xor",
-)
-
 
 class HloVocabulary(Vocabulary):
-    meanings: ClassVar[Mapping[str, str]] = {
-        **{f"{prefix}{name}": name for name in _BINARY for prefix in ("", "broadcast_")},
-        **{name: name for name in ("negate", "not", "rsqrt", "sqrt", "square", "transpose")},
-        **dict.fromkeys(("broadcast", "broadcast_in_dim", "dynamic_broadcast_in_dim"), "broadcast"),
-        **dict.fromkeys(("reshape", "dynamic_reshape"), "reshape"),
-        "constant_like": "constant",
-        "convert": "convert",
-        "copy": "copy",
-    }
-
     def op_names(self, dialect: str) -> list[str]:
         load_dialect(dialect)
         return sorted(OP_NAMES[dialect])

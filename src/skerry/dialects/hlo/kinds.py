@@ -15,6 +15,7 @@ from skerry.dialects.hlo.rules.rule_table import rule_for
 from skerry.dialects.hlo.rules.type_classes import check_type, types_agree
 from skerry.dialects.hlo.rules.unknown_ops import advice, refuse_unknown
 from skerry.dialects.hlo.structs import read_attribute
+from skerry.dialects.hlo.traits import add_traits
 from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
 from skerry.ir.dialect import Dialect, OpTemplate, describe_dialect
@@ -87,6 +88,7 @@ class Kind:
         record.traits |= SINGLE_BLOCK | (0 if record.control else FUSED_REGIONS)
         if "replica_groups" in record.attributes:
             record.verify_symbols = verify_mesh_symbol
+        add_traits(record)
         add_costs(record)
         return record
 

@@ -10,6 +10,7 @@ from typing import Final
 from skerry.dialects.tf.interfaces import STATE_OWNERS, add_interfaces, may_own_state
 from skerry.dialects.tf.rules import add_rules
 from skerry.dialects.tf.tf_costs import add_costs
+from skerry.dialects.tf.traits import add_traits
 from skerry.dialects.tf.upgrades import upgrade_for
 from skerry.ir.attributes import DenseArrayAttr
 from skerry.ir.core import Operation
@@ -64,6 +65,7 @@ def _make_record(name: str) -> OpRecord:
     record.upgrade = upgrade_for(record)
     add_interfaces(record)
     add_rules(record)
+    add_traits(record)
     add_costs(record)
     return record
 

@@ -1,4 +1,4 @@
-"""What `tf` ops cost, and which of their operands give shapes, axes and paddings."""
+"""What `tf` ops cost."""
 
 from __future__ import annotations
 
@@ -17,19 +17,14 @@ from skerry.dialects.flop_rules import (
 )
 from skerry.ir.attributes import ArrayAttr, IntegerAttr
 from skerry.ir.core import Operation
-from skerry.ir.records import OpRecord
+from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, REDUCES, OpRecord
 
 _Rule = Callable[[Operation], int | None]
 
 
 def add_costs(record: OpRecord) -> None:
-    record.flops = _FLOPS.get(record.name.partition(".")[2])
-    positions, after_run = [], False
-    for index, spec in enumerate(record.inputs):
-        if spec.name in _SHAPE_INPUTS and not spec.size:
-            positions.append(index - len(record.inputs) if after_run else index)
-        after_run = after_run or bool(spec.size)
-    record.shape_operands = tuple(positions)
+    by_trait = [rule for trait, rule in _BY_TRAIT.items() if record.has(trait)]
+    record.flops = _FLOPS.get(record.name.partition(".")[2]) or next(iter(by_trait), None)
 
 
 def _matmul(op: Operation) -> int | None:
@@ -83,27 +78,18 @@ def _alike(names: str, rule: _Rule) -> dict[str, _Rule]:
     return dict.fromkeys(names.split(), rule)
 
 
+_BY_TRAIT: Final[dict[int, _Rule]] = {
+    MOVES_DATA | READS_SHAPES: no_flops,
+    ELEMENTWISE: elementwise,
+    REDUCES: reduction,
+}
 _FLOPS: Final = {
+    **_alike("BiasAdd OneHot Select", elementwise),
     **_alike(
-        "Abs Add AddV2 Atan2 BiasAdd BitwiseAnd BitwiseOr BitwiseXor Cast Ceil ClipByValue Cos Div "
-        "DivNoNan Elu Equal Erf Erfc Exp Expm1 Floor FloorDiv FloorMod Greater GreaterEqual "
-        "IsFinite IsNan LeakyRelu LeftShift Less LessEqual Log Log1p LogicalAnd LogicalNot "
-        "LogicalOr Maximum Minimum Mod Mul MulNoNan Neg NotEqual OneHot Pow RealDiv Reciprocal "
-        "Relu Relu6 Relu6Grad ReluGrad RightShift Round Rsqrt RsqrtGrad Select SelectV2 Selu "
-        "Sigmoid SigmoidGrad Sign Sin Softplus Sqrt SqrtGrad Square SquaredDifference Sub Tan Tanh "
-        "TanhGrad",
-        elementwise,
-    ),
-    **_alike(
-        "AssignVariableOp Bitcast BroadcastArgs BroadcastGradientArgs BroadcastTo Concat "
-        "ConcatOffset ConcatV2 DynamicStitch EnsureShape InvertPermutation "
-        "ExpandDims Fill Gather GatherNd GatherV2 Identity IdentityN MirrorPad NoOp OnesLike Pack "
-        "Pad PadV2 Range Rank ReadVariableOp Reshape ResourceGather ReverseV2 Shape ShapeN Size "
-        "Slice Split SplitV Squeeze StopGradient StridedSlice StridedSliceGrad Tile Transpose "
-        "Unpack VarHandleOp ZerosLike",
+        "AssignVariableOp Bitcast BroadcastArgs BroadcastGradientArgs ConcatOffset "
+        "InvertPermutation NoOp Range ReadVariableOp ResourceGather StridedSliceGrad VarHandleOp",
         no_flops,
     ),
-    **_alike("All Any ArgMax ArgMin BiasAddGrad Max Mean Min Prod Sum", reduction),
     **_alike("BatchMatMul BatchMatMulV2 BatchMatMulV3 MatMul", _matmul),
     **_alike("AvgPool AvgPool3D MaxPool MaxPool3D", _pooling),
     **_alike("Conv2D Conv3D", _convolution(1, -1)),
@@ -119,10 +105,3 @@ _FLOPS: Final = {
     "Einsum": _einsum,
     "TopKV2": sorting,
 }
-_SHAPE_NAMES: Final = (
-    "axis begin block_shape concat_dim crops depth dim dimension dims end filter_sizes input_shape "
-    "input_sizes k ksize multiples num_segments orig_input_shape paddings perm reduction_indices "
-    "shape size size_splits split_dim strides"
-)
-_SHAPE_INPUTS: Final = frozenset(_SHAPE_NAMES.split())
-"""The names in TensorFlow's op registry of inputs that a compiler must know."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Final
+from typing import Any, Final
 
 from skerry.dialects.tf.facts import op_names
 from skerry.dialects.tf.tf_type import broadcast_shape
+from skerry.dialects.tf.traits import TABLE
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, OpaqueAttr, TypeAttr
 from skerry.ir.axes import AxisMap, axis_sizes, broadcast_axes
 from skerry.ir.builder import Builder
@@ -16,8 +17,9 @@ from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.literals import as_element_type, literal_attr
 from skerry.ir.named_values import Sizes
+from skerry.ir.primitives import Primitive
 from skerry.ir.python_values import is_attribute
-from skerry.ir.records import CONSTANT, OpRecord
+from skerry.ir.records import CONSTANT, ELEMENTWISE, OpRecord
 from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
 from skerry.ir.typed_parameters import Operands, Parameter, Takes
 from skerry.ir.types import (
@@ -33,18 +35,6 @@ from skerry.ir.types import (
 )
 from skerry.ir.vocabulary import Vocabulary
 
-ELEMENTWISE: Final = frozenset(
-    """
-    Abs Acos Acosh Add AddN AddV2 Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr BitwiseXor Cast
-    Ceil Cos Cosh Div DivNoNan Elu Equal Erf Erfc Exp Expm1 Floor FloorDiv FloorMod Greater
-    GreaterEqual Identity Invert IsFinite IsInf IsNan LeakyRelu Less LessEqual Log Log1p LogSoftmax
-    LogicalAnd LogicalNot LogicalOr Maximum Minimum Mod Mul Neg NotEqual OnesLike Pow RealDiv
-    Reciprocal Relu Relu6 Round Rsqrt SelectV2 Selu Sigmoid Sign Sin Sinh Softmax Softplus Softsign
-    Sqrt Square SquaredDifference StopGradient Sub Tan Tanh ZerosLike
-    """.split()  # noqa: SIM905
-)
-"""Their result has the shape that the operands broadcast to. Other shapes are left unranked."""
-
 _DEFAULT_ELEMENTS: Final = {
     **dict.fromkeys(("Shape", "ShapeN", "Size", "VariableShape"), ("out_type", I32)),
     **dict.fromkeys(("ListDiff", "Unique", "UniqueV2", "UniqueWithCounts"), ("out_idx", I32)),
@@ -55,33 +45,12 @@ _OWN_ELEMENTS: Final = r"string|resource|variant|qu?int\d+"
 
 
 class TfVocabulary(Vocabulary):
-    meanings: ClassVar[Mapping[str, str]] = {
-        **dict.fromkeys(("Add", "AddV2"), "add"),
-        **dict.fromkeys(("Div", "RealDiv"), "divide"),
-        **dict.fromkeys(("LogicalAnd", "BitwiseAnd"), "and"),
-        **dict.fromkeys(("LogicalOr", "BitwiseOr"), "or"),
-        **dict.fromkeys(("LogicalNot", "Invert"), "not"),
-        **dict.fromkeys(("Reshape", "ExpandDims", "Squeeze"), "reshape"),
-        **{name: name.lower() for name in ("Maximum", "Minimum", "Rsqrt", "Sqrt", "Square")},
-        "BitwiseXor": "xor",
-        "BroadcastTo": "broadcast",
-        "Cast": "convert",
-        "Identity": "copy",
-        "Mul": "multiply",
-        "Neg": "negate",
-        "Pow": "power",
-        "Sub": "subtract",
-        "Transpose": "transpose",
-    }
-
     def op_names(self, dialect: str) -> list[str]:
         return op_names()
 
-    def operator_op(self, meaning: str, element: Type) -> str:
-        names = [name for name, known in self.meanings.items() if known == meaning]
-        # Where two ops mean the same, the first is for booleans, or divides integers.
-        is_first = element is I1 or (meaning == "divide" and isinstance(element, IntegerType))
-        return names[0 if is_first else -1]
+    def operator_op(self, primitive: Primitive, element: Type) -> str:
+        is_first = element is I1 or (primitive == "divide" and isinstance(element, IntegerType))
+        return TABLE.ops_for(primitive)[0 if is_first else -1]
 
     def parameters(self, record: OpRecord) -> list[Parameter]:
         """The inputs, the attributes without a default, and as keywords the other attributes."""
@@ -163,7 +132,8 @@ class TfVocabulary(Vocabulary):
         known |= stated
         known.setdefault(*_DEFAULT_ELEMENTS.get(record.name[3:], ("", 1)))
         unknown = record.attributes.keys() - known
-        shape = _common_shape(record, operands) if record.name[3:] in ELEMENTWISE else None
+        keeps_shape = record.has(ELEMENTWISE) or record.name in ("tf.Softmax", "tf.LogSoftmax")
+        shape = _common_shape(record, operands) if keeps_shape else None
         results: list[Type] = []
         for spec in record.outputs:
             if spec.is_reference or spec.type in unknown or spec.size in unknown:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 
+from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import STRING
 from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, UNORDERED, has_input_order
@@ -65,6 +66,7 @@ _SIZED_BY_VALUES = ("tf.Unique*", "tf.Where", "tf.DynamicPartition", "tf.ListDif
 _MOST_LISTED = 20
 
 
+@declares(Contract(judged_by="running"))
 def to_stablehlo(
     module: Module, *, function: str = "", freeze: bool = False, input_shapes: str = ""
 ) -> None:

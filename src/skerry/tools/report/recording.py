@@ -19,7 +19,7 @@ from skerry.tools.report.page import PassRecord, page
 from skerry.tools.transfers import count_transfers, describe_transfers
 
 if TYPE_CHECKING:
-    from skerry.checker.equivalence import Verdict
+    from skerry.checker.verdict import Verdict
 
 _ROOM_FOR_DIFFS = 6_000_000
 _MOST_FOR_ONE_DIFF = 600_000

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from skerry.analysis.captures import with_descendants
+from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
 from skerry.frameworks.client import ask
@@ -30,6 +31,7 @@ _FEEDS = ("tf.Infeed", "tf.Outfeed")
 _SERIALIZE = "skerry.frameworks.tensorflow_side.portable_artifacts:serialize"
 
 
+@declares(Contract(judged_by="running"))
 def lower_clusters(module: Module) -> None:
     """Turn each `tf_device.cluster_func` into StableHLO behind a `tf.XlaCallModule`.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.host_devices import DEVICES, LOCAL_TASK
 from skerry.ir.attributes import ArrayAttr, StringAttr
 from skerry.ir.core import Module
@@ -17,6 +18,7 @@ _MARKS_OF_OTHER_PASSES = {
 _DEVICE = r"(?P<task>/job:\w+/replica:\d+/task:\d+)?(?:/?device:|/)?(?P<name>[A-Z_]+:\d+)"
 
 
+@declares(Contract(adds=["tf.devices"]))
 def prepare_bridge(module: Module, *, devices: Sequence[str] = ()) -> None:
     """Refuse a graph that the TPU bridge cannot handle, and give the module its devices.
 

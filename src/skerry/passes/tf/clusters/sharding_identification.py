@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from skerry.checker.contract import Contract, declares
 from skerry.ir.attributes import FALSE, ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.control import Replicate
 from skerry.ir.core import Module, Operation, Value
@@ -18,6 +19,16 @@ _USE_SPMD = "use_spmd_for_xla_partitioning"
 _Shardings = list[str | None]
 
 
+@declares(
+    Contract(
+        changes=[
+            "input_sharding_configuration",
+            "mhlo.sharding",
+            "output_sharding_configuration",
+            "use_spmd_for_xla_partitioning",
+        ]
+    )
+)
 def sharding_identification(module: Module) -> None:
     """Say how each input and output of a `tf_device.cluster_func` is spread over the cores.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from skerry.analysis.annotations import cluster_name
 from skerry.analysis.calls import CallGraph
+from skerry.checker.contract import Contract, declares
 from skerry.ir.attributes import TRUE, Attribute, DictAttr, StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.symbols import SymbolTables, symbol_name, visibility
@@ -15,6 +16,11 @@ from skerry.rewrite.symbol_closure import reachable_symbols
 _CALLS = ("tf.PartitionedCall", "tf.StatefulPartitionedCall")
 
 
+@declares(
+    Contract(
+        changes=["_cluster_outlined_function_name", "allow_soft_placement", "tf._XlaMustCompile"]
+    )
+)
 def xla_cluster_formation(module: Module) -> None:
     """Wrap each outermost call with `_xla_compile_device_type` in a `tf_device.cluster`.
 

@@ -1,0 +1,1 @@
+"""Putting differences into words."""

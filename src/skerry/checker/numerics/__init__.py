@@ -1,0 +1,1 @@
+"""Running what cannot be proved, and judging whether the numbers agree."""

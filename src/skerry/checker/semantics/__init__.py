@@ -1,0 +1,1 @@
+"""What ops mean: running a function symbolically turns it into terms."""

@@ -1,0 +1,26 @@
+"""Tables that give the ops of a large dialect their traits and primitives."""
+
+from collections.abc import Mapping
+
+from skerry.ir.primitives import Primitive
+from skerry.ir.records import OpRecord
+
+
+class TraitTable:
+    """Each entry lists ops by their names without the dialect, between spaces."""
+
+    def __init__(self, traits: Mapping[int, str], primitives: Mapping[Primitive, str]) -> None:
+        self._traits = {trait: f" {names} " for trait, names in traits.items()}
+        self._primitives = primitives
+
+    def add_to(self, record: OpRecord) -> None:
+        name = record.name.partition(".")[2]
+        for trait, names in self._traits.items():
+            if f" {name} " in names:
+                record.traits |= trait
+        for primitive, names in self._primitives.items():
+            if name in names.split():
+                record.primitive = primitive
+
+    def ops_for(self, primitive: Primitive) -> list[str]:
+        return self._primitives[primitive].split()
