@@ -13,7 +13,7 @@ import time
 
 import skerry
 from skerry import Rule, as_composite
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 
 
 def twenty_rules():
@@ -93,7 +93,7 @@ def canonicalize(text):
 def one_round(text, rules):
     loading, module = timed(lambda: skerry.parse(text))
     printing, _ = timed(lambda: str(module))
-    with HeavyWork():  # as in a pass
+    with GcPause():  # as in a pass
         rewriting, rewrites = timed(lambda: skerry.apply_patterns(module, rules))
     return loading + printing, rewriting, rewrites
 

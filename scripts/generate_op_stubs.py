@@ -6,14 +6,13 @@ python scripts/generate_op_stubs.py
 from pathlib import Path
 
 import skerry  # noqa: F401 (registers the dialects)
-from skerry.dialects.hlo.op_signatures import struct_name
-from skerry.dialects.hlo.python_attributes import enum_cases
+from skerry.build.op_functions import python_name, signature_for
+from skerry.build.vocabularies import vocabulary_of
+from skerry.build.vocabulary import Takes
+from skerry.dialects.hlo.codec import enum_cases, struct_name
 from skerry.dialects.hlo.structs import is_list_field
-from skerry.ir.op_functions import python_name, signature_for
-from skerry.ir.typed_parameters import Takes
-from skerry.ir.vocabulary import vocabulary_of
 
-PATH = Path(__file__).parent.parent / "src" / "skerry" / "dialects" / "op_stubs.pyi"
+PATH = Path(__file__).parent.parent / "src" / "skerry" / "build" / "op_stubs.pyi"
 
 HEADER = """\
 # Made by scripts/generate_op_stubs.py. Do not edit.

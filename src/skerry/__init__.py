@@ -14,6 +14,7 @@ from skerry.formats.loading import load, parse
 from skerry.formats.saving import save
 from skerry.ir.attributes import Attribute, SymbolRef
 from skerry.ir.control import Branch, Call, CountedLoop, Loop, Once
+from skerry.ir.core import DISPLAYS as _DISPLAYS
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, PassWarning, TypeWarning
 from skerry.ir.symbols import SymbolTable
@@ -22,6 +23,7 @@ from skerry.ir.verifier import verify
 from skerry.pipeline.registry import register_pass
 from skerry.pipeline.reproducers import PassError
 from skerry.syntax.file_parser import parse_attribute, parse_type
+from skerry.syntax.printer import to_text as _to_text
 
 __version__ = "0.2.0"
 
@@ -76,7 +78,7 @@ __all__ = [
 
 # What a plain `skerry-opt` does not need is imported on first use, to keep its start quick.
 _LAZY = {
-    "Builder": "ir.builder",
+    "Builder": "build.builder",
     "DependenceGraph": "analysis.dependences",
     "Effects": "analysis.effects",
     "Contract": "checker.contract",
@@ -90,13 +92,22 @@ _LAZY = {
     "set_argument_types": "rewrite.retyping",
 }
 
+
+def _as_html(op: Operation) -> str:
+    from skerry.tools.view import notebook_html
+
+    return notebook_html(op)
+
+
+_DISPLAYS.update(text=_to_text, html=_as_html)
+
 if TYPE_CHECKING:
     from skerry.analysis.dependences import DependenceGraph
     from skerry.analysis.effects import Effects
+    from skerry.build.builder import Builder
     from skerry.checker.contract import Contract
     from skerry.checker.verdict import Verdict
     from skerry.dialects.user_ops import register_op
-    from skerry.ir.builder import Builder
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from skerry import files
 from skerry.formats.saving import note_sources
-from skerry.ir.core import DISPLAYS, Block, Module, Operation, Region, Value, require_module
+from skerry.ir.core import Module, Operation, require_module
 from skerry.ir.diagnostics import Error
-from skerry.ir.heavy_work import HeavyWork
-from skerry.ir.read_only import guard_compiled
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.verifier import verify
 from skerry.pipeline.registry import name_of
 from skerry.pipeline.reproducers import ExplainCrashes
@@ -53,7 +52,7 @@ def run(
         from skerry.pipeline.checking import CheckEach
 
         hooks.append(CheckEach())
-    with HeavyWork(), files.transaction():
+    with GcPause(), files.transaction():
         note_sources(module)
         for step in steps:
             step.note_files()
@@ -137,7 +136,7 @@ def partition(
     from skerry.passes.general.partition import partition_with
 
     require_module(module, "partition")
-    with HeavyWork():
+    with GcPause():
         summary = partition_with(
             module,
             callback,
@@ -212,18 +211,6 @@ def split(
     return write_partitions(module.clone(), folder, policy, inputs, target=target, **limits)[0]
 
 
-def _as_text(op: Operation) -> str:
-    from skerry.syntax.printer import to_text
-
-    return to_text(op)
-
-
-def _as_html(op: Operation) -> str:
-    from skerry.tools.view import notebook_html
-
-    return notebook_html(op)
-
-
 def _steps(pipeline: str | PassFunction | Sequence[str | PassFunction]) -> list[Step]:
     if isinstance(pipeline, str):
         return parse_pipeline(pipeline)
@@ -240,10 +227,3 @@ def _distribute(options: dict[str, object], steps: list[Step], module: Module) -
         unused.difference_update(step.take_options(options, module))
     if unused:
         raise Error(f"no pass of this pipeline has the option '{min(unused)}'")
-
-
-DISPLAYS.update(text=_as_text, html=_as_html)
-guard_compiled(Value, "type", "")
-guard_compiled(Operation, "attrs location", "next previous")
-guard_compiled(Block, "", "first last region")
-guard_compiled(Region, "", "first parent")

@@ -1,7 +1,8 @@
 import pytest
 
 import skerry
-from skerry.ir.layer_names import argument_name, layer_name, source_line
+from skerry.ir.functions import argument_name
+from skerry.ir.layer_names import layer_name, source_line
 
 STACK = 'callsite("Dense.__call__"("flax/linen/linear.py":287:8 to 292:5) at "f"("model.py":26:1))'
 

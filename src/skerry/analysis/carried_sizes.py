@@ -6,12 +6,12 @@ from typing import Final, TypeAlias, final
 
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.structure import exits
+from skerry.build.vocabularies import vocabulary_of
 from skerry.ir.axes import AxisMap, axis_sizes
 from skerry.ir.control import OPERANDS, Control, Port
 from skerry.ir.core import Operation, Value
 from skerry.ir.functions import has_body, is_function
 from skerry.ir.types import TensorType
-from skerry.ir.vocabulary import vocabulary_of
 
 _Place: TypeAlias = tuple[Value, Operation | None]
 """A value of the function, or an argument or returned value of a callee together with the call."""

@@ -6,11 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from skerry.build.builder import Builder
 from skerry.checker.contract import Contract
 from skerry.checker.tactics.host.original_order import OUTSIDE_COMPILATION, ops_on_host
 from skerry.checker.verdict import EQUIVALENT, TESTED, UNDECIDED, Verdict
 from skerry.ir.attributes import ArrayAttr, DictAttr, StringAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, create_op
 from skerry.ir.functions import (
     argument_attrs,

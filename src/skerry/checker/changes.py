@@ -14,7 +14,7 @@ from skerry.checker.semantics.runs import Run
 from skerry.checker.tactics.alignment import Change
 from skerry.checker.verdict import Difference
 from skerry.ir.core import Module, Operation
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 
 
 @final
@@ -34,7 +34,7 @@ class ChangedSubgraph:
 
 def changed_subgraphs(before: Module, after: Module) -> tuple[list[ChangedSubgraph], list[str]]:
     """The changes, and why there may be more."""
-    with HeavyWork():
+    with GcPause():
         context = Context(before, after)
         interface = Interface(context, before, after)
         found = [ChangedSubgraph(difference) for difference in interface.differences]

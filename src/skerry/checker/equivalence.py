@@ -22,7 +22,7 @@ from skerry.checker.verdict import (
     counted,
 )
 from skerry.ir.core import Module, Operation
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.symbols import symbol_name
 
 
@@ -56,7 +56,7 @@ class Checker:
 
     def check(self, before: Module, after: Module, contract: Contract | None = None) -> Verdict:
         clauses = [] if contract is None else contract.clauses()
-        with HeavyWork():
+        with GcPause():
             if contract is None or not clauses:
                 return self._strictly(before, after)
             from skerry.checker.allowances import check_under

@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib
 from functools import partial
 
+from skerry.ir.codecs import Codec, register_codec
 from skerry.ir.records import register_loader
-from skerry.ir.vocabulary import Vocabulary, register_vocabulary
-from skerry.syntax.spellings import register_op_names
+from skerry.syntax.op_names import register_op_names
 
 _MODULES = {
     "arith": "arith",
@@ -45,14 +45,14 @@ for _dialect, _module in _MODULES.items():
     register_loader(_dialect, partial(importlib.import_module, f"{__name__}.{_module}"))
 
 
-def _vocabulary(module: str) -> Vocabulary:
-    return importlib.import_module(f"{__name__}.{module}").VOCABULARY  # type: ignore[no-any-return]
+def _codec(module: str) -> Codec:
+    return importlib.import_module(f"{__name__}.{module}").CODEC  # type: ignore[no-any-return]
 
 
 for _dialect in ("chlo", "mhlo", "stablehlo"):
-    register_vocabulary(_dialect, partial(_vocabulary, "hlo.hlo_vocabulary"))
+    register_codec(_dialect, partial(_codec, "hlo.codec"))
 for _dialect in ("tf", "tf_type"):
-    register_vocabulary(_dialect, partial(_vocabulary, "tf.tf_vocabulary"))
+    register_codec(_dialect, partial(_codec, "tf.codec"))
 
 register_op_names(
     {

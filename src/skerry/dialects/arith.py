@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Final
 from skerry.ir.attributes import UNIT, Attribute, FloatAttr, IntegerAttr, OpaqueAttr, StringAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import ElementsAttr
-from skerry.ir.records import COMMUTATIVE, CONSTANT, PURE, OpRecord, register
+from skerry.ir.records import COMMUTATIVE, CONSTANT, PURE, OpRecord, Syntax, register
 from skerry.ir.types import I1, INDEX, NONE, Type
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.attribute_parser import register_attribute_reader
+from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive
-from skerry.syntax.spellings import register_attribute_reader, register_op_names
+from skerry.syntax.op_names import register_op_names
 from skerry.syntax.standard_forms import keyword_directive, read_flags_attribute, standard_op
 
 if TYPE_CHECKING:

@@ -13,10 +13,11 @@ from skerry.ir.records import (
     PURE,
     SYMBOL_TABLE,
     OpRecord,
+    Syntax,
     register,
 )
 from skerry.ir.symbols import SymbolTables
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.formats import format_syntax
 
 if TYPE_CHECKING:

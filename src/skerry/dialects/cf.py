@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Final
 from skerry.ir.attributes import DenseArrayAttr
 from skerry.ir.core import Operation, Value
 from skerry.ir.elements import DenseAttr, dense_numbers, scalar_type
-from skerry.ir.records import PURE, TERMINATOR, OpRecord, register
+from skerry.ir.records import PURE, TERMINATOR, OpRecord, Syntax, register
 from skerry.ir.types import I1, I32, IntegerType, ShapedType, intern, spell_types
 from skerry.syntax.constant_parser import number_value
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.segments import (
     OPERAND_SEGMENTS,
     operand_groups,

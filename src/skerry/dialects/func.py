@@ -16,10 +16,19 @@ from skerry.ir.functions import (
     result_attrs,
     signature_of,
 )
-from skerry.ir.records import CONSTANT, ISOLATED, PURE, TERMINATOR, OpRecord, record_for, register
+from skerry.ir.records import (
+    CONSTANT,
+    ISOLATED,
+    PURE,
+    TERMINATOR,
+    OpRecord,
+    Syntax,
+    record_for,
+    register,
+)
 from skerry.ir.symbols import SymbolTables, symbol_name, visibility
 from skerry.ir.types import FunctionType, Type, function_type
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.formats import RETURN_SYNTAX, format_syntax
 from skerry.syntax.function_syntax import FUNCTION_SYNTAX, body_matches_signature
 

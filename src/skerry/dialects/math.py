@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from skerry.ir.records import register
-from skerry.syntax.spellings import register_op_names
+from skerry.syntax.op_names import register_op_names
 from skerry.syntax.standard_forms import standard_op
 
 _ON_FLOATS: Final = " $operands$flags(fastmath)$attrs : "

@@ -9,8 +9,8 @@ from skerry.ir.records import OpRecord, record_for, register
 from skerry.ir.types import ShapedType, TensorType, tensor_type
 from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive
+from skerry.syntax.op_names import register_op_names
 from skerry.syntax.segments import OPERAND_SEGMENTS, operand_groups, set_operand_segments
-from skerry.syntax.spellings import register_op_names
 from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:

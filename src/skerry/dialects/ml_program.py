@@ -10,11 +10,20 @@ from skerry.dialects.func import verify_function, verify_function_body, verify_r
 from skerry.ir.attributes import UNIT, StringAttr, SymbolRef, TypeAttr
 from skerry.ir.core import Operation
 from skerry.ir.functions import FUNCTION_ATTRIBUTES
-from skerry.ir.records import GRAPH_REGIONS, ISOLATED, PURE, TERMINATOR, Effect, OpRecord, register
+from skerry.ir.records import (
+    GRAPH_REGIONS,
+    ISOLATED,
+    PURE,
+    TERMINATOR,
+    Effect,
+    OpRecord,
+    Syntax,
+    register,
+)
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables, visibility
 from skerry.ir.types import dialect_type
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive
 from skerry.syntax.formats import RETURN_SYNTAX
 from skerry.syntax.function_syntax import FUNCTION_SYNTAX

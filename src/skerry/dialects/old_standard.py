@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from skerry.syntax.spellings import register_op_names
+from skerry.syntax.op_names import register_op_names
 
 _MOVED: Final = {
     "arith": (

@@ -9,8 +9,8 @@ from skerry.dialects.hlo.rules.quantized import check_quantized_type
 from skerry.ir.dialect import Dialect, describe_dialect
 from skerry.ir.records import register
 from skerry.ir.types import F64, FloatType, Type, dialect_type
+from skerry.syntax.attribute_parser import register_type_reader
 from skerry.syntax.constant_parser import number_value
-from skerry.syntax.spellings import register_type_reader
 from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Final
 from skerry.ir.attributes import UNIT, DenseArrayAttr
 from skerry.ir.control import ONCE, Branch, CountedLoop, Loop
 from skerry.ir.core import Operation, Region, Value
-from skerry.ir.records import PURE, TERMINATOR, OpRecord, register
+from skerry.ir.records import PURE, TERMINATOR, OpRecord, Syntax, register
 from skerry.ir.types import I1, INDEX, Type, spell_results, spell_types
 from skerry.syntax.assignments import parse_assignments, spell_assignments
-from skerry.syntax.custom import Argument, OpState, Syntax, Use
+from skerry.syntax.custom import Argument, OpState, Use
 from skerry.syntax.formats import RETURN_SYNTAX
 from skerry.syntax.implicit_terminator import parse_body, require_terminator
 from skerry.syntax.standard_forms import standard_op

@@ -25,11 +25,10 @@ from skerry.ir.records import (
     same_position,
 )
 from skerry.ir.types import I32
-from skerry.syntax.attribute_parser import AttributeParser
+from skerry.syntax.attribute_parser import AttributeParser, register_attribute_reader
 from skerry.syntax.directives import Directive, attribute_directive
 from skerry.syntax.formats import RETURN_SYNTAX, format_syntax
 from skerry.syntax.scanner import STRING
-from skerry.syntax.spellings import register_attribute_reader
 
 if TYPE_CHECKING:
     from skerry.syntax.printer import Printer

@@ -14,16 +14,17 @@ from skerry.ir.records import (
     PURE,
     TERMINATOR,
     OpRecord,
+    Syntax,
     record_for,
     register,
 )
 from skerry.ir.types import INDEX, dialect_type, spell_results, spell_types, tensor_type
 from skerry.syntax.constant_parser import number_value
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive, attribute_directive
 from skerry.syntax.formats import RETURN_SYNTAX
 from skerry.syntax.implicit_terminator import parse_body, require_terminator
-from skerry.syntax.spellings import register_op_names
+from skerry.syntax.op_names import register_op_names
 from skerry.syntax.standard_forms import standard_op
 
 if TYPE_CHECKING:

@@ -13,11 +13,11 @@ from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.control import ONCE, Call, Parallel, Replicate
 from skerry.ir.core import Operation, Value
 from skerry.ir.limits import MAX_RESULTS
-from skerry.ir.records import PLACES, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, register
+from skerry.ir.records import PLACES, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, Syntax, register
 from skerry.ir.schema import AttributeKind, AttributeSpec, required, verify_attributes
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I32, Type
-from skerry.syntax.custom import Argument, OpState, Syntax, Use
+from skerry.syntax.custom import Argument, OpState, Use
 from skerry.syntax.formats import RETURN_SYNTAX, format_syntax
 from skerry.syntax.implicit_terminator import parse_body, require_terminator
 from skerry.syntax.segments import (

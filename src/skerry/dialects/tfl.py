@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from skerry.ir.attributes import DictAttr
 from skerry.ir.core import Block, Region
-from skerry.ir.records import UNREGISTERED, OpRecord, register_factory
+from skerry.ir.records import UNREGISTERED, OpRecord, Syntax, register_factory
 from skerry.ir.types import dialect_type
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Final
 from skerry.ir.attributes import OpaqueAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation
 from skerry.ir.functions import FUNCTION_ATTRIBUTES
-from skerry.ir.records import ISOLATED, TERMINATOR, UNCOMMON, OpRecord, register
+from skerry.ir.records import ISOLATED, TERMINATOR, UNCOMMON, OpRecord, Syntax, register
 from skerry.ir.strings import unescape
 from skerry.ir.types import Type, spell_types
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser

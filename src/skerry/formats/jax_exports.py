@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from skerry.build.builder import Builder
 from skerry.frameworks import client, extras, xla
 from skerry.frameworks.conventions import TOKEN, Convention, Program, convention_of, spec_of
 from skerry.frameworks.entry_choice import entry_function
 from skerry.ir.attributes import StringAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, signature_of

@@ -10,7 +10,7 @@ from skerry.formats.selection import Names, Selection, Shapes
 from skerry.formats.splitting import only_dump
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.locations import Source
 from skerry.ir.verifier import verify
 from skerry.syntax.file_parser import parse_module
@@ -59,7 +59,7 @@ def load(
     if hasattr(source, "function_def") and hasattr(source, "graph"):
         from skerry.formats.tensorflow.concrete_functions import load_concrete_function
 
-        with HeavyWork():
+        with GcPause():
             return load_concrete_function(source)
     from skerry.formats.live_objects import source_of
 
@@ -67,7 +67,7 @@ def load(
 
 
 def read_module(source: Source, *, strict: bool = False) -> Module:
-    with HeavyWork():
+    with GcPause():
         module = parse_module(only_dump(source))
         verify(module, strict=strict)
     return module

@@ -13,7 +13,7 @@ from skerry.frameworks.client import CrashError, ask
 from skerry.frameworks.location_tags import TaggedModule
 from skerry.ir.core import Module, erase_ops
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.layer_names import layer_name
 from skerry.ir.locations import Source
 from skerry.syntax.file_parser import parse_module
@@ -30,7 +30,7 @@ def borrow(module: Module, wheel: str, passes: Sequence[str]) -> None:
     Each is written `name` or `name{option=value}`, and is nested where it must be. The ops of
     `module` are replaced by new ones, unverified. After an error it is as it was.
     """
-    with HeavyWork():
+    with GcPause():
         # Only a module that stands alone is printed with its resources.
         tagged = TaggedModule(module.clone() if module.block else module, wheel == JAXLIB)
         if wheel == TENSORFLOW and "mhlo" in tagged.dialects:

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 
-from skerry.ir.core import Module, Operation, Value, resolve_location
-from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
+from skerry.ir.core import Module, Operation, Value
+from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source, resolve_location
 from skerry.ir.records import OpRecord
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text

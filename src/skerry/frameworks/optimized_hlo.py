@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skerry.ir.builder import Builder
+from skerry.build.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.python_values import to_python
 from skerry.ir.types import TensorType, storage_size, tensor_type

@@ -14,8 +14,7 @@ from skerry.interpreter.runtime import Array, array_dtype
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.functions import argument_attrs, has_body
-from skerry.ir.layer_names import argument_name
+from skerry.ir.functions import argument_attrs, argument_name, has_body
 from skerry.ir.roles import is_resource
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables

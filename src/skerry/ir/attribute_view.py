@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import Any, Final
+from typing import Any, Final, Protocol, runtime_checkable
 
 from skerry.ir.attributes import UNIT, ArrayAttr, Attribute, DictAttr, SymbolRef, TypeAttr
-from skerry.ir.core import Operation
+from skerry.ir.codecs import codec_of
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.literals import as_element_type, literal_attr
 from skerry.ir.python_values import is_array, is_attribute, reads_as, to_attribute, to_python
 from skerry.ir.records import OpRecord
 from skerry.ir.schema import AttributeKind
-from skerry.ir.vocabulary import vocabulary_of
+
+
+@runtime_checkable
+class Attributed(Protocol):
+    """An op, as far as its attributes go."""
+
+    record: OpRecord
+
+    @property
+    def attrs(self) -> DictAttr: ...
+
+    def set_attr(self, name: str, value: Attribute | None) -> None: ...
+
 
 _PYTHON_TYPES: Final[dict[AttributeKind, tuple[tuple[type, ...], str]]] = {
     AttributeKind.UNIT: ((bool,), "True or False"),
@@ -21,7 +33,7 @@ _PYTHON_TYPES: Final[dict[AttributeKind, tuple[tuple[type, ...], str]]] = {
     AttributeKind.INT: ((int,), "an integer"),
     AttributeKind.FLOAT: ((int, float), "a number"),
     AttributeKind.STRING: ((str, bytes), "a string"),
-    AttributeKind.SYMBOL: ((str, Operation), "a function or its name"),
+    AttributeKind.SYMBOL: ((str, Attributed), "a function or its name"),
     AttributeKind.DICTIONARY: ((Mapping,), "a dictionary"),
 }
 _ITEM_KINDS: Final = {
@@ -47,7 +59,7 @@ class _Name(str):
 class AttributeView(MutableMapping[str, Any]):
     """An op's attributes as Python values. A new value keeps the type of the one it replaces."""
 
-    def __init__(self, op: Operation) -> None:
+    def __init__(self, op: Attributed) -> None:
         self._op = op
 
     def __getitem__(self, name: str) -> Any:
@@ -69,7 +81,7 @@ class AttributeView(MutableMapping[str, Any]):
     def __iter__(self) -> Iterator[str]:
         attrs = self._op.attrs
         for name in map(_Name, attrs.entries):
-            name.attrs, name.dialect = attrs, self._op.dialect
+            name.attrs, name.dialect = attrs, self._op.record.dialect
             yield name
 
     def __len__(self) -> int:
@@ -110,7 +122,7 @@ def attribute_for(
             return _of_kind(AttributeKind.SYMBOLS if is_list else AttributeKind.SYMBOL, value, like)
         if spec is None:
             return to_attribute(value, like)
-        own = vocabulary_of(record.dialect).encode(record, spec, value)
+        own = codec_of(record.dialect).encode(record, spec, value)
         return own or _of_kind(spec.kind, value, like)
     except Error as error:
         message = error.diagnostics[0].message
@@ -150,6 +162,6 @@ def _of_kind(kind: AttributeKind, value: Any, like: Attribute | None) -> Attribu
     if kind is AttributeKind.UNIT:
         return UNIT if value else None
     if kind is AttributeKind.SYMBOL:
-        name = value.attributes["sym_name"] if isinstance(value, Operation) else str(value)
+        name = AttributeView(value)["sym_name"] if isinstance(value, Attributed) else str(value)
         return SymbolRef(name.removeprefix("@"))
     return to_attribute(float(value) if kind is AttributeKind.FLOAT else value, like)  # type: ignore[arg-type]

@@ -7,12 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
-from typing import TYPE_CHECKING, Final, final
+from typing import Any, Final, final
 
 from skerry.ir.attributes import ArrayAttr, DenseArrayAttr, SymbolRef
-
-if TYPE_CHECKING:
-    from skerry.ir.core import Operation, Value
+from skerry.ir.schema import AnyOp
 
 OPERANDS: Final = -1
 """In place of a body's number: the op's own operands."""
@@ -39,7 +37,7 @@ class Control:
     def __init__(self, callees: Iterable[str] = ()) -> None:
         self.callees = (callees,) if isinstance(callees, str) else tuple(callees)
 
-    def references(self, op: Operation) -> list[SymbolRef]:
+    def references(self, op: AnyOp) -> list[SymbolRef]:
         """The name of each body. Empty if the bodies are regions."""
         found: list[SymbolRef] = []
         for name in self.callees:
@@ -48,19 +46,19 @@ class Control:
             found += [reference for reference in listed if isinstance(reference, SymbolRef)]
         return found
 
-    def body_count(self, op: Operation) -> int:
+    def body_count(self, op: AnyOp) -> int:
         return len(self.references(op) if self.callees else op.regions)
 
     def body_name(self, body: int) -> str:
         return f"region {body}"
 
-    def argument_sources(self, op: Operation, body: int, index: int) -> list[Port]:
+    def argument_sources(self, op: AnyOp, body: int, index: int) -> list[Port]:
         return [Port(OPERANDS, index)]
 
-    def result_sources(self, op: Operation, index: int) -> list[Port]:
+    def result_sources(self, op: AnyOp, index: int) -> list[Port]:
         return [Port(0, index)]
 
-    def passed_value(self, op: Operation, index: int) -> Value | None:
+    def passed_value(self, op: AnyOp, index: int) -> Any:
         """The value outside `op` that stands for all that its callees get as argument `index`."""
         ports = self.argument_sources(op, 0, index)
         is_operand = len(ports) == 1 and ports[0].index < len(op.operands)
@@ -110,7 +108,7 @@ class Branch(Control):
     def is_boolean(self) -> bool:
         return self.selector is Selector.BOOLEAN
 
-    def choose(self, op: Operation, selector: int) -> int:
+    def choose(self, op: AnyOp, selector: int) -> int:
         """The body that runs when the first operand has the value `selector`."""
         if self.is_boolean:
             return 0 if selector else 1
@@ -124,7 +122,7 @@ class Branch(Control):
         is_named = self.is_boolean and body < 2
         return ("then", "else")[body] if is_named else super().body_name(body)
 
-    def argument_sources(self, op: Operation, body: int, index: int) -> list[Port]:
+    def argument_sources(self, op: AnyOp, body: int, index: int) -> list[Port]:
         # Old HLO hands each region an operand of its own.
         regions = op.regions
         is_own = len(op.operands) == 1 + len(regions) > 2 and all(
@@ -132,7 +130,7 @@ class Branch(Control):
         )
         return [Port(OPERANDS, 1 + (body if is_own else index))]
 
-    def result_sources(self, op: Operation, index: int) -> list[Port]:
+    def result_sources(self, op: AnyOp, index: int) -> list[Port]:
         return [Port(body, index) for body in range(self.body_count(op))]
 
 
@@ -144,7 +142,7 @@ class Loop(Control):
     in place of its arguments.
     """
 
-    def passes_on(self, op: Operation) -> bool:
+    def passes_on(self, op: AnyOp) -> bool:
         blocks = () if self.callees or not op.regions else op.regions[0].blocks
         end = blocks[-1].last if blocks else None
         return end is not None and len(end.operands) > 1
@@ -152,13 +150,13 @@ class Loop(Control):
     def body_name(self, body: int) -> str:
         return "body" if body else "condition"
 
-    def argument_sources(self, op: Operation, body: int, index: int) -> list[Port]:
+    def argument_sources(self, op: AnyOp, body: int, index: int) -> list[Port]:
         return self.result_sources(op, index) if body else [Port(OPERANDS, index), Port(1, index)]
 
-    def result_sources(self, op: Operation, index: int) -> list[Port]:
+    def result_sources(self, op: AnyOp, index: int) -> list[Port]:
         return [Port(0, index + 1)] if self.passes_on(op) else self.argument_sources(op, 0, index)
 
-    def passed_value(self, op: Operation, index: int) -> Value | None:
+    def passed_value(self, op: AnyOp, index: int) -> Any:
         return op.results[index] if index < len(op.results) else None
 
 
@@ -169,10 +167,10 @@ class CountedLoop(Control):
     The region gets the count, then values that start as the other operands.
     """
 
-    def argument_sources(self, op: Operation, body: int, index: int) -> list[Port]:
+    def argument_sources(self, op: AnyOp, body: int, index: int) -> list[Port]:
         return self.result_sources(op, index - 1) if index else []
 
-    def result_sources(self, op: Operation, index: int) -> list[Port]:
+    def result_sources(self, op: AnyOp, index: int) -> list[Port]:
         return [Port(OPERANDS, index + 3), Port(0, index)]
 
 
@@ -184,17 +182,17 @@ class Replicate(Control):
     `operandSegmentSizes` counts them, is one argument of all replicas.
     """
 
-    def replicas(self, op: Operation) -> int:
-        return op.int_attr("n") or 1
+    def replicas(self, op: AnyOp) -> int:
+        return int(op.int_attr("n") or 1)
 
-    def argument_sources(self, op: Operation, body: int, index: int) -> list[Port]:
+    def argument_sources(self, op: AnyOp, body: int, index: int) -> list[Port]:
         count = self.replicas(op)
         replicated = op.attr("operandSegmentSizes", DenseArrayAttr).values[0]
         if index * count < replicated:
             return [Port(OPERANDS, index * count + replica) for replica in range(count)]
         return [Port(OPERANDS, replicated + index - replicated // count)]
 
-    def result_sources(self, op: Operation, index: int) -> list[Port]:
+    def result_sources(self, op: AnyOp, index: int) -> list[Port]:
         return [Port(0, index // self.replicas(op))]
 
 
@@ -202,7 +200,7 @@ class Replicate(Control):
 class Parallel(Control):
     """Runs all its regions at once, and gives what they yield, one region after another."""
 
-    def result_sources(self, op: Operation, index: int) -> list[Port]:
+    def result_sources(self, op: AnyOp, index: int) -> list[Port]:
         for body, region in enumerate(op.regions):
             count = len(region.entry.terminator.operands)
             if index < count:

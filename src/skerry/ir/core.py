@@ -8,14 +8,16 @@ one block) are held without a container, and the tuples that callers see are mad
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from contextvars import ContextVar
 from typing import Any, Final, TypeVar, final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.limits import MAX_BUILT_NESTING, checked_depth
-from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
+from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source, resolve_location
 from skerry.ir.primitives import Primitive
-from skerry.ir.read_only import BlockList
+from skerry.ir.read_only import BlockList, guard_compiled
 from skerry.ir.records import TERMINATOR, OpRecord, record_for
 from skerry.ir.strings import quote
 from skerry.ir.types import Type, spell_types
@@ -24,7 +26,9 @@ _A = TypeVar("_A", bound=Attribute)
 _ORDER_STRIDE: Final = 1 << 20
 
 DISPLAYS: Final[dict[str, Callable[[Operation], str]]] = {}
-"""How an op shows itself as "text" and as "html". The layers that can do that fill it in."""
+"""How an op shows itself as "text" and as "html". The package's `__init__` fills it in."""
+ACTIVE_BUILDERS: Final[ContextVar[list[Any]]] = ContextVar("builders")
+"""Those whose `with` blocks are open. The last gets the ops of Python's operators on values."""
 
 
 @final
@@ -235,9 +239,11 @@ class Value:
 
 
 def _operate(primitive: Primitive, operands: list[object]) -> Value:
-    from skerry.ir.operators import apply_operator
-
-    return apply_operator(primitive, operands)
+    builders = ACTIVE_BUILDERS.get([])
+    if not builders:
+        raise Error("an operator on values needs a place for its op: use `with builder:`")
+    result: Value = builders[-1].apply_operator(primitive, operands)
+    return result
 
 
 class Operation:
@@ -617,8 +623,6 @@ class Operation:
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Operation:
         """A detached deep copy. `mapping` replaces operands, and gains the copy of each value."""
-        from skerry.ir.cloning import clone_op
-
         return clone_op(self, {} if mapping is None else mapping)
 
     def __copy__(self) -> Operation:
@@ -1010,12 +1014,6 @@ def erase_ops(ops: Sequence[Operation]) -> None:
         op.is_erased = True
 
 
-def resolve_location(written: Location | str | None, source: Source | None) -> Location | None:
-    if not isinstance(written, str):
-        return written
-    return source.resolve_alias(written) if source and source.resolve_alias else None
-
-
 def _listeners_of(block: Block | None) -> tuple[Listener, ...]:
     found: tuple[Listener, ...] = ()
     region = None if block is None else block.region
@@ -1125,3 +1123,100 @@ def require_module(value: object, caller: str) -> None:
     """For public functions, which are easily given a path or text in place of a module."""
     if not isinstance(value, Module):
         raise Error(f"{caller} takes a Module, not {type(value).__name__}: use load or parse")
+
+
+# Deep copies
+
+
+def clone_op(op: Operation, mapping: dict[Value, Value]) -> Operation:
+    """A detached copy of `op`. `mapping` replaces operands, and gains the copy of each value."""
+    with GcPause():
+        cloner = _Cloner(mapping)
+        copy = cloner.op(op)
+        cloner.connect()
+    return copy
+
+
+def clone_region(region: Region, mapping: dict[Value, Value]) -> Region:
+    """A copy of `region` that no op holds, with `mapping` as for `clone_op`."""
+    with GcPause():
+        cloner = _Cloner(mapping)
+        copy = cloner.region(region)
+        cloner.connect()
+    return copy
+
+
+@final
+class _Cloner:
+    """A use may come before its definition, so what is unknown at first is looked up again."""
+
+    def __init__(self, mapping: dict[Value, Value]) -> None:
+        self._values = mapping
+        self._blocks: dict[Block, Block] = {}
+        self._unfinished: dict[Operation, Operation] = {}
+
+    def op(self, op: Operation) -> Operation:
+        is_finished, keeps_form = not op.successors, True
+        operands = []
+        for operand in op.operands:
+            twin = self._values.get(operand)
+            if twin is None:
+                twin, is_finished = operand, False
+            twin.require_alive()
+            keeps_form = keeps_form and twin.type is operand.type
+            operands.append(twin)
+        if isinstance(op, Module):
+            copy: Operation = Module(op.attrs)
+        else:
+            copy = Operation(op.record, tuple(operands), tuple(op.result_types), op.attrs)
+        copy.copy_location(op)
+        self._map(op.results, copy.results)
+        for region in op.regions:
+            copy.add_region(self.region(region))
+        copy.form = op.form if keeps_form else None
+        if not is_finished:
+            self._unfinished[op] = copy
+        return copy
+
+    def region(self, region: Region) -> Region:
+        only = region.only_block
+        if only is not None:
+            return Region(self._block(only))
+        copy = Region()
+        for block in region.blocks:
+            copy.append(self._block(block))
+        return copy
+
+    def _block(self, block: Block) -> Block:
+        twin = self._blocks[block] = Block()
+        if block.arguments:
+            twin.add_arguments([argument.type for argument in block.arguments])
+            self._map(block.arguments, twin.arguments)
+        if block.argument_locations:
+            twin.argument_locations = {
+                self._values[argument]: location
+                for argument, location in block.argument_locations.items()
+                if argument.block is block
+            }
+        op = block.first
+        while op is not None:
+            twin.append(self.op(op))
+            op = op.next
+        return twin
+
+    def connect(self) -> None:
+        for op, copy in self._unfinished.items():
+            for index, operand in enumerate(op.operands):
+                copy.set_operand(index, self._values.get(operand, operand))
+            copy.successors = tuple([self._blocks.get(each, each) for each in op.successors])
+
+    def _map(self, originals: tuple[Value, ...], copies: tuple[Value, ...]) -> None:
+        for index, original in enumerate(originals):
+            copies[index].name = original.name
+            self._values[original] = copies[index]
+
+
+guard_compiled(Value, "type", "")
+guard_compiled(Operation, "attrs location", "next previous")
+guard_compiled(Block, "", "first last region")
+guard_compiled(Region, "", "first parent")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from skerry.ir.locations import Source
+from skerry.ir.text import Text
 
 _EXCERPT_WIDTH = 160
 _MESSAGE_WIDTH = 800
@@ -14,7 +14,7 @@ class Diagnostic:
     """One message, with the place that it is about if there is one."""
 
     def __init__(
-        self, message: str, source: Source | None = None, offset: int = 0, severity: str = "error"
+        self, message: str, source: Text | None = None, offset: int = 0, severity: str = "error"
     ) -> None:
         self.message = "\n".join([clip(line, _MESSAGE_WIDTH) for line in message.split("\n")])
         self.severity = severity

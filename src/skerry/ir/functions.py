@@ -7,6 +7,8 @@ from typing import Final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, ArrayAttr, Attribute, DictAttr, StringAttr, TypeAttr
 from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.layer_names import location_name
+from skerry.ir.locations import resolve_location
 from skerry.ir.types import FunctionType, Type, function_type
 
 FUNCTION_ATTRIBUTES: Final = (
@@ -118,3 +120,11 @@ def create_jump(target: Block, values: Iterable[Value], origin: Operation) -> Op
 
 def is_jump(op: Operation) -> bool:
     return op.record.name == "cf.br"
+
+
+def argument_name(function: Operation, index: int) -> str | None:
+    """The name that the location of a function's argument gives it."""
+    body = function.body
+    written = (body.argument_locations or {}).get(body.arguments[index])
+    location = resolve_location(written, function.source)
+    return (location_name(location) or None) if location is not None else None

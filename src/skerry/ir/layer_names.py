@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Final
+from typing import Final, Protocol
 
-from skerry.ir.core import Operation, resolve_location
-from skerry.ir.locations import Location
+from skerry.ir.locations import Location, Source, resolve_location
 from skerry.ir.strings import unescape
 
 _MOST_CACHED: Final = 1 << 16
@@ -26,26 +25,25 @@ _answers: Final[dict[tuple[object, int], tuple[str, Location]]] = {}
 """By identity, since comparing two stacks is slow. Each keeps its location alive."""
 
 
-def layer_name(op: Operation) -> str | None:
+class Located(Protocol):
+    """An op, as far as its location goes."""
+
+    source: Source | None
+    written_location: Location | str | None
+
+
+def layer_name(op: Located) -> str | None:
     """The op's name in its model, such as `GPT/Block_0/tanh`, if its location has one."""
     location = resolve_location(op.written_location, op.source)
     return (_ask(_layer, location) or None) if location is not None else None
 
 
-def source_line(op: Operation) -> str | None:
+def source_line(op: Located) -> str | None:
     """`file:line` of the innermost frame that made the op, if possible outside the libraries."""
     location = resolve_location(op.written_location, op.source)
     if location is None:
         return None
     return _ask(_users_frame, location) or _ask(_any_frame, location) or None
-
-
-def argument_name(function: Operation, index: int) -> str | None:
-    """The name that the location of a function's argument gives it."""
-    body = function.body
-    written = (body.argument_locations or {}).get(body.arguments[index])
-    location = resolve_location(written, function.source)
-    return (_name(location) or None) if location is not None else None
 
 
 def _ask(question: Callable[[Location], str], location: Location) -> str:
@@ -66,7 +64,7 @@ def _layer(location: Location) -> str:
         callee, caller = [_ask(_layer, child) for child in location.children]
         is_scope = "/" in caller and not callee.startswith(caller.split("/")[0] + "/")
         return f"{caller}/{callee}" if callee and is_scope else callee
-    name = _name(location)
+    name = location_name(location)
     if name and not name.endswith(":"):
         return re.sub(_FUNCTION_OR_PARAMETERS, "", re.sub(_OUTER_JITS, "", name))
     return _first_in_children(_layer, location)
@@ -80,7 +78,7 @@ def _first_in_children(question: Callable[[Location], str], location: Location) 
     return ""
 
 
-def _name(location: Location) -> str:
+def location_name(location: Location) -> str:
     found = re.match(_NAME_OR_FILE, location.pieces[0])
     return unescape(found[1]) if found and found[2] is None else ""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final, final
 
 from skerry.ir.limits import checked_depth
+from skerry.ir.text import Text
 
 _RESULT_NAMES: Final = r"%[^=\"]*=\s*"
 
@@ -59,8 +59,8 @@ UNKNOWN_LOCATION: Final = Location(("unknown",))
 
 
 @final
-class Source:
-    """A parsed text. Ops keep an offset into it, and lines are counted only when asked for.
+class Source(Text):
+    """A parsed text, into which its ops keep an offset.
 
     `aliased` maps the text of each attribute in it that MLIR prints by an alias to that alias's
     stem. `resolve_alias` builds the location that an alias of the text stands for.
@@ -70,24 +70,20 @@ class Source:
     """
 
     def __init__(self, name: str, text: str, first_line: int = 1) -> None:
-        self.name = name
-        self.text = text
-        self.first_line = first_line
+        super().__init__(name, text, first_line)
         self.aliased: dict[str, str] = {}
         self.resolve_alias: Callable[[str], Location] | None = None
         self.warned_at: set[int] = set()
         self.convention: object = None
         self.weights_file = ""
-        self._line_starts: list[int] | None = None
-
-    def position(self, offset: int) -> tuple[int, int]:
-        """The line and column of `offset`, both from 1."""
-        if self._line_starts is None:
-            self._line_starts = [0, *[each.end() for each in re.finditer("\n", self.text)]]
-        index = bisect_right(self._line_starts, offset) - 1
-        return self.first_line + index, offset - self._line_starts[index] + 1
 
     def skip_result_names(self, offset: int) -> int:
         """The offset of the name of the op whose statement starts at `offset`."""
         names = re.compile(_RESULT_NAMES).match(self.text, offset)
         return names.end() if names else offset
+
+
+def resolve_location(written: Location | str | None, source: Source | None) -> Location | None:
+    if not isinstance(written, str):
+        return written
+    return source.resolve_alias(written) if source and source.resolve_alias else None

@@ -19,12 +19,12 @@ from skerry.ir.attributes import (
     bool_attr,
     float_attr,
 )
+from skerry.ir.codecs import codec_of
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import ElementsAttr, ResourceAttr
 from skerry.ir.named_values import NamedValue
 from skerry.ir.strings import from_bytes
 from skerry.ir.types import F32, I1, I64, FloatType, IntegerType, Type
-from skerry.ir.vocabulary import vocabulary_of
 
 
 def is_attribute(value: object) -> bool:
@@ -57,7 +57,7 @@ def to_python(attribute: Attribute) -> Any:
 
         return to_array(attribute)
     if isinstance(attribute, OpaqueAttr):
-        return vocabulary_of(attribute.name.partition(".")[0]).decode(attribute)
+        return codec_of(attribute.name.partition(".")[0]).decode(attribute)
     return attribute
 
 

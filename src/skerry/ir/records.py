@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Final, final
+from typing import Any, Final, final
 
 from skerry.ir.control import Call, Control
 from skerry.ir.primitives import Primitive
 from skerry.ir.roles import is_resource
-from skerry.ir.schema import AttributeSpec, ValueSpec
+from skerry.ir.schema import AnyOp, AttributeSpec, ValueSpec
 from skerry.ir.types import Type, element_type
-
-if TYPE_CHECKING:
-    from skerry.ir.core import Operation, Value
-    from skerry.ir.inference import TypeQuery
-    from skerry.ir.symbols import SymbolTables
-    from skerry.syntax.custom import OpState, Syntax
 
 TERMINATOR: Final = 1
 """Ends a block."""
@@ -94,6 +88,28 @@ PURE: Final[tuple[Effect, ...]] = ()
 
 
 @final
+class Syntax:
+    """An op's custom form, from just after its name.
+
+    `parse` takes a `Parser` and an `OpState`, and `print` a `Printer` and the op.
+    `print` is called only for ops that pass their record's `verify`, and `applies` if there is
+    one; others are printed in generic form. For an op without regions, both may look only at
+    attributes and types. An optional last part of a form may not start with a string or a dotted
+    word, since that is how the next op starts.
+    """
+
+    def __init__(
+        self,
+        parse: Callable[[Any, Any], None],
+        print: Callable[[Any, AnyOp], None],
+        applies: Callable[[AnyOp], bool] | None = None,
+    ) -> None:
+        self.parse = parse
+        self.print = print
+        self.applies = applies
+
+
+@final
 class OpRecord:
     """The facts on one kind of op.
 
@@ -111,7 +127,7 @@ class OpRecord:
       Negative ones count from the end.
     - `effects`: its own, apart from those of its regions and callees. None means unknown.
     - `parents`: the ops that may hold it, if not any.
-    - `syntax`: its custom form. `upgrade` turns an old spelling, in either form, into today's.
+    - `syntax`: its custom form. `upgrade` turns the `OpState` of an old spelling into today's.
     - `result_names`: `(first index, name)` for each group of results that has a name.
     - `argument_name`: the name for an argument of one of its regions, or "".
     - `default_dialect`: the prefix that ops directly inside it are printed without.
@@ -119,7 +135,8 @@ class OpRecord:
     Three checks raise `op.error(...)`. `verify` may look at attributes and at the types of
     operands and results only, because its verdict is shared by all ops of a form.
     `verify_structure` may look anywhere, and runs once the ops inside are known to be valid.
-    `verify_symbols` runs last, when every symbol is known to be valid.
+    `verify_symbols` also takes the `SymbolTables`, and runs last,
+    when every symbol is known to be valid.
     """
 
     def __init__(
@@ -133,19 +150,19 @@ class OpRecord:
         regions: int | None = 0,
         attributes: Iterable[AttributeSpec | str] = (),
         control: Control | None = None,
-        forwards: Callable[[Operation, int], Value | None] | None = None,
-        infer: Callable[[TypeQuery], list[Type] | None] | None = None,
-        owns_state: Callable[[Operation], bool] | None = None,
+        forwards: Callable[[AnyOp, int], Any] | None = None,
+        infer: Callable[[Any], list[Type] | None] | None = None,
+        owns_state: Callable[[AnyOp], bool] | None = None,
         effects: Sequence[Effect] | None = None,
         parents: Iterable[str] = (),
         syntax: Syntax | None = None,
-        upgrade: Callable[[OpState], None] | None = None,
-        result_names: Callable[[Operation], Sequence[tuple[int, str]]] | None = None,
-        argument_name: Callable[[Value], str] | None = None,
+        upgrade: Callable[[Any], None] | None = None,
+        result_names: Callable[[AnyOp], Sequence[tuple[int, str]]] | None = None,
+        argument_name: Callable[[Any], str] | None = None,
         default_dialect: str = "",
-        verify: Callable[[Operation], None] | None = None,
-        verify_structure: Callable[[Operation], None] | None = None,
-        verify_symbols: Callable[[Operation, SymbolTables], None] | None = None,
+        verify: Callable[[AnyOp], None] | None = None,
+        verify_structure: Callable[[AnyOp], None] | None = None,
+        verify_symbols: Callable[[AnyOp, Any], None] | None = None,
     ) -> None:
         self.name = name
         self.dialect = name.partition(".")[0]
@@ -163,8 +180,8 @@ class OpRecord:
         self.forwards = forwards
         self.infer = infer
         self.owns_state = owns_state
-        self.opens: Callable[[Operation], str | None] | None = None
-        self.flops: Callable[[Operation], int | None] | None = None
+        self.opens: Callable[[AnyOp], str | None] | None = None
+        self.flops: Callable[[AnyOp], int | None] | None = None
         self.shape_operands: tuple[int, ...] = ()
         self.effects = None if effects is None else tuple(effects)
         self.parents = tuple(parents)
@@ -188,7 +205,7 @@ class OpRecord:
         return f"<OpRecord {self.name}>"
 
 
-def same_position(op: Operation, index: int) -> Value | None:
+def same_position(op: AnyOp, index: int) -> Any:
     """For `forwards`: each result is the operand at its place, unless that is read or converted."""
     if index >= len(op.operands):
         return None
@@ -197,7 +214,7 @@ def same_position(op: Operation, index: int) -> Value | None:
     return operand if source is target or (is_resource(source) and is_resource(target)) else None
 
 
-def always(op: Operation) -> bool:
+def always(op: AnyOp) -> bool:
     """For `owns_state`."""
     return True
 

@@ -1,12 +1,12 @@
 """What a record says of an op's attributes, operands and results."""
 
 from enum import Enum
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 
-if TYPE_CHECKING:
-    from skerry.ir.core import Operation
+AnyOp: TypeAlias = Any
+"""An `Operation`. Each op refers to its record, so the parts of a record cannot name its class."""
 
 
 class AttributeKind(Enum):
@@ -77,14 +77,14 @@ def required(name: str, kind: str) -> AttributeSpec:
     return AttributeSpec(name, AttributeKind(kind), required=True)
 
 
-def verify_attributes(op: "Operation") -> None:
+def verify_attributes(op: AnyOp) -> None:
     """Check that required attributes are there, and the kinds that all dialects spell alike."""
     for spec in op.record.attributes.values():
         if spec.required or spec.name in op.attrs:
             op.attr(spec.name, _CLASSES.get(spec.kind, Attribute))
 
 
-def is_set(op: "Operation", name: str) -> bool:
+def is_set(op: AnyOp, name: str) -> bool:
     """Whether the boolean attribute `name` is true, as written or by default."""
     if name in op.attrs:
         return bool(op.int_attr(name))
@@ -92,7 +92,9 @@ def is_set(op: "Operation", name: str) -> bool:
     return spec is not None and spec.default == "true"
 
 
-def is_implied(op: "Operation", name: str) -> bool:
+def is_implied(op: AnyOp, name: str) -> bool:
     """Whether `op` would mean the same without its attribute `name` written out."""
     spec, value = op.record.attributes.get(name), op.attrs.entries[name]
-    return spec is not None and (spec.derived or (not value.bulky and value.text == spec.default))
+    return spec is not None and bool(
+        spec.derived or (not value.bulky and value.text == spec.default)
+    )

@@ -20,7 +20,7 @@ from typing import Final, final
 from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error, TypeRuleError
 from skerry.ir.dominance import Dominance
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.inference import count_message
 from skerry.ir.limits import MAX_NESTING
 from skerry.ir.records import (
@@ -51,7 +51,7 @@ def verify(op: Operation, *, strict: bool = False) -> None:
 
 def verify_structure(op: Operation) -> list[TypeFault]:
     """As `verify`, but returns the type faults, and says nothing of them."""
-    with HeavyWork():
+    with GcPause():
         op.require_alive()
         verifier = _Verifier()
         verifier.visit(op)

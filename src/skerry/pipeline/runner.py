@@ -10,7 +10,7 @@ from types import CoroutineType, GeneratorType
 
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Diagnostic, Error
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.type_faults import KnownFaults, warn_of
 from skerry.ir.verifier import type_faults, verify_structure
 from skerry.pipeline.options import declared_options
@@ -92,7 +92,7 @@ def _as_module(op: Operation) -> Iterator[Module]:
         finally:
             op.add_region(module.take_regions()[0])
         return
-    from skerry.ir.builder import Builder
+    from skerry.build.builder import Builder
 
     place = Builder.before(op).create("skerry.place")
     module.add_region(Region(Block())).entry.append(op)
@@ -113,7 +113,7 @@ def _run_step(step: Step, module: Module) -> None:
         targets = [op for outer in targets for op in outer.body.ops if isinstance(op, Module)]
     step.seconds = None
     start = time.perf_counter()
-    with HeavyWork(), ExitStack() as stack:
+    with GcPause(), ExitStack() as stack:
         for anchor in step.anchors:
             anchored = [op for outer in targets for op in outer.body.ops if op.name == anchor]
             targets = [stack.enter_context(_as_module(op)) for op in anchored]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from skerry.build.builder import Builder
 from skerry.ir.attributes import SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Operation
 from skerry.ir.dialect import STANDARD, OpTemplate, dialect_of
 from skerry.rewrite.edits import create_call

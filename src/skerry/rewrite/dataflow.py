@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from skerry.build.builder import Builder
 from skerry.ir.attributes import SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.ir.dialect import STANDARD, OpTemplate, dialect_of
 from skerry.ir.nodes import control_of, enclosing_island, is_island

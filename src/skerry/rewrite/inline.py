@@ -10,10 +10,9 @@ from skerry.analysis.boundaries import lost_by_inlining
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.captures import ops_in, with_descendants
 from skerry.analysis.structure import depth_of, height_of
+from skerry.build.builder import Builder
 from skerry.ir.attributes import SymbolRef
-from skerry.ir.builder import Builder
-from skerry.ir.cloning import clone_region
-from skerry.ir.core import Block, Operation, Region, Value
+from skerry.ir.core import Block, Operation, Region, Value, clone_region
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_of
 from skerry.ir.functions import create_jump, is_plain_function, is_return, signature_of

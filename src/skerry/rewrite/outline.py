@@ -13,8 +13,8 @@ from skerry.analysis.captures import (
 )
 from skerry.analysis.structure import function_running
 from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_attrs
+from skerry.build.builder import Builder
 from skerry.ir.attributes import NO_ATTRIBUTES, UNIT, Attribute, StringAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import EXPOSED, STANDARD, OpTemplate, dialect_of, exposes_all

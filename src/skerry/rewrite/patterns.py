@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from skerry.analysis.captures import definers_for
-from skerry.ir.builder import Builder
+from skerry.analysis.effects import Effects
+from skerry.build.builder import Builder
 from skerry.ir.core import Listener, Operation, Value
 from skerry.ir.records import OpRecord
-from skerry.rewrite.rewrite_rules import Rule
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.wrapping import Decompositions
 
@@ -20,9 +20,25 @@ Pattern = Callable[[Operation, Builder], Replacement]
 _MOST_REWRITES_PER_OP = 20
 
 
+class DeclarativePattern:
+    """What the driver needs of a `Rule`, which searches for its match and replaces it itself."""
+
+    def may_start_at(self, record: OpRecord) -> bool:
+        raise NotImplementedError
+
+    def admits(self, op: Operation) -> bool:
+        raise NotImplementedError
+
+    def apply_at(self, op: Operation, effects: Effects, decompositions: Decompositions) -> bool:
+        raise NotImplementedError
+
+
 def apply_patterns(
     root: Operation,
-    patterns: Rule | Pattern | Iterable[Rule | Pattern] | Mapping[str, Pattern],
+    patterns: DeclarativePattern
+    | Pattern
+    | Iterable[DeclarativePattern | Pattern]
+    | Mapping[str, Pattern],
     *,
     users_first: bool = False,
 ) -> int:
@@ -36,10 +52,10 @@ def apply_patterns(
 
     Ops are tried in order or, with `users_first`, in reverse, so that the largest match wins.
     """
-    listed: list[tuple[str, Rule | Pattern]]
+    listed: list[tuple[str, DeclarativePattern | Pattern]]
     if isinstance(patterns, Mapping):
         listed = list(patterns.items())
-    elif isinstance(patterns, Rule) or callable(patterns):
+    elif isinstance(patterns, DeclarativePattern) or callable(patterns):
         listed = [("*", patterns)]
     else:
         listed = [("*", pattern) for pattern in patterns]
@@ -48,7 +64,7 @@ def apply_patterns(
 
 def rewrite_all(
     root: Operation,
-    patterns: list[tuple[str, Rule | Pattern]],
+    patterns: Sequence[tuple[str, DeclarativePattern | Pattern]],
     *,
     users_first: bool = False,
     may_erase: Callable[[Operation], bool] | None = None,
@@ -65,13 +81,13 @@ class _Driver(Listener):
     def __init__(
         self,
         root: Operation,
-        patterns: list[tuple[str, Rule | Pattern]],
+        patterns: Sequence[tuple[str, DeclarativePattern | Pattern]],
         may_erase: Callable[[Operation], bool] | None,
     ) -> None:
         self._root = root
         self._patterns = patterns
         self._may_erase = may_erase
-        self._by_record: dict[OpRecord, list[Rule | Pattern]] = {}
+        self._by_record: dict[OpRecord, list[DeclarativePattern | Pattern]] = {}
         self._decompositions = Decompositions(root)
         self._queue: deque[Operation] = deque()
         self._queued: set[Operation] = set()
@@ -94,7 +110,9 @@ class _Driver(Listener):
 
     def run(self, rewriter: Rewriter, users_first: bool) -> int:
         # A rule looks further than the neighbours of a change, so a last round must find nothing.
-        looks_far = bool([rule for _, rule in self._patterns if isinstance(rule, Rule)])
+        looks_far = bool(
+            [rule for _, rule in self._patterns if isinstance(rule, DeclarativePattern)]
+        )
         ops = self._root.descendants()
         limit = _MOST_REWRITES_PER_OP * len(ops) + 1000
         rewrites = 0
@@ -115,20 +133,20 @@ class _Driver(Listener):
                 return rewrites
             ops = self._root.descendants()
 
-    def _patterns_for(self, record: OpRecord) -> list[Rule | Pattern]:
+    def _patterns_for(self, record: OpRecord) -> list[DeclarativePattern | Pattern]:
         found = self._by_record.get(record)
         if found is None:
             found = self._by_record[record] = [
                 pattern
                 for glob, pattern in self._patterns
                 if fnmatchcase(record.name, glob)
-                and (not isinstance(pattern, Rule) or pattern.may_start_at(record))
+                and (not isinstance(pattern, DeclarativePattern) or pattern.may_start_at(record))
             ]
         return found
 
     def _try(self, op: Operation, rewriter: Rewriter) -> bool:
         for pattern in self._patterns_for(op.record):
-            if isinstance(pattern, Rule):
+            if isinstance(pattern, DeclarativePattern):
                 if pattern.admits(op) and pattern.apply_at(
                     op, rewriter.effects, self._decompositions
                 ):

@@ -8,23 +8,23 @@ from typing import TypeAlias, final
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.carried_sizes import CarriedSizes
 from skerry.analysis.structure import exits
+from skerry.build.builder import Builder
+from skerry.build.vocabularies import vocabulary_of
 from skerry.ir.attributes import StringAttr, SymbolRef, TypeAttr
 from skerry.ir.axes import axis_sizes
-from skerry.ir.builder import Builder
 from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.control import OPERANDS, Control, Port
 from skerry.ir.core import Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 from skerry.ir.dialect import STANDARD, Dialect, dialect_of
 from skerry.ir.functions import has_body, is_function, signature_of
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.inference import infer_result_types
 from skerry.ir.records import CONSTANT, FUSED_REGIONS
 from skerry.ir.symbols import SymbolTables, replace_symbol_references, symbol_name, visibility
 from skerry.ir.type_faults import KnownFaults
 from skerry.ir.types import TensorType, Type, element_type, function_type, spell_types, tensor_type
 from skerry.ir.verifier import type_faults, verify_structure
-from skerry.ir.vocabulary import vocabulary_of
 from skerry.rewrite.edits import cast
 from skerry.syntax.file_parser import parse_type
 
@@ -46,7 +46,7 @@ def set_argument_types(
         raise function.error("is not a function with a body")
     inputs = _new_inputs(function, types)
     root = _root_of(function)
-    with HeavyWork():
+    with GcPause():
         # A trial on a copy leaves the module as it was if any step fails.
         trial = root.clone()
         twin = (

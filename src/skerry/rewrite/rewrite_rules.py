@@ -8,7 +8,7 @@ from typing import Any, Final, final
 from skerry.analysis.annotations import PLACEMENT, only_describes_boundary, placement_of
 from skerry.analysis.captures import captured_values
 from skerry.analysis.effects import Effects
-from skerry.ir.builder import Builder
+from skerry.build.builder import Builder
 from skerry.ir.core import Operation, Value, erase_ops
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_of
@@ -17,6 +17,7 @@ from skerry.ir.types import I1, TensorType, element_type
 from skerry.rewrite.edits import cast, create_constant, inherit_placement
 from skerry.rewrite.matcher import Search
 from skerry.rewrite.pattern_nodes import Node, OpNode, Variable
+from skerry.rewrite.patterns import DeclarativePattern, apply_patterns
 from skerry.rewrite.wrapping import Decompositions, Wrapping
 
 _GLANCE: Final = 2
@@ -41,7 +42,7 @@ class Match:
 
 
 @final
-class Rule:
+class Rule(DeclarativePattern):
     """Replaces each match of `pattern` for which `condition` holds. `apply_patterns` runs it.
 
     `pattern` takes a builder and its variables. `replacement` takes a builder, and returns the new
@@ -84,8 +85,6 @@ class Rule:
 
     def __call__(self, module: Operation) -> None:
         """A rule is also a pass, which applies it everywhere."""
-        from skerry.rewrite.patterns import apply_patterns
-
         apply_patterns(module, self)
 
     def explain(self, op: Operation) -> str:

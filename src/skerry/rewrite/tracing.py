@@ -8,18 +8,18 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
+from skerry.build.op_functions import Arguments, OpFunctions, Signature, UnknownOpError, call_body
+from skerry.build.vocabularies import vocabulary_of
+from skerry.build.vocabulary import Takes
 from skerry.ir.attribute_view import attribute_for
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_named
 from skerry.ir.literals import as_element_type
-from skerry.ir.op_functions import Arguments, OpFunctions, Signature, UnknownOpError, call_body
 from skerry.ir.python_values import to_python
 from skerry.ir.records import CONSTANT, OpRecord, record_for
 from skerry.ir.schema import AttributeKind
-from skerry.ir.typed_parameters import Takes
 from skerry.ir.types import F32, TensorType, Type, element_type
-from skerry.ir.vocabulary import vocabulary_of
 from skerry.rewrite.pattern_nodes import (
     Body,
     Either,

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from skerry.build.builder import Builder
 from skerry.ir.attributes import DictAttr, IntegerAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.dialect import Dialect, dialect_of
 from skerry.ir.types import I32, TupleType, Type, leaf_types

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Final
 
 from skerry.ir import types
@@ -22,11 +23,11 @@ from skerry.ir.attributes import (
     TypeAttr,
 )
 from skerry.ir.diagnostics import clip
-from skerry.ir.elements import Blob
+from skerry.ir.elements import ELIDED, Blob, ResourceAttr
 from skerry.ir.limits import MAX_ALIAS_EXPANSION
 from skerry.ir.locations import Source
+from skerry.ir.records import load_dialect
 from skerry.ir.types import F64, I64, FloatType, IntegerType, Type
-from skerry.syntax import spellings
 from skerry.syntax.constant_parser import CONSTANT_KEYWORDS, number_value, parse_constant
 from skerry.syntax.location_parser import LocationAliases
 from skerry.syntax.scanner import STRING
@@ -125,7 +126,7 @@ class AttributeParser(TypeParser):
                 raise self.error(f"undefined type alias '{clip(name)}'", start)
             self._account_for_alias(name, len(aliased.text))
             return aliased
-        read = spellings.type_reader(name[1:])
+        read = type_reader(name[1:])
         parsed = None if read is None else read(self, name[1:])
         return parsed or types.dialect_type(name[1:], self.optional_body())
 
@@ -206,7 +207,10 @@ class AttributeParser(TypeParser):
         if word in ("true", "false", "unit"):
             return UNIT if word == "unit" else TRUE if word == "true" else FALSE
         if word in CONSTANT_KEYWORDS:
-            return parse_constant(self, word, type)
+            constant = parse_constant(self, word, type, self.definitions.blobs)
+            if isinstance(constant, ResourceAttr) and constant.blob.name == ELIDED:
+                self.unshareable += 1
+            return constant
         if word == "array":
             return self._dense_array()
         if word in _KEPT_AS_TEXT and self.at("<"):
@@ -257,7 +261,7 @@ class AttributeParser(TypeParser):
                 location = self.definitions.locations.resolve(self, name)
                 return OpaqueAttr("loc", f"({location.text})", sigil="")
             raise self.error(f"undefined attribute alias '{clip(name)}'", start)
-        read = spellings.attribute_reader(name[1:])
+        read = attribute_reader(name[1:])
         parsed = None if read is None else read(self, name[1:])
         if parsed is not None:
             return parsed
@@ -269,3 +273,39 @@ class AttributeParser(TypeParser):
         if attribute.name in _ALIAS_STEMS:
             self.source.aliased[attribute.text] = _ALIAS_STEMS[attribute.name]
         return attribute
+
+
+# Where dialects say how their types and attributes read
+
+TypeReader = Callable[[AttributeParser, str], Type | None]
+
+
+AttributeReader = Callable[[AttributeParser, str], Attribute | None]
+
+
+_type_readers: Final[dict[str, TypeReader]] = {}
+
+
+_attribute_readers: Final[dict[str, AttributeReader]] = {}
+
+
+def register_type_reader(dialect: str, read: TypeReader) -> None:
+    """`read` gets the parser just after `!name`, and that name. With None, the text is kept."""
+    _type_readers[dialect] = read
+
+
+def register_attribute_reader(dialect: str, read: AttributeReader) -> None:
+    """`read` gets the parser just after `#name`, and that name. With None, the text is kept."""
+    _attribute_readers[dialect] = read
+
+
+def type_reader(name: str) -> TypeReader | None:
+    dialect = name.partition(".")[0]
+    load_dialect(dialect)
+    return _type_readers.get(dialect)
+
+
+def attribute_reader(name: str) -> AttributeReader | None:
+    dialect = name.partition(".")[0]
+    load_dialect(dialect)
+    return _attribute_readers.get(dialect)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from skerry.ir.attributes import Attribute, OpaqueAttr, wrap_integer
 from skerry.ir.diagnostics import clip
@@ -34,9 +34,7 @@ from skerry.ir.types import (
     tensor_type,
 )
 from skerry.syntax.scanner import Scanner
-
-if TYPE_CHECKING:
-    from skerry.syntax.attribute_parser import AttributeParser
+from skerry.syntax.type_parser import TypeParser
 
 CONSTANT_KEYWORDS: Final = ("dense", "dense_resource", "sparse", "opaque")
 _OLD_ELIDED_DIALECTS: Final = ("", "_", "elided_large_const")
@@ -105,8 +103,10 @@ class _Literal:
             self.items.append(parser.number())
 
 
-def parse_constant(parser: AttributeParser, keyword: str, type: Type | None) -> Attribute:
-    """The rest of a constant, after one of `CONSTANT_KEYWORDS`."""
+def parse_constant(
+    parser: TypeParser, keyword: str, type: Type | None, blobs: dict[str, Blob]
+) -> Attribute:
+    """The rest of a constant, after one of `CONSTANT_KEYWORDS`. `blobs` are those of its file."""
     parser.expect("<")
     if keyword == "dense":
         literal = _Literal(parser)
@@ -123,11 +123,7 @@ def parse_constant(parser: AttributeParser, keyword: str, type: Type | None) -> 
                 return OpaqueAttr("tf_type", f"<tensor_proto : {quote(content)}>", shaped)
             return OpaqueAttr(name, f"<{quote(content)}>", shaped)
         name = ELIDED
-    blob = Blob(name)
-    if name == ELIDED:
-        parser.unshareable += 1
-    else:
-        blob = parser.definitions.blobs.setdefault(name, blob)
+    blob = Blob(name) if name == ELIDED else blobs.setdefault(name, Blob(name))
     return ResourceAttr(_closing_type(parser, type), blob)
 
 
@@ -173,7 +169,7 @@ def quoted_hex(parser: Scanner) -> HexDigits | None:
     return digits
 
 
-def _closing_type(parser: AttributeParser, given: Type | None) -> ShapedType:
+def _closing_type(parser: TypeParser, given: Type | None) -> ShapedType:
     parser.expect(">")
     if given is None:
         parser.expect(":")
@@ -237,7 +233,7 @@ def _repeats(digits: HexDigits, size: int) -> bool:
     return all(chunk == first * (len(chunk) // len(first)) for chunk in digits.chunks())
 
 
-def _sparse(parser: AttributeParser, given: Type | None) -> SparseAttr:
+def _sparse(parser: TypeParser, given: Type | None) -> SparseAttr:
     indices = values = _Literal(parser)
     if not parser.at(">"):
         parser.expect(",")

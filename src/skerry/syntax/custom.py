@@ -1,40 +1,14 @@
-"""What a custom form is made of: a pair of functions, and the state that its parser fills in."""
+"""The state that the parser of a custom form fills in."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, final
+from typing import final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr
 from skerry.ir.core import Block, Operation, Region, Value, create_op
 from skerry.ir.locations import Location
 from skerry.ir.records import OpRecord
 from skerry.ir.types import Type
-
-if TYPE_CHECKING:
-    from skerry.syntax.parser import Parser
-    from skerry.syntax.printer import Printer
-
-
-@final
-class Syntax:
-    """An op's custom form, from just after its name.
-
-    `print` is called only for ops that pass their record's `verify`, and `applies` if there is
-    one; others are printed in generic form. For an op without regions, both may look only at
-    attributes and types. An optional last part of a form may not start with a string or a dotted
-    word, since that is how the next op starts.
-    """
-
-    def __init__(
-        self,
-        parse: Callable[[Parser, OpState], None],
-        print: Callable[[Printer, Operation], None],
-        applies: Callable[[Operation], bool] | None = None,
-    ) -> None:
-        self.parse = parse
-        self.print = print
-        self.applies = applies
 
 
 @final

@@ -6,7 +6,7 @@ from skerry.ir.attributes import Attribute
 from skerry.ir.core import Block, Module, Region
 from skerry.ir.diagnostics import clip
 from skerry.ir.elements import Blob
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.locations import Location, Source
 from skerry.ir.strings import quote
 from skerry.ir.types import Type
@@ -23,7 +23,7 @@ def parse_module(source: Source, *, use_cache: bool = True) -> Module:
     parser = Parser(source, Definitions(source), use_cache)
     block = Block()
     metadata: Metadata = {}
-    with HeavyWork():
+    with GcPause():
         while parser.code != END:
             if parser.at("#") or parser.at("!"):
                 _alias_definitions(parser)
@@ -41,7 +41,7 @@ def parse_module(source: Source, *, use_cache: bool = True) -> Module:
 def parse_type(text: str) -> Type:
     """The type that `text` spells, such as `tensor<2x?xf32>`."""
     parser = _fragment_parser(text)
-    with HeavyWork():
+    with GcPause():
         parsed = parser.type()
     _require_end(parser)
     return parsed
@@ -50,7 +50,7 @@ def parse_type(text: str) -> Type:
 def parse_attribute(text: str) -> Attribute:
     """The attribute that `text` spells, such as `array<i64: 0, 1>`."""
     parser = _fragment_parser(text)
-    with HeavyWork():
+    with GcPause():
         parsed = parser.attribute()
     _require_end(parser)
     return parsed

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Final, final
 
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error
-from skerry.syntax.custom import OpState, Syntax
+from skerry.ir.records import Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.directives import DIRECTIVES, Directive
 
 if TYPE_CHECKING:

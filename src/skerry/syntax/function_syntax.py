@@ -14,8 +14,9 @@ from skerry.ir.functions import (
     result_attrs,
     signature_of,
 )
+from skerry.ir.records import Syntax
 from skerry.ir.types import Type, function_type, spell_results
-from skerry.syntax.custom import Argument, OpState, Syntax
+from skerry.syntax.custom import Argument, OpState
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser

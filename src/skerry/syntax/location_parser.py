@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import final
 
 from skerry.ir.diagnostics import clip
 from skerry.ir.limits import MAX_NESTING
@@ -10,9 +10,7 @@ from skerry.ir.locations import UNKNOWN_LOCATION, Location
 from skerry.ir.strings import quote
 from skerry.syntax.numbered_aliases import NumberedAliases
 from skerry.syntax.scanner import is_digit
-
-if TYPE_CHECKING:
-    from skerry.syntax.attribute_parser import AttributeParser
+from skerry.syntax.type_parser import TypeParser
 
 
 @final
@@ -27,7 +25,7 @@ class LocationAliases:
     def __contains__(self, name: str) -> bool:
         return self._numbered.offset_of(name) >= 0 or name in self._built
 
-    def skip_usual_definitions(self, parser: AttributeParser) -> bool:
+    def skip_usual_definitions(self, parser: TypeParser) -> bool:
         """Note the valid definitions here that are spelled as MLIR prints. Were there any?"""
         end = self._numbered.read_definitions(parser.position)
         if end == parser.position:
@@ -39,7 +37,7 @@ class LocationAliases:
         self._numbered.note(name)
         self._built[name] = location
 
-    def resolve(self, parser: AttributeParser, name: str) -> Location:
+    def resolve(self, parser: TypeParser, name: str) -> Location:
         """The location of a defined alias. `parser` is borrowed, and put back where it was."""
         location = self._built.get(name)
         if location is None:
@@ -49,7 +47,7 @@ class LocationAliases:
             parser.move_to(resume)
         return location
 
-    def parse_wrapped(self, parser: AttributeParser) -> Location:
+    def parse_wrapped(self, parser: TypeParser) -> Location:
         """`loc(...)`."""
         parser.expect_keyword("loc")
         parser.expect("(")
@@ -57,21 +55,21 @@ class LocationAliases:
         parser.expect(")")
         return location
 
-    def parse(self, parser: AttributeParser) -> Location:
+    def parse(self, parser: TypeParser) -> Location:
         """What stands inside `loc(...)`."""
         parser.enter()
         location = self._checked(parser)
         parser.leave()
         return location
 
-    def _checked(self, parser: AttributeParser) -> Location:
+    def _checked(self, parser: TypeParser) -> Location:
         start = parser.position
         location = self._location(parser)
         if location.depth > MAX_NESTING:
             raise parser.error(f"this location is nested more than {MAX_NESTING} deep", start)
         return self._interned.setdefault(location, location)
 
-    def _location(self, parser: AttributeParser) -> Location:
+    def _location(self, parser: TypeParser) -> Location:
         start = parser.position
         if parser.at("#"):
             name = parser.sigil_name("#", "a location")
@@ -93,7 +91,7 @@ class LocationAliases:
         parser.expect(")")
         return Location(("callsite(", " at ", ")"), (callee, caller))
 
-    def _file_or_name(self, parser: AttributeParser) -> Location:
+    def _file_or_name(self, parser: TypeParser) -> Location:
         text = quote(parser.string())
         if parser.accept("("):
             child = self.parse(parser)
@@ -109,10 +107,10 @@ class LocationAliases:
                 text += f":{parser.integer()}"
         return Location((text,))
 
-    def _fused(self, parser: AttributeParser) -> Location:
+    def _fused(self, parser: TypeParser) -> Location:
         opening = "fused["
         if parser.accept("<"):
-            opening = f"fused<{parser.attribute().text}>["
+            opening = f"fused<{parser.attribute_text()}>["
             parser.expect(">")
         children = []
         more = parser.list_starts("[", "]")

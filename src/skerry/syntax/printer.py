@@ -6,21 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Final, final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
-from skerry.ir.core import (
-    VERIFIED_ALONE,
-    Block,
-    Form,
-    Module,
-    Operation,
-    Region,
-    Value,
-    resolve_location,
-)
+from skerry.ir.core import VERIFIED_ALONE, Block, Form, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dominance import successors
 from skerry.ir.elements import HexDigits
-from skerry.ir.heavy_work import HeavyWork
-from skerry.ir.locations import UNKNOWN_LOCATION, Location
+from skerry.ir.gc_pause import GcPause
+from skerry.ir.locations import UNKNOWN_LOCATION, Location, resolve_location
 from skerry.ir.records import ISOLATED, UNCOMMON
 from skerry.ir.strings import quote
 from skerry.ir.types import spell_signature
@@ -65,7 +56,7 @@ def text_with_names(op: Operation, options: PrintOptions, names: dict[Value, str
 
 
 def _print(op: Operation, sink: Sink, options: PrintOptions) -> None:
-    with HeavyWork():
+    with GcPause():
         stands_alone = op.record.has(ISOLATED) and not op.results and not op.operands
         names = name_values(op, options.generic) if stands_alone else names_as_read(op)
         aliased = op.source.aliased if op.source and _is_file(op) else None

@@ -11,7 +11,7 @@ from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
 from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
-from skerry.ir.records import PURE, Effect, OpRecord
+from skerry.ir.records import PURE, Effect, OpRecord, Syntax
 from skerry.ir.types import (
     I1,
     I32,
@@ -28,7 +28,7 @@ from skerry.ir.types import (
     spell_signature,
     tensor_type,
 )
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.directives import Directive, attribute_directive
 from skerry.syntax.formats import DirectiveTable, format_syntax
 

@@ -13,7 +13,7 @@ from skerry.ir.attributes import ArrayAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.functions import argument_attrs, dictionary_array, is_function, result_attrs
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.records import CONSTANT, PURE
 from skerry.ir.roles import Role, role_of
 from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references
@@ -53,7 +53,7 @@ def extract(
         raise Error("the extracted function needs a name")
     if function is None and not inputs and not outputs:
         raise Error("nothing to extract: name a function, or values to extract from or to")
-    with HeavyWork():
+    with GcPause():
         functions = [each for inner in modules_in(module) for each in inner.functions]
         if function is not None:
             functions = [_find_function(functions, function)]

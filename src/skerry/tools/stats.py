@@ -12,7 +12,7 @@ from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
 from skerry.ir.core import Operation
 from skerry.ir.elements import DenseAttr, DenseStringsAttr, ElementsAttr, ResourceAttr, SparseAttr
 from skerry.ir.functions import is_function, signature_of
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import storage_size
@@ -46,7 +46,7 @@ class Stats(TypedDict):
 
 def module_stats(module: Operation) -> Stats:
     """Counts of all that is inside `module`, largest first. No constant is decoded."""
-    with HeavyWork():
+    with GcPause():
         ops = module.descendants()
         constants = [each for op in [module, *ops] for each in _constants(op.attrs)]
         costs = Costs(CallGraph(module))

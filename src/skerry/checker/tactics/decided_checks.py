@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from skerry.build.builder import Builder
 from skerry.checker.semantics.placement import PLACEMENT_ATTRIBUTES
 from skerry.ir.attributes import OpaqueAttr
-from skerry.ir.builder import Builder
 from skerry.ir.control import Branch
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
 from skerry.ir.diagnostics import Error

@@ -9,7 +9,7 @@ from skerry.dialects.hlo.kinds import ANY, Kind, alike, named, register_dialect
 from skerry.dialects.hlo.region_syntax import SCAN_SYNTAX, scan_argument_name
 from skerry.dialects.hlo.shared_ops import ARROW, FUNCTIONAL
 from skerry.ir.records import CONSTANT, ISOLATED
-from skerry.syntax.spellings import register_op_names
+from skerry.syntax.op_names import register_op_names
 
 SCAN: Final = Kind(
     ANY,

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Final
 
 from skerry.ir.core import Operation
 from skerry.ir.elements import ElementsAttr
-from skerry.syntax.custom import OpState, Syntax
+from skerry.ir.records import Syntax
+from skerry.syntax.custom import OpState
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser

@@ -27,12 +27,12 @@ from skerry.ir.records import (
     UNREGISTERED,
     Effect,
     OpRecord,
+    Syntax,
     register_factory,
     register_lister,
 )
-from skerry.syntax.custom import Syntax
+from skerry.syntax.attribute_parser import register_attribute_reader
 from skerry.syntax.formats import format_syntax
-from skerry.syntax.spellings import register_attribute_reader
 
 ANY: Final = None
 """As a count of operands, results or regions."""

@@ -21,8 +21,9 @@ from skerry.dialects.hlo.structs import enum_attr
 from skerry.dialects.hlo.structure_checks import verify_called_computation
 from skerry.ir.records import COMMUTATIVE, OpRecord, record_for, register, same_position
 from skerry.ir.types import dialect_type
+from skerry.syntax.attribute_parser import register_type_reader
 from skerry.syntax.custom import OpState
-from skerry.syntax.spellings import register_op_names, register_type_reader
+from skerry.syntax.op_names import register_op_names
 
 _OPS: Final = {
     **shared_ops.SHARED_OPS,

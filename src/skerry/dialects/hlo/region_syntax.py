@@ -8,11 +8,11 @@ from skerry.dialects.hlo.custom_forms import listed, read_i64
 from skerry.dialects.hlo.structs import list_attr
 from skerry.ir.attributes import DenseArrayAttr, IntegerAttr
 from skerry.ir.core import Block, Operation, Region, Value
-from skerry.ir.records import COMMUTATIVE
+from skerry.ir.records import COMMUTATIVE, Syntax
 from skerry.ir.types import I32, I64, Type, element_type, spell_types, tensor_type
 from skerry.syntax.assignments import parse_assignments, spell_assignments
-from skerry.syntax.custom import Argument, OpState, Syntax
-from skerry.syntax.spellings import record_for_spelling
+from skerry.syntax.custom import Argument, OpState
+from skerry.syntax.op_names import record_for_spelling
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser

@@ -24,7 +24,7 @@ from skerry.ir.types import (
     integer_type,
     tensor_type,
 )
-from skerry.syntax.spellings import register_attribute_reader, register_type_reader
+from skerry.syntax.attribute_parser import register_attribute_reader, register_type_reader
 
 if TYPE_CHECKING:
     from skerry.syntax.attribute_parser import AttributeParser

@@ -9,9 +9,9 @@ from skerry.ir.attributes import NO_ATTRIBUTES
 from skerry.ir.control import ONCE
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.nodes import is_control, wrapped_op
-from skerry.ir.records import DATAFLOW, NODE, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord
+from skerry.ir.records import DATAFLOW, NODE, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, Syntax
 from skerry.ir.types import Type, dialect_type
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 from skerry.syntax.formats import format_syntax
 from skerry.syntax.implicit_terminator import parse_body, require_terminator
 

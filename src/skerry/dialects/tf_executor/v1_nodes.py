@@ -17,7 +17,7 @@ from skerry.dialects.tf_executor.graph import (
 from skerry.ir.attributes import IntegerAttr, StringAttr, bool_attr
 from skerry.ir.core import Operation
 from skerry.ir.limits import MAX_RESULTS
-from skerry.ir.records import MUST_EXECUTE, NODE, Effect, OpRecord
+from skerry.ir.records import MUST_EXECUTE, NODE, Effect, OpRecord, Syntax
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.types import (
     I1,
@@ -30,7 +30,7 @@ from skerry.ir.types import (
     element_type,
     tensor_type,
 )
-from skerry.syntax.custom import OpState, Syntax
+from skerry.syntax.custom import OpState
 
 if TYPE_CHECKING:
     from skerry.syntax.parser import Parser

@@ -13,7 +13,7 @@ from skerry.frameworks.served_model import TracedInputs
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module
 from skerry.ir.functions import argument_attrs
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.verifier import verify
 from skerry.passes.tf.entry_points import captured, expose_default_ends, sort_signature
 
@@ -30,7 +30,7 @@ def tensorflow_callable(
     extras.require("tensorflow", "run a TensorFlow module")
     verify(module)
     suffix = f"_{os.urandom(6).hex()}"
-    with HeavyWork():
+    with GcPause():
         copy = module.clone()
         entry = entry_function(copy, function)
         expose_default_ends(copy, entry)

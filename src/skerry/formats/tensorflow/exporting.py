@@ -6,9 +6,10 @@ import os
 import shutil
 
 from skerry import files
+from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import FOLDER
 from skerry.formats.decoding import saved_model_files
-from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
+from skerry.formats.tensorflow.models import FOLDER, is_saved_model, served_model, to_executor
 from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function, public_functions
@@ -17,11 +18,10 @@ from skerry.frameworks.graph_defs import graph_def
 from skerry.frameworks.node_names import entry_names
 from skerry.frameworks.served_model import DONE, Port, ServedModel
 from skerry.ir.attributes import TRUE, DictAttr, StringAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import create_function, create_return, has_body, signature_of
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.nodes import is_island, wrapped_op
 from skerry.ir.symbols import SymbolTable, symbol_name
 from skerry.passes.tf.entry_points import expose_default_ends, lacks_fetches
@@ -36,7 +36,7 @@ _SAVED_MODEL_FILES = {"saved_model.pb", "saved_model.pbtxt"}
 def to_graph_def(module: Module, as_text: bool = False) -> bytes:
     """The serialized GraphDef. `module` is left as it is."""
     _warn_of_python(module)
-    with HeavyWork():
+    with GcPause():
         if not is_saved_model(module):
             data = _graph(module)
         elif freeze_saved_model(frozen := module.clone()):
@@ -116,7 +116,7 @@ def write_saved_model(module: Module, folder: str) -> None:
     """Write a SavedModel in the place of any in `folder`. Other files there stay."""
     _require_replaceable(folder)
     _warn_of_python(module)
-    with HeavyWork():
+    with GcPause():
         model = _model_to_save(module.clone())
     task = f"write the SavedModel '{folder}'"
 

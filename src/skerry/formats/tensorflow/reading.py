@@ -15,7 +15,7 @@ from skerry.frameworks.served_model import PREDICT, ImportedGraph, ImportedModel
 from skerry.ir.attributes import UNIT, DictAttr
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, PassWarning
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.locations import Source
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.entry_points import expose, parse_shapes, set_fetches, sort_signature
@@ -38,7 +38,7 @@ def graph_text(data: bytes, name: str, is_text: bool, selection: Selection) -> s
     _tell(name, graph.notes)
     if not (graph.has_end or inputs or outputs or shapes):
         return graph.text
-    with HeavyWork():
+    with GcPause():
         module = parse_module(Source(name, graph.text))
         if graph.has_end:
             _remove_end(module)
@@ -56,7 +56,7 @@ def saved_model_text(folder: str, selection: Selection) -> str:
     )
     model: ImportedModel = ask("tensorflow", function, folder, tags, signatures, task=task)
     _tell(folder, model.notes)
-    with HeavyWork():
+    with GcPause():
         module = parse_module(Source(folder, model.text))
         if model.has_end:
             _remove_end(module)

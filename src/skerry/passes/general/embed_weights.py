@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
+from skerry.build.builder import Builder
+from skerry.checker.contract import Contract, SignatureChange, declares
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr
-from skerry.ir.builder import Builder
-from skerry.ir.core import Module, Operation, Value, resolve_location
+from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import STANDARD, dialect_of
 from skerry.ir.elements import DenseAttr, ElementsAttr
 from skerry.ir.functions import argument_attrs
+from skerry.ir.locations import resolve_location
 from skerry.ir.nodes import is_island
 from skerry.ir.records import CONSTANT, record_for
 from skerry.passes.general.support.weight_ports import (
@@ -27,6 +30,15 @@ from skerry.rewrite.edits import change_signature, drop_operands
 from skerry.rewrite.rewriter import Rewriter
 
 
+def moves_weights(file: str = "", swap: bool = False, **others: object) -> Contract:
+    """The contract of both passes: the two modules are compared with their weights inside."""
+    undo = partial(embed_weights, file=file, swap=swap)
+    return Contract(
+        signature=SignatureChange("may move weights between constants and arguments", undo)
+    )
+
+
+@declares(moves_weights)
 def embed_weights(module: Module, *, file: str = "", swap: bool = False) -> None:
     """Turn the arguments that `--externalize-weights` made back into constants.
 

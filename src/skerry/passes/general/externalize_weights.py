@@ -10,6 +10,7 @@ from typing import Final
 from skerry import files
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.constant_values import gives_shape
+from skerry.checker.contract import declares
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, StringAttr
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
@@ -24,7 +25,7 @@ from skerry.ir.functions import (
 )
 from skerry.ir.layer_names import layer_name
 from skerry.ir.records import CONSTANT, ISOLATED
-from skerry.passes.general.embed_weights import put_back
+from skerry.passes.general.embed_weights import moves_weights, put_back
 from skerry.passes.general.support.weight_ports import (
     CONSTANT_OP,
     DIGEST,
@@ -40,6 +41,7 @@ from skerry.rewrite.rewriter import Rewriter
 _EXPORTED: Final = "tf_saved_model.exported_names"
 
 
+@declares(moves_weights)
 def externalize_weights(module: Module, *, file: str = "", min_elements: int = 100) -> None:
     """Move large constants to a safetensors file, and make them named arguments.
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from skerry.analysis.captures import captured_values, with_descendants
 from skerry.analysis.effects import Effects
+from skerry.build.builder import Builder
 from skerry.frameworks.client import CrashError, RefusedError
 from skerry.frameworks.conventions import XlaProgram
 from skerry.frameworks.xla import run_in_worker
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr, ResourceAttr, dense_attr

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from skerry.analysis.value_shardings import sharding_attrs
+from skerry.build.builder import Builder
 from skerry.dialects.hlo.conversion import stablehlo_attribute, stablehlo_form, stablehlo_type
 from skerry.ir.attributes import Attribute, DictAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.records import CONSTANT, record_for

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf_saved_model import BOUND_INPUT, initializers
 from skerry.frameworks.borrowing import borrow
 from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.ir.attributes import StringAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import is_variant, variant_type
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value, erase_ops
 from skerry.ir.elements import ElementsAttr, dense_numbers
 from skerry.ir.types import I32, TensorType, element_type, storage_size, tensor_type

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import Attribute
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import dense_numbers
 from skerry.ir.types import I32, element_type, tensor_type

@@ -5,10 +5,10 @@ Its own `tf-tensor-array-ops-decomposition` refuses most loops, and gives others
 
 from __future__ import annotations
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import resource_type
 from skerry.ir.attributes import TypeAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import DenseAttr, dense_attr, dense_numbers
 from skerry.ir.types import F32, I32, TensorType, storage_size, tensor_type

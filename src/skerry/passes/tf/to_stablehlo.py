@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 
+from skerry.build.builder import Builder
 from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import STRING
@@ -14,7 +15,6 @@ from skerry.frameworks.borrowing import borrow
 from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.frameworks.node_names import node_name
 from skerry.ir.attributes import UNIT, ArrayAttr, DictAttr, StringAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from skerry.build.builder import Builder
 from skerry.ir.attributes import ArrayAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.dominance import Dominance, successors
 from skerry.ir.functions import (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.strings import to_bytes
 from skerry.ir.type_faults import KnownFaults
 from skerry.ir.verifier import type_faults, verify_structure
@@ -142,7 +142,7 @@ class Reducer:
 
     def _shrunk(self, reduction: Reduction, places: slice) -> Candidate | None:
         """The best module with `reduction` applied at `places`, if that is valid and smaller."""
-        with HeavyWork():
+        with GcPause():
             module = self.best.module.clone()
             try:
                 known = KnownFaults(module, type_faults(module))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from skerry.ir.builder import Builder
+from skerry.build.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.dialect import STANDARD
 from skerry.ir.functions import is_function

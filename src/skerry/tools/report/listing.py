@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import MOST_LISTED_ELEMENTS
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.nodes import is_island, wrapped_op
 from skerry.ir.records import ISOLATED
 from skerry.syntax.attribute_printer import PrintOptions
@@ -23,7 +23,7 @@ class Lister:
         self._new_count = 0
 
     def lines(self, module: Module) -> list[str]:
-        with HeavyWork():
+        with GcPause():
             earlier, self._names = self._names or _first_names(module), {}
             wrapped = _wrapped_results(module)
             for inner, outer in wrapped.items():

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, Any, Final
 
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.costs import Costs
-from skerry.ir.cloning import clone_region
 from skerry.ir.control import Sharded
-from skerry.ir.core import Module, Operation, Region
+from skerry.ir.core import Module, Operation, Region, clone_region
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.functions import create_function, has_body, is_function, signature_of
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables, symbol_name
 from skerry.ir.types import ShapedType, Type
@@ -63,7 +62,7 @@ def write_partitions(
     """Partition `module` with `options`, and leave only its host. Gives the manifest too."""
     if re.search(_UNSAFE, target := options.get("target", "")):
         raise Error(f"the target '{clip(target)}' names files: use letters, digits, '_' and '-'")
-    with HeavyWork(), replacing_folder(Path(folder), module) as staging:
+    with GcPause(), replacing_folder(Path(folder), module) as staging:
         expose_ends(module)
         merge_islands(module)
         infer_shapes(module)
@@ -111,7 +110,7 @@ def write_ops(
     """Write each distinct op of `module`, or each that `callback` accepts. Gives the manifest."""
     if isinstance(callback, ListPolicy):
         callback.warn_of_unknown_names(module)
-    with HeavyWork(), replacing_folder(Path(folder), module) as staging:
+    with GcPause(), replacing_folder(Path(folder), module) as staging:
         expose_ends(module)
         infer_shapes(module)
         calls, tables, files = CallGraph(module), SymbolTables(), _Files(staging)

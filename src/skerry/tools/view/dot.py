@@ -7,7 +7,7 @@ from collections import Counter
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import is_function
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.layer_names import layer_name, source_line
 from skerry.ir.strings import bare_or_quoted
 from skerry.tools.excerpts import brief, markup_text, printable
@@ -49,7 +49,7 @@ def to_dot(op: Operation) -> str:
 
 
 def graph_to_dot(graph: Graph, colour_by: str | None = None) -> str:
-    with HeavyWork():
+    with GcPause():
         return _Writer(graph, colour_by).text()
 
 

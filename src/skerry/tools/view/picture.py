@@ -9,7 +9,7 @@ from skerry.analysis.structure import is_wrapper
 from skerry.ir.control import OPERANDS
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.functions import is_function
-from skerry.ir.heavy_work import HeavyWork
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.nodes import is_control, is_island, wrapped_op
 from skerry.ir.records import CONSTANT, DATAFLOW, SYMBOL_TABLE
 from skerry.ir.roles import is_resource
@@ -69,7 +69,7 @@ class Graph:
         self._folded: dict[Value, Operation | Value] = {}
         self._inputs: list[tuple[Value, Node, int]] = []
         self._first_nodes: dict[Block, Node] = {}
-        with HeavyWork():
+        with GcPause():
             if root.record.has(SYMBOL_TABLE):
                 self._add_regions(root, None, None)
             else:

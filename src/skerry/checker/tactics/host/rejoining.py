@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from skerry.build.builder import Builder
 from skerry.checker.kernel.terms import UndecidedError
 from skerry.checker.semantics.identities import place_of
 from skerry.checker.tactics.host.channel_ends import (
@@ -30,7 +31,6 @@ from skerry.checker.verdict import DIFFERENT, UNDECIDED, Difference, Verdict
 from skerry.dialects.tf.host_devices import host_of
 from skerry.dialects.tf.xla_support import is_transferable
 from skerry.ir.attributes import DictAttr, StringAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, enclosing_function, has_body, result_attrs

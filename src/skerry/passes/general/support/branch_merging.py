@@ -8,8 +8,8 @@ from typing import Final
 from skerry.analysis.annotations import placement_of
 from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
+from skerry.build.builder import Builder
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, bool_attr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Value, erase_ops
 from skerry.ir.dialect import dialect_of
 from skerry.ir.types import Type

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from skerry.analysis.captures import captured_values
-from skerry.ir.builder import Builder
+from skerry.build.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.passes.hlo.support.movement_rules import integer_constant
 from skerry.rewrite.edits import (

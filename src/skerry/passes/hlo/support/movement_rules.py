@@ -6,8 +6,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from skerry.build.builder import Builder
 from skerry.ir.attributes import wrap_integer
-from skerry.ir.builder import Builder
 from skerry.ir.core import Value
 from skerry.ir.elements import DenseAttr, dense_attr
 from skerry.ir.records import CONSTANT

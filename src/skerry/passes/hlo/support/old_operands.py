@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from skerry.build.builder import Builder
 from skerry.dialects.hlo.structs import dimension_list
 from skerry.ir.attributes import DenseArrayAttr, StringAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.ir.elements import DenseAttr, dense_numbers
 from skerry.ir.types import I1, I64, INDEX, IntegerType, TensorType, element_type, tensor_type

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import Any
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.tf_type import broadcast_shape
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import DenseAttr
 from skerry.ir.types import TensorType, Type

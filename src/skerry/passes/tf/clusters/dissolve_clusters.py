@@ -5,9 +5,9 @@ from __future__ import annotations
 from skerry.analysis.annotations import cluster_name, placement_of
 from skerry.analysis.captures import with_descendants
 from skerry.analysis.structure import innermost_first
+from skerry.build.builder import Builder
 from skerry.dialects.tf_device import replicate_inputs
 from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.tf.clusters.cluster_marks import (

@@ -6,9 +6,9 @@ import re
 from functools import reduce
 from string import ascii_uppercase
 
+from skerry.build.builder import Builder
 from skerry.frameworks.borrowing import borrow
 from skerry.ir.attributes import TRUE, DictAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import DenseAttr
 from skerry.ir.records import CONSTANT

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from skerry.analysis.captures import with_descendants
+from skerry.build.builder import Builder
 from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
 from skerry.frameworks.client import ask
 from skerry.ir.attributes import DictAttr, IntegerAttr, OpaqueAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import create_function, has_body, signature_of

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf_device import replicate_inputs
 from skerry.ir.attributes import DictAttr, IntegerAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.rewrite.edits import cast, move_body
 

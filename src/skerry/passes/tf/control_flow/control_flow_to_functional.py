@@ -9,9 +9,9 @@ from typing import Final, NamedTuple
 
 from skerry.analysis.captures import region_captures
 from skerry.analysis.structure import innermost_first
+from skerry.build.builder import Builder
 from skerry.dialects.tf.tf_type import are_cast_compatible
 from skerry.ir.attributes import TRUE, ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation, Region, Value
 from skerry.ir.records import CONSTANT
 from skerry.ir.symbols import SymbolTables

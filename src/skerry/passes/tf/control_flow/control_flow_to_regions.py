@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from skerry.analysis.annotations import placement_of
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr, StringAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.functions import signature_of
 from skerry.ir.symbols import SymbolTables

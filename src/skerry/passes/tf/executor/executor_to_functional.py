@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf_executor.graph import FETCH, ISLAND
 from skerry.ir.attributes import UNIT
-from skerry.ir.builder import Builder
 from skerry.ir.core import Module, Operation
 from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.nodes import control_of

@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import TRUE, UNIT, StringAttr, SymbolRef
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.dialect import OpTemplate
 from skerry.ir.elements import dense_numbers

@@ -7,9 +7,9 @@ from typing import Final
 
 from skerry.analysis.captures import region_captures
 from skerry.analysis.effects import Effects
+from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import StringAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.dialect import OpTemplate
 from skerry.ir.records import SYMBOL_TABLE

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import Host, host_of
 from skerry.dialects.tf.tf_type import STRING
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.types import I64, Type, tensor_type
 from skerry.passes.tf.clusters.cluster_marks import COMPILE_DEVICE_TYPE

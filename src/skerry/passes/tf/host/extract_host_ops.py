@@ -6,11 +6,11 @@ from skerry.analysis.accesses import combine
 from skerry.analysis.captures import with_descendants
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import innermost_first
+from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import host_of
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import is_variant
 from skerry.dialects.tf.xla_support import is_transferable
-from skerry.ir.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
 from skerry.ir.records import CONSTANT
 from skerry.ir.roles import is_resource

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from skerry.ir.builder import Builder
+from skerry.build.builder import Builder
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.functions import create_function, create_return
 from skerry.ir.records import CONSTANT

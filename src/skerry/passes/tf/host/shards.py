@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from skerry.build.builder import Builder
 from skerry.ir.attributes import OpaqueAttr
-from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.ir.records import same_position
 from skerry.ir.types import TensorType, Type, spell_shape, tensor_type

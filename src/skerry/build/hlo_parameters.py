@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
+from skerry.build.vocabulary import Parameter, Takes
+from skerry.dialects.hlo.codec import struct_name
 from skerry.dialects.hlo.structs import field_names
 from skerry.ir.records import OpRecord
 from skerry.ir.schema import AttributeKind
-from skerry.ir.typed_parameters import Parameter, Takes
 
 # The positional parameters. A word is an attribute if the op has one of that name, a region after
 # `@`, the result's `shape` or `element`, or else an operand. `*` takes several, and `?` none. After
@@ -73,21 +74,6 @@ _BY_NAME: Final = {name: words for names, words in _PARAMETERS.items() for name 
 _BY_COUNT: Final = {0: "", 1: "operand", 2: "lhs rhs"}
 
 DEFAULT_ONE: Final = ("batch_group_count", "feature_group_count")
-
-_STRUCT_KINDS: Final = {
-    "algorithm": "dot_algorithm",
-    "dimension_numbers": "conv",
-    "dot_dimension_numbers": "dot",
-    "output_operand_aliases": "output_operand_alias",
-    "ragged_dot_dimension_numbers": "ragged_dot",
-    "scatter_dimension_numbers": "scatter",
-}
-
-
-def struct_name(record: OpRecord, attribute: str) -> str:
-    """The struct that an attribute holds, such as "stablehlo.gather"."""
-    is_gather = record.name.endswith("gather") and attribute == "dimension_numbers"
-    return f"{record.dialect}.{'gather' if is_gather else _STRUCT_KINDS.get(attribute, attribute)}"
 
 
 def parameters_of(record: OpRecord) -> list[Parameter]:

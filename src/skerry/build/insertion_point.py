@@ -1,10 +1,9 @@
-"""Making ops at an insertion point."""
+"""Making ops of any dialect at one point of a block. `Builder` adds the conveniences."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any
 
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, SymbolRef
 from skerry.ir.core import Block, Operation, Region, Value, create_op
@@ -15,62 +14,20 @@ from skerry.ir.records import OpRecord, record_for
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import Type
 
-if TYPE_CHECKING:
-    from skerry.dialects.op_stubs import ChloOps, StablehloOps, TfOps
 
-_entered: Final[ContextVar[list[Builder]]] = ContextVar("entered")
-
-
-class Builder:
-    """Puts new ops, in order, at one point of a block. They get the location of `origin`.
-
-    Inside `with builder:`, it also gets the ops of Python's operators on values. They are of
-    `dialect`, or while that is empty, of the dialect around.
-    """
+class InsertionPoint:
+    """Puts new ops, in order, at one point of a block. They get the location of `origin`."""
 
     def __init__(self, block: Block, before: Operation | None, origin: Operation | None) -> None:
         self.block = block
         self.origin = origin
         self.dialect = ""
-        self._before = before
-
-    @staticmethod
-    def before(op: Operation) -> Builder:
-        return Builder(_block_of(op), op, op)
-
-    @staticmethod
-    def after(op: Operation) -> Builder:
-        return Builder(_block_of(op), op.next, op)
-
-    @staticmethod
-    def at_start(block: Block, origin: Operation | None = None) -> Builder:
-        return Builder(block, block.first, origin or block.parent)
-
-    @staticmethod
-    def at_end(block: Block, origin: Operation | None = None) -> Builder:
-        return Builder(block, None, origin or block.parent)
-
-    @property
-    def stablehlo(self) -> StablehloOps:
-        """A function for each op, such as `transpose(x, [1, 0])`."""
-        return self._functions("stablehlo")  # type: ignore[no-any-return]
-
-    @property
-    def mhlo(self) -> StablehloOps:
-        return self._functions("mhlo")  # type: ignore[no-any-return]
-
-    @property
-    def chlo(self) -> ChloOps:
-        return self._functions("chlo")  # type: ignore[no-any-return]
-
-    @property
-    def tf(self) -> TfOps:
-        return self._functions("tf")  # type: ignore[no-any-return]
+        self.following = before
 
     @property
     def previous(self) -> Operation | None:
         """The op that a new one would follow."""
-        return self.block.last if self._before is None else self._before.previous
+        return self.block.last if self.following is None else self.following.previous
 
     def ops_since(self, previous: Operation | None) -> list[Operation]:
         """The ops that were put here since `previous` was read."""
@@ -83,16 +40,16 @@ class Builder:
 
     def move_to(self, block: Block, before: Operation | None) -> tuple[Block, Operation | None]:
         """Go on at another point. Returns the present one."""
-        present = self.block, self._before
-        self.block, self._before = block, before
+        present = self.block, self.following
+        self.block, self.following = block, before
         return present
 
     def insert(self, op: Operation) -> Operation:
         """Put a detached op here, or move one here."""
-        if op is self._before:
-            self._before = op.next
+        if op is self.following:
+            self.following = op.next
         else:
-            self.block.insert(op, self._before)
+            self.block.insert(op, self.following)
         return op
 
     def create(
@@ -127,7 +84,7 @@ class Builder:
         if types is None and record.call is not None:
             types = self._returned_by(attrs.get(record.call.callee))
         if types is None and record.outputs:
-            from skerry.ir.vocabulary import vocabulary_of
+            from skerry.build.vocabularies import vocabulary_of
 
             types = vocabulary_of(record.dialect).result_types(record, operands, attrs, {})
         return types
@@ -140,27 +97,6 @@ class Builder:
         if function is None or not is_function(function):
             return None
         return list(signature_of(function).results)
-
-    def _functions(self, dialect: str) -> Any:
-        from skerry.ir.op_functions import functions_of
-
-        return functions_of(self, dialect)
-
-    def __enter__(self) -> Builder:
-        _entered.set([*_entered.get([]), self])
-        return self
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        _entered.set(_entered.get()[:-1])
-
-    def __repr__(self) -> str:
-        place = "at the end of a block" if self._before is None else f"before {self._before!r}"
-        return f"<Builder {place}>"
-
-
-def active_builder() -> Builder | None:
-    entered = _entered.get([])
-    return entered[-1] if entered else None
 
 
 def not_inferred(name: str) -> Error:
@@ -183,9 +119,3 @@ def _attrs(record: OpRecord, values: Mapping[str, Any]) -> DictAttr:
 
             return attrs_for(record, values)
     return DictAttr(values)
-
-
-def _block_of(op: Operation) -> Block:
-    if op.block is None:
-        raise op.error("was erased, and cannot be used" if op.is_erased else "is in no block")
-    return op.block

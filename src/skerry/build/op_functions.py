@@ -10,15 +10,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, Final
 
+from skerry.build.insertion_point import InsertionPoint, not_inferred
+from skerry.build.vocabularies import vocabulary_of
+from skerry.build.vocabulary import Parameter, Takes
 from skerry.ir.attribute_view import attrs_for
-from skerry.ir.builder import Builder, not_inferred
-from skerry.ir.core import Block, Operation, Region, Value, erase_ops
+from skerry.ir.core import ACTIVE_BUILDERS, Block, Operation, Region, Value, erase_ops
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.dialect import STANDARD, dialect_of
 from skerry.ir.inference import infer_result_types
+from skerry.ir.primitives import Primitive
 from skerry.ir.records import OpRecord, record_for
-from skerry.ir.typed_parameters import Parameter, Takes
-from skerry.ir.types import Type
-from skerry.ir.vocabulary import vocabulary_of
+from skerry.ir.types import Type, element_type
 
 _HAS_VARARGS: Final = 4
 _FOR_ALL: Final = ("result_types", "attributes")
@@ -155,7 +157,7 @@ class OpFunctions:
         return list(_op_names(self._dialect))
 
 
-def functions_of(builder: Builder, dialect: str) -> Any:
+def functions_of(builder: InsertionPoint, dialect: str) -> Any:
     return OpFunctions(dialect, partial(_build, builder))
 
 
@@ -176,7 +178,7 @@ def call_body(body: Callable[..., Any], builder: object, arguments: Sequence[Any
     return list(yielded) if isinstance(yielded, (list, tuple)) else [yielded]
 
 
-def _build(builder: Builder, signature: Signature, arguments: Arguments) -> Any:
+def _build(builder: InsertionPoint, signature: Signature, arguments: Arguments) -> Any:
     """One result is returned as it is, several as a tuple, and an op without any itself."""
     for name in arguments.missing:
         is_stated = signature.parameters[name].takes in (Takes.SHAPE, Takes.ELEMENT, Takes.COUNT)
@@ -195,7 +197,7 @@ def _build(builder: Builder, signature: Signature, arguments: Arguments) -> Any:
     return results[0] if len(results) == 1 else results or op
 
 
-def _create(builder: Builder, record: OpRecord, arguments: Arguments) -> Operation:
+def _create(builder: InsertionPoint, record: OpRecord, arguments: Arguments) -> Operation:
     vocabulary = vocabulary_of(record.dialect)
     given = [
         (parameter, item)
@@ -206,7 +208,7 @@ def _create(builder: Builder, record: OpRecord, arguments: Arguments) -> Operati
     given = [(parameter, item) for (parameter, _), item in zip(given, operands, strict=True)]
     if not all(isinstance(item, Value) for item in operands):
         try:
-            operands = vocabulary.operand_values(builder, record, given)
+            operands = vocabulary.operand_values(builder.create, record, given)
         except Error as error:
             raise Error(f"'{record.name}' op: {error.diagnostics[0].message}") from None
         given = [(parameter, value) for (parameter, _), value in zip(given, operands, strict=True)]
@@ -241,7 +243,9 @@ def _is_run(parameter: Parameter, value: object) -> bool:
     return parameter.takes is Takes.OPERANDS and isinstance(value, (list, tuple))
 
 
-def _fill(builder: Builder, block: Block, record: OpRecord, types: list[Type], body: Any) -> None:
+def _fill(
+    builder: InsertionPoint, block: Block, record: OpRecord, types: list[Type], body: Any
+) -> None:
     if not callable(body):
         raise Error(f"a region of '{record.name}' takes a function, not {clip(repr(body))}")
     vocabulary = vocabulary_of(record.dialect)
@@ -249,11 +253,31 @@ def _fill(builder: Builder, block: Block, record: OpRecord, types: list[Type], b
     # The builder itself moves in, so that `body=b.stablehlo.add` builds in the right place.
     outside, dialect = builder.move_to(block, None), builder.dialect
     builder.dialect = vocabulary.terminator(record).partition(".")[0]
+    active = ACTIVE_BUILDERS.set([*ACTIVE_BUILDERS.get([]), builder])
     try:
-        with builder:
-            yielded = call_body(body, builder, arguments)
+        yielded = call_body(body, builder, arguments)
         terminator = signature_for(*vocabulary.terminator(record).split("."))
         _build(builder, terminator, terminator.bind([yielded], {}))
     finally:
+        ACTIVE_BUILDERS.reset(active)
         builder.move_to(*outside)
         builder.dialect = dialect
+
+
+def apply_operator(builder: InsertionPoint, primitive: Primitive, operands: list[Any]) -> Value:
+    """Build the op that is `primitive` in the dialect around."""
+    values = [operand for operand in operands if isinstance(operand, Value)]
+    dialect = builder.dialect or _dialect_around(builder, values)
+    name = vocabulary_of(dialect).operator_op(primitive, element_type(values[0].type))
+    result: Value = getattr(functions_of(builder, dialect), name)(*operands)
+    return result
+
+
+def _dialect_around(builder: InsertionPoint, values: list[Value]) -> str:
+    """That of the builder's origin, or else of the nearest op whose dialect has arithmetic."""
+    neighbours = [builder.origin, *[value.op for value in values], builder.previous]
+    for op in filter(None, [*neighbours, builder.block.first]):
+        constant = dialect_of(op).constant
+        if constant != STANDARD.constant:
+            return constant.partition(".")[0]
+    return "stablehlo"

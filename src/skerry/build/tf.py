@@ -1,27 +1,24 @@
-"""How Python speaks the `tf` dialect. All of it follows from TensorFlow's op registry."""
+"""The vocabulary of the `tf` dialect. All of it follows from TensorFlow's op registry."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
+from skerry.build.vocabulary import Create, Operands, Parameter, Takes, Vocabulary
+from skerry.dialects.tf.codec import element_named
 from skerry.dialects.tf.facts import op_names
 from skerry.dialects.tf.tf_type import broadcast_shape
 from skerry.dialects.tf.traits import TABLE
-from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, OpaqueAttr, TypeAttr
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
 from skerry.ir.axes import AxisMap, axis_sizes, broadcast_axes
-from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
-from skerry.ir.diagnostics import Error, clip
+from skerry.ir.diagnostics import Error
 from skerry.ir.elements import ElementsAttr
-from skerry.ir.literals import as_element_type, literal_attr
-from skerry.ir.named_values import Sizes
+from skerry.ir.literals import literal_attr
 from skerry.ir.primitives import Primitive
-from skerry.ir.python_values import is_attribute
 from skerry.ir.records import CONSTANT, ELEMENTWISE, OpRecord
-from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
-from skerry.ir.typed_parameters import Operands, Parameter, Takes
+from skerry.ir.schema import AttributeKind, ValueSpec
 from skerry.ir.types import (
     I1,
     I32,
@@ -29,11 +26,9 @@ from skerry.ir.types import (
     IntegerType,
     TensorType,
     Type,
-    dialect_type,
     element_type,
     tensor_type,
 )
-from skerry.ir.vocabulary import Vocabulary
 
 _DEFAULT_ELEMENTS: Final = {
     **dict.fromkeys(("Shape", "ShapeN", "Size", "VariableShape"), ("out_type", I32)),
@@ -41,7 +36,6 @@ _DEFAULT_ELEMENTS: Final = {
     **dict.fromkeys(("ArgMax", "ArgMin"), ("output_type", I64)),
     "TopKV2": ("index_type", I32),
 }
-_OWN_ELEMENTS: Final = r"string|resource|variant|qu?int\d+"
 
 
 class TfVocabulary(Vocabulary):
@@ -73,21 +67,7 @@ class TfVocabulary(Vocabulary):
                 rest.append(Parameter(spec.name, Takes.ATTRIBUTE, spec.required, spec.required))
         return found + sorted(rest, key=lambda parameter: not parameter.is_required)
 
-    def encode(self, record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | None:
-        if spec.kind is AttributeKind.SHAPES and isinstance(value, (list, tuple)):
-            return ArrayAttr([_shape_attr(shape) for shape in value])
-        if spec.kind is AttributeKind.TYPE:
-            return TypeAttr(_element(value))
-        return _shape_attr(value) if spec.kind is AttributeKind.SHAPE else None
-
-    def decode(self, attribute: Attribute) -> Any:
-        found = re.fullmatch(r"#tf_type\.shape<([\d?x]*)>", attribute.text)
-        if found is None:
-            return attribute
-        sizes = [None if size == "?" else int(size) for size in found[1].split("x") if size]
-        return Sizes(sizes).read_from(attribute)
-
-    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
+    def operand_values(self, create: Create, record: OpRecord, given: Operands) -> list[Value]:
         variables = {spec.name: spec.type for spec in record.inputs if not _is_mixed(record, spec)}
         known = {
             variables.get(parameter.name): element_type(item.type)
@@ -100,24 +80,26 @@ class TfVocabulary(Vocabulary):
                 variable = variables.get(parameter.name)
                 element = None if variable is None else known.get(variable)
                 if variable is not None and variable not in record.attributes:
-                    element = _element(variable)
+                    element = element_named(variable)
                 # An empty list of axes or sizes has no number to take its type from.
                 is_empty = isinstance(item, (list, tuple)) and not item
                 value = literal_attr(item, element or (I32 if is_empty else None))
                 known.setdefault(variable, value.type.element)
-                item = builder.create("tf.Const", (), [value.type], {"value": value}).result
+                item = create("tf.Const", (), [value.type], {"value": value}).result
             values.append(item)
         return values
 
     def complete(self, record: OpRecord, given: Operands, attributes: dict[str, Any]) -> None:
         if record.has(CONSTANT) and "dtype" in attributes:
-            attributes["value"] = literal_attr(attributes["value"], _element(attributes["dtype"]))
+            attributes["value"] = literal_attr(
+                attributes["value"], element_named(attributes["dtype"])
+            )
 
     def carried_axes(self, op: Operation) -> AxisMap | None:
         name = op.name[3:]
         if name in ("Softmax", "LogSoftmax"):
             return broadcast_axes(op, touched=len(axis_sizes(op.result.type)) - 1)
-        return broadcast_axes(op) if name in ELEMENTWISE else None
+        return broadcast_axes(op) if op.record.has(ELEMENTWISE) else None
 
     def result_types(
         self, record: OpRecord, operands: Sequence[Type], attrs: DictAttr, stated: Mapping[str, Any]
@@ -140,7 +122,7 @@ class TfVocabulary(Vocabulary):
                 return None
             found = known.get(spec.type, spec.type)
             elements = found if _is_mixed(record, spec) else [found] * known.get(spec.size, 1)
-            results += [tensor_type(shape, _element(element)) for element in elements]
+            results += [tensor_type(shape, element_named(element)) for element in elements]
         return results if record.outputs or not record.results else None
 
 
@@ -151,12 +133,6 @@ def _is_mixed(record: OpRecord, spec: ValueSpec) -> bool:
 
 def _is_run(record: OpRecord, spec: ValueSpec) -> bool:
     return bool(spec.size) or _is_mixed(record, spec)
-
-
-def _element(given: Any) -> Type:
-    if isinstance(given, str) and re.fullmatch(_OWN_ELEMENTS, given):
-        return dialect_type(f"tf_type.{given}")
-    return element_type(as_element_type(given))
 
 
 def _plain(attribute: Attribute) -> Any:
@@ -202,15 +178,3 @@ def _common_shape(record: OpRecord, operands: Sequence[Type]) -> tuple[int | Non
             listed = " and ".join(type.text for type in operands)
             raise Error(f"'{record.name}' op cannot broadcast {listed}")
     return common
-
-
-def _shape_attr(value: Any) -> Attribute:
-    if is_attribute(value):
-        return value  # type: ignore[no-any-return]
-    if value is not None and not isinstance(value, (list, tuple)):
-        raise Error(f"a shape is a list of sizes, not {clip(repr(value))}")
-    sizes = ["?" if size is None or size == -1 else str(int(size)) for size in value or ()]
-    return OpaqueAttr("tf_type.shape", "<*>" if value is None else f"<{'x'.join(sizes)}>")
-
-
-VOCABULARY: Final = TfVocabulary()

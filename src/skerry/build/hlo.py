@@ -1,17 +1,17 @@
-"""How Python speaks StableHLO, MHLO and CHLO."""
+"""The vocabulary of StableHLO, MHLO and CHLO."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Final
+from typing import Any
 
-from skerry.dialects.hlo import hlo_axes, python_attributes
+from skerry.build.hlo_parameters import DEFAULT_ONE, parameters_of
+from skerry.build.vocabulary import Create, Operands, Parameter, Takes, Vocabulary
+from skerry.dialects.hlo import hlo_axes
 from skerry.dialects.hlo.kinds import OP_NAMES
-from skerry.dialects.hlo.op_signatures import DEFAULT_ONE, parameters_of
-from skerry.ir.attributes import Attribute, DenseArrayAttr, DictAttr, IntegerAttr, float_attr
+from skerry.ir.attributes import DenseArrayAttr, DictAttr, IntegerAttr, float_attr
 from skerry.ir.axes import AxisMap
-from skerry.ir.builder import Builder
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_named
@@ -19,8 +19,6 @@ from skerry.ir.inference import infer_result_types
 from skerry.ir.literals import as_element_type, literal_attr
 from skerry.ir.python_values import to_attribute
 from skerry.ir.records import CONSTANT, OpRecord, load_dialect
-from skerry.ir.schema import AttributeSpec
-from skerry.ir.typed_parameters import Operands, Parameter, Takes
 from skerry.ir.types import (
     I1,
     I32,
@@ -31,7 +29,6 @@ from skerry.ir.types import (
     element_type,
     tensor_type,
 )
-from skerry.ir.vocabulary import Vocabulary
 from skerry.syntax.segments import OPERAND_SEGMENTS
 
 
@@ -43,27 +40,21 @@ class HloVocabulary(Vocabulary):
     def parameters(self, record: OpRecord) -> list[Parameter]:
         return parameters_of(record)
 
-    def encode(self, record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | None:
-        return python_attributes.encode(record, spec, value)
-
-    def decode(self, attribute: Attribute) -> Any:
-        return python_attributes.decode(attribute)
-
     def carried_axes(self, op: Operation) -> AxisMap | None:
         return hlo_axes.carried_axes(op)
 
     def resize(self, op: Operation, sizes: Mapping[int, int]) -> None:
         hlo_axes.resize(op, sizes)
 
-    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
+    def operand_values(self, create: Create, record: OpRecord, given: Operands) -> list[Value]:
         values: list[Value] = []
         for position, (parameter, item) in enumerate(given):
             if not isinstance(item, Value):
                 peer = _peer(given, position)
                 if peer is None and not parameter.detail:
-                    item = _among_numbers(builder, record, item, given)
+                    item = _among_numbers(create, record, item, given)
                 else:
-                    item = _constant(builder, record, parameter.detail, item, peer)
+                    item = _constant(create, record, parameter.detail, item, peer)
             values.append(item)
         return values
 
@@ -183,19 +174,16 @@ def _peer(given: Operands, position: int) -> Value | None:
     return peers[0] if peers else None
 
 
-def _among_numbers(builder: Builder, record: OpRecord, item: Any, given: Operands) -> Value:
+def _among_numbers(create: Create, record: OpRecord, item: Any, given: Operands) -> Value:
     """A constant where no value gives an element type. A predicate may still give a shape."""
     predicates = [other for parameter, other in given if parameter.detail == "predicate"]
     shape = getattr(getattr(predicates[0], "type", None), "shape", None) if predicates else None
-    functions = builder.mhlo if record.dialect == "mhlo" else builder.stablehlo
-    if shape and None not in shape and isinstance(item, (int, float)):
-        return functions.constant(item, shape=shape)
-    return functions.constant(item)
+    is_filled = shape and None not in shape and isinstance(item, (int, float))
+    value = literal_attr(item, None, shape if shape and is_filled else ())
+    return create(dialect_named(record.dialect).constant, (), [value.type], {"value": value}).result
 
 
-def _constant(
-    builder: Builder, record: OpRecord, kind: str, item: Any, peer: Value | None
-) -> Value:
+def _constant(create: Create, record: OpRecord, kind: str, item: Any, peer: Value | None) -> Value:
     type = None if peer is None or kind in ("own", "predicate") else peer.type
     element = I1 if kind == "predicate" else None if type is None else element_type(type)
     fills = not kind and not record.name.startswith("chlo.broadcast_")
@@ -205,16 +193,17 @@ def _constant(
             raise Error(f"only a number can become a constant of type {peer.type.text}")
         literal_attr(item, element)
         attributes = {"value": _scalar_attr(item, element)}
-        return builder.create("chlo.constant_like", [peer], [peer.type], attributes).result
+        return create("chlo.constant_like", [peer], [peer.type], attributes).result
     value = literal_attr(item, element, shape or ())
     name = dialect_named(record.dialect).constant
-    constant = builder.create(name, (), [value.type], DictAttr({"value": value})).result
+    constant = create(name, (), [value.type], DictAttr({"value": value})).result
     if not shape or value.type.shape == shape:
         return constant
     # As in NumPy, the last dimensions of an array line up.
     last = range(len(shape) - len(value.type.shape or ()), len(shape))
-    functions = builder.mhlo if record.dialect == "mhlo" else builder.stablehlo
-    return functions.broadcast_in_dim(constant, shape, last)
-
-
-VOCABULARY: Final = HloVocabulary()
+    broadcast = f"{name.partition('.')[0]}.broadcast_in_dim"
+    type = tensor_type(shape, value.type.element)
+    attributes = {"broadcast_dimensions": list(last)}
+    op = create(broadcast, [constant], [type], attributes)
+    infer_result_types(op.record, op.operand_types, op.attrs, (), op.result_types)
+    return op.result

@@ -1,22 +1,53 @@
-"""How Python speaks a dialect: what builders, patterns and `op.attributes` need beyond records."""
+"""What builders and patterns need of a dialect beyond its records."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any, Final
+from enum import Enum
+from typing import Any, NamedTuple
 
-from skerry.ir.attributes import Attribute, DictAttr
+from skerry.ir.attributes import DictAttr
+from skerry.ir.axes import AxisMap
+from skerry.ir.core import Operation, Value
 from skerry.ir.primitives import Primitive
 from skerry.ir.records import OpRecord
-from skerry.ir.schema import AttributeSpec
 from skerry.ir.types import Type
 
-if TYPE_CHECKING:
-    from skerry.ir.axes import AxisMap
-    from skerry.ir.builder import Builder
-    from skerry.ir.core import Operation, Value
-    from skerry.ir.typed_parameters import Operands, Parameter
+
+class Takes(Enum):
+    """What a parameter of a typed function takes."""
+
+    OPERAND = "operand"
+    OPERANDS = "operands"
+    ATTRIBUTE = "attribute"
+    FIELD = "field"
+    """A field of the struct attribute that the parameter's `detail` names."""
+    REGION = "region"
+    REGIONS = "regions"
+    SHAPE = "shape"
+    """That of the result, where the operands leave it open."""
+    ELEMENT = "element"
+    """An element type of the results, likewise."""
+    COUNT = "count"
+    """How many results there are."""
+
+
+class Parameter(NamedTuple):
+    """For an operand, `detail` tells its dialect which constant a Python number becomes."""
+
+    name: str
+    takes: Takes
+    is_required: bool = True
+    is_positional: bool = True
+    detail: str = ""
+
+
+Operands = Sequence[tuple[Parameter, Any]]
+"""Each operand of a call, with its parameter. It is a `Value`, a number or an array."""
+
+
+Create = Callable[..., Operation]
+"""`Builder.create`."""
 
 
 class Vocabulary:
@@ -33,15 +64,7 @@ class Vocabulary:
         """Those of the typed function that makes such an op. Operands are in their order."""
         return []
 
-    def encode(self, record: OpRecord, spec: AttributeSpec, value: Any) -> Attribute | None:
-        """The attribute for a Python value, if this dialect spells it in a way of its own."""
-        return None
-
-    def decode(self, attribute: Attribute) -> Any:
-        """The Python value for one of this dialect's own attributes."""
-        return attribute
-
-    def operand_values(self, builder: Builder, record: OpRecord, given: Operands) -> list[Value]:
+    def operand_values(self, create: Create, record: OpRecord, given: Operands) -> list[Value]:
         """The operands, with a new constant for each that is no `Value`."""
         raise NotImplementedError
 
@@ -67,15 +90,3 @@ class Vocabulary:
 
     def resize(self, op: Operation, sizes: Mapping[int, int]) -> None:
         """Have the attributes of `op` follow, as carried axes of its result get these sizes."""
-
-
-_loaders: Final[dict[str, Callable[[], Vocabulary]]] = {}
-
-
-def register_vocabulary(dialect: str, load: Callable[[], Vocabulary]) -> None:
-    _loaders[dialect] = load
-
-
-@cache
-def vocabulary_of(dialect: str) -> Vocabulary:
-    return _loaders.get(dialect, Vocabulary)()

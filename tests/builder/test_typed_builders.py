@@ -10,9 +10,9 @@ import pytest
 from support import DUMPS, ROOT, jaxlib_opt, tensorflow_opt
 
 import skerry
-from skerry.ir.op_functions import signature_for
-from skerry.ir.typed_parameters import Takes
-from skerry.ir.vocabulary import vocabulary_of
+from skerry.build.op_functions import signature_for
+from skerry.build.vocabularies import vocabulary_of
+from skerry.build.vocabulary import Takes
 
 TYPES = ["2x3xf32", "3x4xf32", "2x3xi32", "i1", "1x8x8x3xf32", "?x3xf32"]
 

@@ -16,7 +16,7 @@ _FEWEST_FROZEN: Final = 2_000
 
 
 @final
-class HeavyWork:
+class GcPause:
     """A context with stack room for the deepest IR, and the garbage collector paused.
 
     The IR is one large cycle of long-lived objects, so collecting while it grows finds nothing.

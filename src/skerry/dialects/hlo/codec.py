@@ -9,8 +9,8 @@ from typing import Any, Final
 
 from skerry.dialects.hlo import structs
 from skerry.dialects.hlo.attribute_specs import ENUM_KINDS, I32_ATTRIBUTES
-from skerry.dialects.hlo.op_signatures import struct_name
 from skerry.ir.attributes import ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, OpaqueAttr
+from skerry.ir.codecs import Codec
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import dense_numbers
 from skerry.ir.literals import as_element_type, literal_attr
@@ -127,3 +127,22 @@ def _field(struct: str, field: str, value: Any) -> Any:
     if not hasattr(value, "__index__"):
         raise Error(f"the field '{field}' takes an integer, not {clip(repr(value))}")
     return operator.index(value)
+
+
+_STRUCT_KINDS: Final = {
+    "algorithm": "dot_algorithm",
+    "dimension_numbers": "conv",
+    "dot_dimension_numbers": "dot",
+    "output_operand_aliases": "output_operand_alias",
+    "ragged_dot_dimension_numbers": "ragged_dot",
+    "scatter_dimension_numbers": "scatter",
+}
+
+
+def struct_name(record: OpRecord, attribute: str) -> str:
+    """The struct that an attribute holds, such as "stablehlo.gather"."""
+    is_gather = record.name.endswith("gather") and attribute == "dimension_numbers"
+    return f"{record.dialect}.{'gather' if is_gather else _STRUCT_KINDS.get(attribute, attribute)}"
+
+
+CODEC: Final = Codec(encode, decode)

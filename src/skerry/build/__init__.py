@@ -1,0 +1,1 @@
+"""Making ops: the builder, a typed function for each op, and operators on values."""
