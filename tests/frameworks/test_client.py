@@ -93,10 +93,10 @@ def test_preloading_keeps_the_users_settings_and_the_workers_apart(tmp_path, mon
     (tmp_path / "jax" / "__init__.py").write_text("import os; assert 'XLA_FLAGS' not in os.environ")
     monkeypatch.setenv("XLA_FLAGS", "--mine")
     code = """
-from skerry.frameworks import client, forked
+from skerry.frameworks import client, client as forked
 before = dict(os.environ)
 client.preload("jax", "")
-assert forked.is_preloaded("jax") and os.environ == before
+assert "jax" in client._preloaded and os.environ == before
 assert ask("jax", "os:getenv", "XLA_FLAGS", task="") is None
 """
     assert run_parent(tmp_path, code).wait(60) == 0

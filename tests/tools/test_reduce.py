@@ -10,7 +10,7 @@ from skerry.ir.verifier import verify
 from skerry.tools.reduce.interest import Interest
 from skerry.tools.reduce.reductions import REDUCTIONS
 from skerry.tools.reduce.search import Reducer
-from skerry.tools.reduce.trials import Outcome
+from skerry.tools.reduce.trials import TrialResult
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def reduce(tmp_path):
         def test(path):
             candidate = Path(path).read_text()
             module = skerry.parse(candidate)
-            return Outcome(str(all(word in candidate for word in words) and bool(where(module))))
+            return TrialResult(
+                str(all(word in candidate for word in words) and bool(where(module)))
+            )
 
         interest = Interest(test, lambda kind: kind == "True")
         reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, jobs)
@@ -250,7 +252,7 @@ def test_a_wide_case_goes_down_by_halves(tmp_path):
 
     def test(path):
         candidate = Path(path).read_text()
-        return Outcome(str("stablehlo.case" in candidate and "tanh" in candidate))
+        return TrialResult(str("stablehlo.case" in candidate and "tanh" in candidate))
 
     interest = Interest(test, lambda kind: kind == "True")
     reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, 1)
@@ -264,7 +266,7 @@ def test_a_long_function_finds_its_end_by_halves(tmp_path):
     ops = "\n".join(f"%v{n + 1} = stablehlo.{name} %v{n} : !t" for n, name in enumerate(names))
     text = f"!t = tensor<f32>\nfunc.func @main(%v0: !t) -> !t {{\n{ops}\nreturn %v500 : !t\n}}"
     interest = Interest(
-        lambda path: Outcome(str("tanh" in Path(path).read_text())), lambda kind: kind == "True"
+        lambda path: TrialResult(str("tanh" in Path(path).read_text())), lambda kind: kind == "True"
     )
     reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, 1)
     reducer.run(lambda reduction: None)

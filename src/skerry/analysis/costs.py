@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Final, final
 
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import region_captures
 from skerry.analysis.structure import blocks_of
+from skerry.ir.captures import region_captures
 from skerry.ir.control import Branch
 from skerry.ir.core import VERIFIED_ALONE, Block, Form, Operation, Value
 from skerry.ir.diagnostics import Error

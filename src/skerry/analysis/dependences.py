@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import final
 
-from skerry.analysis.captures import definers_for
 from skerry.analysis.effects import Effects
+from skerry.ir.captures import definers_for
 from skerry.ir.core import Block, Operation
 
 

@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from typing import final
 
 from skerry.analysis.annotations import is_placed
-from skerry.analysis.captures import captured_values
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import blocks_of
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.records import CONSTANT
 

@@ -18,7 +18,7 @@ from skerry.cli.folder_runs import FolderRun, add_runner_arguments
 from skerry.cli.terminal import load_input, progress, show
 from skerry.dialects.tf_saved_model import ORDERED
 from skerry.interpreter.evaluator import Hooks
-from skerry.interpreter.execution import Entry, Outcome
+from skerry.interpreter.execution import Entry, RunResult
 from skerry.interpreter.nan_search import NanSearch
 from skerry.interpreter.npz import in_order, write_npz
 from skerry.interpreter.numerics import range_text, type_text
@@ -121,7 +121,7 @@ def _inputs(entry: Entry, arguments: argparse.Namespace) -> list[Array]:
     return arrays
 
 
-def _outputs(entry: Entry, outcome: Outcome) -> list[tuple[str, str, Array]]:
+def _outputs(entry: Entry, outcome: RunResult) -> list[tuple[str, str, Array]]:
     """The key in a file, the label in a table, and the value of each result and variable."""
     arrays = entry.result_arrays(outcome)
     outputs = [(f"arr_{index}", f"result {index}", array) for index, array in enumerate(arrays)]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.locations import Source
-from skerry.ir.strings import from_bytes, to_bytes
+from skerry.ir.strings import from_bytes
+from skerry.syntax.attribute_printer import PrintOptions
 
 
 def read_bytecode(data: bytes, name: str) -> Source:
@@ -31,13 +33,20 @@ def read_export(data: bytes, name: str) -> Source:
     return source
 
 
-def text_to_bytecode(text: str) -> bytes:
-    return bytes(_ask("bytecode:encode", "write MLIR bytecode", to_bytes(text)))
+def to_bytecode(module: Module, elide_over: int | None) -> bytes:
+    from skerry.frameworks.handoff import pack
+
+    packed = pack(module, PrintOptions(True, True, False, elide_over))
+    return bytes(_ask("bytecode:encode", "write MLIR bytecode", packed))
 
 
-def text_to_portable_artifact(text: str, version: str) -> bytes:
-    task = "write a StableHLO portable artifact"
-    return bytes(_ask("bytecode:encode_artifact", task, to_bytes(text), version))
+def to_portable_artifact(module: Module, version: str, elide_over: int | None = None) -> bytes:
+    from skerry.frameworks.handoff import pack
+
+    packed = pack(module, PrintOptions(True, True, False, elide_over, inline_resources=True))
+    return bytes(
+        _ask("bytecode:encode_artifact", "write a StableHLO portable artifact", packed, version)
+    )
 
 
 def _source(name: str, text: bytes) -> Source:

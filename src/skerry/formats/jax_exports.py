@@ -8,16 +8,15 @@ from skerry.build.builder import Builder
 from skerry.frameworks import client, extras, xla
 from skerry.frameworks.conventions import TOKEN, Convention, Program, convention_of, spec_of
 from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.handoff import pack
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, signature_of
-from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.entry_points import is_tensorflow
 from skerry.rewrite.edits import change_signature
 from skerry.syntax.attribute_printer import PrintOptions
-from skerry.syntax.printer import to_text
 
 _SIDE = "skerry.frameworks.jaxlib_side"
 _TASK = "write a JAX export"
@@ -43,11 +42,9 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
     results = signature.results[convention.token_count if convention else 0 :]
     if any(type.text == TOKEN for type in (*inputs, *results)):
         raise entry.error("has tokens, and it is not known which of JAX's effects they order")
-    text = to_bytes(
-        to_text(module, PrintOptions(generic=True, debug_info=True, inline_resources=True))
-    )
+    packed = pack(module, PrintOptions(generic=True, debug_info=True, inline_resources=True))
     program = Program(
-        client.ask("jax", f"{_SIDE}.bytecode:encode_for_export", text, version, task=_TASK),
+        client.ask("jax", f"{_SIDE}.bytecode:encode_for_export", packed, version, task=_TASK),
         (symbol_name(module) or "main").removeprefix("jit_"),
         [spec_of(entry, type) for type in inputs],
         [spec_of(entry, type) for type in results],

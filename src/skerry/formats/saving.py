@@ -15,7 +15,7 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
 from skerry.ir.verifier import verify
 from skerry.syntax.attribute_printer import PrintOptions
-from skerry.syntax.printer import to_text, write_text
+from skerry.syntax.printer import write_text
 
 TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
 GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
@@ -98,15 +98,10 @@ def write_module(
 
         file.write(to_jax_export(module, version))
         return
-    is_artifact = format == ARTIFACT
-    text = to_text(
-        module, PrintOptions(True, True, False, options.elide_over, inline_resources=is_artifact)
-    )
-    file.write(
-        jax_containers.text_to_portable_artifact(text, version)
-        if is_artifact
-        else jax_containers.text_to_bytecode(text)
-    )
+    if format == ARTIFACT:
+        file.write(jax_containers.to_portable_artifact(module, version, options.elide_over))
+    else:
+        file.write(jax_containers.to_bytecode(module, options.elide_over))
 
 
 @contextmanager

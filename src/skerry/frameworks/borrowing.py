@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from skerry.frameworks import catalogue
 from skerry.frameworks.catalogue import JAXLIB, MODULE, TENSORFLOW, Reply
 from skerry.frameworks.client import CrashError, ask
+from skerry.frameworks.handoff import buffers_of, fill_placeholders, large_constants, placeholders
 from skerry.frameworks.location_tags import TaggedModule
 from skerry.ir.core import Module, erase_ops
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
@@ -32,13 +33,16 @@ def borrow(module: Module, wheel: str, passes: Sequence[str]) -> None:
     """
     with GcPause():
         # Only a module that stands alone is printed with its resources.
-        tagged = TaggedModule(module.clone() if module.block else module, wheel == JAXLIB)
+        sent = module.clone() if module.block else module
+        with placeholders(large_constants(sent) if wheel == JAXLIB else []) as constants:
+            tagged = TaggedModule(sent, wheel == JAXLIB)
+        tagged.buffers = buffers_of(constants)
         if wheel == TENSORFLOW and "mhlo" in tagged.dialects:
             from skerry.frameworks import mhlo_transit
 
             tagged = TaggedModule(mhlo_transit.disguised(module), generic=False)
             passes = [mhlo_transit.ARRIVAL, *passes]
-        reply = _try(wheel, tagged.text, passes)
+        reply = _try(wheel, tagged, passes)
         if isinstance(reply, CrashError) or reply.text is None:
             raise _failure(wheel, tagged, passes, reply)
         if _PRINTING_PASS.search(" ".join(passes)):
@@ -49,13 +53,16 @@ def borrow(module: Module, wheel: str, passes: Sequence[str]) -> None:
         source = result.source
         assert source is not None
         tagged.restore(result, source)
+        fill_placeholders(result, constants)
         _replace_contents(module, result, source)
 
 
-def _try(wheel: str, text: str, passes: Sequence[str]) -> Reply | CrashError:
+def _try(wheel: str, tagged: TaggedModule, passes: Sequence[str]) -> Reply | CrashError:
     task = f"run {wheel}'s pass '{_name(passes[-1])}'" if passes else f"read the module in {wheel}"
     try:
-        return catalogue.run_on_text(wheel, text, _pipeline(wheel, passes), task)
+        return catalogue.run_on_text(
+            wheel, tagged.text, _pipeline(wheel, passes), task, tagged.buffers
+        )
     except CrashError as crash:
         return crash
 
@@ -79,7 +86,7 @@ def _failure(
     working, failing = -1, len(passes)
     while failing - working > 1:
         middle = (working + failing) // 2
-        attempt = _try(wheel, tagged.text, passes[:middle])
+        attempt = _try(wheel, tagged, passes[:middle])
         if isinstance(attempt, CrashError) or attempt.text is None:
             failing, reply = middle, attempt
         else:

@@ -10,10 +10,13 @@ import functools
 import os
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skerry.frameworks import extras
 from skerry.ir.core import Module
+
+if TYPE_CHECKING:
+    from skerry.frameworks.handoff import Buffers
 
 TENSORFLOW, JAXLIB = "tensorflow", "jaxlib"
 EXTRAS = {TENSORFLOW: "tensorflow", JAXLIB: "jax"}
@@ -39,11 +42,16 @@ class Listing(NamedTuple):
     anchors: dict[str, str]
 
 
-def run_on_text(wheel: str, text: str, pipeline: str, task: str) -> Reply:
+def run_on_text(
+    wheel: str, text: str, pipeline: str, task: str, buffers: Buffers | None = None
+) -> Reply:
+    """`buffers` are for jaxlib. TensorFlow's passes can be given nothing but text."""
     from skerry.frameworks.client import ask
+    from skerry.frameworks.handoff import Buffers
 
     function = f"skerry.frameworks.{_RUNNERS[wheel]}:run_pipeline"
-    return Reply(*ask(EXTRAS[wheel], function, text, pipeline, task=task))
+    rest = [buffers or Buffers()] if wheel == JAXLIB else []
+    return Reply(*ask(EXTRAS[wheel], function, text, pipeline, *rest, task=task))
 
 
 @functools.cache

@@ -7,6 +7,8 @@ the caller's process. `server.py` is the other end.
 from __future__ import annotations
 
 import atexit
+import importlib
+import multiprocessing
 import os
 import pickle
 import signal
@@ -16,15 +18,19 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeAlias
 
-from skerry.frameworks import extras, forked
-from skerry.frameworks.server import Outcome, classify, receive, send
+from skerry.frameworks import extras
+from skerry.frameworks.connection import Request
+from skerry.frameworks.server import Status, classify, serve
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 
 TITLES = {"tensorflow": "TensorFlow", "jax": "JAX"}
-_START = "import sys; sys.path[:] = sys.argv[3:]; from skerry.frameworks import server; "
-_START += "server.serve(sys.argv[1], int(sys.argv[2]))"
+_START = """import sys; sys.path[:] = sys.argv[4:]
+from skerry.frameworks.server import Connection, serve
+serve(sys.argv[1], Connection(int(sys.argv[2])), int(sys.argv[3]))"""
 _SETTINGS = {
     "CUDA_VISIBLE_DEVICES": "-1",
     "JAX_ENABLE_X64": "1",
@@ -40,7 +46,7 @@ _USERS_OWN = (
 _DEVICES = 8
 _LOG_TAIL = 1 << 16
 
-Process: TypeAlias = "subprocess.Popen[bytes] | forked.ForkedWorker"
+Process: TypeAlias = "subprocess.Popen[bytes] | BaseProcess"
 
 
 class RefusedError(Error):
@@ -93,8 +99,8 @@ def preload(framework: str, task: str) -> None:
     This is for a command that forks often and runs no framework code itself, as the reducer does.
     """
     extras.require(framework, task)
-    if not forked.is_preloaded(framework):
-        forked.import_quietly(framework, _workers[framework].environment())
+    if framework not in _preloaded:
+        _import_quietly(framework, _workers[framework].environment())
 
 
 def started_frameworks() -> list[str]:
@@ -119,9 +125,9 @@ class _Worker:
 
     def ask(self, function: str, arguments: tuple[object, ...], task: str) -> Any:
         with self._lock:
-            outcome, value = self._exchange((function, arguments, _current_folder()), task)
-        if outcome is not Outcome.RETURNED:
-            raise _error(self._framework, task, outcome, value)
+            status, value = self._exchange((function, arguments, _current_folder()), task)
+        if status is not Status.RETURNED:
+            raise _error(self._framework, task, status, value)
         return value
 
     def require_devices(self, count: int) -> None:
@@ -138,67 +144,71 @@ class _Worker:
         process = self._process
         if process is not None:
             process.kill()
-            process.wait()
+            _exit_status(process, None)
             self.disown()
 
     def disown(self) -> None:
         """Close this process's ends of the pipes, and forget the worker."""
         process, self._process = self._process, None
         if process is not None:
-            process.poll()  # a forked child learns here that it has no such process to wait for
-            for file in (process.stdin, process.stdout, self._lifeline, self._log):
-                assert file is not None
-                file.close()
+            if isinstance(process, subprocess.Popen):
+                process.poll()  # a forked child learns here that it has no such process to wait for
+            for end in (self._connection, self._lifeline, self._log):
+                end.close()
 
-    def _exchange(self, request: object, task: str) -> tuple[Outcome, Any]:
-        message = pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
-        if self._process is None or self._process.poll() is not None:
+    def _exchange(self, content: object, task: str) -> tuple[Status, Any]:
+        request = Request(content)
+        if self._process is None or _exit_status(self._process, 0) is not None:
             self.disown()
             self._process = self._start()
-        process = self._process
-        assert process.stdin is not None
-        assert process.stdout is not None
         self._log.truncate(0)
         try:
-            send(process.stdin, message)
-            reply = receive(process.stdout)
-        except (EOFError, BrokenPipeError):
-            problem = f"cannot {task}: {self._describe_crash(process)}"
+            request.send(self._connection)
+            reply = self._connection.recv_bytes()
+        except (EOFError, OSError):
+            problem = f"cannot {task}: {self._describe_crash(self._process)}"
             self.stop()
             raise CrashError(problem) from None
         except BaseException:
             self.stop()  # or its late reply would answer the next request
             raise
-        outcome, value = pickle.loads(reply)
-        return outcome, value
+        status, value = pickle.loads(reply)
+        return status, value
 
     def _start(self) -> Process:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as the worker)
-        watched, held = os.pipe()
-        self._lifeline = os.fdopen(held, "wb", buffering=0)
-        # The script's folder comes last, so that a file of the user's hides no library.
-        paths = [os.path.abspath(path) for path in (*sys.path[1:], *sys.path[:1])]
-        try:
+        self._connection, theirs = multiprocessing.Pipe()
+        watched, self._lifeline = multiprocessing.Pipe(duplex=False)
+        with theirs, watched:
             # JAX fixes its number of devices when it is imported.
-            if forked.is_preloaded(self._framework) and self._devices == _DEVICES:
-                environment = self.environment()
-                return forked.ForkedWorker(self._framework, environment, watched, held, self._log)
+            if self._framework in _preloaded and self._devices == _DEVICES:
+                fork = multiprocessing.get_context("fork").Process(
+                    target=self._serve_in_fork, args=(theirs, watched), daemon=True
+                )
+                fork.start()
+                return fork
+            # `multiprocessing` would spawn by running the user's script again.
+            ends = [theirs.fileno(), watched.fileno()]
+            # The script's folder comes last, so that a file of the user's hides no library.
+            paths = [os.path.abspath(path) for path in (*sys.path[1:], *sys.path[:1])]
             return subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, self._framework, str(watched), *paths],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                [sys.executable, "-P", "-c", _START, self._framework, *map(str, ends), *paths],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
                 stderr=self._log,
                 env=self.environment(),
-                pass_fds=[watched],
+                pass_fds=ends,
             )
-        finally:
-            os.close(watched)
+
+    def _serve_in_fork(self, connection: Connection, lifeline: Connection) -> None:
+        self._connection.close()
+        self._lifeline.close()
+        os.dup2(self._log.fileno(), 2)
+        _set_environment(self.environment())
+        serve(self._framework, connection, lifeline.fileno())
 
     def _describe_crash(self, process: Process) -> str:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(5)
-        status = process.returncode or 0
+        status = _exit_status(process, 5) or 0
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL))
         lines = self._log.read().decode(errors="replace").splitlines()
@@ -208,8 +218,17 @@ class _Worker:
         return f"{TITLES[self._framework]} crashed ({cause}){said}"
 
 
-def _error(framework: str, task: str, outcome: Outcome, message: str) -> Error:
-    if outcome is Outcome.CHANGED_API:
+def _exit_status(process: Process, timeout: float | None) -> int | None:
+    if isinstance(process, BaseProcess):
+        process.join(timeout)
+        return process.exitcode
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(timeout)
+    return process.returncode
+
+
+def _error(framework: str, task: str, status: Status, message: str) -> Error:
+    if status is Status.CHANGED_API:
         return ChangedApiError(
             f"cannot {task}: a private API that Skerry uses has changed in "
             f"{TITLES[framework]} {extras.version(framework)}: {message}"
@@ -228,6 +247,35 @@ def _leave_workers_to_parent() -> None:
     for framework, worker in _workers.items():
         worker.disown()
         _workers[framework] = _Worker(framework)
+
+
+# Workers that are forks of a process which has imported their framework and never used it
+
+
+_preloaded: set[str] = set()
+
+
+def _import_quietly(framework: str, environment: dict[str, str]) -> None:
+    """If the import fails, workers start in the usual way, and say why."""
+    if framework in sys.modules and not _preloaded:
+        return  # The user imported it, so a fork would have the user's settings.
+    own = dict(os.environ)
+    _set_environment(environment)
+    standard_error = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere, suppress(Exception):
+            os.dup2(nowhere.fileno(), 2)
+            importlib.import_module(framework)
+            _preloaded.add(framework)
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
+        _set_environment(own)
+
+
+def _set_environment(environment: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
 
 
 _workers = {framework: _Worker(framework) for framework in TITLES}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from skerry.frameworks.handoff import Buffers, PackedModule
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import signature_of
@@ -78,13 +79,16 @@ class Program:
 class XlaProgram(NamedTuple):
     """A module whose `@main` takes and gives plain tensors of known shapes.
 
-    If it `is_dynamic`, the shapes inside must be refined before XLA can compile it.
+    If it `is_dynamic`, the shapes inside must be refined before XLA can compile it. Its last
+    arguments are the `weights`, which were large constants, and have the `weight_specs`.
     """
 
-    text: bytes
+    module: PackedModule
     replicas: int = 1
     partitions: int = 1
     is_dynamic: bool = False
+    weights: Buffers = Buffers()
+    weight_specs: tuple[ArraySpec, ...] = ()
 
 
 def convention_of(module: Module) -> Convention | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 
+from skerry.frameworks.handoff import Buffers
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source, resolve_location
 from skerry.ir.records import OpRecord
@@ -22,9 +23,10 @@ _tags: list[Location] = []
 
 
 class TaggedModule:
-    """The `text` of a module with tags for locations, and the way back from them."""
+    """The `text` of a module with tags for locations, its `buffers`, and the way back."""
 
     def __init__(self, module: Module, generic: bool) -> None:
+        self.buffers = Buffers()
         self._origins: list[Operation] = []
         self._namesakes: dict[tuple[int, OpRecord], Operation] = {}
         self._untagged: dict[Location, tuple[Location, Operation | None]] = {}

@@ -9,57 +9,35 @@ import os
 import pickle
 import signal
 import sys
+from multiprocessing.connection import Connection
 from types import ModuleType
-from typing import IO
 
+from skerry.frameworks.connection import ReceivedRequest
 from skerry.ir.diagnostics import Error
 
-_HEADER_BYTES = 8
 _FRAMEWORK_PACKAGES = ("tensorflow", "jax", "jaxlib")
 _WRONG_CALL = ("incompatible function arguments", "unexpected keyword", "positional argument")
 
 
-class Outcome(enum.Enum):
+class Status(enum.Enum):
     RETURNED = enum.auto()
     RAISED = enum.auto()
     CHANGED_API = enum.auto()
 
 
-def send(pipe: IO[bytes], message: bytes) -> None:
-    for part in (len(message).to_bytes(_HEADER_BYTES), message):
-        rest = memoryview(part)
-        while rest:
-            rest = rest[pipe.write(rest) :]
-
-
-def receive(pipe: IO[bytes]) -> bytearray:
-    return _read(pipe, int.from_bytes(_read(pipe, _HEADER_BYTES)))
-
-
-def _read(pipe: IO[bytes], size: int) -> bytearray:
-    data = bytearray(size)
-    rest = memoryview(data)
-    while rest:
-        count = os.readv(pipe.fileno(), [rest])
-        if not count:
-            raise EOFError
-        rest = rest[count:]
-    return data
-
-
-def serve(framework: str, lifeline: int) -> None:
-    """Answer the requests on standard input until the parent goes."""
+def serve(framework: str, connection: Connection, lifeline: int) -> None:
+    """Answer requests until the parent goes. Standard error is the log."""
     _die_with_parent(lifeline)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
-    requests, replies = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # what a framework prints goes to the log
+    os.dup2(2, 1)
     while True:
         try:
-            request = receive(requests)
+            request = ReceivedRequest(connection)
         except EOFError:
             os._exit(0)
-        send(replies, _answer(framework, request))
+        connection.send_bytes(_answer(framework, request))
+        del request  # It may hold gigabytes while the worker waits.
 
 
 def logged() -> str:
@@ -82,24 +60,24 @@ def _die_with_parent(lifeline: int) -> None:
     sys.exit()
 
 
-def _answer(framework: str, request: bytearray) -> bytes:
+def _answer(framework: str, request: ReceivedRequest) -> bytes:
     try:
         importlib.import_module(framework)
     except Exception as error:
         problem = f"{framework} is installed, but importing it fails: {error}"
-        return pickle.dumps((Outcome.RAISED, problem))
+        return pickle.dumps((Status.RAISED, problem))
     try:
-        function, arguments, folder = pickle.loads(request)
+        function, arguments, folder = request.load()
         os.chdir(folder)
         module, _, name = function.partition(":")
         result = getattr(importlib.import_module(module), name)(*arguments)
-        return pickle.dumps((Outcome.RETURNED, result), pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps((Status.RETURNED, result), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
         return pickle.dumps(classify(error))
 
 
-def classify(error: Exception) -> tuple[Outcome, str]:
-    return Outcome.CHANGED_API if _is_changed_api(error) else Outcome.RAISED, _message(error)
+def classify(error: Exception) -> tuple[Status, str]:
+    return Status.CHANGED_API if _is_changed_api(error) else Status.RAISED, _message(error)
 
 
 def _message(error: Exception) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from skerry.analysis.captures import with_descendants
 from skerry.frameworks import client
 from skerry.frameworks.conventions import (
     DEVICES_UNKNOWN,
@@ -17,25 +16,22 @@ from skerry.frameworks.conventions import (
     spec_of,
 )
 from skerry.frameworks.entry_choice import entry_function
-from skerry.ir.attributes import StringAttr, SymbolRef
+from skerry.ir.attributes import StringAttr
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation, require_module
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
+from skerry.ir.records import COLLECTIVE
 from skerry.ir.strings import to_bytes
-from skerry.ir.symbols import SymbolTable, SymbolTables, replace_symbol_references, symbol_name
+from skerry.ir.symbol_closure import reachable_symbols, rename_symbols
+from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name
 from skerry.ir.types import is_token
 from skerry.ir.verifier import verify
-from skerry.rewrite.symbol_closure import reachable_symbols
 
 CALLBACK = re.compile(rb"xla_\w*python\w*callback")
 """The targets of the custom calls by which JAX calls Python."""
 
-ACROSS_DEVICES = frozenset(
-    {"all_gather", "all_reduce", "all_to_all", "reduce_scatter", "cross-replica-sum"}
-    | {"collective_broadcast", "collective_permute", "partition_id", "replica_id"}
-    | {"ragged_all_to_all"}
-)
 
 _TASK = "run a module on XLA"
 _MOST_SPECIALIZATIONS = 64
@@ -87,13 +83,13 @@ def run_in_worker(program: XlaProgram, arguments: list[list[Any]], task: str) ->
 def compiled_here(program: XlaProgram, callbacks: Sequence[Any]) -> Run:
     """For one device in this process, where `callbacks` live and no array has to be sent."""
     with _reported("compile"):
-        from skerry.frameworks.jaxlib_side.executables import Executable
+        from skerry.frameworks.jaxlib_side.executables import Executable, weights_of
 
-        executable = Executable(program, callbacks)
+        executable, weights = Executable(program, callbacks), weights_of(program)
 
     def run(arguments: list[list[Any]]) -> list[list[Any]]:
         with _reported("run"):
-            return executable(arguments)
+            return executable(arguments, weights)
 
     return run
 
@@ -103,8 +99,11 @@ def with_main(module: Module, entry: Operation) -> Module:
     name = symbol_name(entry) or ""
     if name == "main":
         return module
-    copy = _renamed(module, {name: "main", "main": SymbolTable(module).unique_name("main")})
-    entry_function(copy).set_attr("sym_visibility", None)
+    copy = module.clone()
+    rename_symbols(copy.body.ops, {name: "main", "main": SymbolTable(module).unique_name("main")})
+    for function in copy.functions:
+        is_main = symbol_name(function) == "main"
+        function.set_attr("sym_visibility", None if is_main else StringAttr("private"))
     return copy
 
 
@@ -144,8 +143,7 @@ def require_values(entry: Operation) -> None:
 
 
 def is_across_devices(op: Operation) -> bool:
-    name = op.string_attr("call_target_name") or op.name.partition(".")[2]
-    return op.dialect in ("stablehlo", "mhlo") and name in ACROSS_DEVICES
+    return op.record.has(COLLECTIVE) or op.string_attr("call_target_name") == "ragged_all_to_all"
 
 
 def has_symbolic_shapes(module: Module, entry: Operation) -> bool:
@@ -156,20 +154,6 @@ def has_symbolic_shapes(module: Module, entry: Operation) -> bool:
 
 def calls_python(op: Operation) -> bool:
     return bool(CALLBACK.match(to_bytes(op.string_attr("call_target_name") or "")))
-
-
-def _renamed(module: Module, names: dict[str, str]) -> Module:
-    """A copy with new `names` for some functions, in which all are private."""
-    copy = module.clone()
-    for op in copy.descendants():
-        replace_symbol_references(
-            op, lambda old: SymbolRef(names.get(old.path[0], old.path[0]), *old.path[1:])
-        )
-    for function in copy.functions:
-        old_name = symbol_name(function) or ""
-        function.set_attr("sym_name", StringAttr(names.get(old_name, old_name)))
-        function.set_attr("sym_visibility", StringAttr("private"))
-    return copy
 
 
 class _Specializer:

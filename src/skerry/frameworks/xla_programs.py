@@ -9,38 +9,38 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from skerry.analysis.captures import region_captures
-from skerry.frameworks.conventions import XlaProgram
+from skerry.analysis.calls import CallGraph
+from skerry.build.standalone import copy_ops, function_returning, standalone_module
+from skerry.frameworks.conventions import XlaProgram, spec_of
+from skerry.frameworks.handoff import buffers_of, large_constants, pack
 from skerry.frameworks.optimized_hlo import unoptimize
 from skerry.ir.arrays import from_array
-from skerry.ir.attributes import Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
+from skerry.ir.attributes import Attribute, DictAttr, IntegerAttr, SymbolRef
+from skerry.ir.captures import region_captures
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
+from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import (
     argument_attrs,
-    create_function,
-    create_return,
-    is_function,
+    set_signature,
     signature_of,
 )
 from skerry.ir.records import CONSTANT
-from skerry.ir.strings import to_bytes
-from skerry.ir.symbols import SymbolTables, replace_symbol_references, symbol_name
+from skerry.ir.symbol_closure import reachable_symbols
+from skerry.ir.symbols import SymbolTables, symbol_name
 from skerry.ir.types import (
     I32,
     DialectType,
     TensorType,
     TupleType,
     Type,
-    function_type,
     is_token,
     leaf_types,
     tensor_type,
 )
 from skerry.rewrite.composites import composite_to_call
-from skerry.rewrite.symbol_closure import reachable_symbols
+from skerry.rewrite.lifting import ConstantLifting
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_attribute
-from skerry.syntax.printer import to_text
 
 Array = NDArray[Any]
 
@@ -106,8 +106,8 @@ def op_program(
     copy = _append_copy(block, op, mapping)
     for inner in [copy, *copy.descendants()]:
         inner.attrs = inner.attrs.updated(_SHARDINGS)
-    text = _module_text(block, copy.results, reachable_symbols([op], tables), replicas, 1)
-    return XlaProgram(text, replicas, 1, bool(known) or not is_static(op.result_types))
+    program = program_of(block, copy.results, reachable_symbols([op], tables), replicas)
+    return program._replace(is_dynamic=bool(known) or not is_static(op.result_types))
 
 
 def global_constants(function: Operation) -> list[int]:
@@ -136,11 +136,9 @@ def function_program(
     # HLO that XLA dumped keeps Shardy's meshes in an attribute of the module.
     around = function.enclosing("builtin.module")
     frontend = around.attrs.get(_FRONTEND) if around and partitions > 1 else None
-    text = _module_text(block, call.results, symbols, replicas, partitions, frontend)
-    is_dynamic = not is_static([*signature.inputs, *signature.results]) or bool(
-        _DYNAMIC.search(text)
-    )
-    return XlaProgram(text, replicas, partitions, is_dynamic)
+    program = program_of(block, call.results, symbols, replicas, partitions, frontend)
+    is_open = not is_static([*signature.inputs, *signature.results])
+    return program._replace(is_dynamic=is_open or bool(_DYNAMIC.search(program.module.text)))
 
 
 def split_program(mesh: Mesh) -> XlaProgram:
@@ -193,9 +191,7 @@ def _mesh_program(
     computation = create_op(mesh.op.name, block.arguments, result_types, attrs, [Region(body)])
     block.append(computation)
     needed = list(dict.fromkeys([mesh.symbol, *symbols]))
-    return XlaProgram(
-        _module_text(block, computation.results, needed, 1, mesh.devices), 1, mesh.devices
-    )
+    return program_of(block, computation.results, needed, 1, mesh.devices)
 
 
 def _arguments(
@@ -241,62 +237,62 @@ def _hlo_dialect(type: Type) -> str:
 
 
 def _append_copy(block: Block, op: Operation, mapping: dict[Value, Value]) -> Operation:
-    for value in region_captures(op.regions):
-        if value.op is not None and _is_constant(value):
-            block.append(value.op.clone(mapping if value not in mapping else {}))
-    copy = op.clone(mapping)
-    block.append(copy)
-    return copy
+    """A constant that the regions use is copied, even if it is an operand too."""
+    operands = [mapping[value] for value in op.operands]
+    built_in = set(filter(_is_constant, region_captures(op.regions)))
+    copy_ops([op], block, {old: new for old, new in mapping.items() if old not in built_in})
+    for index, value in enumerate(op.operands):
+        if value in built_in:
+            block.terminator.set_operand(index, operands[index])
+    return block.terminator
 
 
-def _module_text(
+def program_of(
     block: Block,
     results: Sequence[Value],
-    symbols: list[Operation],
-    replicas: int,
-    partitions: int,
+    symbols: Sequence[Operation] = (),
+    replicas: int = 1,
+    partitions: int = 1,
     frontend: Attribute | None = None,
-) -> bytes:
+) -> XlaProgram:
+    """The program whose `main` is the unfinished `block`."""
     returned = [leaf for result in results for leaf in _unpacked(block, result)]
-    block.append(create_return(returned, None))
     counts = {"mhlo.num_replicas": replicas, "mhlo.num_partitions": partitions}
-    module = Module(DictAttr({name: IntegerAttr(count, I32) for name, count in counts.items()}))
-    module.set_attr(_FRONTEND, frontend)
-    module.add_region(Region(Block()))
-    type = function_type([value.type for value in block.arguments], [v.type for v in returned])
-    attrs = {}
-    has_meshes = frontend is not None and "xla.sdy.meshes" in frontend.text
-    if partitions > 1 and (has_meshes or any(symbol.dialect == "sdy" for symbol in symbols)):
-        sides = {"arg_attrs": type.inputs, "res_attrs": type.results}
-        attrs = {name: _unsharded(types, partitions) for name, types in sides.items() if types}
-    module.body.append(create_function("main", type, Region(block), attrs))
-    names = {symbol_name(symbol) for symbol in symbols}
-    other = "main"
-    while other in names:
-        other += "_"
-    for symbol in symbols:
-        copy = symbol.clone()
-        module.body.append(copy)
-        changes: dict[str, Any] = {}
-        if is_function(copy):
-            changes = {
-                "sym_visibility": StringAttr("private"),
-                "arg_attrs": None,
-                "res_attrs": None,
-            }
-        if symbol_name(copy) == "main":
-            changes["sym_name"] = StringAttr(other)
-        copy.attrs = copy.attrs.updated(changes)
-    if other != "main":
-        for op in module.descendants():
-            replace_symbol_references(
-                op, lambda old: SymbolRef(other) if old.name == "main" else old
-            )
+    attrs = DictAttr({name: IntegerAttr(count, I32) for name, count in counts.items()})
+    main = function_returning(block, returned)
+    module = standalone_module(main, symbols, attrs.updated({_FRONTEND: frontend}))
+    for function in module.functions:
+        function.attrs = function.attrs.updated({"arg_attrs": None, "res_attrs": None})
     unoptimize(module)
-    # Shapes are refined through calls, but not through composites.
+    # Shapes are refined, and weights passed, through calls but not through composites.
     for composite in module.walk("stablehlo.composite", "mhlo.composite"):
         composite_to_call(composite)
-    return to_bytes(to_text(module, PrintOptions(generic=True, inline_resources=True)))
+    weights = _lift_weights(module, main)
+    has_meshes = frontend is not None and "xla.sdy.meshes" in frontend.text
+    if partitions > 1 and (has_meshes or any(symbol.dialect == "sdy" for symbol in symbols)):
+        type = signature_of(main)
+        for name, types in (("arg_attrs", type.inputs), ("res_attrs", type.results)):
+            main.set_attr(name, _unsharded(types, partitions) if types else None)
+    packed = pack(module, PrintOptions(generic=True, inline_resources=True))
+    specs = tuple(spec_of(main, weight.type) for weight in weights)
+    return XlaProgram(packed, replicas, partitions, False, buffers_of(weights), specs)
+
+
+def _lift_weights(module: Module, main: Operation) -> list[ElementsAttr]:
+    """Make the large constants last arguments of `main`, so that XLA need not compile them."""
+    weights: list[ElementsAttr] = []
+
+    def add_arguments(function: Operation, ops: list[Operation]) -> list[Value]:
+        if function is main:
+            weights.extend(op.attr("value", ElementsAttr) for op in ops)
+        signature, types = signature_of(function), [op.result.type for op in ops]
+        set_signature(function, [*signature.inputs, *types], signature.results, [], [])
+        return function.body.add_arguments(types)
+
+    if large := large_constants(module):
+        lifting = ConstantLifting(CallGraph(module))
+        lifting.lift([op for op in large if lifting.can_lift(op)], add_arguments)
+    return weights
 
 
 def _unsharded(types: Sequence[Type], devices: int) -> Attribute:

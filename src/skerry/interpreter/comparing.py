@@ -13,7 +13,6 @@ from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.first_divergence import Divergence, Recording, find_divergence
 from skerry.interpreter.framework_errors import MissingExtraError
-from skerry.interpreter.input_dependence import is_fixed, may_not_end
 from skerry.interpreter.nan_search import stop_at_nan
 from skerry.interpreter.npz import Inputs, in_order
 from skerry.interpreter.numerics import converted, epsilon, type_text
@@ -31,7 +30,9 @@ from skerry.interpreter.runtime import Array, Event
 from skerry.interpreter.seeded_inputs import RUNS_IN_A_ROUND, SeededInputs
 from skerry.interpreter.tasks import RunError, TripLimitError
 from skerry.interpreter.tolerances import Jitter, Mismatch, Unsaturate
-from skerry.ir.core import Module
+from skerry.ir.constants import ignores_arguments
+from skerry.ir.control import CountedLoop, Loop
+from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 
 EQUIVALENT, DIFFERENT, UNDECIDED = "equivalent", "different", "undecided"
@@ -308,7 +309,7 @@ class _Pair:
             blocks = side.function.regions[0].blocks
             returned = {f"result {i}": v for i, v in enumerate(blocks[0].terminator.operands)}
             if side.parameters and (
-                len(blocks) > 1 or name not in returned or not is_fixed(returned[name])
+                len(blocks) > 1 or name not in returned or not ignores_arguments(returned[name])
             ):
                 return False
         return True
@@ -354,3 +355,17 @@ def _scalars(arrays: list[Array]) -> str:
         if not array.shape and array.dtype.kind in "biu"
     ]
     return f", when {' and '.join(shown[:8])}" if shown else ""
+
+
+def may_not_end(module: Module) -> bool:
+    """Whether the inputs may decide how many trips some loop makes."""
+    return any(map(_is_open_ended, module.descendants()))
+
+
+def _is_open_ended(op: Operation) -> bool:
+    control = op.record.control
+    if isinstance(control, Loop):
+        return bool(control.callees) or not ignores_arguments(op.body.terminator.operands[0])
+    if isinstance(control, CountedLoop):
+        return not all(map(ignores_arguments, op.operands[:3]))
+    return bool(op.successors) or op.name == "tf_executor.LoopCond"

@@ -86,7 +86,7 @@ def by_name(call: Callable[..., tuple[Any, ...]], function: Operation) -> Callab
     return lambda *given, **named: call(*in_order(function, parameters, given or named))
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     """The results of a run, and the last value of each variable, by its parameter's place.
 
     `state` has the variables that the module itself holds, by their names. Those in `unwritten`
@@ -135,7 +135,7 @@ class Entry:
 
     def run(
         self, arrays: Sequence[Array], hooks: Hooks | None = None, share_variables: bool = False
-    ) -> Outcome:
+    ) -> RunResult:
         """Run on an array for each parameter. None of them is changed.
 
         With `share_variables`, parameters that get one array object are one variable.
@@ -156,14 +156,14 @@ class Entry:
             raise self.function.error("cannot run: its calls nest too deeply") from None
         results = [_stacked(values) for values in zip(*found, strict=True)]
         named = self.evaluator.session.variables
-        return Outcome(
+        return RunResult(
             results,
             {place: v.value for place, v in variables.items() if v.value is not None},
             {name: v.value for name, v in named.items() if v.value is not None},
             {name for name, v in named.items() if v.value is self._initial.get(name)},
         )
 
-    def result_arrays(self, outcome: Outcome) -> list[Array]:
+    def result_arrays(self, outcome: RunResult) -> list[Array]:
         """The leaves of the results, without tokens."""
         values = [value for value in leaves(outcome.results) if value is not None]
         for index, value in enumerate(values):

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from skerry.analysis.captures import captured_values
 from skerry.interpreter.runtime import Frame, first_replica
 from skerry.interpreter.tasks import Task, Wait, can_resume, failure
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Operation, Value
 from skerry.ir.dialect import dialect_of
 from skerry.ir.functions import enclosing_function

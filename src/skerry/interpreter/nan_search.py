@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skerry.interpreter.evaluator import Hooks
-from skerry.interpreter.execution import Entry, Outcome
+from skerry.interpreter.execution import Entry, RunResult
 from skerry.interpreter.numerics import is_inexact, range_text, type_text
 from skerry.interpreter.places import details_of
 from skerry.interpreter.runtime import Array, Event, Frame, Step, Variable, arrays_in, leaves
@@ -49,7 +49,7 @@ class NanSearch:
         self.sought = [kind for kind, is_on in zip(_TESTS, (nan, infinity), strict=True) if is_on]
         self._entry = entry
 
-    def run(self, arrays: Sequence[Array], hooks: Hooks) -> Outcome:
+    def run(self, arrays: Sequence[Array], hooks: Hooks) -> RunResult:
         """Run the entry, and raise if an op makes what is sought or the results hold it."""
         traces = [_Trace(self._entry, kind, arrays) for kind in self.sought]
 

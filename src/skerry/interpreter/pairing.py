@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skerry.frameworks.entry_choice import entry_function
-from skerry.interpreter.execution import Entry, Outcome
+from skerry.interpreter.execution import Entry, RunResult
 from skerry.interpreter.numerics import converted, epsilon, is_inexact
 from skerry.interpreter.parameters import Parameter, fitted
 from skerry.interpreter.runtime import Array, array_dtype
@@ -100,7 +100,7 @@ def precision_of(before: Entry, after: Entry) -> float:
 
 
 def outputs_of(
-    entry: Entry, other: Entry, arrays: list[Array], outcome: Outcome
+    entry: Entry, other: Entry, arrays: list[Array], outcome: RunResult
 ) -> dict[str, Array]:
     """All that a run on `arrays` leaves behind, by what to call it.
 
@@ -121,7 +121,7 @@ def outputs_of(
     return outputs | {_STATE.format(name): value for name, value in outcome.state.items()}
 
 
-def unwritten_in(outputs: dict[str, Array], arrays: list[Array], outcome: Outcome) -> set[str]:
+def unwritten_in(outputs: dict[str, Array], arrays: list[Array], outcome: RunResult) -> set[str]:
     """The `outputs` that are variables which the run only read."""
     given = {_VARIABLE.format(place): array for place, array in enumerate(arrays)}
     same = {name for name, array in given.items() if outputs.get(name) is array}

@@ -7,7 +7,7 @@ import weakref
 from dataclasses import replace
 from typing import Any
 
-from skerry.analysis.captures import with_descendants
+from skerry.build.standalone import function_returning, standalone_module
 from skerry.frameworks import client
 from skerry.frameworks.attr_values import attr_value
 from skerry.frameworks.function_defs import Library
@@ -17,13 +17,13 @@ from skerry.interpreter.framework_errors import blaming
 from skerry.interpreter.runtime import Context, Session, Step, Variable
 from skerry.interpreter.tasks import RunError, failure
 from skerry.ir.attributes import TRUE, StringAttr
-from skerry.ir.core import Block, Module, Operation, Region, create_op
+from skerry.ir.captures import with_descendants
+from skerry.ir.core import Block, Operation, create_op
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.functions import create_function, create_return, signature_of
+from skerry.ir.functions import signature_of
 from skerry.ir.roles import is_ref, is_resource
-from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_references
-from skerry.ir.types import function_type
-from skerry.rewrite.symbol_closure import reachable_symbols
+from skerry.ir.symbol_closure import reachable_symbols
+from skerry.ir.symbols import SymbolTables, symbol_references
 
 _WORKER = "skerry.frameworks.tensorflow_side.kernels"
 _REFUSALS = {
@@ -140,20 +140,13 @@ def _ask(
 
 
 def _function_around(op: Operation, tables: SymbolTables) -> Operation:
-    module, block = Module(), Block(op.operand_types)
-    module.add_region(Region(Block()))
-    for symbol in reachable_symbols([op], tables):
-        module.body.append(symbol.clone())
-    attrs = op.attrs.updated(
-        dict.fromkeys(k for k in op.attrs.entries if k[0] == "_" or k == "device")
-    )
-    copy = create_op(op.record, block.arguments, op.result_types, attrs, origin=op)
-    block.append(copy)
-    block.append(create_return(copy.results, op))
-    type = function_type(op.operand_types, op.result_types)
+    block = Block(op.operand_types)
+    placement = [name for name in op.attrs.entries if name[0] == "_" or name == "device"]
+    attrs = op.attrs.updated(dict.fromkeys(placement))
+    block.append(copy := create_op(op.record, block.arguments, op.result_types, attrs, origin=op))
     marks = {"tf._XlaMustCompile": TRUE} if _needs_xla(op) else {}
-    function = create_function("op", type, Region(block), marks, op)
-    SymbolTable(module).insert(function)
+    function = function_returning(block, copy.results, "op", marks, op)
+    standalone_module(function, reachable_symbols([op], tables))
     return function
 
 

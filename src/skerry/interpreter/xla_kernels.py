@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from skerry.analysis.captures import with_descendants
 from skerry.frameworks import client, xla, xla_programs
 from skerry.frameworks.conventions import XlaProgram, convention_of
 from skerry.frameworks.xla_programs import inputs_of, is_static, mesh_of, specialization
@@ -15,19 +14,16 @@ from skerry.interpreter.expectations import is_expectation
 from skerry.interpreter.framework_errors import blaming
 from skerry.interpreter.runtime import Array, Step, arrays_in, regrouped
 from skerry.interpreter.tasks import Task
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
+from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import TensorType, Type, is_token, leaf_types
-from skerry.rewrite.symbol_closure import reachable_symbols
 
 XLA_DIALECTS = ("stablehlo", "mhlo", "chlo")
 
-_WITH_SHAPE_OPERANDS = frozenset(
-    {"dynamic_broadcast_in_dim", "dynamic_conv", "dynamic_gather", "dynamic_iota", "dynamic_pad"}
-    | {"dynamic_reshape", "real_dynamic_slice"}
-)
 _LONGEST_SHAPE_OPERAND = 32
 
 
@@ -161,9 +157,7 @@ class XlaKernels:
     def _program(self, op: Operation, arrays: list[Array], replicas: int = 1) -> XlaProgram:
         kind = hlo_kind(op)
         known: list[int] = []
-        if kind in _WITH_SHAPE_OPERANDS or (
-            kind.startswith("@") and not is_static(op.result_types)
-        ):
+        if op.record.shape_operands or (kind.startswith("@") and not is_static(op.result_types)):
             known = [
                 index
                 for index, array in enumerate(arrays)
@@ -184,7 +178,7 @@ class XlaKernels:
         self, op: Operation, program: XlaProgram, arrays: list[list[Array]]
     ) -> list[list[Array]]:
         with blaming(op, "jax") as task:
-            if not xla.CALLBACK.search(program.text):
+            if not xla.CALLBACK.search(program.module.text):
                 return xla.run_in_worker(program, arrays, task)
             if program not in self._local_executables:
                 self._local_executables[program] = xla.compiled_here(program, _callbacks_for(op))

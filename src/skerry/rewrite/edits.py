@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 from skerry.analysis.annotations import missing_placement
-from skerry.analysis.captures import escaping_values, ops_in, region_captures, with_descendants
 from skerry.analysis.structure import exits
 from skerry.build.builder import Builder
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DenseArrayAttr, DictAttr, SymbolRef
+from skerry.ir.captures import escaping_values, ops_in, region_captures, with_descendants
 from skerry.ir.control import Loop
 from skerry.ir.core import Block, Operation, Region, Value, create_op
 from skerry.ir.dialect import Dialect, OpTemplate

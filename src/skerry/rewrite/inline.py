@@ -8,10 +8,10 @@ from typing import Final
 from skerry.analysis.annotations import placement_of
 from skerry.analysis.boundaries import lost_by_inlining
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import ops_in, with_descendants
 from skerry.analysis.structure import depth_of, height_of
 from skerry.build.builder import Builder
 from skerry.ir.attributes import SymbolRef
+from skerry.ir.captures import ops_in, with_descendants
 from skerry.ir.core import Block, Operation, Region, Value, clone_region
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_of
@@ -20,11 +20,11 @@ from skerry.ir.layer_names import layer_name
 from skerry.ir.limits import MAX_NESTING
 from skerry.ir.locations import Location
 from skerry.ir.records import PURE
+from skerry.ir.symbol_closure import is_hidden, ops_in_scope
 from skerry.ir.symbols import SymbolTables, enclosing_table, symbol_references
 from skerry.ir.types import Type, spell_types
 from skerry.rewrite.dataflow import adapt_calls_to_graphs, keep_waiting_for
 from skerry.rewrite.edits import cast, inherit_placement, move_body
-from skerry.rewrite.symbol_closure import is_hidden, ops_in_scope
 
 # Types, attributes and locations count towards the parser's limit too.
 _DEEPEST_REGION: Final = MAX_NESTING - 50

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Final
 
-from skerry.analysis.captures import (
+from skerry.analysis.structure import function_running
+from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_attrs
+from skerry.build.builder import Builder
+from skerry.ir.attributes import NO_ATTRIBUTES, UNIT, Attribute, StringAttr, SymbolRef
+from skerry.ir.captures import (
     captured_values,
     definers_for,
     escaping_values,
     with_descendants,
 )
-from skerry.analysis.structure import function_running
-from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_attrs
-from skerry.build.builder import Builder
-from skerry.ir.attributes import NO_ATTRIBUTES, UNIT, Attribute, StringAttr, SymbolRef
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import EXPOSED, STANDARD, OpTemplate, dialect_of, exposes_all

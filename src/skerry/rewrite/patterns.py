@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from skerry.analysis.captures import definers_for
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
+from skerry.ir.captures import definers_for
 from skerry.ir.core import Listener, Operation, Value
 from skerry.ir.records import OpRecord
 from skerry.rewrite.rewriter import Rewriter

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 from skerry.analysis.annotations import PLACEMENT, only_describes_boundary, placement_of
-from skerry.analysis.captures import captured_values
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Operation, Value, erase_ops
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_of

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import final
 
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import definers_for, with_descendants
 from skerry.analysis.effects import Effects
+from skerry.ir.captures import definers_for, with_descendants
 from skerry.ir.core import Listener, Operation, Value
 from skerry.ir.nodes import enclosing_island
 from skerry.ir.roles import Role, role_of

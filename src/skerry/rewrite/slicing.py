@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from skerry.analysis.captures import captured_values
 from skerry.analysis.effects import Effects
 from skerry.analysis.resources import UNKNOWN, Resource
 from skerry.analysis.structure import is_wrapper
 from skerry.analysis.value_shardings import sharding_attrs
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Block, Operation, Region, Value, create_op
 from skerry.ir.functions import create_function, create_return, dictionary_array
 from skerry.ir.nodes import is_control

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Final, final
 
-from skerry.analysis.captures import captured_values, with_descendants
 from skerry.analysis.splats import splat_of
 from skerry.analysis.structure import blocks_of
 from skerry.build.builder import Builder
 from skerry.ir.attributes import SymbolRef
+from skerry.ir.captures import captured_values, with_descendants
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_named, dialect_of

@@ -6,20 +6,21 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from skerry.analysis.captures import escaping_values, with_descendants
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import is_wrapper
+from skerry.build.standalone import standalone_module
 from skerry.ir.attributes import ArrayAttr, IntegerAttr, StringAttr
-from skerry.ir.core import Block, Module, Operation, Region, Value
+from skerry.ir.captures import escaping_values, with_descendants
+from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.functions import argument_attrs, dictionary_array, is_function, result_attrs
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.records import CONSTANT, PURE
 from skerry.ir.roles import Role, role_of
+from skerry.ir.symbol_closure import modules_in, ops_in_scope, reachable_symbols
 from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references
 from skerry.ir.verifier import verify
 from skerry.rewrite.slicing import origin_of, slice_function
-from skerry.rewrite.symbol_closure import modules_in, ops_in_scope, reachable_symbols
 from skerry.tools.layer_lookup import ops_by_layer, ops_of_layer, scopes_in
 
 _EXPORTED = "tf_saved_model.exported_names"
@@ -122,23 +123,23 @@ def _module_of(
     """A module like the one around `original`, with `function` and copies of `symbols`."""
     home = original.parent
     assert home is not None
-    extracted = Module(home.attrs.updated({"sym_visibility": None}))
+    taken = set(map(symbol_name, symbols))
+    if name in taken - {None}:
+        raise Error(
+            f"the function cannot be called @{clip(name or '')}: it needs another of that name"
+        )
+    # The user asked for the symbols as they are, so it is the new function that gives way.
+    name = name or symbol_name(function) or ""
+    function.set_attr(
+        "sym_name", StringAttr(SymbolTable(home).unique_name(name) if name in taken else name)
+    )
+    attrs = home.attrs.updated({"sym_visibility": None})
+    extracted = standalone_module(function, symbols, attrs, keep_visibility=True)
     extracted.copy_location(home)
     # A saved model may have no public function that it does not export.
     must_export = any(_EXPORTED in op.attrs and is_function(op) for op in symbols)
     if _EXPORTED not in function.attrs and not must_export:
         extracted.set_attr("tf_saved_model.semantics", None)
-    body = extracted.add_region(Region(Block())).entry
-    for symbol in symbols:
-        body.append(symbol.clone())
-    table = SymbolTable(extracted)
-    if name is not None:
-        if name in table:
-            raise Error(
-                f"the function cannot be called @{clip(name)}: it needs another of that name"
-            )
-        function.set_attr("sym_name", StringAttr(name))
-    table.insert(function, body.first)
     if must_export and _EXPORTED not in function.attrs:
         _export(function)
     return extracted

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from skerry.build.builder import Builder
+from skerry.build.standalone import copy_ops, function_returning, standalone_module
 from skerry.checker.semantics.placement import PLACEMENT_ATTRIBUTES
 from skerry.ir.attributes import OpaqueAttr
+from skerry.ir.constants import Constants, is_function_of_inputs
 from skerry.ir.control import Branch
-from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
+from skerry.ir.core import Block, Module, Operation, Value, create_op
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import DenseAttr
-from skerry.ir.functions import create_function, create_return
-from skerry.ir.records import CONSTANT, NEVER_CONSTANT
-from skerry.ir.symbols import symbol_references
-from skerry.ir.types import TensorType, Type, element_type, function_type
+from skerry.ir.records import CONSTANT
+from skerry.ir.types import TensorType, Type, element_type
 
 
 def count(module: Module, may_run: bool) -> int:
@@ -23,23 +23,23 @@ def count(module: Module, may_run: bool) -> int:
 
 def constant_conditions(module: Module) -> list[Operation]:
     """The conditionals and assertions whose first operand is computed from constants alone."""
-    known = _constant_values(module)
+    constants = _constants(module)
     return [
         op
         for op in module.walk("tf.*")
         if (op.record.primitive == "assert" or isinstance(op.record.control, Branch))
-        and op.operands[0] in known
+        and constants.of(op.operands[0])
     ]
 
 
 def decide_conditions(module: Module) -> int:
     """Make those operands constants, and drop the assertions that hold. Gives how many were run."""
-    runs = 0
+    runs, constants = 0, _constants(module)
     for op in constant_conditions(module):
         condition = op.operands[0]
         assert condition.op is not None
         is_stated = condition.op.record.has(CONSTANT)
-        value = condition.op.attrs.get("value") if is_stated else _computed(condition)
+        value = condition.op.attrs.get("value") if is_stated else _computed(condition, constants)
         if not isinstance(value, DenseAttr) or value.type.shape != ():
             continue
         runs += not is_stated
@@ -51,38 +51,25 @@ def decide_conditions(module: Module) -> int:
     return runs
 
 
-def _constant_values(module: Module) -> set[Value]:
-    known: set[Value] = set()
-    for op in module.walk("tf.*"):
-        is_pure = op.record.effects == () and not (op.regions or symbol_references(op.attrs))
-        is_fixed = is_pure and op.operands and not op.record.has(NEVER_CONSTANT)
-        if op.record.has(CONSTANT) or (is_fixed and known.issuperset(op.operands)):
-            known.update(op.results)
-    return known
+def _constants(module: Module) -> Constants[bool]:
+    def is_constant(op: Operation, inputs: list[bool]) -> bool | None:
+        is_computed = bool(inputs) and not op.regions and is_function_of_inputs(op)
+        return op.record.has(CONSTANT) or is_computed or None
+
+    constants = Constants(is_constant)
+    constants.add(module.walk("tf.*"))
+    return constants
 
 
-def _computed(value: Value) -> object:
+def _computed(value: Value, constants: Constants[bool]) -> object:
     from skerry.interpreter.execution import execute
     from skerry.ir.arrays import from_array
 
-    body = Block()
-    copies: dict[Value, Value] = {}
-    waiting = [value]
-    while waiting:
-        op = waiting[-1].op
-        assert op is not None
-        missing = [operand for operand in op.operands if operand not in copies]
-        if missing:
-            waiting += missing
-        elif waiting.pop() not in copies:
-            copy = op.clone(copies)
-            copy.attrs = copy.attrs.updated(dict.fromkeys(PLACEMENT_ATTRIBUTES))
-            body.append(copy)
-            copies.update(zip(op.results, copy.results, strict=True))
-    body.append(create_return([copies[value]], None))
-    program = Module()
-    program.add_region(Region(Block()))
-    program.body.append(create_function("main", function_type([], [value.type]), Region(body)))
+    body, copies = Block(), dict[Value, Value]()
+    copy_ops(constants.ops_for([value]), body, copies)
+    for op in body:
+        op.attrs = op.attrs.updated(dict.fromkeys(PLACEMENT_ATTRIBUTES))
+    program = standalone_module(function_returning(body, [copies[value]]))
     try:
         return from_array(execute(program, (), None, None, None)[0])
     except Error:

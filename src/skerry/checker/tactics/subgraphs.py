@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Final, final
 
+from skerry.build.standalone import function_returning, standalone_module
 from skerry.checker.kernel.prover import Pair, Prover
 from skerry.checker.kernel.terms import Kind
 from skerry.checker.kernel.types import are_compatible
@@ -16,9 +17,9 @@ from skerry.checker.semantics.runs import Run
 from skerry.checker.semantics.side_effects import ANONYMOUS
 from skerry.checker.tactics.open_shapes import closed_types
 from skerry.ir.attributes import StringAttr
-from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
+from skerry.ir.captures import region_captures
+from skerry.ir.core import Block, Module, Operation, Value, create_op
 from skerry.ir.elements import DenseAttr, ResourceAttr, dense_numbers
-from skerry.ir.functions import create_function, create_return
 from skerry.ir.primitives import Primitive
 from skerry.ir.records import (
     COLLECTIVE,
@@ -38,7 +39,6 @@ from skerry.ir.types import (
     TensorType,
     Type,
     element_type,
-    function_type,
     held_type,
     storage_size,
     tensor_type,
@@ -137,7 +137,7 @@ class Cutter:
         # Such an op tells where it runs, as a replica's number does.
         if kind is Kind.OP and not op.operands and op.record.has(NEVER_CONSTANT | COLLECTIVE):
             return False
-        if op.regions and not (op.record.has(FUSED_REGIONS) and _is_closed(op)):
+        if op.regions and not (op.record.has(FUSED_REGIONS) and not region_captures(op.regions)):
             return False
         is_plain = semantics.effects == () and op.record.primitive != "custom_call"
         has_roles = any(role_of(type) is not None for type in op.operand_types + op.result_types)
@@ -318,13 +318,7 @@ class Cutter:
                 assert origin is not None
                 values[term] = _copy(block, origin, [operand[0] for operand in operands])
         result = values[cut.renamed.get(root, root)][0]
-        block.append(create_return([result], None))
-        module = Module()
-        module.add_region(Region(Block()))
-        module.body.append(
-            create_function("main", function_type(types, [result.type]), Region(block))
-        )
-        return module
+        return standalone_module(function_returning(block, [result]))
 
 
 def _copy(block: Block, origin: Operation, operands: list[Value]) -> list[Value]:
@@ -362,15 +356,6 @@ def _is_reshaped_predicate(given: Type, taken: Type) -> bool:
     """The terms leave out the reshaping of a single boolean."""
     are_single = all(element_type(one) is I1 and storage_size(one) == 1 for one in (given, taken))
     return are_single and given is not taken
-
-
-def _is_closed(op: Operation) -> bool:
-    inner = op.descendants()
-    own = {value for one in inner for value in one.results}
-    for owner in [op, *inner]:
-        for region in owner.regions:
-            own.update([argument for block in region.blocks for argument in block.arguments])
-    return all(operand in own for one in inner for operand in one.operands)
 
 
 def _sure_types(run: Run) -> dict[int, Type]:

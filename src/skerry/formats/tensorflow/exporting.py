@@ -9,7 +9,7 @@ from skerry import files
 from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import FOLDER
 from skerry.formats.decoding import saved_model_files
-from skerry.formats.tensorflow.models import FOLDER, is_saved_model, served_model, to_executor
+from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function, public_functions

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,7 +14,10 @@ from jax._src.lib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
+from skerry.frameworks.handoff import PLACEHOLDER, PackedModule
 from skerry.ir.diagnostics import Error
+
+_PLACEHOLDER = re.compile(rf"dense_resource<{re.escape(PLACEHOLDER)}(\d+)>")
 
 
 def new_context() -> Any:
@@ -22,6 +26,50 @@ def new_context() -> Any:
         context = new_thread.submit(make_ir_context).result()
     context.allow_unregistered_dialects = True
     return context
+
+
+def unpack(packed: PackedModule, keep_resources: bool = False) -> tuple[Any, dict[Any, Any]]:
+    """The module, in the current context, and the placeholder that each large constant had."""
+    module, buffers = ir.Module.parse(packed.text), packed.buffers.mapped()
+    placeholders = {}
+    for op in _ops_with_values(module) if buffers else ():
+        placeholder = op.attributes["value"]
+        is_resource = isinstance(placeholder, ir.DenseResourceElementsAttr)
+        found = _PLACEHOLDER.match(str(placeholder)) if is_resource else None
+        if found is None:
+            continue
+        data, name = buffers[int(found[1])], packed.buffers.extents[int(found[1])].resource
+        if name and keep_resources:
+            value = ir.DenseResourceElementsAttr.get_from_buffer(data, name, placeholder.type, 64)
+        else:
+            value = ir.DenseElementsAttr.get(data, type=placeholder.type)
+        op.attributes["value"], placeholders[value] = value, placeholder
+    return module, placeholders
+
+
+def restore_placeholders(module: Any, placeholders: dict[Any, Any]) -> None:
+    """The other side still has these constants, so they need not go back."""
+    for op in _ops_with_values(module) if placeholders else ():
+        if op.attributes["value"] in placeholders:
+            op.attributes["value"] = placeholders[op.attributes["value"]]
+
+
+def _ops_with_values(module: Any) -> list[Any]:
+    found = []
+
+    def visit(op: Any) -> Any:
+        if "value" in op.attributes:
+            found.append(op)
+        return ir.WalkResult.ADVANCE
+
+    module.operation.walk(visit)
+    return found
+
+
+def to_bytecode(module: Any) -> bytes:
+    output = io.BytesIO()
+    module.operation.write_bytecode(output)
+    return output.getvalue()
 
 
 def generic_text(module: Any) -> bytes:
@@ -41,23 +89,21 @@ def decode(data: bytes) -> bytes:
         return generic_text(read_module(context, data))
 
 
-def encode(text: bytes) -> bytes:
-    output = io.BytesIO()
+def encode(packed: PackedModule) -> bytes:
     with new_context():
-        ir.Module.parse(text).operation.write_bytecode(output)
-    return output.getvalue()
+        return to_bytecode(unpack(packed, keep_resources=True)[0])
 
 
-def encode_artifact(text: bytes, version: str) -> bytes:
+def encode_artifact(packed: PackedModule, version: str) -> bytes:
     """`version` is the StableHLO version to write for, or "" for the newest."""
-    uses_shardy = b'"sdy.' in text or b"#sdy" in text
+    uses_shardy = b'"sdy.' in packed.text or b"#sdy" in packed.text
     target = version or stablehlo.get_current_version()
     with _explaining_context():
-        module = ir.Module.parse(text)
+        module = unpack(packed)[0]
         return bytes(stablehlo.serialize_portable_artifact(module, target, uses_shardy))
 
 
-def encode_for_export(text: bytes, version: str) -> bytes:
+def encode_for_export(packed: PackedModule, version: str) -> bytes:
     """An artifact as JAX writes it, with CHLO lowered. By default it is for runtimes of four weeks
     ago too, unless it has newer ops."""
     serialize = _jax.mlir.serialize_portable_artifact
@@ -66,9 +112,9 @@ def encode_for_export(text: bytes, version: str) -> bytes:
         if not version:
             older = stablehlo.get_version_from_compatibility_requirement(weeks)
             with suppress(RuntimeError):
-                return bytes(serialize(ir.Module.parse(text), older, True))
+                return bytes(serialize(unpack(packed)[0], older, True))
         target = version or stablehlo.get_current_version()
-        return bytes(serialize(ir.Module.parse(text), target, True))
+        return bytes(serialize(unpack(packed)[0], target, True))
 
 
 @contextmanager

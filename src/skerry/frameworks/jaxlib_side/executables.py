@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -16,7 +17,7 @@ from jaxlib.cpu import _lapack
 from jaxlib.mlir import ir, passmanager
 
 from skerry.frameworks.conventions import XlaProgram
-from skerry.frameworks.jaxlib_side.bytecode import generic_text, new_context
+from skerry.frameworks.jaxlib_side.bytecode import new_context, to_bytecode, unpack
 
 _MOST_KEPT = 1000
 _MOST_TEXT_KEPT = 64 << 20
@@ -26,16 +27,19 @@ class Executable:
     """`callbacks` are the Python functions that the program calls by their indices."""
 
     def __init__(self, program: XlaProgram, callbacks: Sequence[Any] = ()) -> None:
-        text, replicas, partitions, is_dynamic = program
+        text, replicas, partitions = program.module.text, program.replicas, program.partitions
         self._partitions = partitions
         # JAX loads these kernels only when it lowers a call of one.
         if b"lapack_" in text:
             _lapack.initialize()
         if b"_sparse_" in text:
             _register_sparse_kernels()
-        if b"xla.sdy.meshes" in text:
+        if program.module.buffers.extents:
+            with new_context():
+                text = to_bytecode(unpack(program.module)[0])
+        if b"xla.sdy.meshes" in program.module.text:
             text = _after("xla-sdy-round-trip-import-shardy-attrs", text)
-        if is_dynamic:
+        if program.is_dynamic:
             # A function is refined for one shape only, and each call may have another.
             text = _after("inline{default-pipeline=''}", text)
             text = _jax.mlir.refine_polymorphic_shapes(text, enable_shardy=True)
@@ -46,7 +50,7 @@ class Executable:
         )
         build = options.executable_build_options
         build.use_spmd_partitioning = partitions > 1
-        build.use_shardy_partitioner = b"sdy." in program.text
+        build.use_shardy_partitioner = b"sdy." in program.module.text
         # In the caller's process, XLA_FLAGS may have turned these on.
         options.env_option_overrides = [
             ("xla_cpu_enable_fast_math", False),
@@ -61,8 +65,9 @@ class Executable:
         else:
             self._loaded = compile_and_load(text, devices, options)
 
-    def __call__(self, arguments: list[list[Any]]) -> list[list[Any]]:
+    def __call__(self, arguments: list[list[Any]], weights: list[Any]) -> list[list[Any]]:
         """The results of each replica, from its `arguments`. All partitions get whole arrays."""
+        arguments = [[*own, *weights] for own in arguments]
         with jax.enable_x64(), jax.transfer_guard("allow"):
             buffers = [_put(arrays, self._partitions) for arrays in zip(*arguments, strict=True)]
             results = self._loaded.execute_sharded(buffers).disassemble_into_single_device_arrays()
@@ -72,17 +77,26 @@ class Executable:
             ]
 
 
-_kept: OrderedDict[XlaProgram, Executable] = OrderedDict()
+_kept: OrderedDict[tuple[Any, ...], Executable] = OrderedDict()
 
 
 def run(program: XlaProgram, arguments: list[list[Any]]) -> list[list[Any]]:
     """Call the executable of `program`. Those used most recently are not compiled again."""
-    if program not in _kept:
-        while len(_kept) > _MOST_KEPT or sum(len(kept.text) for kept in _kept) > _MOST_TEXT_KEPT:
+    built_in = [hashlib.sha256(data).digest() for data in program.module.buffers.mapped()]
+    key = program.module.text, program.replicas, program.partitions, program.is_dynamic, *built_in
+    if key not in _kept:
+        while len(_kept) > _MOST_KEPT or sum(len(kept[0]) for kept in _kept) > _MOST_TEXT_KEPT:
             _kept.popitem(last=False)
-        _kept[program] = Executable(program)
-    _kept.move_to_end(program)
-    return _kept[program](arguments)
+        _kept[key] = Executable(program)
+    _kept.move_to_end(key)
+    return _kept[key](arguments, weights_of(program))
+
+
+def weights_of(program: XlaProgram) -> list[Any]:
+    pairs = zip(program.weights.mapped(), program.weight_specs, strict=True)
+    return [
+        np.frombuffer(data, dtype).reshape(cast("Any", shape)) for data, (shape, dtype) in pairs
+    ]
 
 
 @cache
@@ -96,7 +110,7 @@ def _after(pipeline: str, text: bytes) -> bytes:
     with new_context():
         module = ir.Module.parse(text)
         passmanager.PassManager.parse(f"builtin.module({pipeline})").run(module.operation)
-        return generic_text(module)
+        return to_bytecode(module)
 
 
 def _put(arrays: tuple[Any, ...], partitions: int) -> Any:

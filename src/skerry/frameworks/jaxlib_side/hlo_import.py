@@ -11,7 +11,7 @@ from jaxlib.mlir import ir
 
 from skerry.frameworks.conventions import DEVICES_UNKNOWN, PARTITIONED
 from skerry.frameworks.jaxlib_side.bytecode import generic_text, new_context, read_module
-from skerry.frameworks.xla import ACROSS_DEVICES
+from skerry.ir.records import COLLECTIVE, record_for
 from skerry.syntax.protobuf_wire import Message
 
 # Fields of `HloModuleProto`, and of the `DeviceAssignmentProto` in it.
@@ -72,7 +72,7 @@ def _implied_counts(module: Any) -> Counts | None:
         for name in ("arg_attrs", "res_attrs", "mhlo.sharding"):
             if name in attributes:
                 partitions.extend(_sharded_devices(attributes[name]))
-        if kind in ACROSS_DEVICES:
+        if record_for(op.name).has(COLLECTIVE):
             has_channel = "channel_handle" in attributes
             if "use_global_device_ids" in attributes:
                 counted = devices

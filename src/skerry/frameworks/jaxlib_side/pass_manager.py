@@ -7,7 +7,13 @@ from typing import Any
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import mhlo, stablehlo
 
-from skerry.frameworks.jaxlib_side.bytecode import generic_text, new_context
+from skerry.frameworks.handoff import Buffers, PackedModule
+from skerry.frameworks.jaxlib_side.bytecode import (
+    generic_text,
+    new_context,
+    restore_placeholders,
+    unpack,
+)
 from skerry.frameworks.server import logged
 from skerry.ir.strings import from_bytes, to_bytes
 
@@ -15,7 +21,7 @@ stablehlo.register_stablehlo_passes()
 mhlo.register_mhlo_passes()
 
 
-def run_pipeline(text: str, pipeline: str) -> tuple[str | None, str, str]:
+def run_pipeline(text: str, pipeline: str, buffers: Buffers) -> tuple[str | None, str, str]:
     """The module after `pipeline`, or None if it failed; MLIR's diagnostics; what was printed."""
     lines: list[str] = []
 
@@ -31,8 +37,9 @@ def run_pipeline(text: str, pipeline: str) -> tuple[str | None, str, str]:
         with context.attach_diagnostic_handler(record):
             try:
                 manager = passmanager.PassManager.parse(f"any({pipeline})")
-                module = ir.Module.parse(to_bytes(text))
+                module, placeholders = unpack(PackedModule(to_bytes(text), buffers))
                 manager.run(module.operation)
             except (ValueError, ir.MLIRError) as error:
                 return None, "\n".join(lines) or str(error), logged()
+        restore_placeholders(module, placeholders)
         return from_bytes(generic_text(module)), "\n".join(lines), logged()

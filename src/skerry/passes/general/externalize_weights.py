@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Final
 
 from skerry import files
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.constant_values import gives_shape
+from skerry.analysis.cheap_constants import gives_shape
 from skerry.checker.contract import declares
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, StringAttr
 from skerry.ir.core import Module, Operation, Value
@@ -18,13 +19,12 @@ from skerry.ir.elements import DenseAttr, ElementsAttr, ResourceAttr
 from skerry.ir.functions import (
     argument_attrs,
     enclosing_function,
-    is_plain_function,
     result_attrs,
     set_signature,
     signature_of,
 )
 from skerry.ir.layer_names import layer_name
-from skerry.ir.records import CONSTANT, ISOLATED
+from skerry.ir.records import CONSTANT
 from skerry.passes.general.embed_weights import moves_weights, put_back
 from skerry.passes.general.support.weight_ports import (
     CONSTANT_OP,
@@ -36,7 +36,7 @@ from skerry.passes.general.support.weight_ports import (
     rename_feeds,
     source_of,
 )
-from skerry.rewrite.rewriter import Rewriter
+from skerry.rewrite.lifting import ConstantLifting
 
 _EXPORTED: Final = "tf_saved_model.exported_names"
 
@@ -61,23 +61,26 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
         raise Error(f"'{file}' is a module's name: call the file of weights NAME.safetensors")
     if marked := functions_with_weights(module):
         raise marked[0].error("already takes weights from a file: run --embed-weights first")
-    with Rewriter(module) as rewriter:
-        calls = rewriter.calls
-        own = _movable_weights(module, calls, min_elements)
-        callers = {function: calls.callers(function) for function in _reaching(own, calls)}
-    if not own:
+    lifting, weights = ConstantLifting(CallGraph(module)), []
+    for op in module.descendants():
+        if _is_large(op, min_elements) and not gives_shape(op.result):
+            if lifting.can_lift(op):
+                weights.append(op)
+            else:
+                op.warn("stays in the module: no argument of an entry function can reach it")
+    if not weights:
         files.claim(file, files.WEIGHTS)
         return
     with files.transaction() as outputs:
         stored = outputs.gather(file, files.WEIGHTS, NewWeights)
         names: dict[Operation, str] = {}
         values: dict[str, ElementsAttr] = {}
-        for number, op in enumerate([op for ops in own.values() for op in ops]):
+        for number, op in enumerate(weights):
             layer, value = layer_name(op), op.attr("value", ElementsAttr)
             stem = layer if layer and layer.isprintable() else f"weight_{number}"
             names[op] = stored.add(stem, value, taken=values)
             values[names[op]] = value
-        _make_arguments(own, callers, names, stored.digests)
+        lifting.lift(weights, partial(_add_arguments, names=names, digests=stored.digests))
         module.set_attr(WEIGHTS_FILE, StringAttr(os.path.basename(file)))
         if source := source_of(module):
             source.weights_file = os.path.abspath(file)
@@ -90,59 +93,6 @@ def _restore(module: Module, values: Mapping[str, ElementsAttr]) -> None:
         put_back(module, lambda function, index, name: values[name])
 
 
-def _make_arguments(
-    own: dict[Operation, list[Operation]],
-    callers: Mapping[Operation, Sequence[Operation]],
-    names: dict[Operation, str],
-    digests: Mapping[str, str],
-) -> None:
-    passed: dict[Operation, list[tuple[Operation, list[Operation]]]] = {}
-    for function, users in callers.items():
-        inner = passed.get(function, [])
-        wanted = [*own.get(function, ()), *[op for _, weights in inner for op in weights]]
-        arguments = _add_arguments(function, list(dict.fromkeys(wanted)), names, digests)
-        for call, weights in inner:
-            call.set_operands([*call.operands, *[arguments[op] for op in weights]])
-        for call in users:
-            caller = enclosing_function(call)
-            assert caller is not None
-            passed.setdefault(caller, []).append((call, list(arguments)))
-        for op in own.get(function, ()):
-            op.result.replace_uses_with(arguments[op])
-    for op in names:
-        op.erase()
-
-
-def _movable_weights(
-    module: Module, calls: CallGraph, min_elements: int
-) -> dict[Operation, list[Operation]]:
-    """For each function, its large constants."""
-    extensible: dict[Operation, bool] = {}
-
-    def can_get_argument(op: Operation) -> bool:
-        function = op.parent
-        while function is not None and not function.record.has(ISOLATED):
-            function = function.parent
-        if function is None or not is_plain_function(function) or calls.is_recursive(function):
-            return False
-        if function not in extensible:
-            is_bound = any("tf_saved_model.bound_input" in arg for arg in argument_attrs(function))
-            extensible[function] = not is_bound and all(
-                _is_plain_call(call) and can_get_argument(call) for call in calls.callers(function)
-            )
-        return extensible[function]
-
-    found: dict[Operation, list[Operation]] = {}
-    for op in module.descendants():
-        if _is_large(op, min_elements) and not gives_shape(op.result):
-            function = enclosing_function(op)
-            if function is not None and can_get_argument(op):
-                found.setdefault(function, []).append(op)
-            else:
-                op.warn("stays in the module: no argument of an entry function can reach it")
-    return found
-
-
 def _is_large(op: Operation, min_elements: int) -> bool:
     value = op.attrs.get("value")
     if not op.record.has(CONSTANT) or not isinstance(value, (DenseAttr, ResourceAttr)):
@@ -151,32 +101,12 @@ def _is_large(op: Operation, min_elements: int) -> bool:
     return has_data and value.type is op.result.type and value.count >= max(min_elements, 1)
 
 
-def _is_plain_call(op: Operation) -> bool:
-    return op.record.call is not None and op.record.call.inlinable and "arg_attrs" not in op.attrs
-
-
-def _reaching(own: dict[Operation, list[Operation]], calls: CallGraph) -> list[Operation]:
-    """The functions with weights and all that call them, callees first."""
-    done: dict[Operation, None] = {}
-
-    def visit(function: Operation) -> None:
-        if function not in done:
-            for caller in map(enclosing_function, calls.callers(function)):
-                if caller is not None:
-                    visit(caller)
-            done[function] = None
-
-    for function in own:
-        visit(function)
-    return list(reversed(done))
-
-
 def _add_arguments(
     function: Operation,
     weights: list[Operation],
     names: dict[Operation, str],
     digests: Mapping[str, str],
-) -> dict[Operation, Value]:
+) -> list[Value]:
     signature, marks = signature_of(function), argument_attrs(function)
     for op in weights:
         mark: dict[str, Attribute] = {WEIGHT: StringAttr(names[op])}
@@ -198,4 +128,4 @@ def _add_arguments(
     arguments = dict(zip(weights, body.add_arguments(types), strict=True))
     located = {arguments[op]: op.location for op in weights if op.written_location is not None}
     body.argument_locations = {**(body.argument_locations or {}), **located}
-    return arguments
+    return list(arguments.values())

@@ -7,14 +7,21 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Final
 
 from skerry.analysis.annotations import defined_cluster
-from skerry.analysis.captures import with_descendants
 from skerry.analysis.components import components
 from skerry.analysis.structure import depth_of, height_of
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import has_body, is_plain_function
 from skerry.ir.nodes import enclosing_island
 from skerry.ir.records import RANDOM_GENERATOR
+from skerry.ir.symbol_closure import (
+    erase_unreachable,
+    is_hidden,
+    modules_in,
+    ops_in_scope,
+    referenced_symbols,
+)
 from skerry.ir.symbols import SymbolTables
 from skerry.rewrite.dataflow import adapt_calls_to_graphs
 from skerry.rewrite.inline import (
@@ -23,13 +30,6 @@ from skerry.rewrite.inline import (
     nests_too_deep,
     obstacle_to_inlining,
     owns_state,
-)
-from skerry.rewrite.symbol_closure import (
-    erase_unreachable,
-    is_hidden,
-    modules_in,
-    ops_in_scope,
-    referenced_symbols,
 )
 
 _MOST_COPIED_OPS: Final = 2_000_000

@@ -9,14 +9,15 @@ from functools import cache
 from os import PathLike
 
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import with_descendants
 from skerry.analysis.costs import Costs
 from skerry.ir.attributes import StringAttr
+from skerry.ir.captures import with_descendants
 from skerry.ir.control import Loop
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_of
 from skerry.ir.records import CONSTANT, DATAFLOW, ISOLATED, NODE
+from skerry.ir.symbol_closure import erase_unreachable, is_hidden
 from skerry.ir.symbols import SymbolTables, visibility
 from skerry.ir.types import TensorType
 from skerry.passes.general.inline_calls import inline_where
@@ -29,7 +30,6 @@ from skerry.rewrite.edits import capture_invariants, drop_carried, replace_opera
 from skerry.rewrite.outline import PRIVATE, outline_run
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.schedule import reorder
-from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden
 
 
 def partition(
@@ -245,7 +245,7 @@ def _with_copies(run: Run) -> list[Operation]:
 def _settle_constants(plan: Plan) -> None:
     """Erase the constants that only partitions used, and put the rest before their first users."""
     copied = {op for run in plan.runs for op in run.copies}
-    for op in reversed(plan.constants.steps):
+    for op in reversed(plan.constants.ops):
         block, users = op.require_block(), op.results[0].users
         if not users and op in copied:
             op.erase()

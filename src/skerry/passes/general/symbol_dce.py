@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skerry.ir.core import Module
-from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden
+from skerry.ir.symbol_closure import erase_unreachable, is_hidden
 
 
 def symbol_dce(module: Module) -> None:

@@ -6,44 +6,26 @@ from bisect import bisect_left
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from skerry.analysis.captures import captured_values, with_descendants
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
 from skerry.frameworks.client import CrashError, RefusedError
-from skerry.frameworks.conventions import XlaProgram
 from skerry.frameworks.xla import run_in_worker
-from skerry.ir.core import Block, Module, Operation, Region, Value
+from skerry.ir.captures import captured_values, with_descendants
+from skerry.ir.constants import Constants, inputs_of
+from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr, ResourceAttr, dense_attr
-from skerry.ir.functions import create_function, create_return
-from skerry.ir.records import CONSTANT
-from skerry.ir.strings import to_bytes
+from skerry.ir.records import CONSTANT, ELEMENTWISE, MOVES_DATA, NEVER_CONSTANT
 from skerry.ir.types import (
     ComplexType,
     FloatType,
     IntegerType,
     TensorType,
-    function_type,
     tensor_type,
 )
 from skerry.rewrite.rewriter import Rewriter
-from skerry.syntax.attribute_printer import PrintOptions
-from skerry.syntax.printer import to_text
 
 _REFUSALS = (RefusedError, CrashError)
-_MOVES = ("broadcast", "broadcast_in_dim", "reshape", "reverse", "slice", "transpose")
-_ELEMENTWISE = frozenset(
-    """
-    abs acos acosh add and asin asinh atan atan2 atanh cbrt ceil clamp compare complex convert cosh
-    cosine count_leading_zeros digamma divide erf erf_inv erfc exp2 exponential
-    exponential_minus_one floor fma imag is_finite lgamma log log2 log_plus_one logistic maximum
-    minimum multiply negate not or popcnt power real reduce_precision remainder round_nearest_afz
-    round_nearest_even rsqrt select shift_left shift_right_arithmetic shift_right_logical sign sine
-    sinh sqrt square subtract tan tanh xor
-    """.split()  # noqa: SIM905
-)
-_NOT_CONSTANT = ("optimization_barrier", "partition_id", "replica_id", "rng_bit_generator")
-"""They have no effects, but their results are meant to be unknown, or depend on the device."""
 
 
 def fold_constants(module: Module, *, max_elements: int = 65536) -> None:
@@ -85,10 +67,10 @@ def _fold(module: Module, effects: Effects, limit: int) -> dict[Value, Any]:
 
 
 def _first_refused(
-    known: dict[Value, _Known], wanted: list[Value], error: Error
+    known: Constants[_Known], wanted: list[Value], error: Error
 ) -> tuple[Operation, str]:
     """The op that `error` is about, found by halving the program, and what XLA says of it."""
-    needed = _needed(known, wanted)
+    needed = [value for op in known.ops_for(wanted) for value in op.results]
     errors = {len(needed) - 1: error}
 
     def is_refused(last: int) -> bool:
@@ -116,29 +98,29 @@ class _Known(NamedTuple):
 
 def _known_values(
     module: Module, effects: Effects, limit: int, refused: set[Hashable]
-) -> dict[Value, _Known]:
-    """In an order in which they can be computed."""
-    known: dict[Value, _Known] = {}
-    for op in module.walk("stablehlo.*", "chlo.*"):
-        inputs = captured_values([op]) if op.regions else list(op.operands)
-        if not all(value in known for value in inputs) or not _can_fold(op, effects):
-            continue
-        if refused and _form(op) in refused:
-            continue
-        kind, sizes = _kind(op), [_size(value) for value in (*inputs, *op.results)]
+) -> Constants[_Known]:
+    def describe(op: Operation, inputs: list[_Known]) -> _Known | None:
+        if not _can_fold(op, effects) or (refused and _form(op) in refused):
+            return None
+        largest = max(map(_size, (*inputs_of(op), *op.results)))
         if op.record.has(CONSTANT):
             stated = op.attrs.get("value")
             if isinstance(stated, DenseAttr) and stated.is_splat:
-                known[op.result] = _Known(True, 1)
-            elif sizes[0] <= limit and not (isinstance(stated, ResourceAttr) and stated.is_elided):
-                known[op.result] = _Known(False, sizes[0])
-        elif (kind in _MOVES or kind in _ELEMENTWISE) and all(known[v].is_splat for v in inputs):
-            known[op.result] = _Known(True, 1)
-        elif max(sizes) <= limit:
-            stored = sum(known[value].stored for value in inputs) if inputs else limit
-            for result in op.results:
-                known[result] = _Known(False, min(stored, _size(result)))
+                return _Known(True, 1)
+            is_elided = isinstance(stated, ResourceAttr) and stated.is_elided
+            return _Known(False, largest) if largest <= limit and not is_elided else None
+        if (op.record.has(ELEMENTWISE) or _rearranges(op)) and all(one.is_splat for one in inputs):
+            return _Known(True, 1)
+        stored = sum(one.stored for one in inputs) if inputs else limit
+        return _Known(False, min(stored, sum(map(_size, op.results)))) if largest <= limit else None
+
+    known = Constants(describe)
+    known.add(module.walk("stablehlo.*", "chlo.*"))
     return known
+
+
+def _rearranges(op: Operation) -> bool:
+    return op.record.has(MOVES_DATA) and len(op.operands) == 1
 
 
 def _can_fold(op: Operation, effects: Effects) -> bool:
@@ -147,63 +129,49 @@ def _can_fold(op: Operation, effects: Effects) -> bool:
     return all(
         inner.dialect in ("stablehlo", "chlo")
         and inner.record.control is None
-        and _kind(inner) not in _NOT_CONSTANT
-        and not _kind(inner).startswith("custom")
+        and not inner.record.has(NEVER_CONSTANT)
         and inner.attrs.entries.keys() <= inner.record.attributes.keys()
         for inner in with_descendants([op])
     )
 
 
-def _wanted(known: dict[Value, _Known]) -> list[Value]:
+def _wanted(known: Constants[_Known]) -> list[Value]:
     """The results to store: the last ones on each path that are small enough."""
     wanted: list[Value] = []
     replaced: set[Operation] = set()
-    for op in reversed(dict.fromkeys(map(_definer, known))):
+    for op, fact in reversed(known.facts.items()):
         if not op.operands:
             continue
         used = [value for value in op.results if not replaced.issuperset(value.users)]
-        if all(known[value].is_splat or known[value].stored >= _size(value) for value in used):
+        if all(fact.is_splat or fact.stored >= _size(value) for value in used):
             wanted += used
             replaced.update(with_descendants([op]))
     return wanted[::-1]
 
 
-def _needed(known: dict[Value, _Known], wanted: list[Value]) -> list[Value]:
-    """`wanted` and all that they are computed from, in order."""
-    needed = set(wanted)
-    for value in reversed(known):
-        if value in needed:
-            needed.update(captured_values([_definer(value)]))
-    return [value for value in known if value in needed]
-
-
-def _evaluate(known: dict[Value, _Known], wanted: list[Value]) -> list[Any]:
+def _evaluate(known: Constants[_Known], wanted: list[Value]) -> list[Any]:
     """One program computes all. A splat is a scalar in it, until an op needs it whole."""
+    from skerry.frameworks.xla_programs import program_of
+
     body = Block()
     builder = Builder.at_end(body)
     computed: dict[Value, Value] = {}
-    for op in dict.fromkeys(map(_definer, _needed(known, wanted))):
+    for op in known.ops_for(wanted):
         builder.origin = op
-        if known[op.results[0]].is_splat:
+        if known.facts[op].is_splat:
             computed[op.result] = _on_scalars(builder, op, [computed[v] for v in op.operands])
             continue
         mapping = {v: _whole(builder, v, computed[v]) for v in captured_values([op])}
         computed.update(zip(op.results, builder.insert(op.clone(mapping)).results, strict=True))
-    results = [computed[value] for value in wanted]
-    body.append(create_return(results, None))
-    program = Module()
-    program.add_region(Region(Block()))
-    type = function_type([], [value.type for value in results])
-    program.body.append(create_function("main", type, Region(body)))
-    text = to_bytes(to_text(program, PrintOptions(generic=True, inline_resources=True)))
-    return run_in_worker(XlaProgram(text), [[]], "fold constants on XLA")[0]
+    program = program_of(body, [computed[value] for value in wanted])
+    return run_in_worker(program, [[]], "fold constants on XLA")[0]
 
 
 def _on_scalars(builder: Builder, op: Operation, operands: list[Value]) -> Value:
     scalar = tensor_type((), _tensor(op.result).element)
     if op.record.has(CONSTANT):
         return builder.stablehlo.constant(dense_attr(scalar, op.attr("value", DenseAttr).data))
-    if _kind(op) in _MOVES:
+    if _rearranges(op):
         return operands[0]
     return builder.create(op.name, operands, [scalar], op.attrs).result
 
@@ -217,10 +185,6 @@ def _whole(builder: Builder, original: Value, computed: Value) -> Value:
 def _definer(value: Value) -> Operation:
     assert value.op is not None
     return value.op
-
-
-def _kind(op: Operation) -> str:
-    return op.name.partition(".")[2]
 
 
 def _is_array(value: Value) -> bool:

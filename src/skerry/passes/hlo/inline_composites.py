@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from skerry.ir.core import Module
+from skerry.ir.symbol_closure import erase_unreachable, is_hidden
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.general.inline_calls import inline_where
 from skerry.rewrite.composites import composite_name, composite_to_call
 from skerry.rewrite.inline import callee_of
-from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden
 
 
 def inline_composites(module: Module, *, except_: Sequence[str] = ()) -> None:

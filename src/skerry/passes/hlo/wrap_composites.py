@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import enclosing_function
+from skerry.ir.symbol_closure import erase_unreachable, is_hidden
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.hlo.support.layer_rules import LAYERS, layer_rules
 from skerry.rewrite.inline import callee_of, inline_call, obstacle_to_inlining, owns_state
 from skerry.rewrite.patterns import apply_patterns
-from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden
 
 _HELPERS = ("_where", "_var", "clip")
 """JAX keeps these steps of a layer in functions, which it numbers if there are several."""

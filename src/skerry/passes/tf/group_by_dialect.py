@@ -9,9 +9,9 @@ from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation
 from skerry.ir.dialect import STANDARD
 from skerry.ir.records import SYMBOL_TABLE
+from skerry.ir.symbol_closure import modules_in
 from skerry.ir.symbols import SymbolTable
 from skerry.rewrite.outline import PRIVATE, can_outline, forward_referring_ops, outline_run
-from skerry.rewrite.symbol_closure import modules_in
 
 
 def group_by_dialect(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from skerry.analysis.captures import captured_values
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.functions import has_body, is_plain_function, signature_of
 from skerry.ir.nodes import is_control

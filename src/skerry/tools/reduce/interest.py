@@ -18,7 +18,7 @@ from skerry.pipeline.borrowed import preload_wheels
 from skerry.pipeline.checking import CheckEach
 from skerry.pipeline.runner import VerifyEach, run_steps
 from skerry.pipeline.steps import Step, parse_pipeline
-from skerry.tools.reduce.trials import Outcome, Test
+from skerry.tools.reduce.trials import Test, TrialResult
 
 _SHOWN_OUTPUT = 1000
 _SUCCESS = "the command exits with status 0"
@@ -55,7 +55,7 @@ def pipeline_fails(pipeline: str) -> Interest:
     )
 
 
-def _run_command(command: str, path: str) -> Outcome:
+def _run_command(command: str, path: str) -> TrialResult:
     quoted = shlex.quote(path)
     # Quotes that the user put around the braces would undo ours.
     line = re.sub(r"""(["']?)\{\}\1""", lambda _: quoted, command)
@@ -64,14 +64,14 @@ def _run_command(command: str, path: str) -> Outcome:
         status = subprocess.call(line, shell=True, stdout=output, stderr=output)
         output.seek(max(0, output.seek(0, os.SEEK_END) - _SHOWN_OUTPUT))
         tail = output.read(_SHOWN_OUTPUT).decode(errors="replace").strip()
-    return Outcome(f"the command exits with status {status}", tail)
+    return TrialResult(f"the command exits with status {status}", tail)
 
 
-def _run_pipeline(steps: Sequence[Step], path: str) -> Outcome:
+def _run_pipeline(steps: Sequence[Step], path: str) -> TrialResult:
     try:
         module = load(path)
     except Error as error:
-        return Outcome(_UNREADABLE, clip(str(error), _SHOWN_OUTPUT))
+        return TrialResult(_UNREADABLE, clip(str(error), _SHOWN_OUTPUT))
     checker = CheckEach()
     for number, step in enumerate(steps, 1):
         try:
@@ -79,9 +79,9 @@ def _run_pipeline(steps: Sequence[Step], path: str) -> Outcome:
         except Exception as error:
             culprit = f"pass '{step.name}'" + (f" (number {number})" if len(steps) > 1 else "")
             if step in checker.verdicts:
-                return Outcome(f"{culprit} changes what the program does")
-            return Outcome(f"{culprit} {_failure(step, error)}")
-    return Outcome(_NO_FAULT)
+                return TrialResult(f"{culprit} changes what the program does")
+            return TrialResult(f"{culprit} {_failure(step, error)}")
+    return TrialResult(_NO_FAULT)
 
 
 def _failure(step: Step, error: Exception) -> str:

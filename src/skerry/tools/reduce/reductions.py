@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from skerry.analysis.captures import captured_values
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import ElementsAttr, dense_attr
 from skerry.ir.records import CONSTANT, UNREGISTERED

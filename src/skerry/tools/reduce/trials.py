@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -10,24 +10,25 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, NoReturn
+from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 from skerry.frameworks import client
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
 
 
-class Outcome(NamedTuple):
+class TrialResult(NamedTuple):
     """How a test ended. Candidates with one `kind` show the same fault; `detail` is for people."""
 
     kind: str
     detail: str = ""
 
 
-Test = Callable[[str], Outcome]
+Test = Callable[[str], TrialResult]
 """Takes the path of a candidate."""
 
-TIMED_OUT = Outcome("it runs out of time")
+TIMED_OUT = TrialResult("it runs out of time")
 
 
 class Trial:
@@ -40,54 +41,53 @@ class Trial:
         path = os.path.join(self._folder, "candidate.mlir")
         with open(path, "wb") as file:
             file.write(to_bytes(text))
-        self._reading, writing = os.pipe()
-        self._status: int | None = None
-        self._process = os.fork()
-        if self._process == 0:
-            _run_as_child(test, path, timeout, writing)
-        os.close(writing)
+        self._answers, answer = multiprocessing.Pipe(duplex=False)
+        self._is_stopped = False
+        self._process = multiprocessing.get_context("fork").Process(
+            target=_run_as_child, args=(test, path, timeout, answer)
+        )
+        with answer:
+            self._process.start()
+        self._group = self._process.pid or 0
         # The child does this too, so that the group exists whichever of the two runs first.
         with suppress(OSError):
-            os.setpgid(self._process, self._process)
+            os.setpgid(self._group, self._group)
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> TrialResult:
         """Wait for the test to end."""
-        with open(self._reading, "rb", closefd=False) as pipe:
-            answer = pipe.read()
-        status = self.stop()
-        if answer:
-            outcome, frameworks = json.loads(answer)
-            # The checker needed these, and would import them again for every later test.
-            for framework in frameworks:
-                client.preload(framework, "reduce")
-            return Outcome(*outcome)
-        return TIMED_OUT if status == -signal.SIGALRM else Outcome(f"it dies with status {status}")
+        try:
+            result, frameworks = self._answers.recv()
+        except EOFError:
+            status = self.stop()
+            is_late = status == -signal.SIGALRM
+            return TIMED_OUT if is_late else TrialResult(f"it dies with status {status}")
+        self.stop()
+        # The checker needed these, and would import them again for every later test.
+        for framework in frameworks:
+            client.preload(framework, "reduce")
+        return TrialResult(*result)
 
-    def stop(self) -> int:
+    def stop(self) -> int | None:
         """End the test and all that it started, and return its exit status."""
-        if self._status is None:
+        if not self._is_stopped:
+            self._is_stopped = True
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process, signal.SIGKILL)
-            self._status = os.waitstatus_to_exitcode(os.waitpid(self._process, 0)[1])
-            os.close(self._reading)
+                os.killpg(self._group, signal.SIGKILL)
+            self._process.join()
+            self._answers.close()
             shutil.rmtree(self._folder, ignore_errors=True)
-        return self._status
+        return self._process.exitcode
 
 
-def _run_as_child(test: Test, path: str, timeout: float, answer: int) -> NoReturn:
+def _run_as_child(test: Test, path: str, timeout: float, answer: Connection) -> None:
     """The child keeps its own time, so that a verdict does not depend on how busy the parent is."""
-    status = 1
-    try:
-        os.setpgid(0, 0)
-        with open(os.devnull, "r+") as nowhere:
-            for descriptor in range(3):
-                os.dup2(nowhere.fileno(), descriptor)
-            sys.stdout = sys.stderr = nowhere
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.setitimer(signal.ITIMER_REAL, timeout)
-            outcome = test(path)
-            signal.setitimer(signal.ITIMER_REAL, 0)
-        os.write(answer, json.dumps([outcome, client.started_frameworks()]).encode())
-        status = 0
-    finally:
-        os._exit(status)
+    os.setpgid(0, 0)
+    nowhere = open(os.devnull, "r+")  # noqa: SIM115 (lives as the child)
+    for descriptor in range(3):
+        os.dup2(nowhere.fileno(), descriptor)
+    sys.stdout = sys.stderr = nowhere
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, timeout)
+    result = test(path)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    answer.send((result, client.started_frameworks()))

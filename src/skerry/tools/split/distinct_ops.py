@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import region_captures
+from skerry.analysis.cheap_constants import is_shape_operand
 from skerry.analysis.components import components
-from skerry.analysis.constant_values import is_shape_operand
 from skerry.analysis.structure import blocks_of
-from skerry.ir.core import Block, Module, Operation, Region, Value
-from skerry.ir.functions import create_function, create_return
+from skerry.build.standalone import copy_ops, function_returning
+from skerry.ir.captures import region_captures
+from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.records import CONSTANT, DATAFLOW, NODE
-from skerry.ir.types import ShapedType, function_type
+from skerry.ir.types import ShapedType
 from skerry.passes.general.support.partition_targets import entry_points, runs_plain_code
 from skerry.rewrite.composites import composite_name
 from skerry.rewrite.outline import can_outline
@@ -71,18 +71,15 @@ def function_of(op: Operation, name: str) -> Operation:
         else:
             body.append(twin := constant.clone())
             operands.append(twin.result)
-    mapping: dict[Value, Value] = {}
-    for value in region_captures(op.regions):
-        if value.op is not None and value.op.record.has(CONSTANT):
-            body.append(value.op.clone(mapping))
-        else:
-            mapping[value] = body.add_arguments([value.type])[0]
-    copy = op.clone(mapping)
+    captured = region_captures(op.regions)
+    copy_ops(
+        [op],
+        body,
+        {old: new for old, new in zip(op.operands, operands, strict=True) if old not in captured},
+    )
+    copy = body.terminator
     copy.set_operands(operands)
-    body.append(copy)
-    body.append(create_return(copy.results, op))
-    type = function_type([argument.type for argument in body.arguments], op.result_types)
-    return create_function(name, type, Region(body), origin=op)
+    return function_returning(body, copy.results, name, origin=op)
 
 
 def built_in_operand(op: Operation, index: int) -> Operation | None:

@@ -18,6 +18,7 @@ from skerry.ir.diagnostics import Error, clip
 from skerry.ir.functions import create_function, has_body, is_function, signature_of
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.strings import to_bytes
+from skerry.ir.symbol_closure import erase_unreachable, is_hidden
 from skerry.ir.symbols import SymbolTables, symbol_name
 from skerry.ir.types import ShapedType, Type
 from skerry.ir.verifier import verify
@@ -26,7 +27,6 @@ from skerry.passes.general.support.op_policy import ListPolicy
 from skerry.passes.general.support.partition_summary import PartitionSummary, layers_of
 from skerry.passes.general.support.partition_targets import TARGET
 from skerry.rewrite.outline import PRIVATE
-from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 from skerry.tools.split.distinct_ops import distinct_ops, function_of

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from skerry.analysis.captures import region_captures
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.npz import Inputs, in_order, read_npz, write_npz
 from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array, Event, Step, Variable, first_replica, leaves
 from skerry.ir.arrays import to_array
+from skerry.ir.captures import region_captures
 from skerry.ir.core import Module, Operation
 from skerry.ir.functions import argument_attrs
 from skerry.ir.records import CONSTANT

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Final
 
+from skerry.build.standalone import standalone_module
 from skerry.formats.loading import load
-from skerry.ir.attributes import StringAttr, SymbolRef
-from skerry.ir.core import Block, Module, Operation, Region
+from skerry.ir.attributes import StringAttr
+from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import has_body, is_function, signature_of
+from skerry.ir.symbol_closure import reachable_symbols, rename_symbols
 from skerry.ir.symbols import (
     SymbolTable,
     SymbolTables,
-    replace_symbol_references,
     symbol_name,
 )
 from skerry.ir.verifier import verify
 from skerry.passes.general.support.partition_targets import TARGET
-from skerry.rewrite.symbol_closure import ops_in_scope, reachable_symbols
 from skerry.tools.split.folders import HOST, Json, entries_of
 
 MAIN: Final = "main"
@@ -44,33 +43,11 @@ def standalone(
 ) -> Module:
     """A module like `home` with the detached `function` as its entry, and copies of `symbols`."""
     dropped = _OF_THE_WHOLE + (_OF_ALL_DEVICES if is_one_shard else ())
-    module = Module(home.attrs.updated(dict.fromkeys(dropped)))
-    body = module.add_region(Region(Block())).entry
-    for symbol in symbols:
-        copy = symbol.clone()
-        if is_function(copy):
-            copy.set_attr("sym_visibility", StringAttr("private"))
-        body.append(copy)
-    table = SymbolTable(module)
-    if MAIN in table:
-        _rename([*body.ops, function], {MAIN: table.unique_name(MAIN)}, body.ops)
     # Without its target, a part can be partitioned again, or given to any other tool.
     function.attrs = function.attrs.updated(
         {"sym_name": StringAttr(MAIN), "sym_visibility": None, TARGET: None}
     )
-    body.insert(function, body.first)
-    return module
-
-
-def _rename(users: list[Operation], names: Mapping[str, str], symbols: list[Operation]) -> None:
-    def change(reference: SymbolRef) -> SymbolRef:
-        return SymbolRef(names.get(reference.path[0], reference.path[0]), *reference.path[1:])
-
-    for op in [op for user in users for op in ops_in_scope(user)]:
-        replace_symbol_references(op, change)
-    for symbol in symbols:
-        if (name := symbol_name(symbol) or "") in names:
-            symbol.set_attr("sym_name", StringAttr(names[name]))
+    return standalone_module(function, symbols, home.attrs.updated(dict.fromkeys(dropped)))
 
 
 def stitched(folder: Path, manifest: Json) -> tuple[Module, dict[Operation, Json]]:
@@ -107,7 +84,7 @@ def _fill(declaration: Operation, part: Module, table: SymbolTable, file: str) -
         stem = symbol_name(declaration)
         edited = [name for name in twins if is_function(others[name])]
         renamed = {name: table.unique_name(f"{stem}.{name}") for name in edited}
-        _rename(part.body.ops, renamed, list(others.values()))
+        rename_symbols(part.body.ops, renamed)
     for symbol in others.values():
         if (symbol_name(symbol) or "") not in table and symbol_name(symbol):
             table.insert(symbol)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from skerry.analysis.captures import with_descendants
 from skerry.analysis.costs import Costs, known_bytes
 from skerry.analysis.dependences import DependenceGraph
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Operation, Value
 from skerry.ir.records import DATAFLOW, NODE
 from skerry.passes.general.support.op_conditions import CALL_TARGET

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Final, NamedTuple
 
-from skerry.analysis.constant_values import is_shape_operand
+from skerry.analysis.cheap_constants import is_shape_operand
 from skerry.ir.attributes import Attribute, DictAttr, OpaqueAttr
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error, clip

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from skerry.ir.core import VERIFIED_ALONE, Form, Module, Operation
 from skerry.ir.diagnostics import Diagnostic, PassWarning, clip
 from skerry.ir.records import UNREGISTERED, known_op_names
+from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.general.support.op_conditions import CALL_TARGET, OpRule, read_rules
 from skerry.passes.general.support.op_lists import (
@@ -20,7 +21,6 @@ from skerry.passes.general.support.op_lists import (
     read_list_file,
 )
 from skerry.rewrite.composites import composite_name
-from skerry.rewrite.symbol_closure import reachable_symbols
 
 Listed = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

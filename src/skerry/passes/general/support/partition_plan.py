@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections import Counter, deque
 from typing import NamedTuple
 
-from skerry.analysis.captures import captured_values, escaping_values
-from skerry.analysis.constant_values import ConstantValues, gives_shape, is_weight
+from skerry.analysis.cheap_constants import CheapConstants, gives_shape, is_weight
 from skerry.analysis.costs import Costs, known_bytes
 from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.structure import blocks_of
+from skerry.ir.captures import captured_values, escaping_values
 from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.records import CONSTANT, DATAFLOW
 from skerry.passes.general.support.missing_ops import MissingOps
@@ -54,11 +54,11 @@ class Plan:
         self._calls, self._effects, self._limits = rewriter.calls, rewriter.effects, limits
         self._targets = Targets(self._calls, policy)
         self._costs = Costs(self._calls)
-        self.constants = ConstantValues(self._effects, self._costs)
+        self.constants = CheapConstants(self._effects, self._costs)
         self.runs: list[Run] = []
         self.orders: dict[Block, list[Operation]] = {}
         self.left_out: Counter[str] = Counter()
-        self.missing = MissingOps(self._targets, self._costs, self.constants.steps)
+        self.missing = MissingOps(self._targets, self._costs, self.constants.ops)
         owners = deque(entry_points(module, self._calls))
         seen = set(owners)
         while owners:
@@ -87,7 +87,7 @@ class Plan:
             return graph.ops
         self.constants.add(block)
         # Constants wait for nothing, so on the host they come first and cut no partition.
-        kinds = [None if op in self.constants.steps else self._targets.of(op) for op in graph.ops]
+        kinds = [None if op in self.constants.ops else self._targets.of(op) for op in graph.ops]
         runs = _runs(graph, kinds) if any(kinds) else []
         taken: set[int] = set()
         between: set[int] = set()
@@ -99,7 +99,7 @@ class Plan:
                 continue
             waited_for = {at for member in members for at in graph.before[member] if at in between}
             cuts = [graph.ops[at] for at in sorted(waited_for) if taken and kinds[at] != target]
-            run.cut_by.update([op.name for op in cuts if op not in self.constants.steps])
+            run.cut_by.update([op.name for op in cuts if op not in self.constants.ops])
             self.runs.append(run)
             taken.update(members)
             between = set(members)
@@ -112,7 +112,7 @@ class Plan:
         return left_out
 
     def _follows_users(self, op: Operation) -> bool:
-        if op not in self.constants.steps:
+        if op not in self.constants.ops:
             return False
         return bool(self._targets.policy(op)) or gives_shape(op.results[0])
 
@@ -143,7 +143,7 @@ class Plan:
         for op in ops:
             for value in captured_values([op]):
                 if value.op is None or (
-                    value.op not in inside and value.op not in self.constants.steps
+                    value.op not in inside and value.op not in self.constants.ops
                 ):
                     return False
         cost = self._costs.of_ops(ops)

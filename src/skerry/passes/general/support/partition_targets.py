@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Final
 
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.captures import with_descendants
 from skerry.analysis.structure import has_open_regions, may_be_terminator
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
 from skerry.ir.functions import has_body, is_function
 from skerry.ir.symbols import visibility

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from skerry.analysis.captures import captured_values
 from skerry.build.builder import Builder
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Operation, Value
 from skerry.passes.hlo.support.movement_rules import integer_constant
 from skerry.rewrite.edits import (

@@ -11,15 +11,6 @@ from skerry.ir.core import Operation, Value
 from skerry.ir.elements import DenseAttr, dense_numbers
 from skerry.ir.types import I1, I64, INDEX, IntegerType, TensorType, element_type, tensor_type
 
-_FIRST_SHAPE_OPERAND: Final = {
-    "dynamic_broadcast_in_dim": 1,
-    "dynamic_gather": 2,
-    "dynamic_iota": 0,
-    "dynamic_pad": 2,
-    "dynamic_reshape": 1,
-    "real_dynamic_slice": 1,
-    "rng": 2,
-}
 _FIRST_INDEX: Final = {"dynamic_slice": 1, "dynamic_update_slice": 2}
 _ONCE_BROADCASTING: Final = frozenset(
     """
@@ -36,8 +27,8 @@ def repair_operands(op: Operation) -> None:
         _make_scalar(op.body.terminator)
     elif name in ("if", "case", "select"):
         _make_scalar(op)
-    elif name in _FIRST_SHAPE_OPERAND:
-        _state_ranks(op, _FIRST_SHAPE_OPERAND[name])
+    elif op.record.shape_operands and name != "dynamic_conv":
+        _state_ranks(op, op.record.shape_operands[0])
     elif name in _FIRST_INDEX:
         _separate_indices(op, _FIRST_INDEX[name])
     elif name in _ONCE_BROADCASTING:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from skerry.analysis.captures import region_captures
 from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.ir.attributes import SymbolRef
+from skerry.ir.captures import region_captures
 from skerry.ir.core import Module
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.tf.clusters.cluster_marks import OUTLINED_NAME

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from skerry.analysis.annotations import cluster_name, placement_of
-from skerry.analysis.captures import with_descendants
 from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.dialects.tf_device import replicate_inputs
 from skerry.ir.attributes import ArrayAttr, Attribute, IntegerAttr
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation, Value
+from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.tf.clusters.cluster_marks import (
     COMPILE_DEVICE_TYPE,
@@ -22,7 +23,6 @@ from skerry.passes.tf.clusters.cluster_marks import (
     TPU_REPLICATE,
 )
 from skerry.rewrite.edits import inherit_placement, move_body
-from skerry.rewrite.symbol_closure import reachable_symbols
 
 _CLUSTER = "tf_device.cluster"
 _REPLICATE = "tf_device.replicate"

@@ -32,11 +32,6 @@ _LOWER = [
     "xla-legalize-tf{device-type=XLA_CPU_JIT use-tf2xla-fallback=true}",
     *("canonicalize", "hlo-legalize-to-stablehlo", "symbol-dce"),
 ]
-_FIRST_SHAPE_OPERAND = {
-    "dynamic_iota": 0,
-    **dict.fromkeys(("dynamic_broadcast_in_dim", "dynamic_reshape", "real_dynamic_slice"), 1),
-    **dict.fromkeys(("dynamic_conv", "dynamic_gather", "dynamic_pad"), 2),
-}
 _EVALUATED = {
     *("add", "and", "broadcast_in_dim", "clamp", "compare", "concatenate", "constant", "convert"),
     *("divide", "maximum", "minimum", "multiply", "or", "remainder", "reshape", "select", "sign"),
@@ -86,7 +81,7 @@ def _require_refinable(program: Module) -> None:
         name = op.name.partition(".")[2]
         if name == "get_dimension_size" or (name in _EVALUATED and known.issuperset(op.operands)):
             known.update(op.results)
-        sizes = op.operands[_FIRST_SHAPE_OPERAND.get(name, len(op.operands)) :]
+        sizes = [op.operands[index] for index in op.record.shape_operands]
         is_opaque = name.endswith("einsum") or not known.issuperset(sizes)
         if is_opaque and storage_size(op.result.type) is None:
             raise op.error("has a shape that XLA cannot infer from the shapes of the inputs")

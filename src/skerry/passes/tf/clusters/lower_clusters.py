@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from skerry.analysis.captures import with_descendants
 from skerry.build.builder import Builder
+from skerry.build.standalone import standalone_module
 from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
 from skerry.frameworks.client import ask
 from skerry.ir.attributes import DictAttr, IntegerAttr, OpaqueAttr, SymbolRef
-from skerry.ir.core import Block, Module, Operation, Region, Value
+from skerry.ir.captures import with_descendants
+from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import create_function, has_body, signature_of
 from skerry.ir.records import CONSTANT
 from skerry.ir.strings import from_bytes
+from skerry.ir.symbol_closure import erase_unreachable, is_hidden, reachable_symbols
 from skerry.ir.symbols import SymbolTable, SymbolTables
 from skerry.ir.types import I32, TensorType, Type, function_type, spell_shape, storage_size
 from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
@@ -21,8 +23,6 @@ from skerry.passes.tf.clusters.dynamic_lowering import lower_dynamic
 from skerry.passes.tf.clusters.unroll_replicas import unroll_replicas
 from skerry.passes.tf.to_stablehlo import to_stablehlo
 from skerry.rewrite.edits import cast
-from skerry.rewrite.outline import PRIVATE
-from skerry.rewrite.symbol_closure import erase_unreachable, is_hidden, reachable_symbols
 
 _VERSIONS = DictAttr({"producer": IntegerAttr(0, I32)})
 _REPLICATE = "tf_device.replicate"
@@ -112,14 +112,13 @@ def _program(call: Operation, tables: SymbolTables) -> tuple[Module, list[Value]
     type = function_type([value.type for value in body.arguments], signature_of(function).results)
 
     versions = tables.around(call).module.attrs.get("tf.versions")
-    program = Module(DictAttr({"tf.versions": versions or _VERSIONS}))
-    program.add_region(Region(Block()))
-    program.body.append(create_function("main", type, copy.take_regions()[0], origin=function))
-    table = SymbolTable(program)
-    for symbol in reachable_symbols([function], tables):
-        callee = symbol.clone()
-        callee.attrs = callee.attrs.updated({**PRIVATE, "tf._noinline": None})
-        table.insert(callee)
+    program = standalone_module(
+        create_function("main", type, copy.take_regions()[0], origin=function),
+        reachable_symbols([function], tables),
+        DictAttr({"tf.versions": versions or _VERSIONS}),
+    )
+    for callee in program.functions:
+        callee.set_attr("tf._noinline", None)
     return program, inputs
 
 

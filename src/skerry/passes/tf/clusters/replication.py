@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from skerry.analysis.captures import captured_values, escaping_values
 from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr
+from skerry.ir.captures import captured_values, escaping_values
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.records import CONSTANT
 from skerry.ir.types import I32

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Final, NamedTuple
 
-from skerry.analysis.captures import region_captures
 from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.dialects.tf.tf_type import are_cast_compatible
 from skerry.ir.attributes import TRUE, ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, SymbolRef
+from skerry.ir.captures import region_captures
 from skerry.ir.core import Module, Operation, Region, Value
 from skerry.ir.records import CONSTANT
 from skerry.ir.symbols import SymbolTables

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.analysis.captures import region_captures
 from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
 from skerry.dialects.tf_executor.graph import ISLAND
+from skerry.ir.captures import region_captures
 from skerry.ir.core import Module, Operation, Value, create_op
 from skerry.ir.nodes import control_of, is_control, wrapped_op
 from skerry.ir.types import TensorType

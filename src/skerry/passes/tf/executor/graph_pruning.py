@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from skerry.analysis.captures import captured_values
 from skerry.dialects.tf_executor.v1_nodes import SOURCE, sink_of
+from skerry.ir.captures import captured_values
 from skerry.ir.core import Module, Operation, erase_ops
 from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.records import MUST_EXECUTE

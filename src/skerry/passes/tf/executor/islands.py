@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from skerry.analysis.captures import with_descendants
 from skerry.build.builder import Builder
 from skerry.dialects.tf_executor.graph import GRAPH, create_island
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, Value, create_op, erase_ops
 from skerry.ir.nodes import control_of
 from skerry.ir.types import TensorType

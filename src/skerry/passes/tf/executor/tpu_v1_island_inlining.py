@@ -6,6 +6,7 @@ from collections import Counter
 
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation
+from skerry.ir.symbol_closure import modules_in, ops_in_scope, referenced_symbols
 from skerry.ir.symbols import (
     SymbolTable,
     SymbolTables,
@@ -23,7 +24,6 @@ from skerry.passes.tf.executor.outlined_module import (
 from skerry.passes.tf.executor.relays import release_relays
 from skerry.rewrite.inline import callee_of, inline_call, obstacle_to_inlining
 from skerry.rewrite.outline import PRIVATE
-from skerry.rewrite.symbol_closure import modules_in, ops_in_scope, referenced_symbols
 
 
 def tpu_v1_island_inlining(module: Module) -> None:

@@ -5,14 +5,21 @@ from __future__ import annotations
 from itertools import count
 from typing import Final
 
-from skerry.analysis.captures import region_captures
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import StringAttr
+from skerry.ir.captures import region_captures
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.dialect import OpTemplate
 from skerry.ir.records import SYMBOL_TABLE
+from skerry.ir.symbol_closure import (
+    modules_in,
+    ops_in_scope,
+    reachable_symbols,
+    referenced_symbols,
+    symbols_named_by,
+)
 from skerry.ir.symbols import SymbolTables, enclosing_table, replace_symbol_references, symbol_name
 from skerry.passes.tf.executor.outlined_module import (
     ENTRY_MARKS,
@@ -23,13 +30,6 @@ from skerry.passes.tf.executor.outlined_module import (
 from skerry.passes.tf.executor.relays import call_outlined, call_through_relay, is_relay
 from skerry.rewrite.outline import outline_region, require_tensors
 from skerry.rewrite.rewriter import Rewriter
-from skerry.rewrite.symbol_closure import (
-    modules_in,
-    ops_in_scope,
-    reachable_symbols,
-    referenced_symbols,
-    symbols_named_by,
-)
 
 _SKIP: Final = "_skip_island_outlining"
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from skerry.analysis.captures import definers_for
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import host_of
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import DictAttr, StringAttr
+from skerry.ir.captures import definers_for
 from skerry.ir.core import Module, Operation, Value
 from skerry.passes.tf.clusters.cluster_marks import CLUSTER
 from skerry.passes.tf.host.host_marks import PER_CORE, inputs_of, is_marked, unmark

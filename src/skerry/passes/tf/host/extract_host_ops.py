@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from skerry.analysis.accesses import combine
-from skerry.analysis.captures import with_descendants
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
@@ -11,9 +10,11 @@ from skerry.dialects.tf.host_devices import host_of
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import is_variant
 from skerry.dialects.tf.xla_support import is_transferable
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
 from skerry.ir.records import CONSTANT
 from skerry.ir.roles import is_resource
+from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.tf.clusters.cluster_marks import (
     CLUSTER,
@@ -33,7 +34,6 @@ from skerry.passes.tf.host.host_marks import (
 from skerry.passes.tf.host.host_program import MIRRORED, HostProgram
 from skerry.rewrite.edits import cast
 from skerry.rewrite.rewriter import Rewriter
-from skerry.rewrite.symbol_closure import reachable_symbols
 
 _RETURN = "tf_device.return"
 _FORMED = (CLUSTER, "tf_device.launch")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from skerry.analysis.captures import region_captures, with_descendants
 from skerry.ir.attributes import StringAttr
+from skerry.ir.captures import region_captures, with_descendants
 from skerry.ir.core import Operation, Value
 from skerry.passes.tf.clusters.cluster_marks import OUTSIDE_COMPILATION
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from skerry.analysis.captures import with_descendants
 from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
 from skerry.ir.attributes import FALSE
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.elements import dense_numbers
 from skerry.ir.symbols import SymbolTables

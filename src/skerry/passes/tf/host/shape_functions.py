@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from skerry.build.builder import Builder
-from skerry.ir.core import Block, Module, Operation, Region, Value
-from skerry.ir.functions import create_function, create_return
+from skerry.build.standalone import copy_ops, function_returning, standalone_module
+from skerry.ir.core import Block, Operation, Value
 from skerry.ir.records import CONSTANT
+from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import function_type
 from skerry.passes.tf.host.host_marks import inputs_of
-from skerry.rewrite.symbol_closure import reachable_symbols
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 
@@ -28,17 +27,11 @@ def shape_function(
     builder = Builder.at_end(body, ops[0])
     # A string or a handle never reaches the device, so its type is all that XLA can know.
     for value in inputs_of(ops):
-        if value not in copies and value.op is not None and value.op.record.has(CONSTANT):
-            builder.insert(value.op.clone(copies))
-        elif value not in copies:
+        is_constant = value.op is not None and value.op.record.has(CONSTANT)
+        if value not in copies and not is_constant:
             copies[value] = builder.create("tf.Placeholder", (), [value.type]).result
-    for op in ops:
-        builder.insert(op.clone(copies))
-    builder.insert(create_return([copies[value] for value in outputs], ops[0]))
-    type = function_type([value.type for value in inputs], [value.type for value in outputs])
-    module = Module()
-    module.add_region(Region(Block()))
-    module.body.append(create_function("host_func", type, Region(body), origin=ops[0]))
-    for symbol in reachable_symbols(ops, tables):
-        module.body.append(symbol.clone())
+    copy_ops(ops, body, copies)
+    results = [copies[value] for value in outputs]
+    function = function_returning(body, results, "host_func", origin=ops[0])
+    module = standalone_module(function, reachable_symbols(ops, tables), keep_visibility=True)
     return to_text(module, PrintOptions(debug_info=True))

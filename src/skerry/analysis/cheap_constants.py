@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Final, final
+from typing import Final, NamedTuple, final
 
-from skerry.analysis.captures import captured_values
 from skerry.analysis.costs import Costs, flops_of
 from skerry.analysis.effects import Effects
+from skerry.ir.captures import captured_values
+from skerry.ir.constants import Constants
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.records import CONSTANT, PLACES
@@ -18,69 +19,55 @@ _LONGEST_SHAPE_CHAIN: Final = 64
 _MOST_SMALL_ELEMENTS: Final = 16
 
 
+class _Cost(NamedTuple):
+    """How many `steps` a constant takes, and its longest `chain` of ops that compute a shape."""
+
+    steps: int
+    chain: int
+
+
 @final
-class ConstantValues:
+class CheapConstants:
     """Constants, and pure ops that broadcast, rearrange or map them, such as a causal mask."""
 
     def __init__(self, effects: Effects, costs: Costs) -> None:
         self._effects = effects
         self._costs = costs
-        self.steps: dict[Operation, int] = {}
-        """For each such op, the steps that it takes. Definitions come before users."""
-        self._numbers: dict[Operation, int] = {}
-        self._shape_chains: dict[Operation, int] = {}
+        self._constants: Constants[_Cost] = Constants(self._cost)
+        self.ops: dict[Operation, _Cost] = self._constants.facts
+        """Definitions come before users."""
 
     def add(self, block: Block) -> None:
         """Look at the ops of a block, after those of the blocks around it."""
-        for op in block.ops:
-            steps = 1
-            for operand in op.operands:
-                definer = operand.op
-                steps += _MOST_STEPS if definer is None else self.steps.get(definer, _MOST_STEPS)
-            chain = self._shape_chain(op)
-            if chain and self._may_repeat(op):
-                self._shape_chains[op], self.steps[op] = chain, 1
-            elif steps <= _MOST_STEPS and self._may_repeat(op) and self._is_cheap(op):
-                self.steps[op] = steps
-            else:
-                continue
-            self._numbers[op] = len(self._numbers)
+        self._constants.add([op for op in block.ops if not op.has_regions])
 
     def needed_by(
         self, ops: Sequence[Operation], may_copy: Callable[[Operation, Value], bool]
     ) -> list[Operation]:
         """The ops to copy in front of `ops`, in order, so that they capture fewer constants."""
-        found: set[Operation] = set()
-        pending, block = captured_values(ops), ops[0].require_block()
-        while pending:
-            value = pending.pop()
-            op = value.op
-            if op is None or op not in self.steps or op in found or not may_copy(op, value):
-                continue
-            if op.record.has(CONSTANT) or not _changes_device(op, block):
-                found.add(op)
-                pending += op.operands
-        return sorted(found, key=lambda op: self._numbers[op])
+        block = ops[0].require_block()
 
-    def _shape_chain(self, op: Operation) -> int:
-        """The longest chain of ops up to `op`, if all compute short lists of integers, or else 0.
+        def follows(op: Operation, value: Value) -> bool:
+            return may_copy(op, value) and (
+                op.record.has(CONSTANT) or not _changes_device(op, block)
+            )
 
-        That is how shapes are computed. They must stay constant, so they count as one step.
-        """
-        if len(op.results) != 1 or not _is_index_list(op.results[0]):
-            return 0
-        longest = 0
-        for operand in op.operands:
-            if operand.op is None or operand.op not in self._shape_chains:
-                return 0
-            longest = max(longest, self._shape_chains[operand.op])
+        return self._constants.ops_for(captured_values(ops), follows)
+
+    def _cost(self, op: Operation, inputs: list[_Cost]) -> _Cost | None:
+        if len(op.results) != 1 or op.record.control is not None:
+            return None
+        if not self._effects.is_repeatable(op) or self._effects.is_exposed(op):
+            return None
+        # Shapes are computed on short lists of integers. They must stay constant however long
+        # their chain is, so it counts as one step.
+        chains = [cost.chain for cost in inputs]
         is_arithmetic = op.record.has(CONSTANT) or op.record.flops is not None
-        return longest + 1 if is_arithmetic and longest < _LONGEST_SHAPE_CHAIN else 0
-
-    def _may_repeat(self, op: Operation) -> bool:
-        if op.regions or len(op.results) != 1 or op.record.control is not None:
-            return False
-        return self._effects.is_repeatable(op) and not self._effects.is_exposed(op)
+        is_shape = is_arithmetic and _is_index_list(op.results[0]) and 0 not in chains
+        if is_shape and max(chains, default=0) < _LONGEST_SHAPE_CHAIN:
+            return _Cost(1, max(chains, default=0) + 1)
+        steps = 1 + sum([cost.steps for cost in inputs])
+        return _Cost(steps, 0) if steps <= _MOST_STEPS and self._is_cheap(op) else None
 
     def _is_cheap(self, op: Operation) -> bool:
         if op.record.has(CONSTANT):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
+from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.records import SYMBOL_TABLE
 from skerry.ir.symbols import (
     SymbolTables,
     enclosing_table,
+    replace_symbol_references,
     symbol_name,
     symbol_references,
     visibility,
@@ -100,3 +102,17 @@ def _collect_scope(op: Operation, found: list[Operation]) -> None:
             for block in region.blocks:
                 for inner in block.ops:
                     _collect_scope(inner, found)
+
+
+def rename_symbols(ops: Sequence[Operation], names: Mapping[str, str]) -> None:
+    """Give the symbols among `ops` new `names`, and make all in their scope follow."""
+
+    def change(reference: SymbolRef) -> SymbolRef:
+        return SymbolRef(names.get(reference.path[0], reference.path[0]), *reference.path[1:])
+
+    for op in ops:
+        for user in ops_in_scope(op):
+            replace_symbol_references(user, change)
+        name = symbol_name(op) or ""
+        if name in names:
+            op.set_attr("sym_name", StringAttr(names[name]))
