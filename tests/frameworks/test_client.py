@@ -93,7 +93,7 @@ def test_preloading_keeps_the_users_settings_and_the_workers_apart(tmp_path, mon
     (tmp_path / "jax" / "__init__.py").write_text("import os; assert 'XLA_FLAGS' not in os.environ")
     monkeypatch.setenv("XLA_FLAGS", "--mine")
     code = """
-from skerry.frameworks import client, client as forked
+from skerry.frameworks import client
 before = dict(os.environ)
 client.preload("jax", "")
 assert "jax" in client._preloaded and os.environ == before

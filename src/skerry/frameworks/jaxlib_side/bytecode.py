@@ -34,8 +34,8 @@ def unpack(packed: PackedModule, keep_resources: bool = False) -> tuple[Any, dic
     placeholders = {}
     for op in _ops_with_values(module) if buffers else ():
         placeholder = op.attributes["value"]
-        is_resource = isinstance(placeholder, ir.DenseResourceElementsAttr)
-        found = _PLACEHOLDER.match(str(placeholder)) if is_resource else None
+        is_dense = isinstance(placeholder, ir.DenseElementsAttr)
+        found = None if is_dense else _PLACEHOLDER.match(str(placeholder))
         if found is None:
             continue
         data, name = buffers[int(found[1])], packed.buffers.extents[int(found[1])].resource
