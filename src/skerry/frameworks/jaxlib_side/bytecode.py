@@ -40,7 +40,7 @@ def unpack(packed: PackedModule, keep_resources: bool = False) -> tuple[Any, dic
             continue
         data, name = buffers[int(found[1])], packed.buffers.extents[int(found[1])].resource
         if name and keep_resources:
-            value = ir.DenseResourceElementsAttr.get_from_buffer(data, name, placeholder.type, 64)
+            value = ir.DenseResourceElementsAttr.get_from_buffer(data, name, placeholder.type, 8)
         else:
             value = ir.DenseElementsAttr.get(data, type=placeholder.type)
         op.attributes["value"], placeholders[value] = value, placeholder
