@@ -30,15 +30,15 @@ COMPILED = [
     "checker/tactics/alignment.py",
     "checker/tactics/ordering.py",
     "frameworks/location_tags.py",
-    "passes/general/support/branch_merging.py",
+    "passes/general/branch_merging.py",
     "passes/tf/executor/deadness.py",
     "passes/tf/executor/islands.py",
-    "passes/tf/executor/nearest_merging.py",
+    "passes/tf/executor/island_coarsening.py",
 ]
 INTERPRETED = [
     "*/__init__.py",
     "checker/allowances.py",
-    "checker/changes.py",
+    "checker/diff.py",
     "checker/contract.py",
     "checker/semantics/old_forms.py",
     "ir/arrays.py",

@@ -21,10 +21,10 @@ from measuring import Sample, medians
 from scaling_inputs import FAMILIES, ONLY_VALIDATE, OPTIONS, PREPARATIONS
 
 import skerry
-from skerry.pipeline.bridges import BRIDGES
+from skerry.pipeline.builtin_passes import BRIDGES
+from skerry.pipeline.parsing import parse_pipeline
 from skerry.pipeline.registry import pass_names
 from skerry.pipeline.runner import run_steps
-from skerry.pipeline.steps import parse_pipeline
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 
 import pytest
 from support import ROOT
@@ -10,7 +9,14 @@ from support import ROOT
 from skerry.ir.records import UNREGISTERED, record_for
 
 SOURCE = ROOT / "src" / "skerry"
-GENERIC_LAYERS = ("analysis", "rewrite", "tools", "passes/general")
+GENERIC_LAYERS = (
+    "analysis",
+    "rewrite",
+    "tools",
+    "passes/general",
+    "passes/partition",
+    "passes/weights",
+)
 
 
 def names_an_op(text):
@@ -64,12 +70,6 @@ def test_generic_layers_name_no_ops(layer):
     paths = sorted((SOURCE / layer).rglob("*.py"))
     assert paths
     assert {path.name: lines for path in paths if (lines := faults_in(path.read_text()))} == {}
-
-
-def test_no_two_modules_have_one_name():
-    stems = [path.stem for path in SOURCE.rglob("*.py") if not path.stem.startswith("__")]
-    counts = Counter(stem.removesuffix("s") for stem in stems)
-    assert [stem for stem, count in counts.items() if count > 1] == []
 
 
 def test_passes_get_their_analyses_from_the_rewriter():

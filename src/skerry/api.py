@@ -11,10 +11,11 @@ from skerry.ir.core import Module, Operation, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.verifier import verify
+from skerry.pipeline.parsing import parse_pipeline
 from skerry.pipeline.registry import name_of
 from skerry.pipeline.reproducers import ExplainCrashes
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
-from skerry.pipeline.steps import Step, parse_pipeline
+from skerry.pipeline.steps import Step
 
 if TYPE_CHECKING:
     import os
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from skerry.checker.verdict import Verdict
     from skerry.interpreter.execution import Observer, Runner
     from skerry.interpreter.npz import Inputs
-    from skerry.passes.general.support.op_policy import Listed
-    from skerry.passes.general.support.partition_summary import PartitionSummary
+    from skerry.passes.partition.op_policy import Listed
+    from skerry.passes.partition.summary import PartitionSummary
     from skerry.pipeline.registry import PassFunction
 
 
@@ -112,7 +113,7 @@ def execute(
     it, and takes it over by returning its results in place of None.
     """
     from skerry.interpreter import execution
-    from skerry.passes.tf.entry_points import with_default_ends
+    from skerry.passes.tf.executor.feeds_and_fetches import with_default_ends
 
     require_module(module, "execute")
     return execution.execute(with_default_ends(module), arguments, function, on_op, runner, named)
@@ -133,7 +134,7 @@ def partition(
     `callback` returns True for an op that `target` runs, or the name of another target. The result
     prints as a table of the partitions, the bytes that cross to them, and the ops that cut them.
     """
-    from skerry.passes.general.partition import partition_with
+    from skerry.passes.partition.partition import partition_with
 
     require_module(module, "partition")
     with GcPause():
@@ -156,7 +157,7 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
     XLA runs StableHLO, and TensorFlow its own dialects. By default `function` is `main`, the
     signature `serving_default`, or the only public function. What it captured is bound.
     """
-    from skerry.passes.tf.entry_points import is_tensorflow
+    from skerry.frameworks.tensorflow.signatures import is_tensorflow
 
     require_module(module, "to_callable")
     if is_tensorflow(module):
@@ -164,8 +165,8 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
 
         return tensorflow_callable(module, function)
     from skerry.dialects.tf_saved_model import has_input_order
-    from skerry.frameworks import xla
     from skerry.frameworks.entry_choice import entry_function
+    from skerry.frameworks.jax import xla
 
     call, entry = xla.to_callable(module, function), entry_function(module, function)
     if has_input_order(entry):
@@ -193,7 +194,7 @@ def split(
     `supported` is a list of ops, the path of one, or a callback as for `partition`. With `inputs`,
     each part also gets the arrays that it takes and gives. `per_op` writes each distinct op.
     """
-    from skerry.passes.general.support.op_policy import ListPolicy
+    from skerry.passes.partition.op_policy import ListPolicy
     from skerry.tools.split.part_files import write_ops, write_partitions
 
     require_module(module, "split")

@@ -6,7 +6,7 @@ from support import dump
 import skerry
 from skerry.pipeline import registry
 from skerry.pipeline.borrowed import BorrowedStep
-from skerry.pipeline.steps import steps_for
+from skerry.pipeline.parsing import steps_for
 
 MARK, LIFT = "tf-mark-ops-for-outside-compilation", "tensorflow:tf-resource-op-lifting"
 READ = '%r = "tf.ReadVariableOp"(%v) : (!v) -> !f'

@@ -10,8 +10,9 @@ import skerry
 from skerry.checker.equivalence import Checker, check
 from skerry.ir.identity import are_identical
 from skerry.pipeline.checking import CheckEach
+from skerry.pipeline.parsing import steps_for
 from skerry.pipeline.runner import run_steps
-from skerry.pipeline.steps import Step, steps_for
+from skerry.pipeline.steps import Step
 
 PROGRAM = """!f = tensor<f32>
 !v = tensor<!tf_type.resource<!f>>

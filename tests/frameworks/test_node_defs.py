@@ -5,10 +5,10 @@ import pytest
 import tensorflow_models
 
 import skerry
-from skerry.frameworks.attr_values import ELEMENT_TYPES, tensor_proto
-from skerry.frameworks.function_defs import Dataflow, Library
-from skerry.frameworks.node_defs import node_for
-from skerry.frameworks.node_names import node_name
+from skerry.frameworks.tensorflow.attr_values import ELEMENT_TYPES, tensor_proto
+from skerry.frameworks.tensorflow.function_defs import Dataflow, Library
+from skerry.frameworks.tensorflow.node_defs import node_for
+from skerry.frameworks.tensorflow.node_names import node_name
 from skerry.ir.arrays import dtype_of, from_array
 
 pytestmark = pytest.mark.tensorflow

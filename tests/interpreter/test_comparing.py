@@ -5,8 +5,8 @@ import pytest
 from support import ROOT
 
 import skerry
+from skerry.checker.numerics.comparing import compare_numbers
 from skerry.frameworks import client, extras
-from skerry.interpreter.comparing import compare_numbers
 
 T, SQUARE = "tensor<64xf32>", "tensor<8x8xf32>"
 

@@ -8,8 +8,8 @@ import pytest
 from support import ROOT, count, dump
 
 import skerry
-from skerry.pipeline.bridges import BRIDGES
-from skerry.pipeline.steps import parse_pipeline
+from skerry.pipeline.builtin_passes import BRIDGES
+from skerry.pipeline.parsing import parse_pipeline
 from skerry.tools.stats import module_stats
 
 GRAPHS = sorted((Path(__file__).parent / "tpu_graphs").glob("*.mlir"))

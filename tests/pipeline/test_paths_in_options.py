@@ -8,7 +8,7 @@ from support import command
 
 import skerry
 from skerry.cli.main import main
-from skerry.pipeline.steps import steps_for
+from skerry.pipeline.parsing import steps_for
 
 MODEL = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
   %0 = stablehlo.negate %x : tensor<f32>

@@ -7,9 +7,9 @@ import warnings
 
 import skerry
 from skerry.checker.equivalence import check
+from skerry.pipeline.parsing import parse_pipeline
 from skerry.pipeline.registry import is_builtin, pass_names
 from skerry.pipeline.runner import run_steps
-from skerry.pipeline.steps import parse_pipeline
 
 OPTIONS = {"partition": "unsupported=*.Mul,*.multiply,*.reduce,tf.ReadVariableOp"}
 """For passes that do little without options."""

@@ -1,8 +1,8 @@
 """Transfers between host and device, in the statistics and the report."""
 
 import skerry
+from skerry.pipeline.parsing import parse_pipeline
 from skerry.pipeline.runner import run_steps
-from skerry.pipeline.steps import parse_pipeline
 from skerry.tools.report.recording import Report
 from skerry.tools.stats import module_stats
 from skerry.tools.transfers import describe_transfers

@@ -79,7 +79,7 @@ def _has_handles(op: Operation) -> bool:
 
 
 def _by_running(before: Module, after: Module, avoid_nans: bool) -> Verdict:
-    from skerry.interpreter.comparing import compare_numbers
+    from skerry.checker.numerics.comparing import compare_numbers
 
     functions = [op for op in before.functions if visibility(op) != "private" and has_body(op)]
     twins = {symbol_name(op): op for op in after.functions}

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, BinaryIO, NoReturn
+from typing import TYPE_CHECKING, BinaryIO
 
 from skerry import files
 from skerry.cli.opt_flags import FLAGS, CommandLine
@@ -21,10 +20,11 @@ from skerry.ir.locations import Source
 from skerry.ir.strings import to_bytes
 from skerry.ir.type_faults import KnownFaults
 from skerry.ir.verifier import type_faults, verify_structure
+from skerry.pipeline.parsing import parse_pipeline, steps_for
 from skerry.pipeline.registry import is_registered
 from skerry.pipeline.reproducers import ExplainCrashes, take_steps
 from skerry.pipeline.runner import Hook, VerifyEach, run_steps
-from skerry.pipeline.steps import Step, parse_pipeline, steps_for
+from skerry.pipeline.steps import Step
 from skerry.syntax.attribute_printer import PrintOptions
 
 if TYPE_CHECKING:
@@ -41,13 +41,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return status
 
     return guarded(command)
-
-
-def script() -> NoReturn:
-    """The installed command. It leaves the IR to the operating system, which frees it faster."""
-    status = main()
-    gc.freeze()
-    sys.exit(status)
 
 
 def _run(line: CommandLine) -> int:

@@ -16,8 +16,9 @@ from skerry.ir.core import Module
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
 from skerry.pipeline.builtin_passes import ALIASES
+from skerry.pipeline.parsing import steps_for
 from skerry.pipeline.runner import Hook
-from skerry.pipeline.steps import Step, steps_for
+from skerry.pipeline.steps import Step
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 

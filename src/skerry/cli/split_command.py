@@ -16,7 +16,7 @@ from pathlib import Path
 from skerry.cli.arguments import add_input, positive_count
 from skerry.cli.terminal import load_input, progress
 from skerry.ir.diagnostics import Error, counted
-from skerry.passes.general.support.op_policy import ListPolicy
+from skerry.passes.partition.op_policy import ListPolicy
 from skerry.tools.excerpts import printable
 from skerry.tools.split.folders import require_replaceable
 from skerry.tools.split.part_files import write_ops, write_partitions

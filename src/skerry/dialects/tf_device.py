@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any, Final
 from skerry.dialects.func import require_function
 from skerry.dialects.tf import interfaces as _interfaces  # noqa: F401 (describes this dialect)
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
-from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.control import ONCE, Call, Parallel, Replicate
 from skerry.ir.core import Operation, Value
 from skerry.ir.limits import MAX_RESULTS
 from skerry.ir.records import PLACES, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, Syntax, register
 from skerry.ir.schema import AttributeKind, AttributeSpec, required, verify_attributes
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import I32, Type
+from skerry.ir.types import I32, Type, are_types_compatible
 from skerry.syntax.custom import Argument, OpState, Use
 from skerry.syntax.formats import RETURN_SYNTAX, format_syntax
 from skerry.syntax.implicit_terminator import parse_body, require_terminator

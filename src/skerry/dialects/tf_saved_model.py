@@ -15,13 +15,12 @@ from skerry.ir.attributes import (
     SymbolRef,
     TypeAttr,
 )
-from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import argument_attrs, result_attrs, signature_of
 from skerry.ir.records import OpRecord, register
 from skerry.ir.symbols import SymbolTable, SymbolTables, symbol_name, symbol_references, visibility
-from skerry.ir.types import TensorType, Type, tensor_type
+from skerry.ir.types import TensorType, Type, are_shapes_compatible, tensor_type
 from skerry.syntax.custom import OpState
 
 _EXPORTED_NAMES: Final = "tf_saved_model.exported_names"

@@ -61,7 +61,7 @@ def load(
 
         with GcPause():
             return load_concrete_function(source)
-    from skerry.formats.live_objects import source_of
+    from skerry.formats.jax.live_objects import source_of
 
     return read_module(source_of(source))
 

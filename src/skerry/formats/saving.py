@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from skerry import files
-from skerry.formats import jax_containers
 from skerry.formats.decoding import note_model
+from skerry.formats.jax import containers as jax_containers
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
@@ -44,7 +44,7 @@ def save(
         raise Error(f"unknown format '{format}': use one of {', '.join(FORMATS)}")
     verify(module)
     if module.source and module.source.convention and format != JAX_EXPORT:
-        from skerry.formats.jax_exports import with_closed_over_arrays
+        from skerry.formats.jax.exports import with_closed_over_arrays
 
         module = with_closed_over_arrays(module)
     # Separate, because a pass that saves a module may go on to read the file.
@@ -65,7 +65,7 @@ def note_sources(module: Module) -> None:
     ):
         note_model(path)
     if "skerry.weights" in module.attrs:
-        from skerry.passes.general.support.weight_ports import named_weights_file
+        from skerry.passes.weights.weights_file import named_weights_file
 
         if os.path.exists(path := named_weights_file(module)):
             files.note_input(path, files.WEIGHTS)
@@ -94,7 +94,7 @@ def write_module(
         file.write(to_graph_def(module, as_text=format == TEXT_GRAPH))
         return
     if format == JAX_EXPORT:
-        from skerry.formats.jax_exports import to_jax_export
+        from skerry.formats.jax.exports import to_jax_export
 
         file.write(to_jax_export(module, version))
         return

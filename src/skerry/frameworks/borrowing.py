@@ -7,17 +7,25 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from skerry.dialects.hlo.conversion import stablehlo_form, stablehlo_type
 from skerry.frameworks import catalogue
 from skerry.frameworks.catalogue import JAXLIB, MODULE, TENSORFLOW, Reply
 from skerry.frameworks.client import CrashError, ask
-from skerry.frameworks.handoff import buffers_of, fill_placeholders, large_constants, placeholders
+from skerry.frameworks.jax.handoff import (
+    buffers_of,
+    fill_placeholders,
+    large_constants,
+    placeholders,
+)
 from skerry.frameworks.location_tags import TaggedModule
-from skerry.ir.core import Module, erase_ops
+from skerry.ir.attributes import DictAttr, StringAttr
+from skerry.ir.core import Module, Operation, erase_ops
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.layer_names import layer_name
 from skerry.ir.locations import Source
-from skerry.syntax.file_parser import parse_module
+from skerry.ir.records import record_for
+from skerry.syntax.file_parser import parse_attribute, parse_module
 
 _DIAGNOSTIC = re.compile(r"(?m)^(?:(\S.*?): )?(error|warning|remark|note): ")
 _PRINTING_PASS = re.compile(r"\b(?:print|dump|view)\b")
@@ -38,7 +46,7 @@ def borrow(module: Module, wheel: str, passes: Sequence[str]) -> None:
             tagged = TaggedModule(sent, wheel == JAXLIB)
         tagged.buffers = buffers_of(constants)
         if wheel == TENSORFLOW and "mhlo" in tagged.dialects:
-            from skerry.frameworks import mhlo_transit
+            from skerry.frameworks import borrowing as mhlo_transit
 
             tagged = TaggedModule(mhlo_transit.disguised(module), generic=False)
             passes = [mhlo_transit.ARRIVAL, *passes]
@@ -152,3 +160,36 @@ def _replace_contents(module: Module, result: Module, source: Source) -> None:
     module.metadata = module.metadata | result.metadata
     if module.source is not None:
         module.source.aliased.update(source.aliased)
+
+
+# TensorFlow's passes make and take MHLO, but its parser does not. So MHLO travels as StableHLO.
+
+
+ARRIVAL = "stablehlo-legalize-to-hlo"
+"""The pass that makes it MHLO again."""
+
+
+def disguised(module: Module) -> Module:
+    """A copy of `module` with each MHLO op under its StableHLO name."""
+    if any(module.walk("stablehlo.*")):
+        module.warn("mixes MHLO with StableHLO, and TensorFlow's passes get it all as MHLO")
+    copy = module.clone()
+    for op in copy.walk("mhlo.*"):
+        name, op.attrs = _disguise(op)
+        op.record = record_for(name)
+        arguments = [value for region in op.regions for value in region.entry.arguments]
+        for value in (*op.results, *arguments):
+            if (type := stablehlo_type(value.type)) is not value.type:
+                value.type = type
+    return copy
+
+
+def _disguise(op: Operation) -> tuple[str, DictAttr]:
+    """An op that only MHLO has goes as the custom call that `ARRIVAL` knows it by."""
+    name, attrs = stablehlo_form(op) or ("", op.attrs)
+    if name.startswith("stablehlo."):
+        return name, attrs
+    if op.regions or "#mhlo" in op.attrs.text:
+        raise op.error("has no StableHLO form, and TensorFlow cannot read MHLO")
+    encoded = {"call_target_name": StringAttr(op.name), "mhlo.attributes": op.attrs}
+    return "stablehlo.custom_call", DictAttr({**encoded, "mhlo.version": parse_attribute("1")})

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skerry.dialects.tf_saved_model import asset_path, initializers
-from skerry.frameworks.conventions import convention_of
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.served_model import Capture
+from skerry.frameworks.jax.conventions import convention_of
+from skerry.frameworks.tensorflow.served_model import Capture
 from skerry.interpreter.evaluator import Evaluator, Hooks
 from skerry.interpreter.leaf_ops import constant_value
 from skerry.interpreter.npz import in_order

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, has_input_order
-from skerry.frameworks.served_model import names_needed
+from skerry.frameworks.tensorflow.served_model import names_needed
 from skerry.interpreter.numerics import converted, is_inexact, is_numpys, type_text, widened
 from skerry.interpreter.runtime import Array, array_dtype
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef

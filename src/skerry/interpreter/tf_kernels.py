@@ -9,9 +9,9 @@ from typing import Any
 
 from skerry.build.standalone import function_returning, standalone_module
 from skerry.frameworks import client
-from skerry.frameworks.attr_values import attr_value
-from skerry.frameworks.function_defs import Library
-from skerry.frameworks.node_defs import Node, node_for
+from skerry.frameworks.tensorflow.attr_values import attr_value
+from skerry.frameworks.tensorflow.function_defs import Library
+from skerry.frameworks.tensorflow.node_defs import Node, node_for
 from skerry.interpreter import device_ops
 from skerry.interpreter.framework_errors import blaming
 from skerry.interpreter.runtime import Context, Session, Step, Variable

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from skerry.frameworks import client, xla, xla_programs
-from skerry.frameworks.conventions import XlaProgram, convention_of
-from skerry.frameworks.xla_programs import inputs_of, is_static, mesh_of, specialization
+from skerry.frameworks import client
+from skerry.frameworks.jax import xla, xla_programs
+from skerry.frameworks.jax.conventions import XlaProgram, convention_of
+from skerry.frameworks.jax.xla_programs import inputs_of, is_static, mesh_of, specialization
 from skerry.interpreter.expectations import is_expectation
 from skerry.interpreter.framework_errors import blaming
 from skerry.interpreter.runtime import Array, Step, arrays_in, regrouped

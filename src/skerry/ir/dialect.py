@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
-from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
 from skerry.ir.records import load_dialect
-from skerry.ir.types import Type
+from skerry.ir.types import Type, are_types_compatible
 
 
 class OpTemplate(NamedTuple):

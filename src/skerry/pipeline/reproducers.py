@@ -10,9 +10,10 @@ from skerry.formats.saving import TEXT, opened_output, write_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.pipeline.options import names_a_path
+from skerry.pipeline.parsing import parse_pipeline, pipeline_text
 from skerry.pipeline.registry import is_builtin, is_registered
 from skerry.pipeline.runner import Hook
-from skerry.pipeline.steps import Step, parse_pipeline, pipeline_text
+from skerry.pipeline.steps import Step
 from skerry.syntax.attribute_printer import PrintOptions
 
 _SECTION, _GROUP = "external_resources", "mlir_reproducer"

@@ -1,17 +1,13 @@
-"""Pipeline text, and the steps that it stands for."""
+"""A step of a pipeline: one pass, with its options and its contract."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Mapping, Sequence
 
 from skerry import files
 from skerry.checker.contract import Contract
 from skerry.ir.core import Module
-from skerry.ir.diagnostics import Error, clip
-from skerry.pipeline.builtin_passes import PIPELINES
 from skerry.pipeline.options import (
     declared_options,
     parse_options,
@@ -19,14 +15,7 @@ from skerry.pipeline.options import (
     spell_option,
     text_options,
 )
-from skerry.pipeline.registry import PassFunction, contract_of, find_pass, is_builtin, unknown_pass
-
-_QUOTED = r""""[^"]*"|'[^']*'"""
-_TOKEN = (
-    rf"[\s,]*(?:(?P<close>\))|-{{0,2}}(?P<name>[\w.][\w.:-]*)(?:\s*(?P<open>\()"
-    rf"|\s*\{{(?P<braced>(?:{_QUOTED}|\{{[^{{}}]*\}}|[^{{}}\"'])*)\}}"
-    rf"|=(?P<assigned>(?:{_QUOTED}|(?!\s+-)[^()\"'])*))?)[\s,]*"
-)
+from skerry.pipeline.registry import PassFunction, contract_of, is_builtin
 
 
 class Step:
@@ -76,7 +65,7 @@ class Step:
             if isinstance(value, (str, os.PathLike)) and option.kind is not list:
                 found.append(os.fspath(value))
             elif isinstance(value, (list, tuple)):
-                from skerry.passes.general.support.op_lists import file_named
+                from skerry.passes.partition.op_lists import file_named
 
                 found += [file_named(str(item)) or "" for item in value]
         return list(filter(None, found))
@@ -105,74 +94,3 @@ class Step:
         text = f"{self.name}{{{self.options_text}}}" if self.options_text else self.name
         path = ["builtin.module"] * self.depth + list(self.anchors)
         return "".join([f"{anchor}(" for anchor in path]) + text + ")" * len(path)
-
-
-def steps_for(
-    name: str, options: str = "", depth: int = 0, other_flags: tuple[str, ...] = ()
-) -> list[Step]:
-    """The steps of the pass or named pipeline `name`. A misspelling may be of `other_flags`."""
-    if name in PIPELINES:
-        steps = _parse(",".join(PIPELINES[name][1]), depth)
-        if not options:
-            return steps
-        from skerry.pipeline.tailoring import tailor
-
-        return tailor(name, steps, options, _parse)
-    function = find_pass(name)
-    if function is not None:
-        return [Step(name, function, options, depth)]
-    from skerry.pipeline.borrowed import find_borrowed
-
-    borrowed = find_borrowed(name, options, depth)
-    if borrowed is None:
-        raise unknown_pass(name, other_flags)
-    return [borrowed]
-
-
-def parse_pipeline(text: str) -> list[Step]:
-    """Read `builtin.module(func.func(a), b{x=1})`, or just `a, b{x=1}`, or `--a --b=x=1`.
-
-    Passes find their own functions, so `func.func(...)` changes nothing. A `builtin.module(...)`
-    inside the outermost one selects the nested modules, and any other op's name those ops.
-    """
-    return _parse(text, 0)
-
-
-def pipeline_text(steps: Iterable[Step]) -> str:
-    return f"builtin.module({','.join(map(str, steps))})"
-
-
-def _path(anchors: list[str]) -> tuple[str, ...]:
-    """The names of the ops that lead from the outermost module to where a pass runs."""
-    full = ["builtin.module" if anchor == "module" else anchor for anchor in anchors]
-    inner = full[1:] if full[:1] == ["builtin.module"] else full
-    return tuple(
-        [name for name in inner if name not in ("any", "func", "func.func", "builtin.func")]
-    )
-
-
-def _parse(text: str, depth: int) -> list[Step]:
-    steps: list[Step] = []
-    anchors: list[str] = []
-    rest = text.strip()
-    while rest:
-        token = re.match(_TOKEN, rest)
-        if token is None or (token["close"] and not anchors):
-            raise Error(f"cannot read the pass pipeline at '{clip(rest)}'")
-        if token["close"]:
-            anchors.pop()
-        elif token["open"]:
-            if token["name"] not in ("any", "func", "module") and "." not in token["name"]:
-                raise Error(f"'{token['name']}' is no op to nest in; options go in braces")
-            anchors.append(token["name"])
-        else:
-            options = token["braced"] or token["assigned"] or ""
-            path = _path(anchors)
-            nested = len(list(takewhile("builtin.module".__eq__, path)))
-            for step in steps_for(token["name"], options, depth + nested):
-                step.anchors += path[nested:]
-                steps.append(step)
-        rest = rest[token.end() :]
-    if anchors:
-        raise Error(f"the pass pipeline lacks the ')' that closes '{anchors[-1]}('")
-    return steps

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
-from skerry.analysis.annotations import placement_of
-from skerry.analysis.boundaries import lost_by_inlining
+from skerry.analysis.annotations import PLACEMENT, only_describes_boundary, placement_of
 from skerry.analysis.calls import CallGraph
-from skerry.analysis.structure import depth_of, height_of
+from skerry.analysis.structure import depth_of, exits, height_of
+from skerry.analysis.value_shardings import SHARDY, joined_shardings, sharding_attrs
 from skerry.build.builder import Builder
-from skerry.ir.attributes import SymbolRef
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, SymbolRef
 from skerry.ir.captures import ops_in, with_descendants
 from skerry.ir.core import Block, Operation, Region, Value, clone_region
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_of
-from skerry.ir.functions import create_jump, is_plain_function, is_return, signature_of
+from skerry.ir.functions import (
+    FUNCTION_ATTRIBUTES,
+    create_jump,
+    is_plain_function,
+    is_return,
+    signature_of,
+)
 from skerry.ir.layer_names import layer_name
 from skerry.ir.limits import MAX_NESTING
 from skerry.ir.locations import Location
 from skerry.ir.records import PURE
+from skerry.ir.schema import is_implied
 from skerry.ir.symbol_closure import is_hidden, ops_in_scope
 from skerry.ir.symbols import SymbolTables, enclosing_table, symbol_references
 from skerry.ir.types import Type, spell_types
@@ -193,3 +200,49 @@ def _shared_state(call: Operation, callee: Operation) -> str | None:
     if is_hidden(callee, root) and CallGraph(root).callers(callee) == [call]:
         return None
     return f"others may run the callee too, and its '{owner.name}' has state of its own"
+
+
+# What a call and its callee carry that the callee's body does not.
+
+
+_PORT_LISTS: Final = ("arg_attrs", "res_attrs")
+
+
+def lost_by_inlining(call: Operation, callee: Operation) -> str | None:
+    """An attribute that inlining `call` could not carry over, if any, as a reason."""
+    for name, owner in _lost_attributes(call, callee):
+        return f"the attribute '{name}' of {owner} would be lost"
+    return None
+
+
+def _lost_attributes(call: Operation, callee: Operation) -> Iterator[tuple[str, str]]:
+    interface, ends = call.record.call, exits(callee.regions[0])
+    assert interface is not None
+    returned = ends[0].operands if len(ends) == 1 else ()
+    for name, value in call.attrs.entries.items():
+        if name == interface.callee or name in interface.ignored or name in _PORT_LISTS:
+            continue
+        # The copies get the placement, and a restated sharding stays on the op that gives it.
+        if name in PLACEMENT or (name == SHARDY and value == joined_shardings(returned)):
+            continue
+        if not only_describes_boundary(name, value) and not is_implied(call, name):
+            yield name, "the call"
+    for name, value in callee.attrs.entries.items():
+        if name not in FUNCTION_ATTRIBUTES and not only_describes_boundary(name, value):
+            yield name, "the callee"
+    for op in (call, callee):
+        for name in _lost_at(op.attrs.get("arg_attrs"), call.operands):
+            yield name, "an argument"
+        for name in _lost_at(op.attrs.get("res_attrs"), returned):
+            yield name, "a result"
+
+
+def _lost_at(dictionaries: Attribute | None, values: Sequence[Value]) -> Iterator[str]:
+    """The attributes of these ports that say more than the `values` at them do."""
+    listed = dictionaries.elements if isinstance(dictionaries, ArrayAttr) else ()
+    for index, attrs in enumerate(listed):
+        for name, value in attrs.entries.items() if isinstance(attrs, DictAttr) else ():
+            if not only_describes_boundary(name, value) and (
+                index >= len(values) or sharding_attrs(values[index]).get(name) != value
+            ):
+                yield name

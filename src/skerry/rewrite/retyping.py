@@ -12,7 +12,6 @@ from skerry.build.builder import Builder
 from skerry.build.vocabularies import vocabulary_of
 from skerry.ir.attributes import StringAttr, SymbolRef, TypeAttr
 from skerry.ir.axes import axis_sizes
-from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.control import OPERANDS, Control, Port
 from skerry.ir.core import Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error, clip
@@ -23,7 +22,15 @@ from skerry.ir.inference import infer_result_types
 from skerry.ir.records import CONSTANT, FUSED_REGIONS
 from skerry.ir.symbols import SymbolTables, replace_symbol_references, symbol_name, visibility
 from skerry.ir.type_faults import KnownFaults
-from skerry.ir.types import TensorType, Type, element_type, function_type, spell_types, tensor_type
+from skerry.ir.types import (
+    TensorType,
+    Type,
+    are_shapes_compatible,
+    element_type,
+    function_type,
+    spell_types,
+    tensor_type,
+)
 from skerry.ir.verifier import type_faults, verify_structure
 from skerry.rewrite.edits import cast
 from skerry.syntax.file_parser import parse_type

@@ -273,7 +273,7 @@ def gathered_order(
     if len(order) == len(graph.ops):
         return order, []
 
-    # Each group that still waits does so for another, so going back must come round.
+    # Cycle detection: each waiting group waits for another, so following them repeats one.
     path: list[int] = []
     seen: set[int] = set()
     key = next(key for key, count in enumerate(waiting) if count)

@@ -8,7 +8,6 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Final
 
 from skerry.ir.attributes import Attribute, IntegerAttr, OpaqueAttr
-from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.records import PURE, Effect, OpRecord, Syntax
@@ -23,6 +22,7 @@ from skerry.ir.types import (
     ShapedType,
     TensorType,
     Type,
+    are_types_compatible,
     dialect_type,
     intern,
     spell_signature,

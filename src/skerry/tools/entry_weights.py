@@ -7,7 +7,7 @@ from skerry.interpreter.npz import Inputs, count_arrays
 from skerry.interpreter.parameters import parameters_of
 from skerry.ir.core import Module
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.general.support.weight_ports import functions_with_weights
+from skerry.passes.weights.weights_file import functions_with_weights
 
 
 def takes_file(module: Module, function: str | None, inputs: Inputs | None) -> bool:

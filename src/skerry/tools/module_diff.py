@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from skerry.checker.changes import ChangedSubgraph, changed_subgraphs
+from skerry.checker.diff import ChangedSubgraph, changed_subgraphs
 from skerry.checker.verdict import Site
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip, counted

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from skerry.checker.numerics.comparing import NumericComparison, compare_numbers
+from skerry.checker.numerics.first_divergence import Computed
+from skerry.checker.numerics.pairing import entry_functions
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, Difference, Verdict
-from skerry.interpreter.comparing import Comparison, compare_numbers
-from skerry.interpreter.first_divergence import Computed
-from skerry.interpreter.pairing import entry_functions
 from skerry.interpreter.places import details_of, place_of
 from skerry.ir.core import Module
 from skerry.ir.symbols import symbol_name
-from skerry.passes.general.embed_weights import embed_weights
-from skerry.passes.tf.entry_points import with_default_ends
+from skerry.passes.tf.executor.feeds_and_fetches import with_default_ends
+from skerry.passes.weights.embed_weights import embed_weights
 from skerry.tools.entry_weights import takes_file
 
 
@@ -48,7 +48,7 @@ def _with_weights(module: Module, options: dict[str, Any]) -> Module:
     return module
 
 
-def _story(comparison: Comparison) -> list[str]:
+def _story(comparison: NumericComparison) -> list[str]:
     found = comparison.divergence
     if found is None:
         return []

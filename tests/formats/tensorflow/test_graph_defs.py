@@ -8,7 +8,7 @@ from tensorflow_models import assert_close, normal
 import skerry
 from skerry.cli.opt import main
 from skerry.formats.tensorflow.models import TO_EXECUTOR
-from skerry.pipeline.steps import parse_pipeline
+from skerry.pipeline.parsing import parse_pipeline
 
 needs_tensorflow = pytest.mark.tensorflow
 

@@ -4,7 +4,7 @@ import pytest
 from support import count, dump, jaxlib_opt, opt
 
 import skerry
-from skerry.passes.general.partition import partition_with
+from skerry.passes.partition.partition import partition_with
 
 CUTTERS = ("stablehlo.reduce", "stablehlo.transpose")
 

@@ -6,7 +6,7 @@ import pytest
 from support import ROOT, count
 
 import skerry
-from skerry.passes.general.support.op_policy import ListPolicy
+from skerry.passes.partition.op_policy import ListPolicy
 
 MODELS = ROOT / "tests" / "models"
 NPU = MODELS / "npu_ops.txt"

@@ -5,7 +5,7 @@ import pytest
 from support import count, dump, jaxlib_opt, opt
 
 import skerry
-from skerry.frameworks.xla import to_callable
+from skerry.frameworks.jax.xla import to_callable
 
 OLD_DUMPS = Path(__file__).parent / "upgrade_to_stablehlo" / "dumps"
 

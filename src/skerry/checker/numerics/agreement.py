@@ -14,8 +14,8 @@ from typing import Any, Final
 
 import numpy as np
 
+from skerry.checker.numerics.comparing import compare_numbers
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, UNDECIDED
-from skerry.interpreter.comparing import compare_numbers
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.numerics import converted, epsilon, is_inexact, widened
 from skerry.interpreter.runtime import Array

@@ -7,16 +7,14 @@ from functools import partial
 from typing import Any, Final, final
 
 from skerry.dialects.hlo.attribute_specs import attribute_spec
+from skerry.dialects.hlo.costs import add_costs
 from skerry.dialects.hlo.custom_forms import directives_of
-from skerry.dialects.hlo.hlo_costs import add_costs
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
 from skerry.dialects.hlo.rules.meshes import verify_mesh_symbol
-from skerry.dialects.hlo.rules.rule_table import rule_for
+from skerry.dialects.hlo.rules.rule_table import advice, refuse_unknown, rule_for
 from skerry.dialects.hlo.rules.type_classes import check_type, types_agree
-from skerry.dialects.hlo.rules.unknown_ops import advice, refuse_unknown
 from skerry.dialects.hlo.structs import read_attribute
 from skerry.dialects.hlo.traits import add_traits
-from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.core import Operation
 from skerry.ir.dialect import Dialect, OpTemplate, describe_dialect
 from skerry.ir.records import (
@@ -31,6 +29,7 @@ from skerry.ir.records import (
     register_factory,
     register_lister,
 )
+from skerry.ir.types import are_types_compatible
 from skerry.syntax.attribute_parser import register_attribute_reader
 from skerry.syntax.formats import format_syntax
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from skerry.dialects.func import require_function
 from skerry.ir.attributes import IntegerAttr, SymbolRef
-from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.core import Block, Operation
 from skerry.ir.diagnostics import TypeRuleError, clip
 from skerry.ir.functions import signature_of
@@ -17,6 +16,7 @@ from skerry.ir.types import (
     TensorType,
     TupleType,
     Type,
+    are_shapes_compatible,
     element_type,
     function_type,
     spell_types,

@@ -8,7 +8,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from skerry.ir.attributes import Attribute, OpaqueAttr, StringAttr
-from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.roles import Role, is_resource, register_role
 from skerry.ir.types import (
     F32,
@@ -17,6 +16,7 @@ from skerry.ir.types import (
     DialectType,
     TensorType,
     Type,
+    are_shapes_compatible,
     complex_type,
     dialect_type,
     element_type,

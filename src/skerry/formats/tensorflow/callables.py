@@ -9,13 +9,14 @@ from typing import Any
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks import extras
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.served_model import TracedInputs
+from skerry.frameworks.tensorflow.served_model import TracedInputs
+from skerry.frameworks.tensorflow.signatures import captured, sort_signature
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module
 from skerry.ir.functions import argument_attrs
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.verifier import verify
-from skerry.passes.tf.entry_points import captured, expose_default_ends, sort_signature
+from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends
 
 
 def tensorflow_callable(

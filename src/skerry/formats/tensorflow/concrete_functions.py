@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from skerry.dialects.tf.tf_type import resource_type
-from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.served_model import Capture, TracedInputs
+from skerry.frameworks.tensorflow.attr_values import ELEMENT_TYPES
+from skerry.frameworks.tensorflow.served_model import Capture, TracedInputs
+from skerry.frameworks.tensorflow.signatures import CAPTURED, OUTPUT_KEY
 from skerry.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error, clip
@@ -16,7 +17,6 @@ from skerry.ir.locations import Source
 from skerry.ir.roles import is_resource
 from skerry.ir.types import Type, tensor_type
 from skerry.ir.verifier import verify
-from skerry.passes.tf.entry_points import CAPTURED, OUTPUT_KEY
 from skerry.syntax.file_parser import parse_module, parse_type
 
 

@@ -10,13 +10,13 @@ from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import FOLDER
 from skerry.formats.decoding import saved_model_files
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
-from skerry.frameworks.attr_values import ELEMENT_TYPES
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function, public_functions
-from skerry.frameworks.function_defs import may_have_effects
-from skerry.frameworks.graph_defs import graph_def
-from skerry.frameworks.node_names import entry_names
-from skerry.frameworks.served_model import DONE, Port, ServedModel
+from skerry.frameworks.tensorflow.attr_values import ELEMENT_TYPES
+from skerry.frameworks.tensorflow.function_defs import may_have_effects
+from skerry.frameworks.tensorflow.graph_defs import graph_def
+from skerry.frameworks.tensorflow.node_names import entry_names
+from skerry.frameworks.tensorflow.served_model import DONE, Port, ServedModel
 from skerry.ir.attributes import TRUE, DictAttr, StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Error
@@ -24,7 +24,7 @@ from skerry.ir.functions import create_function, create_return, has_body, signat
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.nodes import is_island, wrapped_op
 from skerry.ir.symbols import SymbolTable, symbol_name
-from skerry.passes.tf.entry_points import expose_default_ends, lacks_fetches
+from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends, lacks_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.passes.tf.freezing import freeze_saved_model
 from skerry.rewrite.rewriter import Rewriter

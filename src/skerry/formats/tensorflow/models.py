@@ -14,11 +14,11 @@ from skerry.dialects.tf_saved_model import (
     has_input_order,
     initializers,
 )
-from skerry.frameworks.attr_values import Rename, data_type, shape_of
-from skerry.frameworks.function_defs import Library, argument_names
-from skerry.frameworks.graph_defs import assemble, result_names
-from skerry.frameworks.node_names import Namer, entry_names
-from skerry.frameworks.served_model import (
+from skerry.frameworks.tensorflow.attr_values import Rename, data_type, shape_of
+from skerry.frameworks.tensorflow.function_defs import Library, argument_names
+from skerry.frameworks.tensorflow.graph_defs import assemble, result_names
+from skerry.frameworks.tensorflow.node_names import Namer, entry_names
+from skerry.frameworks.tensorflow.served_model import (
     PREDICT,
     Asset,
     Capture,
@@ -28,6 +28,7 @@ from skerry.frameworks.served_model import (
     State,
     Variable,
 )
+from skerry.frameworks.tensorflow.signatures import CAPTURED, OUTPUT_KEY, captured
 from skerry.ir.attributes import DictAttr, IntegerAttr, StringAttr, SymbolRef, TypeAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
@@ -39,7 +40,6 @@ from skerry.ir.types import Type
 from skerry.passes.tf.clusters.constant_sinking import constant_sinking
 from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
 from skerry.passes.tf.control_flow.control_flow_to_functional import control_flow_to_functional
-from skerry.passes.tf.entry_points import CAPTURED, OUTPUT_KEY, captured
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor

@@ -11,14 +11,15 @@ from skerry.formats.selection import Names, Selection
 from skerry.formats.tensorflow.models import METHOD, TAGS, UNTRAINABLE
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.served_model import PREDICT, ImportedGraph, ImportedModel
+from skerry.frameworks.tensorflow.served_model import PREDICT, ImportedGraph, ImportedModel
+from skerry.frameworks.tensorflow.signatures import parse_shapes, sort_signature
 from skerry.ir.attributes import UNIT, DictAttr
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, PassWarning
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.locations import Source
 from skerry.ir.symbols import symbol_name
-from skerry.passes.tf.entry_points import expose, parse_shapes, set_fetches, sort_signature
+from skerry.passes.tf.executor.feeds_and_fetches import expose, set_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_module

@@ -14,7 +14,7 @@ from jax._src.lib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from skerry.frameworks.handoff import PLACEHOLDER, PackedModule
+from skerry.frameworks.jax.handoff import PLACEHOLDER, PackedModule
 from skerry.ir.diagnostics import Error
 
 _PLACEHOLDER = re.compile(rf"dense_resource<{re.escape(PLACEHOLDER)}(\d+)>")

@@ -16,7 +16,7 @@ from jaxlib import cpu_sparse, xla_client
 from jaxlib.cpu import _lapack
 from jaxlib.mlir import ir, passmanager
 
-from skerry.frameworks.conventions import XlaProgram
+from skerry.frameworks.jax.conventions import XlaProgram
 from skerry.frameworks.jaxlib_side.bytecode import new_context, to_bytecode, unpack
 
 _MOST_KEPT = 1000

@@ -16,7 +16,7 @@ from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import sdy
 
-from skerry.frameworks.conventions import ArraySpec, Convention, Program
+from skerry.frameworks.jax.conventions import ArraySpec, Convention, Program
 from skerry.frameworks.jaxlib_side.bytecode import decode, new_context, read_module
 from skerry.ir.diagnostics import Error
 

@@ -9,7 +9,7 @@ import numpy as np
 from jax._src.lib import _jax, xla_client
 from jaxlib.mlir import ir
 
-from skerry.frameworks.conventions import DEVICES_UNKNOWN, PARTITIONED
+from skerry.frameworks.jax.conventions import DEVICES_UNKNOWN, PARTITIONED
 from skerry.frameworks.jaxlib_side.bytecode import generic_text, new_context, read_module
 from skerry.ir.records import COLLECTIVE, record_for
 from skerry.syntax.protobuf_wire import Message

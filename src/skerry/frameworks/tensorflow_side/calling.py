@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.util import nest
 
-from skerry.frameworks.served_model import (
+from skerry.frameworks.tensorflow.served_model import (
     Asset,
     Constant,
     Port,

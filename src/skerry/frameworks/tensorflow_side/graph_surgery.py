@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from skerry.dialects.tf.tf_type import Shape
-from skerry.frameworks.node_names import Namer, natural_order, split_tensor_name
+from skerry.frameworks.tensorflow.node_names import Namer, natural_order, split_tensor_name
 from skerry.ir.diagnostics import Error, clip
 
 _DEEPER = {"Switch": 1, "Enter": 1, "Merge": -1, "Exit": -2}

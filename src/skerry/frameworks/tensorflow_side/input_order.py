@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from skerry.frameworks.node_names import split_tensor_name
+from skerry.frameworks.tensorflow.node_names import split_tensor_name
 from skerry.ir.diagnostics import Error
 
 COLLECTION = "skerry.input_order"

@@ -17,7 +17,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import meta_graph_pb2
 from tensorflow.python.framework import op_def_registry
 
-from skerry.frameworks.node_names import split_tensor_name
+from skerry.frameworks.tensorflow.node_names import split_tensor_name
 from skerry.frameworks.tensorflow_side.graph_surgery import needed_by
 from skerry.frameworks.tensorflow_side.inert_ops import all_nodes, make_inert, only_computes
 from skerry.ir.diagnostics import Error, clip

@@ -14,8 +14,8 @@ from tensorflow.core.framework import variable_pb2
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.saved_model import loader_impl
 
-from skerry.frameworks.node_names import Namer, split_tensor_name
-from skerry.frameworks.served_model import DONE, ImportedModel
+from skerry.frameworks.tensorflow.node_names import Namer, split_tensor_name
+from skerry.frameworks.tensorflow.served_model import DONE, ImportedModel
 from skerry.frameworks.tensorflow_side.graph_surgery import keep_needed, needed_by
 from skerry.frameworks.tensorflow_side.importing import import_graph
 from skerry.frameworks.tensorflow_side.inert_ops import all_nodes, make_inert, with_own_names

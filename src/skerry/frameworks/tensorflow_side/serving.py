@@ -10,8 +10,8 @@ import tensorflow as tf
 from tensorflow.core.framework import attr_value_pb2
 
 from skerry.files import files_under
-from skerry.frameworks.node_names import split_tensor_name, valid_name
-from skerry.frameworks.served_model import (
+from skerry.frameworks.tensorflow.node_names import split_tensor_name, valid_name
+from skerry.frameworks.tensorflow.served_model import (
     DONE,
     Asset,
     Constant,

@@ -8,7 +8,7 @@ from skerry.analysis.numbering import ValueNumbering
 from skerry.analysis.structure import blocks_of
 from skerry.ir.control import Branch
 from skerry.ir.core import Module, Operation, Value
-from skerry.passes.general.support.branch_merging import merge_in_block
+from skerry.passes.general.branch_merging import merge_in_block
 from skerry.rewrite.rewriter import Rewriter
 
 

@@ -13,7 +13,7 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 from skerry.ir.locations import Source
 from skerry.ir.types import TensorType, TupleType, Type, leaf_types
-from skerry.passes.hlo.support.infeed_layouts import (
+from skerry.passes.hlo.infeed_layouts import (
     INFEEDS,
     laid_out_types,
     without_tokens,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from skerry.ir.core import Module
 from skerry.ir.symbols import symbol_name
-from skerry.passes.hlo.support.flattening import Flattening
+from skerry.passes.hlo.flattening import Flattening
 
 
 def expand_hlo_tuples(module: Module, *, entry_function: str = "main") -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
 from skerry.frameworks.client import CrashError, RefusedError
-from skerry.frameworks.xla import run_in_worker
+from skerry.frameworks.jax.xla import run_in_worker
 from skerry.ir.captures import captured_values, with_descendants
 from skerry.ir.constants import Constants, inputs_of
 from skerry.ir.core import Block, Module, Operation, Value
@@ -151,7 +151,7 @@ def _wanted(known: Constants[_Known]) -> list[Value]:
 
 def _evaluate(known: Constants[_Known], wanted: list[Value]) -> list[Any]:
     """One program computes all. A splat is a scalar in it, until an op needs it whole."""
-    from skerry.frameworks.xla_programs import program_of
+    from skerry.frameworks.jax.xla_programs import program_of
 
     body = Block()
     builder = Builder.at_end(body)

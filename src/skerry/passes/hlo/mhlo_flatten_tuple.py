@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skerry.ir.core import Module
-from skerry.passes.hlo.support.flattening import CONDITIONALS, Flattening, hlo_names
+from skerry.passes.hlo.flattening import CONDITIONALS, Flattening, hlo_names
 from skerry.rewrite.tuples import fold_tuples
 
 

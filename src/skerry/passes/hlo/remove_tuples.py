@@ -6,7 +6,7 @@ from skerry.ir.control import Branch, CountedLoop, Loop, Once
 from skerry.ir.core import Module, Operation
 from skerry.ir.records import DATAFLOW, NODE
 from skerry.ir.symbols import symbol_name
-from skerry.passes.hlo.support.flattening import Flattening, hlo_names
+from skerry.passes.hlo.flattening import Flattening, hlo_names
 from skerry.rewrite.tuples import fold_tuples
 
 _BOUNDARIES = hlo_names(

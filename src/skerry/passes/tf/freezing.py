@@ -7,6 +7,7 @@ from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf_saved_model import BOUND_INPUT, initializers
 from skerry.frameworks.borrowing import borrow
 from skerry.frameworks.entry_choice import entry_function, public_functions
+from skerry.frameworks.tensorflow.signatures import CAPTURED, captured
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.elements import ElementsAttr
@@ -14,7 +15,6 @@ from skerry.ir.functions import argument_attrs, result_attrs, set_signature, sig
 from skerry.ir.symbols import SymbolTable
 from skerry.passes.general.inline_calls import inline_calls
 from skerry.passes.general.symbol_dce import symbol_dce
-from skerry.passes.tf.entry_points import CAPTURED, captured
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.rewrite.edits import create_constant
 

@@ -13,26 +13,25 @@ from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, UNORDERED, h
 from skerry.frameworks import extras
 from skerry.frameworks.borrowing import borrow
 from skerry.frameworks.entry_choice import entry_function, public_functions
-from skerry.frameworks.node_names import node_name
+from skerry.frameworks.tensorflow.node_names import node_name
+from skerry.frameworks.tensorflow.signatures import (
+    CAPTURED,
+    OUTPUT_KEY,
+    is_tensorflow,
+    parse_shapes,
+    sort_signature,
+)
 from skerry.ir.attributes import UNIT, ArrayAttr, DictAttr, StringAttr, SymbolRef
-from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of
 from skerry.ir.roles import is_resource
 from skerry.ir.symbols import SymbolTable, replace_symbol_references, symbol_name
-from skerry.ir.types import TensorType, element_type, held_type, tensor_type
+from skerry.ir.types import TensorType, are_shapes_compatible, element_type, held_type, tensor_type
 from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
-from skerry.passes.tf.entry_points import (
-    CAPTURED,
-    OUTPUT_KEY,
-    expose_default_ends,
-    is_tensorflow,
-    parse_shapes,
-    sort_signature,
-)
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
+from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends
 from skerry.passes.tf.freezing import bound_values, keep_only
 from skerry.passes.tf.saved_values import HIDING_OPS, uncover_saved_values
 from skerry.passes.tf.scatters import decompose_scatters

@@ -16,8 +16,9 @@ from skerry.formats.loading import load
 from skerry.ir.diagnostics import Error, clip
 from skerry.pipeline.borrowed import preload_wheels
 from skerry.pipeline.checking import CheckEach
+from skerry.pipeline.parsing import parse_pipeline
 from skerry.pipeline.runner import VerifyEach, run_steps
-from skerry.pipeline.steps import Step, parse_pipeline
+from skerry.pipeline.steps import Step
 from skerry.tools.reduce.trials import Test, TrialResult
 
 _SHOWN_OUTPUT = 1000

@@ -15,12 +15,12 @@ from typing import Any, Final
 
 from skerry import files
 from skerry.analysis.calls import CallGraph
+from skerry.checker.numerics import tolerances
+from skerry.checker.numerics.pairing import precision_of
 from skerry.formats.loading import load
-from skerry.interpreter import tolerances
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.numerics import is_inexact, type_text
-from skerry.interpreter.pairing import precision_of
 from skerry.interpreter.parameters import Parameter, fitted
 from skerry.interpreter.runtime import Array, Step, regrouped
 from skerry.interpreter.seeded_inputs import SeededInputs

@@ -14,7 +14,7 @@ from skerry.ir.captures import region_captures
 from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.records import CONSTANT, DATAFLOW, NODE
 from skerry.ir.types import ShapedType
-from skerry.passes.general.support.partition_targets import entry_points, runs_plain_code
+from skerry.passes.partition.targets import entry_points, runs_plain_code
 from skerry.rewrite.composites import composite_name
 from skerry.rewrite.outline import can_outline
 from skerry.syntax.attribute_printer import PrintOptions

@@ -19,7 +19,7 @@ from skerry.ir.captures import region_captures
 from skerry.ir.core import Module, Operation
 from skerry.ir.functions import argument_attrs
 from skerry.ir.records import CONSTANT
-from skerry.passes.general.support.weight_ports import (
+from skerry.passes.weights.weights_file import (
     WeightsFile,
     named_weights_file,
     weight_arguments,

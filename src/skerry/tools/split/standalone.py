@@ -18,7 +18,7 @@ from skerry.ir.symbols import (
     symbol_name,
 )
 from skerry.ir.verifier import verify
-from skerry.passes.general.support.partition_targets import TARGET
+from skerry.passes.partition.targets import TARGET
 from skerry.tools.split.folders import HOST, Json, entries_of
 
 MAIN: Final = "main"

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
 
+from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import is_function
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.layer_names import layer_name, source_line
+from skerry.ir.records import ISOLATED
 from skerry.ir.strings import bare_or_quoted
+from skerry.ir.symbols import SymbolTables
+from skerry.passes.partition.targets import TARGET
 from skerry.tools.excerpts import brief, markup_text, printable
-from skerry.tools.view import labels, layout
-from skerry.tools.view.colouring import DIALECT, Colouring
+from skerry.tools.view import dot as layout
+from skerry.tools.view import labels
 from skerry.tools.view.picture import Box, Edge, Graph, Node
 
 _PALETTE = (
@@ -172,3 +178,108 @@ def _tooltip(node: Node) -> str:
             lines.append(f"{clip(bare_or_quoted(name))} = {brief(value, 80)}")
     # Graphviz expands the backslashes of a tooltip twice.
     return "&#10;".join([_text(line).replace("\\", "\\\\") for line in lines])
+
+
+# What the colour of an op stands for.
+
+
+DIALECT, PARTITION = "dialect", "partition"
+_WIDTH = 72
+
+
+class Colouring:
+    """Sorts ops by `name`: dialect, partition or an attribute. The default suits `ops`."""
+
+    def __init__(self, ops: Sequence[Operation], name: str | None) -> None:
+        self._tables = SymbolTables()
+        self.name = name or (PARTITION if any(map(self._target, ops)) else DIALECT)
+
+    def category(self, op: Operation) -> str | None:
+        if self.name == DIALECT:
+            return op.dialect
+        return self._target(op) if self.name == PARTITION else _inherited(op, self.name)
+
+    def _target(self, op: Operation) -> str | None:
+        """The target of the partition that `op` calls or lies in."""
+        for reference in op.record.call.references(op) if op.record.call else ():
+            callee = self._tables.resolve(op, reference)
+            if callee is not None and TARGET in callee.attrs:
+                return _inherited(callee, TARGET)
+        return _inherited(op, TARGET)
+
+
+def _inherited(op: Operation, attribute: str) -> str | None:
+    """The `attribute` of `op`, or of the nearest op around it that has one."""
+    outer: Operation | None = op
+    while outer is not None:
+        value = outer.attrs.get(attribute)
+        if value is not None and value != StringAttr(""):
+            return value.value if isinstance(value, StringAttr) else brief(value, _WIDTH)
+        outer = outer.parent
+    return None
+
+
+# Hints without which Graphviz sets boxes beside their inputs, and all functions in one row.
+
+
+_ROW_WIDTH = 0.6
+"""As a share of the side of a square that holds all nodes."""
+
+_Ordering = tuple[Box | Node, Box | Node]
+
+
+def orderings(graph: Graph) -> list[_Ordering]:
+    """Pairs of which the first belongs above the second. A box stands for its top."""
+    inputs = [(edge.source, box) for edge in graph.edges for box in entered_boxes(edge)]
+    tops = [*inputs, *_rows(graph)]
+    # Long hints are costly, so a box with nothing above it gets none.
+    lowered = {box for _, box in tops}
+    contents = [pair for pair in _contents_below_tops(graph) if pair[0] in lowered]
+    return list(dict.fromkeys([*tops, *contents]))
+
+
+def entered_boxes(edge: Edge) -> list[Box]:
+    """The boxes of ops that `edge` enters, innermost first."""
+    left = set(_op_boxes(edge.source.box))
+    return [box for box in _op_boxes(edge.target.box) if box not in left]
+
+
+def _contents_below_tops(graph: Graph) -> list[_Ordering]:
+    fed = {edge.target for edge in graph.edges if not entered_boxes(edge)}
+    pairs: list[_Ordering] = []
+    for node in graph.nodes:
+        if node not in fed:
+            nest: list[Box | Node] = [node, *_op_boxes(node.box)]
+            pairs += pairwise(reversed(nest))
+    return pairs
+
+
+def _rows(graph: Graph) -> list[_Ordering]:
+    members: dict[Box, list[Node]] = {}
+    for node in graph.nodes:
+        for box in _op_boxes(node.box)[-1:]:
+            if box.op is not None and box.op.record.has(ISOLATED):
+                members.setdefault(box, []).append(node)
+    rows: list[list[Box]] = []
+    room = 0.0
+    for box, nodes in members.items():
+        if room <= 0:
+            rows.append([])
+            room = _ROW_WIDTH * len(graph.nodes) ** 0.5
+        rows[-1].append(box)
+        room -= len(nodes) ** 0.5
+    sources = {edge.source for edge in graph.edges}
+    pairs: list[_Ordering] = []
+    for upper, (first, *others) in pairwise(rows):
+        ends = [node for box in upper for node in members[box] if node not in sources]
+        pairs += [(end, first) for end in ends] + [(first, box) for box in others]
+    return pairs
+
+
+def _op_boxes(box: Box | None) -> list[Box]:
+    boxes = []
+    while box is not None:
+        if box.op is not None:
+            boxes.append(box)
+        box = box.parent
+    return boxes

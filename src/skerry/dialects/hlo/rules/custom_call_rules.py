@@ -7,10 +7,9 @@ from typing import Any, TypeGuard
 
 from skerry.dialects.hlo.rules.typed_op import TypedOp, rule, struct_fields
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, StringAttr
-from skerry.ir.compatibility import are_types_compatible
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr
-from skerry.ir.types import INDEX, ShapedType, TupleType, Type, tuple_type
+from skerry.ir.types import INDEX, ShapedType, TupleType, Type, are_types_compatible, tuple_type
 
 _TYPED_FFI = 4
 _BUFFER_CALLS = {

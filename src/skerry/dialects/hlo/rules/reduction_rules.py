@@ -19,9 +19,16 @@ from skerry.dialects.hlo.rules.sizes import (
 from skerry.dialects.hlo.rules.type_classes import bit_width, check_types, element_kind
 from skerry.dialects.hlo.rules.typed_op import OldFormError, TypedOp, ranked_shape, rule
 from skerry.dialects.hlo.rules.windows import window_counts
-from skerry.ir.compatibility import are_shapes_compatible
 from skerry.ir.diagnostics import Error
-from skerry.ir.types import I1, FloatType, TupleType, Type, element_type, spell_types
+from skerry.ir.types import (
+    I1,
+    FloatType,
+    TupleType,
+    Type,
+    are_shapes_compatible,
+    element_type,
+    spell_types,
+)
 
 
 def accumulated_elements(

@@ -7,6 +7,7 @@ from skerry.build.standalone import standalone_module
 from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
+from skerry.dialects.tf_device import replicate_inputs
 from skerry.frameworks.client import ask
 from skerry.ir.attributes import DictAttr, IntegerAttr, OpaqueAttr, SymbolRef
 from skerry.ir.captures import with_descendants
@@ -20,9 +21,8 @@ from skerry.ir.symbols import SymbolTable, SymbolTables
 from skerry.ir.types import I32, TensorType, Type, function_type, spell_shape, storage_size
 from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
 from skerry.passes.tf.clusters.dynamic_lowering import lower_dynamic
-from skerry.passes.tf.clusters.unroll_replicas import unroll_replicas
 from skerry.passes.tf.to_stablehlo import to_stablehlo
-from skerry.rewrite.edits import cast
+from skerry.rewrite.edits import cast, move_body
 
 _VERSIONS = DictAttr({"producer": IntegerAttr(0, I32)})
 _REPLICATE = "tf_device.replicate"
@@ -161,3 +161,40 @@ def _replace(
 def _shape_attr(type: Type) -> OpaqueAttr:
     shape = type.shape if isinstance(type, TensorType) else None
     return OpaqueAttr("tf_type.shape", f"<{spell_shape(shape)[:-1]}>")
+
+
+# Writing out the replicas of a `tf_device.replicate`, to run them all on one machine.
+
+
+def unroll_replicas(replicate: Operation) -> None:
+    """The replicas keep step, so all read a shared variable before any writes it.
+
+    No op in `replicate` may depend on which replica runs it, or on the others.
+    """
+    _drop_device_aliases(replicate)
+    builder = Builder.before(replicate)
+    replicas: list[dict[Value, Value]] = [{} for _ in range(replicate.attr("n", IntegerAttr).value)]
+    for argument, values in zip(replicate.body.arguments, replicate_inputs(replicate), strict=True):
+        for number, own in enumerate(replicas):
+            own[argument] = cast(builder, values[number % len(values)], argument.type, TENSORFLOW)
+    *ops, terminator = replicate.body.ops
+    for op in ops:
+        for own in replicas:
+            builder.insert(op.clone(own))
+    results = [own.get(value, value) for value in terminator.operands for own in replicas]
+    replicate.replace_with(
+        [cast(builder, results[old.index], old.type, TENSORFLOW) for old in replicate.results]
+    )
+
+
+def _drop_device_aliases(replicate: Operation) -> None:
+    """These name a device of each replica, and mean nothing outside a replicate."""
+    devices = replicate.attrs.get("devices")
+    aliases = devices.entries if isinstance(devices, DictAttr) else {}
+    for op in replicate.walk():
+        device = op.string_attr("device") or ""
+        if device in aliases or "TPU_REPLICATED_" in device:
+            if op.name == "tf_device.launch":
+                op.replace_with(move_body(op.body, op))
+            else:
+                op.set_attr("device", None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import blocks_of
 from skerry.ir.core import Module, Operation, Value
-from skerry.passes.general.support.branch_merging import merge_in_block
+from skerry.passes.general.branch_merging import merge_in_block
 from skerry.rewrite.rewriter import Rewriter
 
 

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, field
 
 from skerry.build.builder import Builder
+from skerry.build.standalone import copy_ops, function_returning, standalone_module
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
-from skerry.ir.attributes import FALSE
+from skerry.ir.attributes import FALSE, OpaqueAttr
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.elements import dense_numbers
+from skerry.ir.records import CONSTANT, same_position
+from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import I32, tensor_type
+from skerry.ir.types import I32, ShapedType, TensorType, Type, spell_shape, tensor_type
+from skerry.passes.tf.clusters.op_sharding import sharding_of, split_by_rows
 from skerry.passes.tf.host.channels import Channels
 from skerry.passes.tf.host.host_marks import definer_of, host_ops, inputs_of, is_marked, mark
-from skerry.passes.tf.host.host_runs import Run, plan_runs
-from skerry.passes.tf.host.shape_functions import shape_function
-from skerry.passes.tf.host.shards import Shards
 from skerry.rewrite.edits import create_constant, replace_operands
+from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.printer import to_text
 
 MIRRORED = ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion")
 _KEPT_BY_MIRROR = ("_then_func_name", "_else_func_name", "parallel_iterations")
@@ -174,3 +178,137 @@ def _has_marks(region: Region) -> bool:
 
 def _token(builder: Builder) -> Value:
     return create_constant(builder, dense_numbers(tensor_type((), I32), [0]), TENSORFLOW)
+
+
+# Dividing the host ops of a block into runs, each of which is one exchange with the device.
+
+
+@dataclass
+class Run:
+    """Host ops, and those of their results that go to the device."""
+
+    ops: list[Operation]
+    outputs: list[Value] = field(default_factory=list)
+
+    @property
+    def results(self) -> list[Value]:
+        return [result for op in self.ops for result in op.results]
+
+    @property
+    def is_dynamic(self) -> bool:
+        """Whether XLA must infer the shapes of the outputs, from inputs that it all has to see."""
+        return any(map(_is_dynamic, self.outputs))
+
+
+def plan_runs(
+    block: Block, is_used_on_device: Callable[[Value], bool], alone: Container[Operation]
+) -> list[Run]:
+    """A run is one op, and the ops after it that use a result of dynamic shape.
+
+    Such a result then need not cross to the device only for its shape to be known there.
+    """
+    runs: list[Run] = []
+    dynamic: set[Value] = set()
+    for op in filter(is_marked, block.ops):
+        if op in alone or dynamic.isdisjoint(inputs_of([op])):
+            runs.append(Run([]))
+            dynamic = set()
+        runs[-1].ops.append(op)
+        dynamic.update(filter(_is_dynamic, op.results))
+        # The exchange stands where the run's last op stood, which is too late for a device user.
+        if op in alone or any(map(is_used_on_device, op.results)):
+            dynamic = set()
+    wanted: set[Value] = set()
+    for run in reversed(runs):
+        run.outputs = [
+            value for value in run.results if value in wanted or is_used_on_device(value)
+        ]
+        if run.is_dynamic:
+            wanted.update(value for value in inputs_of(run.ops) if is_transferable(value.type))
+    return runs
+
+
+def _is_dynamic(value: Value) -> bool:
+    return isinstance(value.type, ShapedType) and value.type.element_count is None
+
+
+# The function from which XLA learns the shapes of what the host sends it.
+
+
+def shape_function(
+    ops: Sequence[Operation],
+    inputs: Sequence[Value],
+    outputs: Sequence[Value],
+    tables: SymbolTables,
+) -> str:
+    """The text of a module whose `@host_func` runs copies of `ops`. XLA only infers its shapes."""
+    body = Block([value.type for value in inputs])
+    copies = dict(zip(inputs, body.arguments, strict=True))
+    builder = Builder.at_end(body, ops[0])
+    # A string or a handle never reaches the device, so its type is all that XLA can know.
+    for value in inputs_of(ops):
+        is_constant = value.op is not None and value.op.record.has(CONSTANT)
+        if value not in copies and not is_constant:
+            copies[value] = builder.create("tf.Placeholder", (), [value.type]).result
+    copy_ops(ops, body, copies)
+    results = [copies[value] for value in outputs]
+    function = function_returning(body, results, "host_func", origin=ops[0])
+    module = standalone_module(function, reachable_symbols(ops, tables), keep_visibility=True)
+    return to_text(module, PrintOptions(debug_info=True))
+
+
+# Transfers for host ops that run once for each core, on that core's shard of their operands.
+
+
+class Shards:
+    """Splits the values that `op` exchanges with the device along their first dimension."""
+
+    def __init__(self, op: Operation, inputs: Sequence[Value], cores: int) -> None:
+        self._op = op
+        self._cores = cores
+        for value in inputs:
+            self.shard_type(value.type)
+        shardings = {_written_sharding(value) for value in inputs}
+        if None in shardings:
+            raise op.error("runs for each core, so its inputs need an explicit sharding")
+        if len(shardings) > 1:
+            raise op.error("runs for each core, so its inputs need the same sharding")
+        self._sharding = next(iter(shardings), None)
+        self._rank = len(_shape(inputs[0].type)) if inputs else 0
+
+    def shard_type(self, type: Type) -> Type:
+        shape = _shape(type)
+        if not shape or not isinstance(type, TensorType):
+            raise self._op.error(f"runs for each core, so '{type}' needs a rank of at least one")
+        rows = shape[0]
+        if rows is not None and rows % self._cores:
+            raise self._op.error(f"cannot split '{type}' evenly over {self._cores} cores")
+        return tensor_type([rows and rows // self._cores, *shape[1:]], type.element)
+
+    def split(self, builder: Builder, whole: Value) -> Value:
+        types, attrs = [self.shard_type(whole.type)], self._attrs(whole.type)
+        return builder.create("tf.XlaSpmdFullToShardShape", [whole], types, attrs).result
+
+    def join(self, builder: Builder, shard: Value, type: Type) -> Value:
+        shape = OpaqueAttr("tf_type.shape", f"<{spell_shape(_shape(type))[:-1]}>")
+        attrs = {**self._attrs(type), "full_shape": shape}
+        return builder.create("tf.XlaSpmdShardToFullShape", [shard], [type], attrs).result
+
+    def _attrs(self, type: Type) -> dict[str, object]:
+        rank = len(_shape(type))
+        sharding = self._sharding if rank == self._rank else split_by_rows(rank, self._cores)
+        return {"dim": -1, "manual_sharding": sharding, "unspecified_dims": []}
+
+
+def _shape(type: Type) -> tuple[int | None, ...]:
+    return (type.shape or ()) if isinstance(type, TensorType) else ()
+
+
+def _written_sharding(value: Value | None) -> str | None:
+    while value is not None and value.op is not None:
+        op = value.op
+        sharding = sharding_of(op) or op.string_attr("manual_sharding")
+        if sharding:
+            return sharding
+        value = op.operands[value.index] if op.record.forwards is same_position else None
+    return None

@@ -11,7 +11,7 @@ from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.tf_type import is_variant
 from skerry.dialects.tf.xla_support import holds_strings, is_compilable
 from skerry.ir.core import Module, Operation
-from skerry.passes.general.support.op_lists import is_listed, read_op_list
+from skerry.passes.partition.op_lists import is_listed, read_op_list
 from skerry.passes.tf.clusters.cluster_marks import CLUSTER, OUTSIDE_COMPILATION
 from skerry.passes.tf.host.host_marks import is_marked, mark, spread_marks
 

@@ -1,0 +1,1 @@
+"""The containers of JAX and jaxlib, and JAX's live objects."""

@@ -1,0 +1,1 @@
+"""Our side of JAX's worker: programs for XLA, and how JAX's functions are called."""

@@ -1,0 +1,1 @@
+"""Our side of TensorFlow's worker: ops as its protos, and how its models are called."""

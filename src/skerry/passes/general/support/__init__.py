@@ -1,1 +1,0 @@
-"""Parts of the general passes that are no pass themselves."""

@@ -1,1 +1,0 @@
-"""Parts of the HLO passes that are no pass themselves."""

@@ -1,0 +1,1 @@
+"""Finding the layers of a model, and wrapping them as composites."""

@@ -1,0 +1,96 @@
+"""`--wrap-composites`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
+from skerry.ir.functions import enclosing_function
+from skerry.ir.symbol_closure import erase_unreachable, is_hidden
+from skerry.ir.symbols import SymbolTables
+from skerry.passes.layers.rules import LAYERS, layer_rules
+from skerry.rewrite.inline import callee_of, inline_call, obstacle_to_inlining, owns_state
+from skerry.rewrite.patterns import apply_patterns
+
+_HELPERS = ("_where", "_var", "clip")
+"""JAX keeps these steps of a layer in functions, which it numbers if there are several."""
+
+
+def wrap_composites(
+    module: Module, *, only: Sequence[str] = (), prefix: str = "skerry", copy: bool = False
+) -> None:
+    """Wrap each GELU, softmax, layer norm, RMS norm and attention in a `stablehlo.composite`.
+
+    It knows them as Flax and JAX write them. The decomposition holds the very ops that were found,
+    so the numbers stay the same, and equal decompositions are shared. A name is `prefix`, a dot,
+    and one of these, which `only` can list:
+
+    - `gelu` has the attribute `approximate`, and `softmax` has `dimensions`. A softmax with
+      `where=` takes that mask after `x`, and has `operands` to say so.
+    - `layer_norm` and `rms_norm` have `dimensions`, `epsilon`, and `operands`, which names theirs:
+      `x`, and perhaps `scale` and `bias`, which have those dimensions or the last of them.
+    - `attention` has `scale`; `operands`: `query`, `key`, `value`, and perhaps `bias` and `mask`;
+      and `dimensions`, which spells their axes and those of the result as an einsum does.
+
+    A layer whose inner values are needed elsewhere, as by a gradient, stays unless `copy` lets
+    them be computed twice. One of symbolic shape stays, since XLA cannot refine the shapes of a
+    composite. Calls of `jnp.where`, `var` and `clip` inside a layer are inlined.
+    """
+    for layer in only:
+        if layer not in LAYERS:
+            raise Error(f"pass 'wrap-composites' knows no '{layer}', only {', '.join(LAYERS)}")
+    rules = layer_rules(only or LAYERS, prefix, copy, set())
+    tables = SymbolTables()
+    callees = set()
+    for call in _calls_inside_layers(module, only or LAYERS, copy):
+        callees.update(_inline_helper(call, tables)[1])
+    apply_patterns(module, rules, users_first=True)
+    erase_unreachable(module, lambda op: op in callees and is_hidden(op, module))
+
+
+def _calls_inside_layers(module: Module, layers: Sequence[str], copy: bool) -> list[Operation]:
+    """The calls of helpers that take part in a match, as a trial on a copy shows."""
+    calls = _helper_calls(module)
+    if not calls:
+        return []
+    trial, tables = module.clone(), SymbolTables()
+    inlined = [_inline_helper(call, tables)[0] for call in _helper_calls(trial)]
+    matched: set[Operation] = set()
+    apply_patterns(trial, layer_rules(layers, "trial", copy, matched), users_first=True)
+    return [call for call, ops in zip(calls, inlined, strict=True) if not matched.isdisjoint(ops)]
+
+
+def _helper_calls(module: Module) -> list[Operation]:
+    calls = [op for op in module.walk("func.call") if _is_helper(op.attributes["callee"].name)]
+    callers = [enclosing_function(call) for call in calls]
+    return [
+        call
+        for call, caller in zip(calls, callers, strict=True)
+        if caller is not None and not _is_helper(caller.attributes["sym_name"])
+    ]
+
+
+def _is_helper(name: str) -> bool:
+    return name.rstrip("0123456789").removesuffix("_") in _HELPERS
+
+
+def _inline_helper(
+    call: Operation, tables: SymbolTables, depth: int = 2
+) -> tuple[list[Operation], list[Operation]]:
+    """Inline a helper and those that it calls. Returns the new ops, and the callees."""
+    callee = callee_of(call, tables)
+    if callee is None or not depth or obstacle_to_inlining(call, callee) is not None:
+        return [], []
+    if (
+        "no_inline" in call.attrs
+        or "no_inline" in callee.attrs
+        or any(map(owns_state, callee.descendants()))
+    ):
+        return [], []
+    ops, callees = inline_call(call, callee), [callee]
+    for inner in [op for op in ops if op.name == "func.call"]:
+        more_ops, more_callees = _inline_helper(inner, tables, depth - 1)
+        ops += more_ops
+        callees += more_callees
+    return [op for op in ops if not op.is_erased], callees

@@ -1,0 +1,1 @@
+"""Gathering the ops that a target supports into functions."""
