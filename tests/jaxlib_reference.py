@@ -2,7 +2,7 @@
 
 from jaxlib.mlir import ir
 
-from skerry.frameworks.jaxlib_side.bytecode import new_context
+from skerry.frameworks.jax.worker.bytecode import new_context
 
 
 def reprint(text, generic, debug_info):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import skerry
-from skerry.syntax.protobuf_wire import bytes_field, int_field
+from skerry.syntax.protos import parse_proto, proto_class
 
 pytestmark = pytest.mark.jax
 jax = pytest.importorskip("jax")
@@ -42,14 +42,22 @@ def proto(text):
 
 
 def on_two_replicas():
-    devices = bytes_field(3, int_field(1, 0), int_field(1, 1))
-    return proto(ALL_REDUCE) + bytes_field(15, int_field(1, 2), int_field(2, 1), devices)
+    module = parse_proto("xla.HloModuleProto", proto(ALL_REDUCE))
+    devices = module.device_assignment
+    devices.replica_count, devices.computation_count = 2, 1
+    devices.computation_devices.add(replica_device_ids=[0, 1])
+    return module.SerializeToString()
+
+
+def snapshot():
+    hlo = {"hlo_module": parse_proto("xla.HloModuleProto", on_two_replicas())}
+    return proto_class("xla.HloSnapshot")(hlo=hlo).SerializeToString()
 
 
 SOURCES = {
     "text": ALL_REDUCE.encode,
     "proto": on_two_replicas,
-    "snapshot": lambda: bytes_field(1, bytes_field(1, on_two_replicas())),
+    "snapshot": snapshot,
     "proto with groups": lambda: proto(ALL_REDUCE.replace("groups={}", "groups={{0,1}}")),
 }
 

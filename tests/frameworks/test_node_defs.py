@@ -24,7 +24,9 @@ def test_constants_of_each_type(text, values):
     import tensorflow as tf
 
     array = np.array(values).astype(dtype_of(skerry.parse_type(text)))
-    tensor = tf.io.parse_tensor(tensor_proto(from_array(array)), tf.as_dtype(array.dtype))
+    tensor = tf.io.parse_tensor(
+        tensor_proto(from_array(array)).SerializeToString(), tf.as_dtype(array.dtype)
+    )
     assert tensor.numpy().tolist() == array.tolist()
 
 
@@ -67,7 +69,7 @@ def test_each_node_is_the_one_that_was_imported():
 def test_one_op_runs_eagerly_with_the_functions_that_it_names():
     import tensorflow as tf
 
-    from skerry.frameworks.tensorflow_side.eager import LoadedLibrary, run_node
+    from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, run_node
 
     op = only_op("""
       func.func @main(%p: tensor<i1>, %x: tensor<2xf32>) -> tensor<2xf32> {

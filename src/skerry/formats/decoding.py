@@ -12,14 +12,13 @@ from skerry import files
 from skerry.formats import decoding as sniffing
 from skerry.formats.jax import containers as jax_containers
 from skerry.formats.selection import WHOLE, Selection
+from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
 from skerry.ir.diagnostics import Error
 from skerry.ir.locations import Source
-from skerry.syntax.protobuf_wire import read_varint
 
 _HEAD = 4096
 _GZIP = b"\x1f\x8b"
 _BYTECODE = b"ML\xefR"
-_SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
 _HLO_TEXT = r"(?:\s|//[^\n]*\n)*+HloModule\s"
 _MLIR_TEXT = r'(?:\s|//[^\n]*\n)*+(?:module\b|"?\w+\.\w+["\s(]|[#!%][\w.]+ *=)'
@@ -43,7 +42,7 @@ def read_source(path: str, selection: Selection = WHOLE) -> Source:
     try:
         if path == "-":
             return decode_bytes(sys.stdin.buffer.read(), name, selection)
-        if os.path.isdir(path) or os.path.basename(path) in _SAVED_MODEL_FILES:
+        if os.path.isdir(path) or os.path.basename(path) in SAVED_MODEL_FILES:
             return _saved_model(path, selection)
         with open(path, "rb") as file:
             return _decode(file if file.seekable() else io.BytesIO(file.read()), name, selection)
@@ -53,23 +52,13 @@ def read_source(path: str, selection: Selection = WHOLE) -> Source:
 
 def note_model(path: str) -> None:
     """Keep other outputs from replacing the module at `path`, or any file of a SavedModel."""
-    folder = os.path.dirname(path) if os.path.basename(path) in _SAVED_MODEL_FILES else path
+    folder = os.path.dirname(path) if os.path.basename(path) in SAVED_MODEL_FILES else path
     if path == "-" or not os.path.isdir(folder := folder or "."):
         files.note_input(path, files.MODULE)
         return
     assets = [f"assets/{name}" for name in files.files_under(os.path.join(folder, "assets"))]
     for name in [*saved_model_files(folder), *assets]:
         files.note_input(os.path.join(folder, name), files.SAVED_MODEL)
-
-
-def saved_model_files(folder: str) -> list[str]:
-    """The files of the SavedModel in `folder` that go by fixed names. Its assets do not."""
-    from glob import glob
-
-    patterns = [*_SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb"]
-    patterns += ["debug/saved_model_debug_info.pb", "variables/variables.index"]
-    patterns += ["variables/variables.data-?????-of-?????"]
-    return [os.path.normpath(name) for each in patterns for name in glob(each, root_dir=folder)]
 
 
 def decode_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Source:
@@ -155,12 +144,12 @@ def _graph(data: bytes, name: str, selection: Selection, is_text: bool) -> Sourc
 def _saved_model(path: str, selection: Selection) -> Source:
     folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
     os.stat(path)
-    if not any(os.path.exists(os.path.join(folder, each)) for each in _SAVED_MODEL_FILES):
+    if not any(os.path.exists(os.path.join(folder, each)) for each in SAVED_MODEL_FILES):
         raise Error(f"'{path}' is a folder, but no SavedModel: it has no saved_model.pb")
     for part in _parts(folder):
         with open(part, "rb") as file:
             head = file.read(_HEAD)
-        is_program = os.path.basename(part) in _SAVED_MODEL_FILES
+        is_program = os.path.basename(part) in SAVED_MODEL_FILES
         _refuse_lfs_pointer(head, part, "SavedModel" if is_program else "part of a SavedModel")
         if is_program and not head:
             raise Error(f"'{part}' is no SavedModel: it is empty")
@@ -171,7 +160,7 @@ def _saved_model(path: str, selection: Selection) -> Source:
 
 def _parts(folder: str) -> list[str]:
     """The files that loading reads. Links are left to the reader, which knows where they may go."""
-    paths = [os.path.join(folder, name) for name in _SAVED_MODEL_FILES]
+    paths = [os.path.join(folder, name) for name in SAVED_MODEL_FILES]
     for inner in ("variables", "assets"):
         if not os.path.islink(top := os.path.join(folder, inner)):
             paths += [os.path.join(at, name) for at, _, names in os.walk(top) for name in names]
@@ -187,14 +176,14 @@ _MOST_WRAPPERS = 2  # an HloSnapshot holds an HloProto, which holds the module
 def is_binary_graph(head: bytes) -> bool:
     """Whether this starts as a GraphDef does: a library, or a node with a name and an op."""
     if head.startswith(b"\x12"):
-        size, position = read_varint(head, 1)
+        size, position = _read_varint(head, 1)
         return head.startswith(b"\n", position) or (size == 0 and position < len(head))
     if not head.startswith(b"\n"):
         return False
-    _, position = read_varint(head, 1)
+    _, position = _read_varint(head, 1)
     if head[position : position + 1] != b"\n":
         return False
-    name_size, position = read_varint(head, position + 1)
+    name_size, position = _read_varint(head, position + 1)
     return head[position + name_size : position + name_size + 1] == b"\x12"
 
 
@@ -229,5 +218,18 @@ def _field(data: bytes, position: int, tag: bytes) -> slice | None:
     """The content of the length-delimited protobuf field at `position`, if it has this `tag`."""
     if not data.startswith(tag, position):
         return None
-    size, start = read_varint(data, position + 1)
+    size, start = _read_varint(data, position + 1)
     return slice(start, start + size)
+
+
+def _read_varint(data: bytes, start: int) -> tuple[int, int]:
+    """A file's head is cut off anywhere, so no protobuf parser takes it.
+
+    This gives the number at `start`, and where it ends: past the data, if it does not.
+    """
+    value = 0
+    for offset, byte in enumerate(data[start : start + 10]):
+        value |= (byte & 0x7F) << 7 * offset
+        if byte < 0x80:
+            return value, start + offset + 1
+    return 0, len(data) + 1

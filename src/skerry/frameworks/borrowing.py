@@ -146,7 +146,7 @@ def _read_back(wheel: str, sent: str, passes: Sequence[str], returned: str) -> M
         if wheel != TENSORFLOW:
             raise
     # TensorFlow prints custom forms, and its passes can make ops of dialects unknown here.
-    function = "skerry.frameworks.tensorflow_side.tf_opt:generic_result"
+    function = "skerry.frameworks.tensorflow.worker.tf_opt:generic_result"
     generic = ask(wheel, function, sent, _pipeline(wheel, passes), task="print in generic form")
     return parse_module(Source(name, generic))
 

@@ -23,7 +23,7 @@ EXTRAS = {TENSORFLOW: "tensorflow", JAXLIB: "jax"}
 MODULE = "builtin.module"
 
 _TABLE = os.path.join(os.path.dirname(__file__), "borrowed_passes.tsv")
-_RUNNERS = {TENSORFLOW: "tensorflow_side.tf_opt", JAXLIB: "jaxlib_side.pass_manager"}
+_RUNNERS = {TENSORFLOW: "tensorflow.worker.tf_opt", JAXLIB: "jax.worker.pass_manager"}
 _PROBE = "module {\n  func.func @main() {\n    return\n  }\n}\n"
 
 

@@ -25,7 +25,7 @@ from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables, symbol_references
 
-_WORKER = "skerry.frameworks.tensorflow_side.kernels"
+_WORKER = "skerry.frameworks.tensorflow.worker.kernels"
 _REFUSALS = {
     ("tf.PyFunc", "tf.EagerPyFunc"): "it calls Python in the process that made the module",
     ("tf.Infeed", "tf.Outfeed", "tf.QueueDequeue", "tf.Collective"): "nothing is at its other end",

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Operation
-from skerry.syntax.protobuf_wire import Message
+from skerry.syntax.protos import parse_proto
 
 DEVICES = "tf.devices"
 LOCAL_TASK = "/job:localhost/replica:0/task:0"
-# The numbers of the fields of TensorFlow's `TopologyProto`.
-_MESH_SHAPE, _CORES_PER_TASK, _COORDINATES = 1, 3, 4
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,10 @@ def _place(cluster: Operation, core: int) -> tuple[int, int]:
         return 0, core
     assigned = [item.value for item in assignment.elements if isinstance(item, IntegerAttr)]
     try:
-        message = Message(topology)
-        rank, flat = len(message.integers(_MESH_SHAPE)), message.integers(_COORDINATES)
+        mesh = parse_proto("tensorflow.tpu.TopologyProto", topology)
+        rank, flat = len(mesh.mesh_shape), list(mesh.device_coordinates)
         cores = [flat[start : start + rank] for start in range(0, len(flat), rank)]
         position = cores.index(assigned[core * rank : (core + 1) * rank])
-        return divmod(position, message.integer(_CORES_PER_TASK))
+        return divmod(position, int(mesh.num_tpu_devices_per_task))
     except (ValueError, ZeroDivisionError):
         raise cluster.error(f"assigns core {core} to no place in its 'topology'") from None

@@ -56,4 +56,4 @@ def _source(name: str, text: bytes) -> Source:
 def _ask(function: str, task: str, *arguments: object) -> Any:
     from skerry.frameworks.client import ask
 
-    return ask("jax", f"skerry.frameworks.jaxlib_side.{function}", *arguments, task=task)
+    return ask("jax", f"skerry.frameworks.jax.worker.{function}", *arguments, task=task)

@@ -19,7 +19,7 @@ from skerry.ir.symbols import symbol_name
 from skerry.rewrite.edits import change_signature
 from skerry.syntax.attribute_printer import PrintOptions
 
-_SIDE = "skerry.frameworks.jaxlib_side"
+_SIDE = "skerry.frameworks.jax.worker"
 _TASK = "write a JAX export"
 
 
@@ -126,6 +126,6 @@ def _serialized(program: Program, origin: Any) -> bytes:
         return bytes(client.ask("jax", f"{_SIDE}.exported:write", program, origin, task=_TASK))
     # The classes in a live object's arguments are registered in this process alone.
     with client.working_here("jax", _TASK):
-        from skerry.frameworks.jaxlib_side import exported
+        from skerry.frameworks.jax.worker import exported
 
         return exported.write(program, origin)

@@ -33,7 +33,7 @@ def source_of(program: Any) -> Source:
 
 def _jax_source(program: Any, is_exported: bool) -> Source:
     with working_here("jax", f"load a {type(program).__name__}"):
-        from skerry.frameworks.jaxlib_side import exported
+        from skerry.frameworks.jax.worker import exported
 
         if is_exported:
             source = Source("<jax Exported>", str(program.mlir_module()))

@@ -43,7 +43,7 @@ def tensorflow_callable(
     captures = [captured(module, attrs) for attrs in argument_attrs(entry)]
     bound = {at: capture for at, capture in enumerate(captures) if capture is not None}
 
-    from skerry.frameworks.tensorflow_side.calling import LoadedSignature
+    from skerry.frameworks.tensorflow.worker.calling import LoadedSignature
 
     traced = module.source.convention if module.source else None
     nesting = traced if isinstance(traced, TracedInputs) else TracedInputs((), {})

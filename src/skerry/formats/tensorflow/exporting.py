@@ -8,7 +8,7 @@ import shutil
 from skerry import files
 from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import FOLDER
-from skerry.formats.decoding import saved_model_files
+from skerry.formats.tensorflow.folders import saved_model_files
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function, public_functions
@@ -23,14 +23,16 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.functions import create_function, create_return, has_body, signature_of
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.nodes import is_island, wrapped_op
+from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTable, symbol_name
 from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends, lacks_fetches
 from skerry.passes.tf.executor.islands import only_graph
-from skerry.passes.tf.freezing import freeze_saved_model
+from skerry.passes.tf.lowering.freezing import freeze_saved_model
 from skerry.rewrite.rewriter import Rewriter
+from skerry.syntax.protos import parse_proto
 
-_SIDE = "skerry.frameworks.tensorflow_side"
-_SAVED_MODEL_FILES = {"saved_model.pb", "saved_model.pbtxt"}
+_SIDE = "skerry.frameworks.tensorflow.worker"
+SAVED_MODEL_FILES = {"saved_model.pb", "saved_model.pbtxt"}
 
 
 def to_graph_def(module: Module, as_text: bool = False) -> bytes:
@@ -44,7 +46,9 @@ def to_graph_def(module: Module, as_text: bool = False) -> bytes:
         else:
             data = _graph_with_state(module.clone())
     if as_text:
-        return bytes(ask("tensorflow", f"{_SIDE}.protos:graph_as_text", data, task="write a graph"))
+        from google.protobuf.text_format import MessageToString
+
+        return to_bytes(MessageToString(parse_proto("tensorflow.GraphDef", data)))
     return data
 
 
@@ -172,7 +176,7 @@ def _require_replaceable(folder: str) -> None:
     if not os.path.isdir(folder):
         raise Error(f"cannot write the SavedModel '{folder}': it is a file")
     names = [name for name in os.listdir(folder) if not name.startswith(files.STAGING_PREFIX)]
-    if names and _SAVED_MODEL_FILES.isdisjoint(names):
+    if names and SAVED_MODEL_FILES.isdisjoint(names):
         raise Error(f"will not replace '{folder}': it holds files, and is no SavedModel")
 
 

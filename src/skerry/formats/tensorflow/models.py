@@ -108,7 +108,7 @@ def served_model(
     model.initializers = [signature(function) for function in initializers(module)]
     model.state = [*symbols.values(), *captures.values()]
     model.tags = module.attributes.get(TAGS, model.tags)
-    model.graph = assemble(module, [], library)
+    model.graph = assemble(module, library)
     model.require_room()
     return model
 
@@ -138,7 +138,7 @@ def _state(module: Module, op: Operation) -> State:
 
 
 def _saved(module: Module, capture: Capture, port: Port) -> State:
-    from skerry.frameworks.tensorflow_side.snapshots import snapshot
+    from skerry.frameworks.tensorflow.worker.snapshots import snapshot
 
     # A lookup takes keys and a default, and the other ops take keys and values.
     writes = ("tf.LookupTableInsertV2", "tf.LookupTableImportV2")

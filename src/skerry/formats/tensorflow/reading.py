@@ -25,7 +25,7 @@ from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.file_parser import parse_module
 from skerry.syntax.printer import to_text
 
-_SIDE = "skerry.frameworks.tensorflow_side"
+_SIDE = "skerry.frameworks.tensorflow.worker"
 
 
 def graph_text(data: bytes, name: str, is_text: bool, selection: Selection) -> str:

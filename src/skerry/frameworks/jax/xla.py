@@ -75,7 +75,7 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
 def run_in_worker(program: XlaProgram, arguments: list[list[Any]], task: str) -> list[list[Any]]:
     """The worker has as many virtual devices as `program` needs, and may crash on its own."""
     client.require_devices(program.replicas * program.partitions)
-    function = "skerry.frameworks.jaxlib_side.executables:run"
+    function = "skerry.frameworks.jax.worker.executables:run"
     results: list[list[Any]] = client.ask("jax", function, program, arguments, task=task)
     return results
 
@@ -83,7 +83,7 @@ def run_in_worker(program: XlaProgram, arguments: list[list[Any]], task: str) ->
 def compiled_here(program: XlaProgram, callbacks: Sequence[Any]) -> Run:
     """For one device in this process, where `callbacks` live and no array has to be sent."""
     with _reported("compile"):
-        from skerry.frameworks.jaxlib_side.executables import Executable, weights_of
+        from skerry.frameworks.jax.worker.executables import Executable, weights_of
 
         executable, weights = Executable(program, callbacks), weights_of(program)
 

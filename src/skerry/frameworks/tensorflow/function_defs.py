@@ -7,7 +7,8 @@ may have effects run in the order that they stand in.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 from skerry.dialects.tf_executor.v1_nodes import SINK, SOURCE, sink_of
@@ -23,16 +24,17 @@ from skerry.frameworks.tensorflow.attr_values import (
 )
 from skerry.frameworks.tensorflow.node_defs import Node, is_op_name, node_for, result_name
 from skerry.frameworks.tensorflow.node_names import Namer, Origins, entry_names, split_tensor_name
+from skerry.frameworks.tensorflow.served_model import require_graph_size
 from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
+from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, has_body, is_function, signature_of
 from skerry.ir.nodes import is_control, is_island, wrapped_op
 from skerry.ir.records import DATAFLOW, PURE
 from skerry.ir.roles import Role, is_resource, role_of
-from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references
 from skerry.ir.types import Type, held_type
-from skerry.syntax.protobuf_wire import bytes_field, int_field, map_field, string_field
+from skerry.syntax.protos import Proto, proto_class
 
 _NOT_ATTRIBUTES = ("tf.entry_function", "tf.gradient", "tf.signature.is_stateful", "tf.device")
 _RESTATED = ("tf._input_shapes", "tf._output_shapes", "tf._handle_dtypes", "tf._handle_shapes")
@@ -141,20 +143,25 @@ class Library:
             attrs["_class"] = attr_value(ArrayAttr(kept))
         return replace(node, attrs=attrs)
 
-    def serialized(self) -> bytes:
-        """The `FunctionDefLibrary`."""
-        fields: list[bytes] = []
+    def write(self, library: Proto) -> None:
+        """Fill a `FunctionDefLibrary`. Each function may bring in more."""
         written = 0
         while written < len(self._functions):
             pending = list(self._functions.items())[written:]
             written += len(pending)
             for name, function in pending:
-                fields.append(bytes_field(1, *self._function_def(name, function)))
+                self._write_function(library.function.add(), name, function)
                 gradient = function.attrs.get("tf.gradient")
                 if isinstance(gradient, SymbolRef):
-                    derivative = string_field(2, self._rename(gradient.name))
-                    fields.append(bytes_field(2, string_field(1, name), derivative))
-        return b"".join(fields)
+                    library.gradient.add(
+                        function_name=name, gradient_func=self._rename(gradient.name)
+                    )
+
+    def serialized(self) -> bytes:
+        library = proto_class("tensorflow.FunctionDefLibrary")()
+        with reporting_limits():
+            self.write(library)
+            return bytes(library.SerializeToString(deterministic=True))
 
     def _rename(self, symbol: str) -> str:
         """Ops and functions share one scope, and the importer calls most initializers "NoOp"."""
@@ -172,7 +179,7 @@ class Library:
                 raise op.error(f"refers to {reference.text}, which is no function of the module")
             self.add(function)
 
-    def _function_def(self, name: str, function: Operation) -> list[bytes]:
+    def _write_function(self, definition: Proto, name: str, function: Operation) -> None:
         flow, type = Dataflow(function), signature_of(function)
         for reference in symbol_references(_attributes_of(function.attrs, ("tf.gradient",))):
             if (referenced := self._tables.resolve(function, reference)) is not None:
@@ -198,44 +205,35 @@ class Library:
         targets = list(dict.fromkeys(names[op] for op in flow.targets))
         kept = [*targets, *(names[op] for op in _effects_behind_results(flow))]
         is_stateful = any(map(_is_stateful, flow.waits))
-        signature = [
-            string_field(1, name),
-            *[_arg_def(2, *argument) for argument in zip(arguments, type.inputs, strict=True)],
-            *[_arg_def(3, *result) for result in zip(results, type.results, strict=True)],
-            int_field(17, is_stateful or "tf.signature.is_stateful" in function.attrs),
-            *[string_field(20, target) for target in kept],
-        ]
-        fields = [bytes_field(1, *signature)]
+        signature = definition.signature
+        signature.name = name
+        signature.is_stateful = is_stateful or "tf.signature.is_stateful" in function.attrs
+        signature.control_output.extend(kept)
+        for argument in zip(arguments, type.inputs, strict=True):
+            _add_port(signature.input_arg, *argument)
+        for output in zip(results, type.results, strict=True):
+            _add_port(signature.output_arg, *output)
         for op, waits in flow.waits.items():
             inputs = [*map(edge, data_operands(op)), *[f"^{names[other]}" for other in waits]]
-            fields.append(bytes_field(3, nodes[op].serialized(names[op], inputs)))
-        returned = {}
+            nodes[op].add_to(definition.node_def, names[op], inputs)
         waiting = _results_that_wait(flow) if is_stateful and targets else ()
         for result, value in zip(results, flow.results, strict=True):
             tensor = edge(value)
             if value in waiting:
                 copy, inputs = namer.unique("Identity"), [tensor, *[f"^{t}" for t in targets]]
                 identity = Node("Identity", {"T": type_value(value.type)})
-                fields.append(bytes_field(3, identity.serialized(copy, inputs)))
+                identity.add_to(definition.node_def, copy, inputs)
                 tensor = f"{copy}:output:0"
-            returned[result] = to_bytes(tensor)
-        return [
-            *fields,
-            map_field(4, returned),
-            map_field(5, self._values(function.attrs)),
-            map_field(6, {target: to_bytes(target) for target in kept}),
-            *self._argument_fields(function),
-        ]
-
-    def _argument_fields(self, function: Operation) -> Iterable[bytes]:
-        types = signature_of(function).inputs
+            definition.ret[result] = tensor
+        definition.control_ret.update({target: target for target in kept})
+        _set_all(definition.attr, self._values(function.attrs))
         for index, attrs in enumerate(argument_attrs(function)):
-            values = {**self._values(attrs), **shape_attributes(types[index])}
-            yield bytes_field(7, int_field(1, index), bytes_field(2, map_field(1, values)))
-            if isinstance(identity := attrs.get(_RESOURCE_ID), IntegerAttr):
-                yield bytes_field(8, int_field(1, index), int_field(2, identity.value))
+            values = {**self._values(attrs), **shape_attributes(type.inputs[index])}
+            _set_all(definition.arg_attr[index].attr, values)
+            if isinstance(unique_id := attrs.get(_RESOURCE_ID), IntegerAttr):
+                definition.resource_arg_unique_id[index] = unique_id.value
 
-    def _values(self, attrs: DictAttr) -> dict[str, bytes]:
+    def _values(self, attrs: DictAttr) -> dict[str, Proto]:
         entries = _attributes_of(attrs).entries
         return {name[3:]: attr_value(v, rename=self._rename) for name, v in entries.items()}
 
@@ -250,7 +248,7 @@ def argument_names(function: Operation) -> list[str]:
     return [n.value if isinstance(n, StringAttr) else f"input_{i}" for i, n in enumerate(given)]
 
 
-def shape_attributes(type: Type) -> Mapping[str, bytes]:
+def shape_attributes(type: Type) -> Mapping[str, Proto]:
     """What tells TensorFlow the shape of an argument, or that of the variable behind it."""
     if role_of(type) is not Role.HANDLE:
         return {"_output_shapes": list_value([shape_value(type)])}
@@ -301,9 +299,25 @@ def _is_stateful(op: Operation) -> bool:
     return may_have_effects(op) and not op.int_attr("is_stateless")
 
 
-def _arg_def(field: int, name: str, type: Type) -> bytes:
-    parts = [string_field(1, name), int_field(3, data_type(type))]
+def _add_port(ports: Proto, name: str, type: Type) -> None:
+    port = ports.add(name=name, type=data_type(type))
     if is_resource(type) and (held := held_type(type)) is not None:
-        shape = bytes_field(2, shape_proto(shape_of(held)))
-        parts.append(bytes_field(7, int_field(1, data_type(held)), shape))
-    return bytes_field(field, *parts)
+        port.handle_data.add(dtype=data_type(held), shape=shape_proto(shape_of(held)))
+
+
+def _set_all(attrs: Proto, values: Mapping[str, Proto]) -> None:
+    for name, value in values.items():
+        attrs[name].CopyFrom(value)
+
+
+@contextmanager
+def reporting_limits() -> Iterator[None]:
+    """Say why the module does not fit into a proto."""
+    from google.protobuf.message import EncodeError
+
+    try:
+        yield
+    except UnicodeError as error:
+        raise Error(f"TensorFlow takes only names that are valid UTF-8: {error}") from None
+    except EncodeError:
+        require_graph_size(1 << 31)

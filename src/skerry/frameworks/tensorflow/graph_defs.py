@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 
 from skerry.frameworks.tensorflow.attr_values import list_value, shape_value, type_value
 from skerry.frameworks.tensorflow.function_defs import (
@@ -11,6 +11,7 @@ from skerry.frameworks.tensorflow.function_defs import (
     Library,
     argument_names,
     data_operands,
+    reporting_limits,
     shape_attributes,
 )
 from skerry.frameworks.tensorflow.node_defs import Node
@@ -20,7 +21,7 @@ from skerry.ir.core import Module, Operation, Value
 from skerry.ir.functions import signature_of
 from skerry.ir.roles import is_resource
 from skerry.ir.types import Type, element_type, tensor_type
-from skerry.syntax.protobuf_wire import bytes_field, int_field
+from skerry.syntax.protos import Proto, proto_class
 
 _CHECKSUM = "\0the checksum\0\0\0"
 """Stands in for the 16 digits until they are known."""
@@ -43,11 +44,13 @@ def graph_def(
     for all functions, and two graphs that each have an "if_then" could not both be loaded.
     """
     library = Library(lambda name: f"{name}_{_CHECKSUM}" if name in new else name)
-    nodes = _TopLevel(function, library).nodes(has_effects)
+    graph = proto_class("tensorflow.GraphDef")()
+    with reporting_limits():
+        _TopLevel(function, library).write(graph.node, has_effects)
     for other in module.functions:
         if other is not function:
             library.add(other)
-    data = assemble(module, nodes, library)
+    data = assemble(module, library, graph)
     return data.replace(_CHECKSUM.encode(), b"%016x" % _checksum(data)) if new else data
 
 
@@ -55,15 +58,18 @@ def _checksum(data: bytes) -> int:
     return zlib.crc32(data) << 32 | zlib.adler32(data)
 
 
-def assemble(module: Module, nodes: Sequence[bytes], library: Library) -> bytes:
+def assemble(module: Module, library: Library, graph: Proto | None = None) -> bytes:
+    """The serialized `graph`, or one without nodes, with `library` and the module's versions."""
+    graph = proto_class("tensorflow.GraphDef")() if graph is None else graph
     versions = module.attributes.get("tf.versions", {})
-    numbers = [(1, versions.get("producer", _PRODUCER)), (2, versions.get("min_consumer", 0))]
-    numbers += [(3, version) for version in versions.get("bad_consumers", [])]
-    fields = [bytes_field(1, node) for node in nodes]
-    fields.append(bytes_field(2, library.serialized()))
-    fields.append(bytes_field(4, *[int_field(*number) for number in numbers]))
-    require_graph_size(sum(map(len, fields)))
-    return b"".join(fields)
+    graph.versions.producer = versions.get("producer", _PRODUCER)
+    graph.versions.min_consumer = versions.get("min_consumer", 0)
+    graph.versions.bad_consumers.extend(versions.get("bad_consumers", []))
+    with reporting_limits():
+        library.write(graph.library)
+        data: bytes = graph.SerializeToString(deterministic=True)
+    require_graph_size(len(data))
+    return data
 
 
 def result_names(function: Operation) -> list[str]:
@@ -80,7 +86,7 @@ class _TopLevel:
         self._arguments = [self._namer.unique(name) for name in argument_names(function)]
         self._names: dict[Operation, str] = {}
 
-    def nodes(self, has_effects: Callable[[Operation], bool]) -> list[bytes]:
+    def write(self, nodes: Proto, has_effects: Callable[[Operation], bool]) -> None:
         flow, namer = self._flow, self._namer
         targets = self._effectful_targets(has_effects)
         copies = self._name_results(targets)
@@ -88,20 +94,21 @@ class _TopLevel:
         unnamed = [op for op in flow.waits if op not in self._names]
         self._names |= namer.name_all(unnamed, self._library.origins)
         types = signature_of(self._function).inputs
-        nodes = [_placeholder(t).serialized(n) for n, t in zip(self._arguments, types, strict=True)]
+        for name, type in zip(self._arguments, types, strict=True):
+            _placeholder(type).add_to(nodes, name)
         for op, waits in flow.waits.items():
             inputs = [*map(self._edge, data_operands(op)), *self._control_edges(waits)]
             node = self._library.named_node(op, namer.taken)
-            nodes.append(node.serialized(self._names[op], inputs))
+            node.add_to(nodes, self._names[op], inputs)
         waited = self._control_edges(targets)
         for name, values in copies.items():
-            nodes.append(_copy(values).serialized(name, [*map(self._edge, values), *waited]))
+            _copy(values).add_to(nodes, name, [*map(self._edge, values), *waited])
         if not flow.results:
             lost = [
                 n for n in entry_names(self._function, "control_outputs") if n not in namer.taken
             ]
-            nodes += [Node("NoOp", {}).serialized(namer.unique(name), waited) for name in lost]
-        return nodes
+            for name in lost:
+                Node("NoOp", {}).add_to(nodes, namer.unique(name), waited)
 
     def _name_results(self, targets: list[Operation]) -> dict[str, list[Value]]:
         """Give the fetched ops their names. Returns the results that need a node of their own."""

@@ -1,7 +1,7 @@
 """One op as a node of TensorFlow: its kind, its attributes, and the names of its outputs.
 
 The attributes that restate types (`T`, `N`, `Tin`) are always worked out from the op's present
-types. `tensorflow_side.eager.run_node` runs the result.
+types. `tensorflow.worker.eager.run_node` runs the result.
 """
 
 from __future__ import annotations
@@ -9,7 +9,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from skerry.frameworks.tensorflow.attr_values import (
     Rename,
@@ -28,7 +27,7 @@ from skerry.ir.records import OpRecord, record_for
 from skerry.ir.roles import Role, is_ref, role_of
 from skerry.ir.schema import AttributeKind, AttributeSpec, ValueSpec
 from skerry.ir.types import Type, held_type
-from skerry.syntax.protobuf_wire import map_field, string_field
+from skerry.syntax.protos import Proto, proto_class
 from skerry.syntax.segments import OPERAND_SEGMENTS, RESULT_SEGMENTS
 
 _MLIR_ONLY = frozenset(
@@ -47,25 +46,25 @@ _WITH_REFERENCE_FORM = ("Switch", "Merge", "Enter", "Exit", "NextIteration")
 
 @dataclass(frozen=True)
 class Node:
-    """A `NodeDef` without its name and inputs. `attrs` are serialized `AttrValue`s.
+    """A `NodeDef` without its name and inputs. `attrs` are `AttrValue`s.
 
     `outputs` is what a `FunctionDef` calls each result, as in "y:0"; it is None for an op that
     TensorFlow has not registered.
     """
 
     op: str
-    attrs: Mapping[str, bytes]
+    attrs: Mapping[str, Proto]
     device: str = ""
     outputs: Sequence[str] | None = None
 
-    @cached_property
-    def _fields(self) -> bytes:
-        device = string_field(4, self.device) if self.device else b""
-        return string_field(2, self.op) + device + map_field(5, self.attrs)
+    def add_to(self, nodes: Proto, name: str, inputs: Iterable[str] = ()) -> None:
+        """Append it to the repeated field `nodes`."""
+        nodes.add(name=name, op=self.op, input=inputs, device=self.device, attr=self.attrs)
 
-    def serialized(self, name: str = "node", inputs: Iterable[str] = ()) -> bytes:
-        edges = [string_field(3, edge) for edge in inputs]
-        return b"".join((string_field(1, name), *edges, self._fields))
+    def serialized(self) -> bytes:
+        graph = proto_class("tensorflow.GraphDef")()
+        self.add_to(graph.node, "node")
+        return bytes(graph.node[0].SerializeToString())
 
 
 def node_for(op: Operation, rename: Rename = str) -> Node:
@@ -137,19 +136,19 @@ def _registered(kind: str) -> OpRecord | None:
     """Our record, or one for a custom op that this process has loaded into TensorFlow."""
     if is_op_name(kind):
         return record_for(f"tf.{kind}")
-    if "tensorflow" not in sys.modules:
+    if sys.modules.get("tensorflow") is None:
         return None
-    from skerry.frameworks.tensorflow_side.protos import registered_record
-
-    return registered_record(kind)
+    registry = sys.modules["tensorflow.python.framework.op_def_registry"]
+    definition = registry.get(kind)
+    return None if definition is None else _record_of(definition)
 
 
 def _stated_values(
     stated: Mapping[str, Attribute], specs: Mapping[str, AttributeSpec] | None, rename: Rename
-) -> dict[str, bytes]:
+) -> dict[str, Proto]:
     """With `specs`, any other attribute gets the underscore that makes TensorFlow accept it."""
-    values: dict[str, bytes] = {}
-    parameters: dict[str, dict[str, bytes]] = {}
+    values: dict[str, Proto] = {}
+    parameters: dict[str, dict[str, Proto]] = {}
     for name, attribute in stated.items():
         spec = specs.get(name) if specs else None
         function, _, parameter = name.partition(".")
@@ -169,9 +168,9 @@ def _stated_values(
 
 def _derived_values(
     record: OpRecord, stated: Mapping[str, Attribute], operands: list[Type], results: list[Type]
-) -> tuple[dict[str, bytes], list[str]]:
+) -> tuple[dict[str, Proto], list[str]]:
     """The attributes that follow from the types, and the names of the outputs."""
-    values: dict[str, bytes] = {}
+    values: dict[str, Proto] = {}
     counts: dict[str, int] = {}
     inputs = _groups(record, record.inputs, operands, stated, OPERAND_SEGMENTS, counts)
     outputs = _groups(record, record.outputs, results, stated, RESULT_SEGMENTS, counts)
@@ -239,3 +238,21 @@ def _run_attribute(record: OpRecord, spec: ValueSpec) -> str:
     attribute = record.attributes.get(spec.type)
     is_list = attribute is not None and attribute.kind is AttributeKind.TYPES
     return spec.type if is_list else spec.size
+
+
+def _record_of(definition: Proto) -> OpRecord:
+    """The schema of an op that is newer than our table, or that a library has added."""
+
+    def kind(type: str) -> AttributeKind:
+        item = type.removeprefix("list(").removesuffix(")")
+        name = item.replace("func", "symbol")
+        return AttributeKind(name if item in (type, "tensor") else f"{name}s")
+
+    def value(port: Proto) -> ValueSpec:
+        return ValueSpec(port.name, port.type_attr or port.type_list_attr, port.number_attr)
+
+    attributes = [AttributeSpec(attr.name, kind(attr.type)) for attr in definition.attr]
+    record = OpRecord(f"tf.{definition.name}", attributes=attributes)
+    record.inputs = tuple(map(value, definition.input_arg))
+    record.outputs = tuple(map(value, definition.output_arg))
+    return record

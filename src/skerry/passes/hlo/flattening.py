@@ -20,6 +20,7 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.dialect import dialect_named, dialect_of
 from skerry.ir.functions import argument_attrs, dictionary_array, result_attrs, signature_of
+from skerry.ir.strings import from_bytes
 from skerry.ir.types import TupleType, Type, function_type, leaf_types
 from skerry.passes.hlo.infeed_layouts import INFEEDS, written_layouts
 from skerry.rewrite.tuples import (
@@ -29,7 +30,7 @@ from skerry.rewrite.tuples import (
     has_tuples,
     leaf_positions,
 )
-from skerry.syntax.protobuf_wire import read_varint
+from skerry.syntax.protos import parse_proto
 
 HLO_DIALECTS = frozenset({"mhlo", "stablehlo"})
 
@@ -249,11 +250,6 @@ def _aliased_results(function: Operation, arguments: list[DictAttr]) -> dict[int
 
 SHARDING = "mhlo.sharding"
 
-# Until 2023 a sharding was a serialised `xla.OpSharding`. These are its first bytes if it is a
-# tuple, and the tag before each member.
-_TUPLE_PROTO = b"\x08\x02"
-_MEMBER_TAG = 0x2A
-
 
 def leaf_shardings(sharding: Attribute, count: int) -> list[Attribute] | None:
     """The sharding of each of `count` leaves, or None if it lists another number."""
@@ -266,8 +262,14 @@ def leaf_shardings(sharding: Attribute, count: int) -> list[Attribute] | None:
 def _members(text: str) -> list[str] | None:
     if re.match(r"\s*\{\s*\{", text):
         return _text_members(text)
-    data = text.encode(errors="surrogateescape")
-    return _proto_members(data) if data.startswith(_TUPLE_PROTO) else None
+    if text.lstrip().startswith("{"):
+        return None
+    try:  # Until 2023 a sharding was a serialized proto.
+        sharding = parse_proto("xla.OpSharding", text)
+    except ValueError:
+        return None
+    members = [from_bytes(member.SerializeToString()) for member in sharding.tuple_shardings]
+    return members if sharding.type == sharding.TUPLE else None
 
 
 def _text_members(text: str) -> list[str]:
@@ -281,13 +283,4 @@ def _text_members(text: str) -> list[str]:
             depth -= 1
             if depth == 1:
                 members.append(text[start : token.end()])
-    return members
-
-
-def _proto_members(data: bytes) -> list[str]:
-    members, at = [], len(_TUPLE_PROTO)
-    while at < len(data) and data[at] == _MEMBER_TAG:
-        size, at = read_varint(data, at + 1)
-        members.append(data[at : at + size].decode(errors="surrogateescape"))
-        at += size
     return members

@@ -10,15 +10,13 @@ from itertools import product
 
 from skerry.ir.core import Operation
 from skerry.ir.strings import from_bytes
-from skerry.syntax.protobuf_wire import Message, bytes_field, int_field, varint
+from skerry.syntax.protos import Proto, parse_proto, proto_class
 
 SHARDING = "_XlaSharding"
 SHARDING_V2 = "_XlaShardingV2"
 REPLICATED = ""
 
-# The numbers of the message's fields.
-_TYPE, _TILES, _DEVICES, _ELEMENTS, _REPLICATE_LAST, _SUBGROUPS = 1, 3, 4, 5, 6, 8
-_IOTA_SHAPE, _IOTA_PERMUTATION = 9, 10
+_PROTO = "xla.OpSharding"
 _MOST_DEVICES = 1 << 20
 _TILED_TEXT = (
     r"\{devices=\[(?P<tiles>[\d,]+)\]"
@@ -53,7 +51,9 @@ def sharding_of(op: Operation) -> str | None:
 def decode(text: str) -> Sharding | None:
     """What `text` says, or None if it is in no known form."""
     try:
-        return _from_text(text) if text.startswith("{") else _from_message(Message(text))
+        return (
+            _from_text(text) if text.startswith("{") else _from_message(parse_proto(_PROTO, text))
+        )
     except (ValueError, RecursionError):
         return None
 
@@ -68,18 +68,19 @@ def split_by_rows(rank: int, cores: int) -> str:
 
 
 def _encode(kind: Kind, tiles: list[int], devices: list[int]) -> str:
-    tiling = bytes_field(_TILES, *map(varint, tiles)) + bytes_field(_DEVICES, *map(varint, devices))
-    return from_bytes(int_field(_TYPE, kind) + tiling)
+    message = proto_class(_PROTO)(
+        type=kind, tile_assignment_dimensions=tiles, tile_assignment_devices=devices
+    )
+    return from_bytes(message.SerializeToString())
 
 
-def _from_message(message: Message) -> Sharding:
-    kind, devices = Kind(message.integer(_TYPE)), tuple(message.integers(_DEVICES))
+def _from_message(message: Proto) -> Sharding:
+    kind, devices = Kind(message.type), tuple(message.tile_assignment_devices)
     if kind is not Kind.TILED:
-        elements = tuple(_from_message(Message(data)) for data in message.messages(_ELEMENTS))
-        return Sharding(kind, (), devices, elements)
-    devices = devices or _iota(message.integers(_IOTA_SHAPE), message.integers(_IOTA_PERMUTATION))
-    subgroups = message.integer(_REPLICATE_LAST) + len(message.integers(_SUBGROUPS))
-    return _tiled(message.integers(_TILES), subgroups, devices)
+        return Sharding(kind, (), devices, tuple(map(_from_message, message.tuple_shardings)))
+    devices = devices or _iota(list(message.iota_reshape_dims), list(message.iota_transpose_perm))
+    subgroups = message.replicate_on_last_tile_dim + len(message.last_tile_dims)
+    return _tiled(list(message.tile_assignment_dimensions), subgroups, devices)
 
 
 def _from_text(text: str) -> Sharding:

@@ -22,7 +22,7 @@ from skerry.frameworks.tensorflow.served_model import (
     Table,
     Variable,
 )
-from skerry.frameworks.tensorflow_side import input_order
+from skerry.frameworks.tensorflow.worker import input_order
 
 v1 = tf.compat.v1
 

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from skerry.frameworks.tensorflow.served_model import Capture, Constant, State, Table, Variable
-from skerry.frameworks.tensorflow_side.eager import as_array
+from skerry.frameworks.tensorflow.worker.eager import as_array
 from skerry.ir.diagnostics import Error
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from skerry.frameworks.tensorflow_side.eager import LoadedLibrary, as_array, run_node
+from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array, run_node
 
 _Reply = tuple[list[Any], dict[int, Any]] | str
 _NO_KERNEL = ("No OpKernel", "No registered", "Value for attr", "Could not find device")

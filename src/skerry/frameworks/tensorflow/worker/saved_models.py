@@ -16,11 +16,11 @@ from tensorflow.python.saved_model import loader_impl
 
 from skerry.frameworks.tensorflow.node_names import Namer, split_tensor_name
 from skerry.frameworks.tensorflow.served_model import DONE, ImportedModel
-from skerry.frameworks.tensorflow_side.graph_surgery import keep_needed, needed_by
-from skerry.frameworks.tensorflow_side.importing import import_graph
-from skerry.frameworks.tensorflow_side.inert_ops import all_nodes, make_inert, with_own_names
-from skerry.frameworks.tensorflow_side.input_order import input_order
-from skerry.frameworks.tensorflow_side.safe_loading import confine_loading, require_own_files
+from skerry.frameworks.tensorflow.worker.graph_surgery import keep_needed, needed_by
+from skerry.frameworks.tensorflow.worker.importing import import_graph
+from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes, make_inert, with_own_names
+from skerry.frameworks.tensorflow.worker.input_order import input_order
+from skerry.frameworks.tensorflow.worker.safe_loading import confine_loading, require_own_files
 from skerry.ir.diagnostics import Error, clip
 
 v1 = tf.compat.v1

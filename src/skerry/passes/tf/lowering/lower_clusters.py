@@ -20,15 +20,15 @@ from skerry.ir.symbol_closure import erase_unreachable, is_hidden, reachable_sym
 from skerry.ir.symbols import SymbolTable, SymbolTables
 from skerry.ir.types import I32, TensorType, Type, function_type, spell_shape, storage_size
 from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
-from skerry.passes.tf.clusters.dynamic_lowering import lower_dynamic
-from skerry.passes.tf.to_stablehlo import to_stablehlo
+from skerry.passes.tf.lowering.dynamic_lowering import lower_dynamic
+from skerry.passes.tf.lowering.to_stablehlo import to_stablehlo
 from skerry.rewrite.edits import cast, move_body
 
 _VERSIONS = DictAttr({"producer": IntegerAttr(0, I32)})
 _REPLICATE = "tf_device.replicate"
 _AMONG_REPLICAS = ("tf.Collective", "tf.XlaReplicaId", "tf._TPUDeviceOrdinalPlaceholder")
 _FEEDS = ("tf.Infeed", "tf.Outfeed")
-_SERIALIZE = "skerry.frameworks.tensorflow_side.portable_artifacts:serialize"
+_SERIALIZE = "skerry.frameworks.tensorflow.worker.portable_artifacts:serialize"
 
 
 @declares(Contract(judged_by="running"))

@@ -14,8 +14,8 @@ from tensorflow.python import pywrap_mlir
 
 from skerry.dialects.tf.tf_type import Shape
 from skerry.frameworks.tensorflow.served_model import ImportedGraph
-from skerry.frameworks.tensorflow_side import graph_surgery
-from skerry.frameworks.tensorflow_side.inert_ops import all_nodes, make_inert, with_own_names
+from skerry.frameworks.tensorflow.worker import graph_surgery
+from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes, make_inert, with_own_names
 from skerry.ir.diagnostics import clip
 
 

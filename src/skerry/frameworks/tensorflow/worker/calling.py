@@ -21,7 +21,7 @@ from skerry.frameworks.tensorflow.served_model import (
     Variable,
     names_needed,
 )
-from skerry.frameworks.tensorflow_side.eager import LoadedLibrary, as_array
+from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array
 from skerry.ir.diagnostics import Error, clip
 
 

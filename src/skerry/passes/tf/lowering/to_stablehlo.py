@@ -32,10 +32,10 @@ from skerry.ir.types import TensorType, are_shapes_compatible, element_type, hel
 from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends
-from skerry.passes.tf.freezing import bound_values, keep_only
-from skerry.passes.tf.saved_values import HIDING_OPS, uncover_saved_values
-from skerry.passes.tf.scatters import decompose_scatters
-from skerry.passes.tf.tensor_arrays import decompose_tensor_arrays
+from skerry.passes.tf.lowering.freezing import bound_values, keep_only
+from skerry.passes.tf.lowering.saved_values import HIDING_OPS, uncover_saved_values
+from skerry.passes.tf.lowering.scatters import decompose_scatters
+from skerry.passes.tf.lowering.tensor_arrays import decompose_tensor_arrays
 from skerry.rewrite.edits import create_constant, without
 
 _SIMPLIFY = ("tf-shape-inference", "canonicalize")

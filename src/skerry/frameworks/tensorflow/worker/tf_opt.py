@@ -9,7 +9,7 @@ from tensorflow.python.framework.errors_impl import OpError
 from tensorflow.python.pywrap_mlir import experimental_run_pass_pipeline
 
 from skerry.frameworks.server import logged
-from skerry.frameworks.tensorflow_side.inert_ops import inert_text, with_own_names
+from skerry.frameworks.tensorflow.worker.inert_ops import inert_text, with_own_names
 
 
 def run_pipeline(text: str, pipeline: str) -> tuple[str | None, str, str]:

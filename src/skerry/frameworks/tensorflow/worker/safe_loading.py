@@ -18,8 +18,8 @@ from tensorflow.core.protobuf import meta_graph_pb2
 from tensorflow.python.framework import op_def_registry
 
 from skerry.frameworks.tensorflow.node_names import split_tensor_name
-from skerry.frameworks.tensorflow_side.graph_surgery import needed_by
-from skerry.frameworks.tensorflow_side.inert_ops import all_nodes, make_inert, only_computes
+from skerry.frameworks.tensorflow.worker.graph_surgery import needed_by
+from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes, make_inert, only_computes
 from skerry.ir.diagnostics import Error, clip
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")

@@ -17,7 +17,7 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import sdy
 
 from skerry.frameworks.jax.conventions import ArraySpec, Convention, Program
-from skerry.frameworks.jaxlib_side.bytecode import decode, new_context, read_module
+from skerry.frameworks.jax.worker.bytecode import decode, new_context, read_module
 from skerry.ir.diagnostics import Error
 
 

@@ -17,7 +17,7 @@ from jaxlib.cpu import _lapack
 from jaxlib.mlir import ir, passmanager
 
 from skerry.frameworks.jax.conventions import XlaProgram
-from skerry.frameworks.jaxlib_side.bytecode import new_context, to_bytecode, unpack
+from skerry.frameworks.jax.worker.bytecode import new_context, to_bytecode, unpack
 
 _MOST_KEPT = 1000
 _MOST_TEXT_KEPT = 64 << 20

@@ -8,7 +8,7 @@ from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import mhlo, stablehlo
 
 from skerry.frameworks.jax.handoff import Buffers, PackedModule
-from skerry.frameworks.jaxlib_side.bytecode import (
+from skerry.frameworks.jax.worker.bytecode import (
     generic_text,
     new_context,
     restore_placeholders,

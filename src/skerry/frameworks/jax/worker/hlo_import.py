@@ -10,15 +10,14 @@ from jax._src.lib import _jax, xla_client
 from jaxlib.mlir import ir
 
 from skerry.frameworks.jax.conventions import DEVICES_UNKNOWN, PARTITIONED
-from skerry.frameworks.jaxlib_side.bytecode import generic_text, new_context, read_module
+from skerry.frameworks.jax.worker.bytecode import generic_text, new_context, read_module
 from skerry.ir.records import COLLECTIVE, record_for
-from skerry.syntax.protobuf_wire import Message
+from skerry.syntax.protos import parse_proto
 
-# Fields of `HloModuleProto`, and of the `DeviceAssignmentProto` in it.
-_ENTRY_NAME, _SCHEDULE, _SPMD_OUTPUT_SHARDING, _DEVICE_ASSIGNMENT = 2, 7, 12, 15
 _REPLICAS, _PARTITIONS = 1, 2
 
-_PARTITIONED_ENTRY = re.compile(rb"\.\d+_spmd|_spmd$")
+_PROTO = "xla.HloModuleProto"
+_PARTITIONED_ENTRY = re.compile(r"\.\d+_spmd|_spmd$")
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*"', re.DOTALL)
 
 Counts = tuple[int, int]
@@ -36,15 +35,15 @@ def from_text(text: str) -> bytes:
 
 def from_proto(proto: bytes) -> bytes:
     """`proto` is a serialized `HloModuleProto`."""
-    for assignment in map(Message, Message(proto).messages(_DEVICE_ASSIGNMENT)):
-        return _imported(proto, (assignment.integer(_REPLICAS), assignment.integer(_PARTITIONS)))
-    return _imported(proto, None)
+    devices = parse_proto(_PROTO, proto).device_assignment
+    counts = devices.replica_count, devices.computation_count
+    return _imported(proto, counts if all(counts) else None)
 
 
 def _imported(proto: bytes, counts: Counts | None, is_text: bool = False) -> bytes:
     with new_context() as context:
         module = read_module(context, _jax.mlir.hlo_to_stablehlo(proto))
-        attributes, fields = module.operation.attributes, Message(proto)
+        attributes, fields = module.operation.attributes, parse_proto(_PROTO, proto)
         # XLA's text leaves a count out if it is 1, but a proto may just not have it.
         counts = counts or _implied_counts(module) or ((1, 1) if is_text else None)
         if counts is None:
@@ -53,8 +52,8 @@ def _imported(proto: bytes, counts: Counts | None, is_text: bool = False) -> byt
             for name, count in zip(("num_replicas", "num_partitions"), counts, strict=True):
                 attributes[f"mhlo.{name}"] = ir.Attribute.parse(f"{count} : i32")
         # XLA schedules a program only after it has partitioned it.
-        is_late = fields.messages(_SCHEDULE) or fields.messages(_SPMD_OUTPUT_SHARDING)
-        is_renamed = any(map(_PARTITIONED_ENTRY.search, fields.messages(_ENTRY_NAME)))
+        is_late = fields.HasField("schedule") or fields.HasField("spmd_output_sharding")
+        is_renamed = _PARTITIONED_ENTRY.search(fields.entry_computation_name)
         if is_renamed or (is_late and counts and counts[1] > 1):
             attributes[PARTITIONED] = ir.UnitAttr.get()
         return generic_text(module)

@@ -14,7 +14,7 @@ from skerry.dialects.tf.tf_type import is_variant, variant_type
 from skerry.ir.core import Module, Operation, Value, erase_ops
 from skerry.ir.elements import ElementsAttr, dense_numbers
 from skerry.ir.types import I32, TensorType, element_type, storage_size, tensor_type
-from skerry.passes.tf.tensor_arrays import create_zeros
+from skerry.passes.tf.lowering.tensor_arrays import create_zeros
 from skerry.rewrite.edits import carry_values, create_constant, drop_operands, with_results, without
 
 HIDING_OPS = ("tf.OptionalGetValue", "tf.TensorListLength", "tf.TensorListElementShape")

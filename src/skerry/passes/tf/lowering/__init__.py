@@ -1,0 +1,1 @@
+"""Lowering TensorFlow to StableHLO: a whole model, or its clusters."""
