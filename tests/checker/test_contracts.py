@@ -1,7 +1,7 @@
 """A pass may make the change that its contract allows, and no other."""
 
 import pytest
-from support import dump
+from support import command, dump
 
 import skerry
 from skerry.pipeline import registry
@@ -30,14 +30,8 @@ def program(inside, outside=""):
 
 
 def verdict_on(name, before, after):
-    (step,) = steps_for(name) if ":" not in name else [borrowed(name)]
+    (step,) = steps_for(name) if ":" not in name else [BorrowedStep(name, ["tensorflow"], "", 0)]
     return skerry.check(before, after, contract=step.contract)
-
-
-def borrowed(name):
-    step = BorrowedStep(name, ["tensorflow"], "", 0)
-    step.chosen_wheel = "tensorflow"
-    return step
 
 
 def status(name, before, after):
@@ -148,3 +142,8 @@ def test_lowering_is_not_judged_on_inputs_that_make_a_nan():
       return %2 : tensor<f32>
     }"""
     assert "XlaCallModule" in str(skerry.run(skerry.parse(text), "lower-clusters", check=True))
+
+
+def test_the_help_of_a_pass_shows_its_contract():
+    assert "it may add the attributes _xla_outside_compilation" in command(f"--help={MARK}").stdout
+    assert "contract" not in command("--help=cse").stdout

@@ -18,16 +18,16 @@ DROPS_CONTROL_EDGES = "tf-executor-split-into-island-per-op"
 """By its definition. So it is verified, but not checked."""
 
 LOWERS = "to-stablehlo"
-"""It changes every op and the signature. tests/formats/tensorflow compares its numbers instead."""
+"""It changes every op and the signature. test_numbers.py compares its numbers instead."""
 
 NEEDS_TESTS = "simplify"
-"""No proof covers its algebra of shapes. tests/checker checks it, and `NEEDS_XLA`, with XLA."""
+"""No proof covers its algebra of shapes. test_numbers.py runs it on XLA."""
 
 NEEDS_XLA = "fold-constants"
-"""It would compile for each program, so it is run on a few only."""
+"""It would compile for each program, so test_numbers.py runs it on a few."""
 
 BRIDGES = ["tpu-bridge", "tpu-bridge-v1", "xla-bridge", "lower-clusters"]
-"""They borrow from TensorFlow. tests/pipeline/test_bridges.py runs what they make."""
+"""They borrow from TensorFlow. test_numbers.py runs what they make."""
 
 PASSES = [
     name for name in pass_names() if is_builtin(name) and name not in (LOWERS, NEEDS_XLA, *BRIDGES)

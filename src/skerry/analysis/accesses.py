@@ -62,7 +62,7 @@ class Accesses:
 
     def __repr__(self) -> str:
         parts = [
-            f"{verb} {', '.join(sorted([_describe(each) for each in resources]))}"
+            f"{verb} {', '.join(sorted([_describe(resource) for resource in resources]))}"
             for verb, resources in (("reads", self.reads), ("writes", self.writes))
             if resources
         ]
@@ -138,7 +138,7 @@ class AccessHistory:
 
     def _conflicts(self, accesses: Accesses) -> set[int]:
         writers = self._last_writer
-        earlier = {writers[each] for each in accesses.reads if each in writers}
+        earlier = {writers[read] for read in accesses.reads if read in writers}
         if UNKNOWN in accesses.reads:
             earlier.update(writers.values())
         if accesses.writes:

@@ -60,18 +60,18 @@ class Aliasing:
         self._aliases = None
 
     def in_context(self, origins: frozenset[Resource]) -> frozenset[Resource]:
-        if not any(argument_index(each) is not None for each in origins):
+        if not any(argument_index(origin) is not None for origin in origins):
             return origins
         if self._aliases is None:
             self._aliases = {}
             self._find_argument_aliases(self._aliases)
         aliases = self._aliases
-        return origins.union(*[aliases[each] for each in origins if each in aliases])
+        return origins.union(*[aliases[origin] for origin in origins if origin in aliases])
 
     def at_call(self, call: Operation, resources: frozenset[Resource]) -> frozenset[Resource]:
         """The `resources` of a function that `call` runs, as the caller knows them."""
         flow = _flow_from_callee(call, resources)
-        return flow.resources.union(*[self.origins(each) for each in flow.handles])
+        return flow.resources.union(*[self.origins(handle) for handle in flow.handles])
 
     # Within a function
 
@@ -80,12 +80,14 @@ class Aliasing:
 
         def untraced_sources(value: Value) -> list[Value]:
             flows[value] = self._flow_into(value)
-            return [each for each in flows[value].handles if each not in self._origins]
+            return [handle for handle in flows[value].handles if handle not in self._origins]
 
         for cycle in components([handle], untraced_sources):
             parts = [flows[value].resources for value in cycle]
             for value in cycle:
-                parts += [self._origins.get(each, NO_RESOURCES) for each in flows[value].handles]
+                parts += [
+                    self._origins.get(handle, NO_RESOURCES) for handle in flows[value].handles
+                ]
             origins = _union(parts)
             for value in cycle:
                 self._origins[value] = origins
@@ -139,7 +141,7 @@ class Aliasing:
         returned = [end.operands for end in exits(function.regions[0])]
         return [
             _union(
-                [self.origins(each) if is_resource(each.type) else ANY_RESOURCE for each in same]
+                [self.origins(alias) if is_resource(alias.type) else ANY_RESOURCE for alias in same]
             )
             for same in zip(*returned, strict=False)
         ]
@@ -240,7 +242,7 @@ def _flow_from_callee(call: Operation, resources: frozenset[Resource]) -> _Flow:
 
 def _handle_arguments(function: Operation) -> list[Value]:
     arguments = function.body.arguments if has_body(function) else ()
-    return [each for each in arguments if is_resource(each.type)]
+    return [argument for argument in arguments if is_resource(argument.type)]
 
 
 def _alias_by_unique_id(function: Operation, aliases: dict[Resource, set[Resource]]) -> None:

@@ -36,7 +36,9 @@ class CallGraph:
             return []
         self._homes[op] = enclosing_function(op)
         symbols = [self._tables.resolve(op, reference) for reference in references]
-        return list({each: None for each in symbols if each is not None and is_function(each)})
+        return list(
+            {symbol: None for symbol in symbols if symbol is not None and is_function(symbol)}
+        )
 
     def bodies(self, op: Operation) -> list[Operation | None]:
         """For each function that the control flow of `op` names: it, or None if it is missing."""
@@ -79,7 +81,7 @@ class CallGraph:
         """The functions that the ops in `function` name."""
         called = self._called.get(function)
         if called is None:
-            named = {each: None for op in function.descendants() for each in self.callees(op)}
+            named = {callee: None for op in function.descendants() for callee in self.callees(op)}
             called = self._called[function] = list(named)
         return called
 
@@ -93,7 +95,8 @@ class CallGraph:
         if function in done:
             return []
         return components(
-            [function], lambda caller: [each for each in self.called_by(caller) if each not in done]
+            [function],
+            lambda caller: [callee for callee in self.called_by(caller) if callee not in done],
         )
 
     def is_recursive(self, function: Operation) -> bool:

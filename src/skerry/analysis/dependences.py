@@ -33,18 +33,20 @@ class DependenceGraph:
         self.uses_later_values = False
         ordered = {} if effects is None else effects.predecessors(self.ops)
         for position, op in enumerate(self.ops):
-            needed = [self.position[each] for each in ordered[op]] if op in ordered else []
-            needed += [self.position[each] for each in definers_for(op) if each.block is block]
+            needed = [self.position[earlier] for earlier in ordered[op]] if op in ordered else []
+            needed += [
+                self.position[definer] for definer in definers_for(op) if definer.block is block
+            ]
             for other in sorted(set(needed)) if len(needed) > 1 else needed:
                 self._link(other, position)
 
     def predecessors(self, op: Operation) -> list[Operation]:
         """The ops that `op` directly depends on."""
-        return [self.ops[each] for each in self.before[self._position_of(op)]]
+        return [self.ops[earlier] for earlier in self.before[self._position_of(op)]]
 
     def successors(self, op: Operation) -> list[Operation]:
         """The ops that directly depend on `op`."""
-        return [self.ops[each] for each in self.after[self._position_of(op)]]
+        return [self.ops[later] for later in self.after[self._position_of(op)]]
 
     def depends(self, later: Operation, earlier: Operation) -> bool:
         """Whether a chain of dependences leads from `earlier` to `later`."""
@@ -53,7 +55,7 @@ class DependenceGraph:
         pending = [start]
         while pending and goal not in seen:
             fresh = [
-                each for each in self.after[pending.pop()] if each <= goal and each not in seen
+                later for later in self.after[pending.pop()] if later <= goal and later not in seen
             ]
             seen.update(fresh)
             pending += fresh
@@ -73,5 +75,5 @@ class DependenceGraph:
         return self.position[op]
 
     def __repr__(self) -> str:
-        edges = sum([len(each) for each in self.before])
+        edges = sum([len(earlier) for earlier in self.before])
         return f"<DependenceGraph of {len(self.ops)} ops and {edges} dependences>"

@@ -120,7 +120,7 @@ class Effects:
         for number, op in enumerate(sequence):
             accesses = self.accesses(op)
             if accesses.reads or accesses.writes:
-                found[op] = [sequence[each] for each in history.add(number, accesses)]
+                found[op] = [sequence[function] for function in history.add(number, accesses)]
         return found
 
     # What a rewriter tells
@@ -237,7 +237,7 @@ class Effects:
         reads: set[Resource] = set()
         writes: set[Resource] = set()
         marks = 0
-        undeclared = {each for each in (*op.operands, *op.results) if is_resource(each.type)}
+        undeclared = {result for result in (*op.operands, *op.results) if is_resource(result.type)}
         for effect in effects:
             touched = reads if effect.action == "read" else writes
             if effect.action == "allocate":
@@ -262,10 +262,10 @@ class Effects:
 
     def _behind(self, operands: Sequence[Value]) -> list[Resource]:
         """What an effect on these operands touches. Old ops name it by reference or by string."""
-        handles = [each for each in operands if is_resource(each.type)]
+        handles = [operand for operand in operands if is_resource(operand.type)]
         if operands and not handles:
             return [UNKNOWN]
-        return [each for handle in handles for each in self._aliasing.origins(handle)]
+        return [origin for handle in handles for origin in self._aliasing.origins(handle)]
 
     # Functions
 
@@ -305,7 +305,7 @@ class Effects:
             summary = _widened(combine([self._of_function[function], summary]), function)
             if not self._of_function[function].covers(summary):
                 self._of_function[function] = summary
-                queue.extend([each for each in callers[function] if each not in queued])
+                queue.extend([caller for caller in callers[function] if caller not in queued])
                 queued.update(callers[function])
 
 

@@ -39,7 +39,7 @@ class NamedVariables:
             return frozenset(op.results)
         opened = self._opened.get((name, device))
         if opened is None:
-            places = [_common_device(device, each) for each in self._devices.get(name, {device})]
+            places = [_common_device(device, item) for item in self._devices.get(name, {device})]
             opened = frozenset([name + place for place in places if place is not None])
             self._opened[name, device] = opened
         return opened

@@ -212,7 +212,7 @@ def _has_moved(
         return True
     is_entry = path[-1] == "main" or any(mark in symbol.attrs for mark in _ENTRY_MARKS)
     moved = [(*path[:depth], _OUTLINED, *path[depth:]) for depth in range(len(path))]
-    return not is_entry and any(each in news for each in moved)
+    return not is_entry and any(place in news for place in moved)
 
 
 def _is_in_hidden_module(symbol: Operation) -> bool:

@@ -19,14 +19,18 @@ def mismatches(source: Source, produced: list[Diagnostic], only_expected: bool) 
     Notes are left out on both sides, since they only explain another diagnostic. With
     `only_expected`, so is all that no comment speaks of.
     """
-    unmatched = [each for each in produced if each.severity != "note"]
+    unmatched = [diagnostic for diagnostic in produced if diagnostic.severity != "note"]
     missing = []
     for expectation, line, pattern in _expectations(source):
         severity = expectation[1]
         candidates = (
-            each for each in unmatched if each.severity == severity and _is_at(each, line)
+            diagnostic
+            for diagnostic in unmatched
+            if diagnostic.severity == severity and _is_at(diagnostic, line)
         )
-        match = next((each for each in candidates if pattern.search(each.message)), None)
+        match = next(
+            (candidate for candidate in candidates if pattern.search(candidate.message)), None
+        )
         if match is not None:
             unmatched.remove(match)
         elif severity != "note":
@@ -34,8 +38,8 @@ def mismatches(source: Source, produced: list[Diagnostic], only_expected: bool) 
             missing.append(Diagnostic(message, source, expectation.start()))
     if only_expected:
         return missing
-    for each in unmatched:
-        each.message, each.severity = f"unexpected {each.severity}: {each.message}", "error"
+    for extra in unmatched:
+        extra.message, extra.severity = f"unexpected {extra.severity}: {extra.message}", "error"
     return unmatched + missing
 
 
@@ -46,7 +50,8 @@ def _is_at(diagnostic: Diagnostic, line: int) -> bool:
 
 def _expectations(source: Source) -> Iterator[tuple[re.Match[str], int, re.Pattern[str]]]:
     found = [
-        (each, source.position(each.start())[0]) for each in re.finditer(_EXPECTATION, source.text)
+        (match, source.position(match.start())[0])
+        for match in re.finditer(_EXPECTATION, source.text)
     ]
     comment_lines = {line for _, line in found}
     for expectation, line in found:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import inspect
 
+from skerry.checker.contract import Contract
 from skerry.cli.opt_flags import FLAGS
 from skerry.frameworks import catalogue
 from skerry.pipeline.borrowed import find_borrowed
 from skerry.pipeline.builtin_passes import ALIASES, PIPELINES
 from skerry.pipeline.options import Option, text_options
-from skerry.pipeline.registry import find_pass, pass_names, unknown_pass
+from skerry.pipeline.registry import contract_of, find_pass, pass_names, unknown_pass
 
 _USAGE = """usage: skerry-opt [FILE] [--PASS[='OPTION=VALUE ...']]... [FLAG]...
 
@@ -57,8 +58,24 @@ def _own_passes() -> str:
 
 def pass_help(name: str) -> str:
     options = [f"  {option}" for option in option_summaries(name)]
-    return "\n".join(
-        [f"--{name}", "", description(name), *(["", "options:"] if options else []), *options]
+    clauses = [f"  it {clause}" for clause in _contract(name).clauses()]
+    parts = [f"--{name}", description(name)]
+    for title, lines in (("options:", options), ("contract, under --check:", clauses)):
+        parts += ["\n".join([title, *lines])] if lines else []
+    return "\n\n".join(parts)
+
+
+def _contract(name: str) -> Contract:
+    if name in PIPELINES:
+        return Contract()
+    function = find_pass(name)
+    borrowed = find_borrowed(name) if function is None else None
+    return (
+        contract_of(name, function, {})
+        if function
+        else borrowed.contract
+        if borrowed
+        else Contract()
     )
 
 

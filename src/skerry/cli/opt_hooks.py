@@ -110,7 +110,9 @@ class Stopwatch(Hook):
     def table(self) -> str:
         total = time.perf_counter() - self._start
         rows = {**self._seconds, "Rest": total - sum(self._seconds.values()), "Total": total}
-        lines = [f"  {each:8.4f} ({each / total:6.1%})  {name}" for name, each in rows.items()]
+        lines = [
+            f"  {seconds:8.4f} ({seconds / total:6.1%})  {name}" for name, seconds in rows.items()
+        ]
         rule = f"==={'-' * 73}==="
         heading = [rule, f"{'... Execution time report ...':^79}".rstrip(), rule]
         heading += [f"  Total Execution Time: {total:.4f} seconds", ""]

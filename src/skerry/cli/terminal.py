@@ -50,8 +50,8 @@ def _unwinding_when_terminated() -> Iterator[None]:
 
 def ending_signals() -> list[signal.Signals]:
     """Those that ask us to end, unless the caller has us ignore them, as `nohup` does."""
-    ending = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
-    return [each for each in ending if signal.getsignal(each) is not signal.SIG_IGN]
+    ending = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    return [number for number in ending if signal.getsignal(number) is not signal.SIG_IGN]
 
 
 class _Messages:

@@ -72,8 +72,8 @@ def _verify_successors(op: Operation) -> None:
         raise op.error(f"needs {len(passed)} successors, but has {len(op.successors)}")
     for index, block in enumerate(op.successors):
         given, taken = (
-            [each.type for each in passed[index]],
-            [each.type for each in block.arguments],
+            [value.type for value in passed[index]],
+            [argument.type for argument in block.arguments],
         )
         if given != taken:
             raise op.error(

@@ -94,9 +94,7 @@ def _upgrade_function(state: OpState) -> None:
 def _gather_numbered(state: OpState, prefix: str, count: int, name: str) -> None:
     keys = [f"{prefix}{index}" for index in range(count)]
     found = [state.attrs.get(key) for key in keys]
-    array = dictionary_array(
-        [each if isinstance(each, DictAttr) else NO_ATTRIBUTES for each in found]
-    )
+    array = dictionary_array([op if isinstance(op, DictAttr) else NO_ATTRIBUTES for op in found])
     if array is not None:
         state.attrs = state.attrs.updated({**dict.fromkeys(keys), name: array})
 

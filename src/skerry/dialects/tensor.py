@@ -107,7 +107,7 @@ _OPS: Final[dict[str, tuple[int | None, str, str, tuple[str, ...]]]] = {
 def _dynamic_counts(op: Operation | OpState) -> list[int]:
     lists = [op.attrs.get(name) for name in _INDEX_LISTS[op.record.name]]
     return [
-        each.values.count(_DYNAMIC) if isinstance(each, DenseArrayAttr) else 0 for each in lists
+        items.values.count(_DYNAMIC) if isinstance(items, DenseArrayAttr) else 0 for items in lists
     ]
 
 

@@ -41,7 +41,7 @@ def exported_names(op: Operation) -> list[str]:
     if _EXPORTED_NAMES not in op.attrs:
         return []
     listed = op.attr(_EXPORTED_NAMES, ArrayAttr).elements
-    names = [each.value for each in listed if isinstance(each, StringAttr)]
+    names = [item.value for item in listed if isinstance(item, StringAttr)]
     if len(names) != len(listed):
         raise op.error(f"'{_EXPORTED_NAMES}' must be an array of strings")
     return names
@@ -90,7 +90,9 @@ def verify_saved_model(module: Operation, tables: SymbolTables) -> None:
         if exported_names(function):
             _verify_exported_arguments(function, module)
             _verify_bindings(function, module, tables)
-    _verify_not_referenced(module, {each for each in functions if exported_names(each)}, tables)
+    _verify_not_referenced(
+        module, {function for function in functions if exported_names(function)}, tables
+    )
 
 
 def _verify_distinct_names(ops: list[Operation]) -> None:

@@ -33,7 +33,9 @@ def _parse_function(parser: Parser, state: OpState) -> None:
     state.regions.append(parser.region(arguments))
     parser.optional_attrs(state)
     state.set_attr("sym_name", OpaqueAttr(_STRING, f"<{name.text}>"))
-    state.set_attr("function_type", _function_type([each.type for each in arguments], results))
+    state.set_attr(
+        "function_type", _function_type([argument.type for argument in arguments], results)
+    )
 
 
 def _has_custom_form(op: Operation) -> bool:

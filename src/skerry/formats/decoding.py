@@ -144,7 +144,7 @@ def _graph(data: bytes, name: str, selection: Selection, is_text: bool) -> Sourc
 def _saved_model(path: str, selection: Selection) -> Source:
     folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
     os.stat(path)
-    if not any(os.path.exists(os.path.join(folder, each)) for each in SAVED_MODEL_FILES):
+    if not any(os.path.exists(os.path.join(folder, file_name)) for file_name in SAVED_MODEL_FILES):
         raise Error(f"'{path}' is a folder, but no SavedModel: it has no saved_model.pb")
     for part in _parts(folder):
         with open(part, "rb") as file:

@@ -66,7 +66,7 @@ def to_array(constant: ElementsAttr) -> NDArray[Any]:
             indices = to_array(constant.indices).reshape(values.size, -1)
             flat[np.ravel_multi_index(tuple(indices.T), shape)] = values
     elif isinstance(constant, DenseStringsAttr):
-        flat = np.array([to_bytes(each) for each in constant.strings], dtype=object)
+        flat = np.array([to_bytes(string) for string in constant.strings], dtype=object)
     else:
         flat = np.frombuffer(_data(constant), dtype_of(constant.type.element))
     if not constant.is_splat and flat.size != constant.count:
@@ -78,9 +78,9 @@ def from_array(values: ArrayLike, element: Type | None = None) -> ElementsAttr:
     """The constant with these values, converted to `element` if that is given."""
     array = np.asarray(values)
     if array.dtype.kind in "OSU":
-        strings = [each if isinstance(each, str) else from_bytes(each) for each in array.flat]
+        strings = [item if isinstance(item, str) else from_bytes(item) for item in array.flat]
         type = tensor_type(array.shape, element or dialect_type("tf_type.string"))
-        return DenseStringsAttr(type, [str(each) for each in strings])
+        return DenseStringsAttr(type, [str(string) for string in strings])
     element = element or _ELEMENT_TYPES.get(array.dtype.newbyteorder("="))
     element = element or _ELEMENT_TYPES.get(array.dtype)
     if element is None:

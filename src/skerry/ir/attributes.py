@@ -153,7 +153,7 @@ class ArrayAttr(Attribute):
         self.depth = checked_depth(self.depth + 1, "attributes")
 
     def _spell(self) -> str:
-        return "[" + ", ".join([each.short_text for each in self.elements]) + "]"
+        return "[" + ", ".join([element.short_text for element in self.elements]) + "]"
 
     def _identity(self) -> object:
         return self.elements if self.bulky else self.text

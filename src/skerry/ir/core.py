@@ -815,7 +815,7 @@ class Block:
         return _still_there(self.ops, self)
 
     def add_arguments(self, types: Iterable[Type]) -> list[Value]:
-        added = [Value(each, None, at) for at, each in enumerate(types, len(self.arguments))]
+        added = [Value(type, None, at) for at, type in enumerate(types, len(self.arguments))]
         for argument in added:
             argument._block = self
         self.arguments += tuple(added)
@@ -830,7 +830,7 @@ class Block:
                 raise argument.users[0].error(f"still uses argument {argument.index}")
         for argument in doomed:
             argument._block = None
-        self.arguments = tuple([each for each in self.arguments if each not in doomed])
+        self.arguments = tuple([argument for argument in self.arguments if argument not in doomed])
         for index, argument in enumerate(self.arguments):
             argument.index = index
         self._note_change()
@@ -1208,7 +1208,9 @@ class _Cloner:
         for op, copy in self._unfinished.items():
             for index, operand in enumerate(op.operands):
                 copy.set_operand(index, self._values.get(operand, operand))
-            copy.successors = tuple([self._blocks.get(each, each) for each in op.successors])
+            copy.successors = tuple(
+                [self._blocks.get(successor, successor) for successor in op.successors]
+            )
 
     def _map(self, originals: tuple[Value, ...], copies: tuple[Value, ...]) -> None:
         for index, original in enumerate(originals):

@@ -82,6 +82,6 @@ def _excerpt(text: str, offset: int) -> str:
     end = min(line_end, start + _EXCERPT_WIDTH)
     lead = "..." if start > line_start else ""
     shown = text[start:end].rstrip("\r").replace("\t", " ")
-    printable = "".join(each if each.isprintable() else "?" for each in shown)
+    printable = "".join(diagnostic if diagnostic.isprintable() else "?" for diagnostic in shown)
     tail = "..." if end < line_end else ""
     return f"{lead}{printable}{tail}\n{' ' * (len(lead) + offset - start)}^"

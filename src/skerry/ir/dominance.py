@@ -53,7 +53,9 @@ class Dominance:
         while changed:
             changed = False
             for number in range(len(blocks) - 2, -1, -1):
-                known = [each for each in predecessors[number] if parents[each] >= 0]
+                known = [
+                    predecessor for predecessor in predecessors[number] if parents[predecessor] >= 0
+                ]
                 common = known[0]
                 for other in known[1:]:
                     common = _common_ancestor(parents, common, other)

@@ -124,7 +124,7 @@ class DenseAttr(ElementsAttr):
     def _listed(self) -> str:
         scalar = scalar_type(self.type.element)
         if self.type.element is I1:
-            return _nest(["true" if each else "false" for each in self.data], self.type)
+            return _nest(["true" if byte else "false" for byte in self.data], self.type)
         items = [spell_number(number, scalar) for number in self.numbers()]
         if isinstance(self.type.element, ComplexType):
             items = [f"({items[at]},{items[at + 1]})" for at in range(0, len(items), 2)]
@@ -158,7 +158,7 @@ class DenseStringsAttr(ElementsAttr):
         return len(self.strings) == 1
 
     def literal(self) -> str:
-        return _nest([quote(each) for each in self.strings], self.type)
+        return _nest([quote(string) for string in self.strings], self.type)
 
     def _spell(self) -> str:
         return f"dense<{self.literal()}> : {self.type.text}"
@@ -242,7 +242,9 @@ def dense_numbers(type: ShapedType, numbers: Sequence[int]) -> DenseAttr:
     """The constant with these integers, or bits of floats."""
     width = scalar_type(type.element).width
     size, mask = (width + 7) // 8, (1 << width) - 1
-    return dense_attr(type, b"".join([(each & mask).to_bytes(size, "little") for each in numbers]))
+    return dense_attr(
+        type, b"".join([(number & mask).to_bytes(size, "little") for number in numbers])
+    )
 
 
 def _nest(items: list[str], type: ShapedType) -> str:

@@ -39,14 +39,14 @@ def result_attrs(function: Operation) -> list[DictAttr]:
 
 def dictionary_array(dictionaries: Sequence[DictAttr]) -> ArrayAttr | None:
     """The value for `arg_attrs` or `res_attrs`: None if there is nothing to say."""
-    return ArrayAttr(dictionaries) if any(each.entries for each in dictionaries) else None
+    return ArrayAttr(dictionaries) if any(attrs.entries for attrs in dictionaries) else None
 
 
 def _dictionaries(function: Operation, name: str, count: int) -> list[DictAttr]:
     if name not in function.attrs:
         return [NO_ATTRIBUTES] * count
     elements = function.attr(name, ArrayAttr).elements
-    dictionaries = [each for each in elements if isinstance(each, DictAttr)]
+    dictionaries = [element for element in elements if isinstance(element, DictAttr)]
     if len(elements) != count or len(dictionaries) != count:
         raise function.error(f"attribute '{name}' must hold {count} dictionaries")
     return dictionaries

@@ -45,11 +45,11 @@ def to_python(attribute: Attribute) -> Any:
     if isinstance(attribute, (FloatAttr, StringAttr, TypeAttr)):
         return attribute.value
     if isinstance(attribute, ArrayAttr):
-        return [to_python(each) for each in attribute.elements]
+        return [to_python(element) for element in attribute.elements]
     if isinstance(attribute, DictAttr):
-        return {name: to_python(each) for name, each in attribute.entries.items()}
+        return {name: to_python(entry) for name, entry in attribute.entries.items()}
     if isinstance(attribute, DenseArrayAttr):
-        return [_number(each, attribute.type) for each in attribute.values]
+        return [_number(value, attribute.type) for value in attribute.values]
     if isinstance(attribute, ResourceAttr) and attribute.is_elided:
         return attribute
     if isinstance(attribute, ElementsAttr):
@@ -120,7 +120,7 @@ def _attribute(value: Any, like: Attribute | None) -> Attribute:
         return TypeAttr(value)
     if isinstance(value, Mapping):
         old = like.entries if isinstance(like, DictAttr) else {}
-        return DictAttr({name: _attribute(each, old.get(name)) for name, each in value.items()})
+        return DictAttr({name: _attribute(item, old.get(name)) for name, item in value.items()})
     if isinstance(value, (list, tuple, range)):
         return _list_attribute(list(value), like)
     raise Error(f"a {type(value).__name__} cannot be an attribute")
@@ -147,7 +147,7 @@ def _number_attribute(value: float, like: Attribute | None) -> Attribute:
 def _list_attribute(values: list[Any], like: Attribute | None) -> Attribute:
     if isinstance(like, DenseArrayAttr):
         if isinstance(like.type, FloatType):
-            values = [like.type.format.encode(each) for each in values]
+            values = [like.type.format.encode(value) for value in values]
         return DenseArrayAttr(map(int, values), like.type)
     if isinstance(like, ElementsAttr):
         from skerry.ir.arrays import from_array
@@ -155,5 +155,5 @@ def _list_attribute(values: list[Any], like: Attribute | None) -> Attribute:
         return from_array(values, like.type.element)
     old = like.elements if isinstance(like, ArrayAttr) and like.elements else (None,)
     return ArrayAttr(
-        [_attribute(each, old[min(at, len(old) - 1)]) for at, each in enumerate(values)]
+        [_attribute(value, old[min(at, len(old) - 1)]) for at, value in enumerate(values)]
     )

@@ -65,7 +65,7 @@ def reachable_symbols(
     reached: dict[Operation, None] = {}
     for op in visited:  # The list grows as we go.
         users = [user for user in ops_in_scope(op) if user not in ignored]
-        for symbol in [each for user in users for each in symbols_named_by(user, tables)]:
+        for symbol in [named for user in users for named in symbols_named_by(user, tables)]:
             reached[symbol] = None
             if symbol not in seen:
                 seen.add(symbol)

@@ -144,10 +144,12 @@ def map_symbol_references(
     if isinstance(attribute, SymbolRef):
         mapped = change(attribute)
     elif isinstance(attribute, ArrayAttr):
-        mapped = ArrayAttr([map_symbol_references(each, change) for each in attribute.elements])
+        mapped = ArrayAttr(
+            [map_symbol_references(element, change) for element in attribute.elements]
+        )
     elif isinstance(attribute, DictAttr):
         entries = attribute.entries.items()
-        changed = {name: map_symbol_references(each, change) for name, each in entries}
+        changed = {name: map_symbol_references(value, change) for name, value in entries}
         mapped = DictAttr(changed, attribute.properties)
     elif isinstance(attribute, OpaqueAttr) and attribute.text.startswith("#"):
         mapped = OpaqueAttr(attribute.name, _map_in_text(attribute.body, change), attribute.type)

@@ -16,6 +16,6 @@ class Text:
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of `offset`, both from 1."""
         if self._line_starts is None:
-            self._line_starts = [0, *[each.end() for each in re.finditer("\n", self.text)]]
+            self._line_starts = [0, *[newline.end() for newline in re.finditer("\n", self.text)]]
         index = bisect_right(self._line_starts, offset) - 1
         return self.first_line + index, offset - self._line_starts[index] + 1

@@ -221,8 +221,8 @@ def storage_size(type: Type) -> int | None:
         return (type.width + 7) // 8
     if isinstance(type, (ComplexType, ShapedType)):
         count = 2 if isinstance(type, ComplexType) else type.element_count
-        each = storage_size(type.element)
-        return None if count is None or each is None else count * each
+        size = storage_size(type.element)
+        return None if count is None or size is None else count * size
     return None
 
 
@@ -233,7 +233,7 @@ def spell_shape(shape: tuple[int | None, ...] | None) -> str:
 
 
 def spell_types(types: Sequence[Type]) -> str:
-    return ", ".join([each.text for each in types])
+    return ", ".join([type.text for type in types])
 
 
 def spell_results(types: Sequence[Type]) -> str:

@@ -46,7 +46,10 @@ class BorrowedStep(Step):
 
     @property
     def contract(self) -> Contract:
-        return _CONTRACTS.get(self.chosen_wheel or "", {}).get(self.bare_name) or Contract()
+        return (
+            _CONTRACTS.get(self.chosen_wheel or self.wheels[0], {}).get(self.bare_name)
+            or Contract()
+        )
 
     def take_options(self, values: Mapping[str, object], module: Module) -> list[str]:
         wheel, taken = self.wheel_given(catalogue.wheel_for(module)), []

@@ -77,13 +77,13 @@ def _inspected_options(function: Callable[..., object]) -> list[Option]:
         return []
     return [
         Option(
-            each.name,
-            None if each.annotation is each.empty else each.annotation,
-            None if each.default is each.empty else each.default,
-            each.default is each.empty,
+            parameter.name,
+            None if parameter.annotation is parameter.empty else parameter.annotation,
+            None if parameter.default is parameter.empty else parameter.default,
+            parameter.default is parameter.empty,
         )
-        for each in parameters
-        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+        for parameter in parameters
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
     ]
 
 

@@ -33,7 +33,7 @@ def load_file(path: str) -> None:
 
 
 def users_traceback(error: BaseException) -> str:
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if _is_users(each)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame)]
     heading = ["Traceback (most recent call last):\n"] if frames else []
     lines = [*heading, *traceback.format_list(frames), *traceback.format_exception_only(error)]
     return "".join(lines).rstrip()

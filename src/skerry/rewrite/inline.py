@@ -114,8 +114,12 @@ def inline_call(call: Operation, callee: Operation, *, consume: bool = False) ->
     _locate_at(call, body)
 
     parameters = body.entry.arguments
-    ignored = [call.operands[each.index] for each in parameters if _is_at_most_returned(each)]
-    operands = _cast_all(call, call.operands, [each.type for each in parameters])
+    ignored = [
+        call.operands[parameter.index]
+        for parameter in parameters
+        if _is_at_most_returned(parameter)
+    ]
+    operands = _cast_all(call, call.operands, [parameter.type for parameter in parameters])
     for index, parameter in enumerate(parameters):
         parameter.replace_uses_with(operands[index])
 

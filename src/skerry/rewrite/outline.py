@@ -165,7 +165,9 @@ def _enclose(
     described = [NO_ATTRIBUTES] * len(body.arguments) + [sharding_attrs(v) for v in captures]
     added = body.add_arguments([value.type for value in captures])
     replace_operands(with_descendants(body.ops), dict(zip(captures, added, strict=True)))
-    type = function_type([each.type for each in body.arguments], body.terminator.operand_types)
+    type = function_type(
+        [argument.type for argument in body.arguments], body.terminator.operand_types
+    )
     function = create_function(name, type, Region(body), attrs, origin)
     function.set_attr("arg_attrs", dictionary_array(described))
     return function

@@ -92,7 +92,7 @@ class Schedule:
         self._order = Block()
         self._group_at = [_Group(position, self._order) for position in range(len(graph.ops))]
         self._paths: list[int] = []
-        self._size = sum([1 + len(each) for each in graph.before])
+        self._size = sum([1 + len(earlier) for earlier in graph.before])
         self._steps = 0
 
     def join(self, first: Operation, second: Operation) -> bool:
@@ -332,8 +332,8 @@ def runs_by_kind(
             position = heappop(pending)
             done[position] = True
             runs[-1].append(graph.ops[position])
-            for each in graph.after[position]:
-                waiting[each] -= 1
-                if not waiting[each] and each < count:
-                    release(each)
+            for later in graph.after[position]:
+                waiting[later] -= 1
+                if not waiting[later] and later < count:
+                    release(later)
     return runs

@@ -36,7 +36,9 @@ def slice_function(
     """
     part = _Slice(function, inputs, outputs, effects)
     body = _Copier(part).body()
-    type = function_type([each.type for each in body.arguments], body.terminator.operand_types)
+    type = function_type(
+        [argument.type for argument in body.arguments], body.terminator.operand_types
+    )
     sliced = create_function(name, type, Region(body), None, function)
     sliced.set_attr("arg_attrs", dictionary_array([sharding_attrs(v) for v in part.arguments()]))
     return sliced
@@ -74,7 +76,7 @@ class _Slice:
                 self._need_op(needed)
 
     def arguments(self) -> list[Value]:
-        further = [each for each in self.values if each.op is None and each not in self.inputs]
+        further = [value for value in self.values if value.op is None and value not in self.inputs]
         return [*self.inputs, *sorted(further, key=self._argument_order)]
 
     def _need_value(self, value: Value) -> None:
@@ -102,8 +104,8 @@ class _Slice:
                 self._pending += result.users
         accesses = self._effects.accesses(op)
         resources = accesses.reads | accesses.writes
-        for each in (op, *self._around(op.block)):
-            self._need_writers(each, resources)
+        for outer in (op, *self._around(op.block)):
+            self._need_writers(outer, resources)
         self._enter(op.block)
 
     def _enter(self, block: Block | None) -> None:
@@ -174,7 +176,9 @@ class _Copier:
                     self._copy_inside(op, target)
 
     def _copy_whole(self, op: Operation, target: Block) -> None:
-        given = {each: self._copies[each] for each in op.results if each in self._slice.inputs}
+        given = {
+            result: self._copies[result] for result in op.results if result in self._slice.inputs
+        }
         operands = self._operands_for(op)
         copy = op.clone(self._copies)
         copy.set_operands(operands)
@@ -185,14 +189,16 @@ class _Copier:
         """Copy what is needed of its body, and let it return just what is needed outside."""
         part, body, end = self._slice, Block(), op.body.terminator
         self._copy_inside(op, body)
-        controls = [each for each in op.results if is_control(each)]
+        controls = [result for result in op.results if is_control(result)]
         sources = {
             result: end.operands[result.index]
             for result in op.results
             if result in part.values and result not in part.inputs and not is_control(result)
         }
-        inner = [each for each in part.outputs if each.op and each not in part.inputs]
-        sources.update({each: each for each in inner if origin_of(each).ancestor_in(op.body)})
+        inner = [output for output in part.outputs if output.op and output not in part.inputs]
+        sources.update(
+            {nested: nested for nested in inner if origin_of(nested).ancestor_in(op.body)}
+        )
         yielded = [self._copies[value] for value in sources.values()]
         body.append(create_op(end.record, yielded, (), end.attrs, (), end))
         results = [*sources, *controls]
@@ -203,11 +209,13 @@ class _Copier:
 
     def _operands_for(self, op: Operation) -> list[Value]:
         """The copies of its operands, without control edges from nodes that were left out."""
-        kept = [each for each in op.operands if each in self._copies or not is_control(each)]
+        kept = [
+            operand for operand in op.operands if operand in self._copies or not is_control(operand)
+        ]
         for operand in kept:
             if operand not in self._copies:
                 raise op.error("uses a value before its definition, which a function may not do")
-        return [self._copies[each] for each in kept]
+        return [self._copies[value] for value in kept]
 
 
 def origin_of(value: Value) -> Operation:
@@ -223,7 +231,7 @@ def _definitions_first(region: Region) -> list[Block]:
         return region.blocks
     ordered, seen = [region.entry], {region.entry}
     for block in ordered:  # The list grows as we go.
-        fresh = [each for each in dict.fromkeys(block.terminator.successors) if each not in seen]
+        fresh = [value for value in dict.fromkeys(block.terminator.successors) if value not in seen]
         ordered += fresh
         seen.update(fresh)
     return ordered + [block for block in region.blocks if block not in seen]

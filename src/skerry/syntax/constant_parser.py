@@ -213,7 +213,7 @@ def _from_hex(parser: Scanner, digits: HexDigits, type: ShapedType) -> DenseAttr
         raise parser.error(message, digits.start - len('"0x'))
     if type.element is I1:
         data = digits.decode()
-        flags = _unpack_bits(data, count) if is_packed else bytes([min(each, 1) for each in data])
+        flags = _unpack_bits(data, count) if is_packed else bytes([min(byte, 1) for byte in data])
         if flags != data:
             return dense_attr(type, flags)
     if count > MOST_LISTED_ELEMENTS and not _repeats(digits, size):

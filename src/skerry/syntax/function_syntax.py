@@ -31,7 +31,10 @@ def _parse(parser: Parser, state: OpState) -> None:
     if arguments is None:
         inputs, input_attrs = _parse_types_with_attrs(parser)
     else:
-        inputs, input_attrs = [each.type for each in arguments], [each.attrs for each in arguments]
+        inputs, input_attrs = (
+            [argument.type for argument in arguments],
+            [argument.attrs for argument in arguments],
+        )
     results: list[Type] = []
     attrs: list[DictAttr] = []
     if parser.accept("->"):

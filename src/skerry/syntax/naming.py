@@ -19,7 +19,10 @@ def names_as_read(root: Operation) -> dict[Value, str]:
     names: dict[Value, str] = {}
     for op in [root, *root.descendants()]:
         blocks = [block for region in op.regions for block in region.blocks]
-        for value in [*op.operands, *[each for block in blocks for each in block.arguments]]:
+        for value in [
+            *op.operands,
+            *[argument for block in blocks for argument in block.arguments],
+        ]:
             names.setdefault(value, value.name or f"%new{len(names)}")
         for value in op.results:
             names[value] = value.name.replace("#", "_") or f"%new{len(names)}"

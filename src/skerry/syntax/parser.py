@@ -193,7 +193,9 @@ class Parser(AttributeParser):
 
     def _name_arguments(self, block: Block, arguments: list[Argument]) -> None:
         locations: dict[Value, Location | str] = {}
-        for index, value in enumerate(block.add_arguments([each.type for each in arguments])):
+        for index, value in enumerate(
+            block.add_arguments([argument.type for argument in arguments])
+        ):
             argument = arguments[index]
             self.values.define(argument.use.name, value, argument.use.offset)
             if argument.location is not None:
@@ -470,7 +472,7 @@ class LineCache:
         used = names[len(defined) :]
         if op.written_location is not None or defined != names[: len(defined)]:
             return None
-        if set(used) != set(awaited) or any(len(each.blocks) != 1 for each in op.regions):
+        if set(used) != set(awaited) or any(len(region.blocks) != 1 for region in op.regions):
             return None
         recipe = Recipe(op, {awaited[name]: index for index, name in enumerate(used)})
         sizes = [size for _, size in parser.result_names]

@@ -360,7 +360,7 @@ class LocationNames:
         for op in [root, *root.descendants()]:
             _collect(op.location, found)
         ordered = sorted(found, key=lambda location: location.depth)
-        self.aliases = {each: f"#loc{index or ''}" for index, each in enumerate(ordered)}
+        self.aliases = {alias: f"#loc{index or ''}" for index, alias in enumerate(ordered)}
 
     def definitions(self) -> list[str]:
         aliases = self.aliases
@@ -386,9 +386,9 @@ def with_attribute_aliases(text: str, stems: dict[str, str]) -> str:
             counts[stem] = counts.get(stem, 0) + 1
         return aliases.get(attribute, attribute)
 
-    body = re.sub("|".join([STRING, *[re.escape(each) for each in stems]]), replace, text)
+    body = re.sub("|".join([STRING, *[re.escape(stem) for stem in stems]]), replace, text)
     in_order = sorted(aliases, key=stems.__getitem__)
-    return "".join([f"{aliases[each]} = {each}\n" for each in in_order]) + body
+    return "".join([f"{aliases[alias]} = {alias}\n" for alias in in_order]) + body
 
 
 def _collect(location: Location, found: dict[Location, None]) -> None:

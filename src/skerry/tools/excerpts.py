@@ -14,7 +14,9 @@ def printable(text: str) -> str:
     """`text`, with MLIR's escapes for control characters and for bytes that are not UTF-8."""
     if text.isprintable():
         return text
-    return "".join([each if each.isprintable() else quote(each)[1:-1] for each in text])
+    return "".join(
+        [character if character.isprintable() else quote(character)[1:-1] for character in text]
+    )
 
 
 def markup_text(text: str) -> str:

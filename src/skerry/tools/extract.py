@@ -55,7 +55,7 @@ def extract(
     if function is None and not inputs and not outputs:
         raise Error("nothing to extract: name a function, or values to extract from or to")
     with GcPause():
-        functions = [each for inner in modules_in(module) for each in inner.functions]
+        functions = [function for inner in modules_in(module) for function in inner.functions]
         if function is not None:
             functions = [_find_function(functions, function)]
         if inputs or outputs:
@@ -101,7 +101,9 @@ def _needed_symbols(detached: Operation, original: Operation) -> list[Operation]
     tables = SymbolTables()
     table = tables.around(original)
     users = [table.module, *ops_in_scope(detached)]
-    named = {table.get(each.path[0]) for op in users for each in symbol_references(op.attrs)}
+    named = {
+        table.get(reference.path[0]) for op in users for reference in symbol_references(op.attrs)
+    }
     members = table.module.body.ops
     needed = named.union(reachable_symbols([op for op in members if op in named], tables))
     if any(map(_touches_state, with_descendants([detached, *filter(None, needed)]))):
@@ -175,8 +177,8 @@ def _spelled(name: str) -> str:
 
 def _find_function(functions: list[Operation], name: str) -> Operation:
     wanted = "::".join([part.removeprefix("@") for part in name.split("::")])
-    found = [each for each in functions if _path(each) == wanted] or [
-        each for each in functions if symbol_name(each) == wanted
+    found = [function for function in functions if _path(function) == wanted] or [
+        function for function in functions if symbol_name(function) == wanted
     ]
     if not found:
         raise Error(f"there is no function @{clip(wanted)}{_hint(wanted, map(_path, functions))}")
@@ -197,16 +199,21 @@ def _function_with(functions: list[Operation], names: list[str]) -> tuple[Operat
                 values[function][name] = _given_by(ops_of_layer(known_layers, name))
     found = functions
     for name in names:
-        having = [each for each in functions if _matches(values[each], name)]
+        having = [function for function in functions if _matches(values[function], name)]
         if not having:
             place = f" in @{_path(functions[0])}" if len(functions) == 1 else ""
             if any(layers.values()) and not name.startswith("%"):
                 hint = _hint(name, scopes_in([key for named in layers.values() for key in named]))
                 raise Error(f"there is no value or layer '{clip(name)}'{place}{hint}")
             name = _spelled(name)
-            known = {each for named in values.values() for each in named if each[:1] == "%"}
+            known = {
+                candidate
+                for named in values.values()
+                for candidate in named
+                if candidate[:1] == "%"
+            }
             raise Error(f"there is no value {clip(name)}{place}{_hint(name, sorted(known))}")
-        found = [each for each in found if _matches(values[each], name)]
+        found = [candidate for candidate in found if _matches(values[candidate], name)]
     if not found:
         raise Error(f"no one function has all of {clip(', '.join(names))}")
     if len(found) > 1:
@@ -221,7 +228,7 @@ def _values_of(function: Operation) -> _Values:
     values: _Values = {}
     for op in ops_in_scope(function):
         blocks = [block for region in op.regions for block in region.blocks]
-        for value in (*op.results, *[each for block in blocks for each in block.arguments]):
+        for value in (*op.results, *[argument for block in blocks for argument in block.arguments]):
             values.setdefault(value.name, []).append(value)
     return values
 
@@ -230,7 +237,11 @@ def _matches(values: _Values, written: str) -> list[Value]:
     if not written.startswith("%") and written in values:
         return values[written]
     name, _, line = _spelled(written).partition("@")
-    return [each for each in values.get(name, []) if line in ("", str(origin_of(each).line))]
+    return [
+        candidate
+        for candidate in values.get(name, [])
+        if line in ("", str(origin_of(candidate).line))
+    ]
 
 
 def _given_by(ops: list[Operation]) -> list[Value]:
@@ -250,7 +261,7 @@ def _find_values(values: _Values, names: list[str]) -> list[Value]:
 def _find_value(values: _Values, name: str) -> Value:
     value, *others = _matches(values, name)
     if others:
-        choices = [f"{each.name}@{origin_of(each).line}" for each in (value, *others)]
+        choices = [f"{other.name}@{origin_of(other).line}" for other in (value, *others)]
         raise Error(f"{name} names several values: add the line, as in {clip(', '.join(choices))}")
     if role_of(value.type) in (Role.CONTROL, Role.BACK_EDGE):
         raise origin_of(value).error(f"gives no data as {name}, so it cannot be cut there")
@@ -264,7 +275,7 @@ def _final_values(start: Value) -> Sequence[Value]:
         block = block.parent.block
     assert block is not None
     assert block.region is not None
-    exits = [each.terminator for each in block.region.blocks if not each.terminator.successors]
+    exits = [inner.terminator for inner in block.region.blocks if not inner.terminator.successors]
     if len(exits) != 1 or not exits[0].operands:
         raise Error(f"it is not clear where to stop after {start.name}: name values with --to")
     return exits[0].operands
@@ -280,7 +291,7 @@ def _path(function: Operation) -> str:
 
 
 def _list_functions(functions: list[Operation]) -> str:
-    return clip(", ".join([f"@{_path(each)}" for each in functions]), 300)
+    return clip(", ".join([f"@{_path(function)}" for function in functions]), 300)
 
 
 def _hint(name: str, known: Iterable[str]) -> str:

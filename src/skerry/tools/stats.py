@@ -48,7 +48,7 @@ def module_stats(module: Operation) -> Stats:
     """Counts of all that is inside `module`, largest first. No constant is decoded."""
     with GcPause():
         ops = module.descendants()
-        constants = [each for op in [module, *ops] for each in _constants(op.attrs)]
+        constants = [constant for op in [module, *ops] for constant in _constants(op.attrs)]
         costs = Costs(CallGraph(module))
         functions = [_function_stats(op, module, costs) for op in ops if is_function(op)]
     return {
@@ -87,9 +87,9 @@ def _function_stats(function: Operation, module: Operation, costs: Costs) -> Fun
 
 def _constants(attribute: Attribute) -> list[ElementsAttr]:
     if isinstance(attribute, DictAttr):
-        return [found for each in attribute.entries.values() for found in _constants(each)]
+        return [found for entry in attribute.entries.values() for found in _constants(entry)]
     if isinstance(attribute, ArrayAttr):
-        return [found for each in attribute.elements for found in _constants(each)]
+        return [found for element in attribute.elements for found in _constants(element)]
     return [attribute] if isinstance(attribute, ElementsAttr) else []
 
 
@@ -104,7 +104,7 @@ def _stored_size(constant: ElementsAttr) -> int:
         stored = constant.stored
         return len(stored) if isinstance(stored, bytes) else stored.byte_count
     if isinstance(constant, DenseStringsAttr):
-        return sum(len(to_bytes(each)) for each in constant.strings)
+        return sum(len(to_bytes(string)) for string in constant.strings)
     if isinstance(constant, SparseAttr):
         return _stored_size(constant.values)
     return 0 if isinstance(constant, ResourceAttr) and constant.is_elided else _full_size(constant)

@@ -202,8 +202,8 @@ def _leaf_layouts(layout: Attribute) -> list[str]:
     """The layouts of an infeed's tensors. Those of scalars and tokens say nothing."""
     if not isinstance(layout, ArrayAttr) or not layout.elements:
         return []
-    if all(isinstance(each, ArrayAttr) or each is UNIT for each in layout.elements):
-        return [leaf for each in layout.elements for leaf in _leaf_layouts(each)]
+    if all(isinstance(element, ArrayAttr) or element is UNIT for element in layout.elements):
+        return [leaf for element in layout.elements for leaf in _leaf_layouts(element)]
     return [layout.text]
 
 

@@ -57,7 +57,7 @@ def _needs_mhlo(op: Operation) -> bool:
     """Whether the op uses a feature that its namesake lacks."""
     precisions = op.attrs.get("precision_config")
     if isinstance(precisions, ArrayAttr):
-        return "PACKED_NIBBLE" in [enum_case(each) for each in precisions.elements]
+        return "PACKED_NIBBLE" in [enum_case(element) for element in precisions.elements]
     if op.name == "mhlo.all_to_all":
         return "split_dimension" not in op.attrs
     if op.name == "mhlo.topk":
@@ -68,10 +68,10 @@ def _needs_mhlo(op: Operation) -> bool:
 def stablehlo_attribute(attr: Attribute) -> Attribute:
     """`attr` with MHLO's enums, structs and types, at any depth, replaced where they can be."""
     if isinstance(attr, ArrayAttr):
-        return ArrayAttr([stablehlo_attribute(each) for each in attr.elements])
+        return ArrayAttr([stablehlo_attribute(element) for element in attr.elements])
     if isinstance(attr, DictAttr):
         return attr.updated(
-            {name: stablehlo_attribute(each) for name, each in attr.entries.items()}
+            {name: stablehlo_attribute(entry) for name, entry in attr.entries.items()}
         )
     if isinstance(attr, TypeAttr):
         return TypeAttr(stablehlo_type(attr.value))

@@ -155,7 +155,9 @@ def _float_format() -> Directive:
 
     def spell(op: Operation) -> str | None:
         widths = [op.attrs.get(name) for name in _FLOAT_FORMAT]
-        bits = [each.value for each in widths if isinstance(each, IntegerAttr) and each.type is I32]
+        bits = [
+            width.value for width in widths if isinstance(width, IntegerAttr) and width.type is I32
+        ]
         return f"e{bits[0]}m{bits[1]}" if len(bits) == 2 and min(bits) >= 0 else None
 
     return _spelled(_FLOAT_FORMAT, parse, spell)
@@ -192,7 +194,7 @@ def _precision(dialect: str) -> Directive:
     def spell(value: Attribute) -> str | None:
         if not isinstance(value, ArrayAttr):
             return None
-        cases = [_case(dialect, "precision", each) or "" for each in value.elements]
+        cases = [_case(dialect, "precision", element) or "" for element in value.elements]
         return f"[{', '.join(cases)}]" if all(cases) else None
 
     return attribute_directive("precision_config", read, spell)
@@ -276,7 +278,7 @@ def _spell_window_entry(dialect: str, name: str, value: Attribute) -> str | None
     if name != "padding":
         values = listed(dialect, name, value)
         if values is not None and name == "window_reversal" and dialect != "mhlo":
-            return str([bool(each) for each in values]).lower()
+            return str([bool(value) for value in values]).lower()
         return None if values is None else str(values)
     if not isinstance(value, DenseAttr) or value.count > _MOST_LISTED or value.count % 2:
         return None
@@ -324,7 +326,9 @@ def _ranges(dialect: str) -> Directive:
             ranges.append((start, read_i64(parser), read_i64(parser) if parser.accept(":") else 1))
             more = parser.list_continues("]")
         for at, name in enumerate(_SLICE):
-            state.set_attr(name, structs.list_attr(dialect, name, [each[at] for each in ranges]))
+            state.set_attr(
+                name, structs.list_attr(dialect, name, [bounds[at] for bounds in ranges])
+            )
 
     def spell(op: Operation) -> str | None:
         starts, limits, strides = [listed(dialect, name, op.attrs.get(name)) for name in _SLICE]

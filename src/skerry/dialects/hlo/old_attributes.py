@@ -68,7 +68,7 @@ def _upgraded(record: OpRecord, name: str, value: Attribute) -> Attribute:
     if name in _ENUM_KINDS:
         return _enum(dialect, _ENUM_KINDS[name], value)
     if name == "precision_config" and isinstance(value, ArrayAttr):
-        return ArrayAttr([_enum(dialect, "precision", each) for each in value.elements])
+        return ArrayAttr([_enum(dialect, "precision", element) for element in value.elements])
     if name in _STRUCT_KINDS and isinstance(value, DictAttr):
         is_gather = record.name.endswith("gather") and name == "dimension_numbers"
         return _struct(f"{dialect}.{'gather' if is_gather else _STRUCT_KINDS[name]}", value)

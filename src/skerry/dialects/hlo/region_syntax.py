@@ -188,7 +188,7 @@ def _print_while(printer: Printer, op: Operation) -> None:
 def _while_fits(op: Operation) -> bool:
     types = op.operand_types
     return op.result_types == types and all(
-        len(region.blocks) == 1 and [each.type for each in region.entry.arguments] == types
+        len(region.blocks) == 1 and [argument.type for argument in region.entry.arguments] == types
         for region in op.regions
     )
 

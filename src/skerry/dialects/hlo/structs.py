@@ -254,8 +254,8 @@ def _read_fields(parser: AttributeParser, name: str) -> dict[str, Any]:
     while not parser.accept(">"):
         field = parser.peek_identifier()
         if field not in types or field in values:
-            unread = [each for each in types if each not in values]
-            raise parser.expected(" or ".join([f"'{each}'" for each in [*unread, ">"]]))
+            unread = [type for type in types if type not in values]
+            raise parser.expected(" or ".join([f"'{item}'" for item in [*unread, ">"]]))
         parser.identifier()
         parser.expect("=")
         values[field] = types[field].read(parser)

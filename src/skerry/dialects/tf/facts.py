@@ -114,7 +114,7 @@ def _effects(text: str) -> tuple[Effect, ...] | None:
     """`pure`, `unknown`, or between commas: an action, a kind, and perhaps a slice or attribute."""
     if text in ("pure", "unknown"):
         return PURE if text == "pure" else None
-    return tuple([_effect(*each.split()) for each in text.split(",")])
+    return tuple([_effect(*effect.split()) for effect in text.split(",")])
 
 
 def _effect(action: str, kind: str, where: str = "") -> Effect:

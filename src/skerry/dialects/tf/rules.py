@@ -178,7 +178,9 @@ def _verify_branch_regions(op: Operation) -> None:
 
 def _verify_loop_regions(op: Operation) -> None:
     verdict, yielded = [_yielded(op, region) for region in op.regions]
-    condition, body = [[each.type for each in region.entry.arguments] for region in op.regions]
+    condition, body = [
+        [argument.type for argument in region.entry.arguments] for region in op.regions
+    ]
     # After its verdict, the condition may pass on all the loop's values.
     if len(verdict) not in (1, 1 + len(op.operands)) or verdict[0] is not _PREDICATE:
         raise op.error("condition should yield a tensor<i1> and forward the arguments")

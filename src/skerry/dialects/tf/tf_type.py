@@ -136,7 +136,7 @@ def _read_kind(parser: AttributeParser, kind: str) -> Type:
         return dialect_type(f"tf_type.{kind}", parser.optional_body())
     start = parser.position
     subtypes = parser.bracketed_types("<", ">")
-    if not subtypes or not all(isinstance(each, TensorType) for each in subtypes):
+    if not subtypes or not all(isinstance(subtype, TensorType) for subtype in subtypes):
         raise parser.error(f"the subtypes of a {kind} must be tensor types", start)
     return dialect_type(f"tf_type.{kind}", "", subtypes)
 

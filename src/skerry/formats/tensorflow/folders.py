@@ -14,4 +14,6 @@ def saved_model_files(folder: str) -> list[str]:
     patterns = [*SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb"]
     patterns += ["debug/saved_model_debug_info.pb", "variables/variables.index"]
     patterns += ["variables/variables.data-?????-of-?????"]
-    return [os.path.normpath(name) for each in patterns for name in glob(each, root_dir=folder)]
+    return [
+        os.path.normpath(name) for pattern in patterns for name in glob(pattern, root_dir=folder)
+    ]

@@ -190,8 +190,8 @@ class _Specializer:
         if self._replicas == 1:
             results = iter(self._run_for(arrays)([arrays])[0])
         else:
-            each = [self._of_replica(arrays, replica) for replica in range(self._replicas)]
-            results = map(np.stack, zip(*self._run_for(each[0])(each), strict=True))
+            by_replica = [self._of_replica(arrays, replica) for replica in range(self._replicas)]
+            results = map(np.stack, zip(*self._run_for(by_replica[0])(by_replica), strict=True))
         return [self._token if is_token(t) else next(results) for t in self._signature.results]
 
     def _of_replica(self, arrays: list[Any], replica: int) -> list[Any]:

@@ -42,7 +42,7 @@ def adjust_layout(
     """
     if isinstance(layouts, (str, os.PathLike)):
         layouts = _read_layouts(os.fspath(layouts))
-    sources = [each for each in (source, layouts) if each is not None]
+    sources = [layout for layout in (source, layouts) if layout is not None]
     if not all(map(callable, sources)):
         raise Error("a source of layouts must be a callable from tensor type to layout or None")
     chosen: dict[Operation, ArrayAttr] = {}
@@ -66,7 +66,7 @@ def _verify_written_layouts(infeed: Operation) -> None:
 def _written_order(layout: Attribute) -> list[int] | None:
     if not isinstance(layout, ArrayAttr):
         return None
-    order = [each.value for each in layout.elements if isinstance(each, IntegerAttr)]
+    order = [element.value for element in layout.elements if isinstance(element, IntegerAttr)]
     return order if len(order) == len(layout.elements) else None
 
 
@@ -108,9 +108,9 @@ def _integers(answer: object) -> list[int] | None:
     if not isinstance(answer, Iterable) or isinstance(answer, (str, dict, set)):
         return None
     items = list(answer)
-    if any(isinstance(each, bool) or not isinstance(each, SupportsIndex) for each in items):
+    if any(isinstance(item, bool) or not isinstance(item, SupportsIndex) for item in items):
         return None
-    return [operator.index(each) for each in items]
+    return [operator.index(item) for item in items]
 
 
 def _is_permutation(order: list[int], rank: int) -> bool:

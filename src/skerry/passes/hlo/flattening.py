@@ -129,7 +129,7 @@ def flat_op_attrs(op: Operation) -> DictAttr:
     for name, types in (("arg_attrs", operands), ("res_attrs", results)):
         listed = op.attrs.get(name)
         if isinstance(listed, ArrayAttr):
-            dictionaries = [each for each in listed.elements if isinstance(each, DictAttr)]
+            dictionaries = [element for element in listed.elements if isinstance(element, DictAttr)]
             changes[name] = dictionary_array(_leaf_dictionaries(op, dictionaries, types))
     # Several results share a tuple's sharding, but a lone result has its own.
     sharding = op.attrs.get(SHARDING)
@@ -221,7 +221,7 @@ def _share_out(op: Operation, attrs: DictAttr, type: TupleType) -> list[DictAttr
             raise op.error(f"has a sharding that does not fit {clip(type.text)}: {sharding.text}")
         shares[SHARDING] = shardings
     if isinstance(replication, ArrayAttr) and len(replication.elements) == count:
-        shares[_REPLICATION] = [ArrayAttr([each]) for each in replication.elements]
+        shares[_REPLICATION] = [ArrayAttr([element]) for element in replication.elements]
     return [
         attrs.updated({name: entries[leaf] for name, entries in shares.items()})
         for leaf in range(count)
@@ -256,7 +256,7 @@ def leaf_shardings(sharding: Attribute, count: int) -> list[Attribute] | None:
     members = _members(sharding.value) if isinstance(sharding, StringAttr) else None
     if members is None or not count:
         return [sharding] * count
-    return [StringAttr(each) for each in members] if len(members) == count else None
+    return [StringAttr(member) for member in members] if len(members) == count else None
 
 
 def _members(text: str) -> list[str] | None:

@@ -30,9 +30,9 @@ def group_by_dialect(
     outside, in order of definition. In a saved model the function is private.
     """
     dialects = frozenset([top_level] if isinstance(top_level, str) else top_level)
-    for each in modules_in(module):
-        grouper = _Grouper(each, dialects)
-        for function in each.functions:
+    for inner in modules_in(module):
+        grouper = _Grouper(inner, dialects)
+        for function in inner.functions:
             if "dialect" not in function.attrs:
                 grouper.group_inside(function)
 

@@ -38,7 +38,7 @@ def unused_ports(module: Module) -> list[_Group]:
         if is_function(op):
             _link_function(links, op)
         elif op.successors:
-            arguments = [each for block in op.successors for each in block.arguments]
+            arguments = [argument for block in op.successors for argument in block.arguments]
             links.join_trailing(arguments, _operands(op))
         elif is_placeholder(op):
             links.add(op.results)

@@ -34,8 +34,8 @@ def delete(module: Module, ops: Iterable[Operation]) -> None:
 
 def disconnect(op: Operation) -> None:
     """Make `op` and all inside it use nothing."""
-    for each in [op, *op.descendants()]:
-        each.set_operands(())
+    for inner in [op, *op.descendants()]:
+        inner.set_operands(())
 
 
 def stand_in(module: Module, values: Iterable[Value]) -> None:

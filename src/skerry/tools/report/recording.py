@@ -143,7 +143,7 @@ class Lister:
             for inner, outer in wrapped.items():
                 earlier.setdefault(outer, earlier.get(inner, outer.name))
             for groups in _groups_by_scope(module):
-                self._name_scope([each for each in groups if each[0] not in wrapped], earlier)
+                self._name_scope([group for group in groups if group[0] not in wrapped], earlier)
             self._names.update({inner: self._names[outer] for inner, outer in wrapped.items()})
             options = PrintOptions(elide_over=MOST_LISTED_ELEMENTS)
             text = text_with_names(module, options, self._names)
@@ -205,5 +205,5 @@ def _groups_by_scope(module: Module) -> list[list[tuple[Value, ...]]]:
         for region in op.regions:
             inner = inner_scope[op] = op if op.record.has(ISOLATED) else scope
             for block in region.blocks:
-                scopes.setdefault(inner, []).extend([(each,) for each in block.arguments])
+                scopes.setdefault(inner, []).extend([(argument,) for argument in block.arguments])
     return list(scopes.values())

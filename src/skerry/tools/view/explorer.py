@@ -37,7 +37,9 @@ def graph_to_json(graph: Graph, label: str) -> str:
                 "id": ids[node],
                 "label": printable(labels.title(node)),
                 "namespace": "/".join(filter(None, [namespace, *layers[node].split("/")[:-1]])),
-                "subgraphIds": [places.graphs[each] for each in callees if each in places.graphs],
+                "subgraphIds": [
+                    places.graphs[callee] for callee in callees if callee in places.graphs
+                ],
                 "attrs": _attributes(node.op),
                 "incomingEdges": incoming[node],
                 "outputsMetadata": _outputs(node),

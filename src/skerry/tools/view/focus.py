@@ -64,7 +64,9 @@ def _value_named(root: Operation, name: str) -> Value | None:
     wanted = "%" + name.removeprefix("%")
     found: dict[Operation, Value] = {}
     for op in [root, *root.descendants()]:
-        arguments = [each for r in op.regions for block in r.blocks for each in block.arguments]
+        arguments = [
+            argument for r in op.regions for block in r.blocks for argument in block.arguments
+        ]
         for value in [*op.results, *arguments]:
             if wanted in (value.name, value.name.partition("#")[0]):
                 found.setdefault(op, value)

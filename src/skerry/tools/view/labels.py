@@ -82,7 +82,7 @@ def _subjects(op: Operation) -> list[str]:
         lines.append(f"@{name}")
     if op.record.has(CONSTANT):
         lines.append(f"= {_constant_text(op)}")
-    return lines + _listed([each.text for each in symbol_references(op.attrs)], "symbols")
+    return lines + _listed([reference.text for reference in symbol_references(op.attrs)], "symbols")
 
 
 def _listed(lines: list[str], noun: str) -> list[str]:

@@ -84,7 +84,7 @@ class Graph:
             neighbours[edge.target].add(edge.source)
         near, frontier = set(focus), set(focus)
         while frontier and depth:
-            frontier = {each for node in frontier for each in neighbours[node]} - near
+            frontier = {neighbour for node in frontier for neighbour in neighbours[node]} - near
             near |= frontier
             depth -= 1
         for node in frontier:
@@ -114,14 +114,18 @@ class Graph:
         """Whether the box of `shown`, an op without operands, leaves something to show."""
         if not is_wrapper(shown) or shown is not op or self._is_kept(op):
             return not is_function(shown) and not shown.record.has(SYMBOL_TABLE)
-        waits = any(is_control(each) for each in shown.body.terminator.operands)
-        return waits or any(each.is_used and each not in self._forwarded for each in op.results)
+        waits = any(is_control(operand) for operand in shown.body.terminator.operands)
+        return waits or any(
+            result.is_used and result not in self._forwarded for result in op.results
+        )
 
     def _is_folded_constant(self, op: Operation, shown: Operation) -> bool:
         if self._all_nodes or not shown.record.has(CONSTANT) or op.operands or not op.results:
             return False
         value, *others = op.results
-        return value.is_used and not self._is_kept(op) and not any(each.is_used for each in others)
+        return (
+            value.is_used and not self._is_kept(op) and not any(other.is_used for other in others)
+        )
 
     def _add_regions(self, op: Operation, box: Box | None, node: Node | None) -> set[int]:
         """Returns the indices of the operands of `op` that were wired to block arguments."""
@@ -135,11 +139,11 @@ class Graph:
                 start = len(self.nodes)
                 fed = _feeding_operands(op, number) if index == 0 else {}
                 passed_on |= self._add_arguments(block, inner, op, fed)
-                for each in block.ops:
-                    if node is not None and len(region.blocks) == 1 and _is_plain_exit(each):
-                        self._add_exit(each, op, node)
+                for other in block.ops:
+                    if node is not None and len(region.blocks) == 1 and _is_plain_exit(other):
+                        self._add_exit(other, op, node)
                     else:
-                        self._add_op(each, inner)
+                        self._add_op(other, inner)
                 if start < len(self.nodes):
                     self._first_nodes[block] = self.nodes[start]
         return passed_on

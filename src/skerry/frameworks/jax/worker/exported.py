@@ -158,14 +158,16 @@ def _stated(attrs: Any, symbols: Any) -> Any:
     if isinstance(mesh, ir.FlatSymbolRefAttr):
         mesh = symbols[mesh.value].attributes["mesh"]
     axes = [sdy.MeshAxisAttr(axis) for axis in sdy.MeshAttr(mesh).axes]
-    dimensions = [sdy.DimensionShardingAttr(each) for each in sharding.dimension_shardings]
-    used = [[sdy.AxisRefAttr(axis) for axis in each.axes] for each in dimensions]
-    is_open = not all(each.is_closed for each in dimensions)
-    if not axes or is_open or any(axis.sub_axis_info for each in used for axis in each):
+    dimensions = [
+        sdy.DimensionShardingAttr(dimension) for dimension in sharding.dimension_shardings
+    ]
+    used = [[sdy.AxisRefAttr(axis) for axis in dimension.axes] for dimension in dimensions]
+    is_open = not all(dimension.is_closed for dimension in dimensions)
+    if not axes or is_open or any(axis.sub_axis_info for dimension in used for axis in dimension):
         return None
     return NamedSharding(
         AbstractMesh(tuple(axis.size for axis in axes), tuple(axis.name for axis in axes)),
-        PartitionSpec(*[tuple(axis.name for axis in each) or None for each in used]),
+        PartitionSpec(*[tuple(axis.name for axis in dimension) or None for dimension in used]),
     )
 
 

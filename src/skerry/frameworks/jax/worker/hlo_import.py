@@ -96,8 +96,8 @@ def _implied_counts(module: Any) -> Counts | None:
 def _sharded_devices(attribute: Any) -> list[int]:
     """The number of devices in each tiled sharding in `attribute`."""
     if isinstance(attribute, ir.ArrayAttr):
-        shardings = [each["mhlo.sharding"] for each in attribute if "mhlo.sharding" in each]
+        shardings = [item["mhlo.sharding"] for item in attribute if "mhlo.sharding" in item]
         return [count for sharding in shardings for count in _sharded_devices(sharding)]
     tiles = re.findall(r"devices=\[([\d,]+)\]|mesh\[([^\]]+)\]", attribute.value)
     sizes = [re.findall(r"(?:^|[,=])(\d+)", listed or named) for listed, named in tiles]
-    return [int(np.prod(list(map(int, each)))) for each in sizes]
+    return [int(np.prod(list(map(int, size)))) for size in sizes]

@@ -51,15 +51,21 @@ def cluster_formation(module: Module) -> None:
     computation stays as it is, with a warning.
     """
     functions = list(module.walk("func.func"))
-    planned = {block: each for function in functions for block, each in _plan(function).items()}
-    _verify_outputs_in_reach(module, [each for block in planned for each in planned[block]])
+    planned = {
+        block: members for function in functions for block, members in _plan(function).items()
+    }
+    _verify_outputs_in_reach(module, [plan for block in planned for plan in planned[block]])
     # The metadata is about to go, so it must not hold other ops apart.
     for computations in planned.values():
         for computation in computations:
             computation.metadata.detach()
     with Rewriter(module) as rewriter:
         effects = rewriter.effects
-        gathered = [each for block in planned for each in _gather(block, planned[block], effects)]
+        gathered = [
+            computation
+            for block in planned
+            for computation in _gather(block, planned[block], effects)
+        ]
     for computation in gathered:
         _form(computation)
     for function in functions:
@@ -70,10 +76,14 @@ def _plan(function: Operation) -> dict[Block, list[_Computation]]:
     """The computations in each block of `function`, verified."""
     blocks = dict.fromkeys(op.block for op in function.walk(METADATA))
     planned = {block: _computations(block) for block in blocks if block is not None}
-    strays = _strays(function, [each for block in planned for each in planned[block]])
+    strays = _strays(function, [plan for block in planned for plan in planned[block]])
     for block, computations in planned.items():
         # Metadata without members may yet belong to ops in other islands.
-        computations[:] = [each for each in computations if each.members or each.name not in strays]
+        computations[:] = [
+            computation
+            for computation in computations
+            if computation.members or computation.name not in strays
+        ]
         _verify(block, computations)
     for name, op in strays.items() if planned else ():
         op.warn(f"stays outside the cluster '{name}': its block has no {METADATA} for it")
@@ -123,8 +133,8 @@ def _strays(function: Operation, computations: list[_Computation]) -> dict[str |
     """For each name, the first op that carries it without being part of a computation."""
     taken = {
         op
-        for each in computations
-        for outer in (each.metadata, *each.members, *each.constants)
+        for computation in computations
+        for outer in (computation.metadata, *computation.members, *computation.constants)
         for op in (outer, *outer.descendants())
     }
     strays: dict[str | None, Operation] = {}
@@ -148,11 +158,15 @@ def _verify(block: Block, computations: list[_Computation]) -> None:
 
 def _verify_outputs_in_reach(module: Module, computations: list[_Computation]) -> None:
     """Only one replica's value can leave a block, so no replicated output may lie outside."""
-    replicated = [op for each in computations if each.replicas > 1 for op in each.members]
+    replicated = [
+        op for computation in computations if computation.replicas > 1 for op in computation.members
+    ]
     users = (user for op in replicated for result in op.results for user in result.users)
     if not any(_is_boundary(user) and REPLICATION_INFO not in user.attrs for user in users):
         return
-    members = {op for each in computations for op in (*each.members, *each.constants)}
+    members = {
+        op for computation in computations for op in (*computation.members, *computation.constants)
+    }
     for output in module.walk(REPLICATED_OUTPUT):
         for source in [value.op for value in output.operands if len(output.results) > 1]:
             is_elsewhere = (

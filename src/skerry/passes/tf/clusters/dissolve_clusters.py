@@ -101,10 +101,10 @@ def _dissolve_replicate(replicate: Operation) -> None:
     for op in ops:
         if op.name in PARTITIONED_OUTPUTS:
             whole = op.operands[0]
-            copies = [builder.insert(op.clone({whole: each})) for each in outputs[whole]]
+            copies = [builder.insert(op.clone({whole: output})) for output in outputs[whole]]
             for part in op.results:
                 outputs[part] = tuple(copy.results[part.index] for copy in copies)
-    replicate.replace_with([each for value in terminator.operands for each in outputs[value]])
+    replicate.replace_with([output for value in terminator.operands for output in outputs[value]])
     cluster.erase()
 
 

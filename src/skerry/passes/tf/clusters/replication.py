@@ -38,7 +38,9 @@ def verify_replication(members: list[Operation], metadata: Operation) -> None:
     for value in escaping_values(members):
         for op in _users(value, (REPLICATED_OUTPUT,)):
             _verify_count(op, "results", len(op.results), replicas, "replica")
-            partitions = [each for result in op.results for each in _partitions_of(result)[:1]]
+            partitions = [
+                partition for result in op.results for partition in _partitions_of(result)[:1]
+            ]
             if 0 < len(partitions) < replicas:
                 raise partitions[0].error(
                     f"partitions an output, which only {len(partitions)} of {replicas} replicas do"
@@ -58,13 +60,13 @@ def replicate(cluster: Operation, replicas: int) -> None:
     spent = [op for result in cluster.results for op in _users(result, (REPLICATED_OUTPUT,))]
     builder, body = Builder.after(cluster), Block()
     operands = [_replica_operands(builder, op) for op in inputs]
-    arguments = body.add_arguments([each[0].type for each in operands])
+    arguments = body.add_arguments([operand[0].type for operand in operands])
     _copy_partitioned_inputs(cluster, captured, body)
     body.append(cluster)
     returned, outputs = _replica_results(cluster)
     types = [value.type for value in returned for _ in range(replicas)]
     attrs = _replicate_attrs(inputs, replicas)
-    flat = [value for each in operands for value in each]
+    flat = [value for operand in operands for value in operand]
     wrapper = builder.create("tf_device.replicate", flat, types, attrs, [Region(body)])
     _replace_inside(wrapper, dict(zip([op.result for op in inputs], arguments, strict=True)))
     for old, (index, replica) in outputs.items():

@@ -36,7 +36,7 @@ def control_flow_to_regions(module: Module, *, allow_passthrough_args: bool = Fa
         if op.name == "tf.While":
             _convert_while(op, functions[0], functions[1], allow_passthrough_args)
         elif op.name == "tf.GeneratorDataset":
-            _replace(op, op.operands, [_calling_region(op, each) for each in functions], {})
+            _replace(op, op.operands, [_calling_region(op, function) for function in functions], {})
         else:
             _convert_conditional(op, functions)
 
@@ -67,7 +67,7 @@ def _convert_conditional(op: Operation, branches: list[Operation]) -> None:
         selector = _to_boolean(Builder.before(op), selector, placement_of(op))
         names["_then_func_name"] = branches[0].attr("sym_name", StringAttr)
         names["_else_func_name"] = branches[1].attr("sym_name", StringAttr)
-    _replace(op, [selector], [_calling_region(op, each, inputs) for each in branches], names)
+    _replace(op, [selector], [_calling_region(op, branch, inputs) for branch in branches], names)
 
 
 def _convert_while(op: Operation, cond: Operation, body: Operation, passthrough: bool) -> None:

@@ -45,16 +45,18 @@ class _GraphPlan:
         nodes = graph.body.ops[:-1]
         islands = [node for node in nodes if node.record is ISLAND]
         deadness = Deadness(graph)
-        self._empty = [each for each in islands if not island_ops(each)]
+        self._empty = [island for island in islands if not island_ops(island)]
         # A fetch cannot wait for a node of a loop or branch.
         unconditional = [
-            op for each in islands if not deadness.of_node(each) for op in island_ops(each)
+            op for island in islands if not deadness.of_node(island) for op in island_ops(island)
         ]
         self._stateful = [op for op in unconditional if _is_stateful_control_flow(op)]
-        crowded = [each for each in islands if wrapped_op(each) is None and island_ops(each)]
+        crowded = [
+            island for island in islands if wrapped_op(island) is None and island_ops(island)
+        ]
         has_edges = bool(crowded) and len(nodes) > 1
         after_effects = _nodes_after_effects(graph, effects) if has_edges else set()
-        self._plans = [_IslandPlan(each, effects, deadness, after_effects) for each in crowded]
+        self._plans = [_IslandPlan(island, effects, deadness, after_effects) for island in crowded]
         self._new_controls: dict[Operation, list[Value]] = {}
 
     def apply(self) -> None:
@@ -65,12 +67,16 @@ class _GraphPlan:
             self._replace(plan.island, plan.move_ops_out())
         for node, controls in self._new_controls.items():
             present = {operand.op for operand in node.operands}
-            added = [each for each in dict.fromkeys(reversed(controls)) if each.op not in present]
+            added = [
+                value for value in dict.fromkeys(reversed(controls)) if value.op not in present
+            ]
             node.set_operands([*node.operands, *added])
         fetch = self._body.terminator
         fetched = set(fetch.operands)
         controls = [control_of(self._node_of(op)) for op in self._stateful]
-        fetch.set_operands([*fetch.operands, *[each for each in controls if each not in fetched]])
+        fetch.set_operands(
+            [*fetch.operands, *[control for control in controls if control not in fetched]]
+        )
 
     def _replace(self, island: Operation, done: Value) -> None:
         """Erase an emptied island. All that depended on it waits for `done`."""
@@ -132,7 +138,7 @@ class _IslandPlan:
         sources, sinks = self._sources_and_sinks()
         controls: dict[Operation, Value] = {}
         for op in self._ops:
-            waits = start if op in sources else [controls[each] for each in self._after(op)]
+            waits = start if op in sources else [controls[edge] for edge in self._after(op)]
             island = wrap(op, [*waits, *gate] if op in self._gated else waits, self.island)
             if self.island.attrs.entries:
                 island.attrs = self.island.attrs
@@ -152,7 +158,9 @@ class _IslandPlan:
 
     def _definers(self, op: Operation) -> list[Operation]:
         """The ops of the island whose results are operands of `op`."""
-        return [each.op for each in op.operands if each.op and each.op.block is op.block]
+        return [
+            operand.op for operand in op.operands if operand.op and operand.op.block is op.block
+        ]
 
     def _control_inputs(self) -> list[Value]:
         """The island's own, and the controls of the nodes whose outputs it passes on."""
@@ -169,7 +177,9 @@ class _IslandPlan:
             if not definers and not predecessors:
                 sources.add(op)
             followed.update(predecessors)
-            followed.update([each for each in definers if not _is_stateful_control_flow(each)])
+            followed.update(
+                [definer for definer in definers if not _is_stateful_control_flow(definer)]
+            )
         return sources, [op for op in self._ops if op not in followed]
 
     def _ops_to_gate(self, may_be_dead: bool) -> set[Operation]:

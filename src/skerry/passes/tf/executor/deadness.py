@@ -87,10 +87,10 @@ class Deadness:
     def _merged(self, merge: Operation) -> Condition:
         """A Merge runs if any input is alive. A back edge only repeats what entered the loop."""
         inputs = merge.operands[: count_data_operands(merge)]
-        forward = [each for each in inputs if each.op is None or each.op.name != SOURCE]
-        conditions = [self.of_value(each) for each in forward or inputs]
+        forward = [given for given in inputs if given.op is None or given.op.name != SOURCE]
+        conditions = [self.of_value(value) for value in forward or inputs]
         common = conditions[0].intersection(*conditions)
-        if _one_must_hold([each - common for each in conditions]):
+        if _one_must_hold([condition - common for condition in conditions]):
             return common
         return common | {(merge, 0, 1)}
 

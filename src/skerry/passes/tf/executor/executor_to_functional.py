@@ -25,7 +25,9 @@ def executor_to_functional(module: Module) -> None:
     for graph in graphs:
         *islands, fetch = graph.body.ops
         inner = move_contents(islands, Builder.before(graph).block, graph)
-        graph.replace_with([inner.get(each, each) for each in fetch.operands[: len(graph.results)]])
+        graph.replace_with(
+            [inner.get(operand, operand) for operand in fetch.operands[: len(graph.results)]]
+        )
     for function in exposing:
         if not exposes_all(function):
             function.set_attr(EXPOSED, UNIT)

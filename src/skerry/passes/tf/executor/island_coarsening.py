@@ -128,7 +128,7 @@ class _Groups:
         # An island that has taken in others represents its group for the rest of the sweep.
         for guest in reversed(edges) if downward else edges:
             if edges[guest] and kinds[guest] is not None:
-                host = nearest([leaders[each] for each in edges[guest]])
+                host = nearest([leaders[edge] for edge in edges[guest]])
                 if kinds[host] == kinds[guest]:
                     self._join(host, guest)
                     changed = True

@@ -16,7 +16,7 @@ from skerry.rewrite.edits import replace_operands
 
 def graphs_in(op: Operation) -> list[Operation]:
     """The graphs inside `op`, each after those that it holds."""
-    return [each for each in reversed(op.descendants()) if each.record is GRAPH]
+    return [inner for inner in reversed(op.descendants()) if inner.record is GRAPH]
 
 
 def only_graph(function: Operation) -> Operation | None:
@@ -77,7 +77,12 @@ def merge_islands(islands: Sequence[Operation], leader: Operation) -> Operation:
     attrs = _all_attributes(islands)
     members = set(islands)
     waiting = [island for island in islands if island.operands]
-    waits = {each: None for island in waiting for each in island.operands if each.op not in members}
+    waits = {
+        operand: None
+        for island in waiting
+        for operand in island.operands
+        if operand.op not in members
+    }
     for island in waiting:
         island.set_operands(())
     inner = move_contents(islands, body, None)
@@ -123,7 +128,7 @@ def _hand_over_control(island: Operation, merged: Operation) -> None:
         if user.block is merged.block or user.ancestor_in(merged.body) is None:
             user.set_operand(slot, control_of(merged))
     for user in control.users:
-        user.set_operands([each for each in user.operands if each is not control])
+        user.set_operands([operand for operand in user.operands if operand is not control])
 
 
 def _all_attributes(islands: Sequence[Operation]) -> DictAttr:

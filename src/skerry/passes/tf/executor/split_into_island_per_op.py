@@ -24,7 +24,7 @@ def split_into_island_per_op(module: Module) -> None:
     It is for tools that add control edges of their own. To keep the behaviour, use
     `--tf-executor-break-up-islands`.
     """
-    functions = [each for each in module.walk("func.func") if each.regions[0].blocks]
+    functions = [graph for graph in module.walk("func.func") if graph.regions[0].blocks]
     for graph in [_graph_of_one_island(function) for function in functions]:
         island, fetch = graph.body.ops
         fetch.set_operands(fetch.operands[: len(graph.results)])

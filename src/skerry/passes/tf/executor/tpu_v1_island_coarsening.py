@@ -39,10 +39,10 @@ def tpu_v1_island_coarsening(module: Module) -> None:
     Functions that a `tf.TPUPartitionedCall` reaches are only marked `_skip_island_outlining`.
     """
     calls = CallGraph(module)
-    called = [each for op in module.walk("tf.TPUPartitionedCall") for each in calls.callees(op)]
-    skipped = {each: None for cycle in components(called, calls.called_by) for each in cycle}
+    called = [callee for op in module.walk("tf.TPUPartitionedCall") for callee in calls.callees(op)]
+    skipped = {member: None for cycle in components(called, calls.called_by) for member in cycle}
     callees = _CalleeClusters(calls)
-    graphs = [each for each in graphs_in(module) if each.enclosing("func.func") not in skipped]
+    graphs = [graph for graph in graphs_in(module) if graph.enclosing("func.func") not in skipped]
     for clusters in [_Clusters(graph, callees) for graph in graphs]:
         clusters.merge()
     for function in skipped:
@@ -68,7 +68,7 @@ class _CalleeClusters:
         names: set[str | None] = set()
         for callee in self._calls.callees(op):
             if callee not in self._of_function:
-                self._of_function[callee] = {_cluster_named_by(each) for each in callee.walk()}
+                self._of_function[callee] = {_cluster_named_by(inner) for inner in callee.walk()}
             names |= self._of_function[callee]
         return names
 
@@ -160,8 +160,10 @@ class _Clusters:
             if island not in self._adopted or self._op_in[island].name != _IDENTITY:
                 continue
             name = self._adopted[island]
-            side = [*self._neighbours(island, inputs), *[each.op for each in island.operands]]
-            if not island.results[0].is_used or any(self._name_of(each) != name for each in side):
+            side = [*self._neighbours(island, inputs), *[operand.op for operand in island.operands]]
+            if not island.results[0].is_used or any(
+                self._name_of(member) != name for member in side
+            ):
                 del self._adopted[island]
                 pending += self._neighbours(island, not inputs)
 
@@ -182,7 +184,7 @@ class _Clusters:
             if name is not None:
                 members.setdefault((name, deadness.of_node(island)), []).append(island)
         return {
-            next((each for each in islands if each in self._named), islands[0]): islands
+            next((island for island in islands if island in self._named), islands[0]): islands
             for islands in members.values()
             if len(islands) > 1
         }

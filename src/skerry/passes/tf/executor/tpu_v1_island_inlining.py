@@ -127,7 +127,9 @@ def _inline_calls(module: Module, names: set[str]) -> None:
     """Inline the calls of the functions with `names`, and erase those that end up unused."""
     tables = SymbolTables()
     users = [op for member in module.body.ops for op in ops_in_scope(member)]
-    references = Counter(each.path[0] for op in users for each in symbol_references(op.attrs))
+    references = Counter(
+        reference.path[0] for op in users for reference in symbol_references(op.attrs)
+    )
     for call in users:
         callee = None if call.is_erased else callee_of(call, tables)
         name = None if callee is None or callee.parent is not module else symbol_name(callee)
@@ -144,5 +146,7 @@ def _inline_calls(module: Module, names: set[str]) -> None:
             tables.of(module).erase(callee)
         else:
             references[name] -= 1
-            copied = [op for each in inline_call(call, callee) for op in ops_in_scope(each)]
-            references.update(each.path[0] for op in copied for each in symbol_references(op.attrs))
+            copied = [op for inlined in inline_call(call, callee) for op in ops_in_scope(inlined)]
+            references.update(
+                reference.path[0] for op in copied for reference in symbol_references(op.attrs)
+            )
