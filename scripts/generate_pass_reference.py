@@ -13,6 +13,15 @@ EXAMPLES = {
     "tf-merge-control-flow": "two_conditionals",
     "mhlo-flatten-tuple": "tuple_loop",
 }
+CHAPTERS = {
+    "tf": "TensorFlow",
+    "hlo": "HLO",
+    "layers": "HLO",
+    "general": "Any dialect",
+    "partition": "Any dialect",
+    "weights": "Any dialect",
+}
+"""By the folder of each pass."""
 INTRODUCTION = """# Passes
 
 <!-- Generated from the passes' docstrings by scripts/generate_pass_reference.py. -->
@@ -43,10 +52,9 @@ def reference():
     chapters = {
         "The five core passes": EXAMPLES,
         "Pipelines": PIPELINES,
-        "TensorFlow": [name for name in others if PASSES[name].startswith("tf.")],
-        "HLO": [name for name in others if PASSES[name].startswith("hlo.")],
-        "Any dialect": [name for name in others if PASSES[name].startswith("general.")],
     }
+    for name in others:
+        chapters.setdefault(CHAPTERS[PASSES[name].partition(".")[0]], []).append(name)
     parts = [INTRODUCTION]
     for title, names in chapters.items():
         parts += [f"## {title}", *map(section, names)]

@@ -145,5 +145,8 @@ def test_lowering_is_not_judged_on_inputs_that_make_a_nan():
 
 
 def test_the_help_of_a_pass_shows_its_contract():
-    assert "it may add the attributes _xla_outside_compilation" in command(f"--help={MARK}").stdout
-    assert "contract" not in command("--help=cse").stdout
+    assert (
+        "it may add the attributes _xla_outside_compilation"
+        in command(f"--{MARK}", "--help").stdout
+    )
+    assert "contract" not in command("--cse", "--help").stdout

@@ -32,9 +32,9 @@ func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
 def trips(monkeypatch):
     made, run_on_text = [], catalogue.run_on_text
 
-    def noting(wheel, text, pipeline, task):
+    def noting(wheel, text, pipeline, task, *rest):
         made.append((wheel, pipeline))
-        return run_on_text(wheel, text, pipeline, task)
+        return run_on_text(wheel, text, pipeline, task, *rest)
 
     monkeypatch.setattr(catalogue, "run_on_text", noting)
     return made
@@ -187,10 +187,10 @@ def test_errors_point_into_the_users_file(opt):
 
 @pytest.mark.jax
 def test_a_crash_is_a_diagnostic_with_a_reproducer(monkeypatch, tmp_path):
-    def crashing(wheel, text, pipeline, task):
+    def crashing(wheel, text, pipeline, task, *rest):
         if "sccp" in pipeline:
             raise client.CrashError(f"cannot {task}: JAX crashed (Aborted)")
-        return run_on_text(wheel, text, pipeline, task)
+        return run_on_text(wheel, text, pipeline, task, *rest)
 
     run_on_text = catalogue.run_on_text
     monkeypatch.setattr(catalogue, "run_on_text", crashing)

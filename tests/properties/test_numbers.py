@@ -10,6 +10,7 @@ import skerry
 
 PROGRAMS = max(6, int(os.environ.get("SKERRY_PROGRAMS", "0")) // 20)
 SEED = int(os.environ.get("SKERRY_SEED", "0"))
+DEFAULTS = {"num_cores_per_replica": 1, "topology": "", "use_spmd_for_xla_partitioning": False}
 SHAPES = [(2, 3, 4), (4, 6), (24,), (4, 1, 6)]
 
 
@@ -122,7 +123,7 @@ def on_a_tpu(seed):
             op.attributes["_xla_outside_compilation"] = "0"
     b = skerry.Builder.before(end)
     end.set_operand(0, b.create("tf.TPUReplicatedOutput", end.operands, end.operand_types).result)
-    skerry.Builder.at_start(end.block).tf.TPUReplicateMetadata(1, attributes=mark)
+    skerry.Builder.at_start(end.block).tf.TPUReplicateMetadata(1, attributes={**mark, **DEFAULTS})
     return skerry.run(module, "tf-functional-to-executor-conversion,tf-executor-break-up-islands")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
 from skerry.build.vocabulary import Create, Operands, Parameter, Takes, Vocabulary
-from skerry.dialects.hlo import axes as hlo_axes
+from skerry.dialects.hlo import axes
 from skerry.dialects.hlo.codec import struct_name
 from skerry.dialects.hlo.kinds import OP_NAMES
 from skerry.dialects.hlo.structs import field_names
@@ -142,10 +142,10 @@ class HloVocabulary(Vocabulary):
         return parameters_of(record)
 
     def carried_axes(self, op: Operation) -> AxisMap | None:
-        return hlo_axes.carried_axes(op)
+        return axes.carried_axes(op)
 
     def resize(self, op: Operation, sizes: Mapping[int, int]) -> None:
-        hlo_axes.resize(op, sizes)
+        axes.resize(op, sizes)
 
     def operand_values(self, create: Create, record: OpRecord, given: Operands) -> list[Value]:
         values: list[Value] = []

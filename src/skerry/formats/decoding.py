@@ -9,8 +9,7 @@ import sys
 from typing import BinaryIO
 
 from skerry import files
-from skerry.formats import decoding as sniffing
-from skerry.formats.jax import containers as jax_containers
+from skerry.formats.jax import containers
 from skerry.formats.selection import WHOLE, Selection
 from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
 from skerry.ir.diagnostics import Error
@@ -81,21 +80,21 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         return _decode_gzip(file, name, selection)
     if head.startswith(_BYTECODE):
         selection.allow()
-        return jax_containers.read_bytecode(file.read(), name)
-    if sniffing.is_flatbuffer(head):
+        return containers.read_bytecode(file.read(), name)
+    if is_flatbuffer(head):
         selection.allow()
-        return jax_containers.read_export(file.read(), name)
-    if place := sniffing.find_hlo_module(head):
+        return containers.read_export(file.read(), name)
+    if place := find_hlo_module(head):
         selection.allow()
-        return jax_containers.read_hlo(file.read()[place], name)
-    if sniffing.is_binary_graph(head):
+        return containers.read_hlo(file.read()[place], name)
+    if is_binary_graph(head):
         return _graph(file.read(), name, selection, is_text=False)
     text = files.decode_text(file, name)
     if re.match(_TEXT_GRAPH, text):
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
     if re.match(_HLO_TEXT, text):
         selection.allow()
-        return jax_containers.read_hlo(text, name)
+        return containers.read_hlo(text, name)
     if "\0" in text[:_HEAD].partition('"')[0]:
         raise Error(
             f"'{name}' is binary data, but not MLIR bytecode, a GraphDef, HLO, a JAX export or gzip"

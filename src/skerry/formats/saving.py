@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from skerry import files
 from skerry.formats.decoding import note_model
-from skerry.formats.jax import containers as jax_containers
+from skerry.formats.jax import containers
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import to_bytes
@@ -99,9 +99,9 @@ def write_module(
         file.write(to_jax_export(module, version))
         return
     if format == ARTIFACT:
-        file.write(jax_containers.to_portable_artifact(module, version, options.elide_over))
+        file.write(containers.to_portable_artifact(module, version, options.elide_over))
     else:
-        file.write(jax_containers.to_bytecode(module, options.elide_over))
+        file.write(containers.to_bytecode(module, options.elide_over))
 
 
 @contextmanager

@@ -46,10 +46,8 @@ def borrow(module: Module, wheel: str, passes: Sequence[str]) -> None:
             tagged = TaggedModule(sent, wheel == JAXLIB)
         tagged.buffers = buffers_of(constants)
         if wheel == TENSORFLOW and "mhlo" in tagged.dialects:
-            from skerry.frameworks import borrowing as mhlo_transit
-
-            tagged = TaggedModule(mhlo_transit.disguised(module), generic=False)
-            passes = [mhlo_transit.ARRIVAL, *passes]
+            tagged = TaggedModule(disguised(module), generic=False)
+            passes = [ARRIVAL, *passes]
         reply = _try(wheel, tagged, passes)
         if isinstance(reply, CrashError) or reply.text is None:
             raise _failure(wheel, tagged, passes, reply)

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from skerry.interpreter import device_ops, expectations
-from skerry.interpreter import leaf_ops as standard_ops
 from skerry.interpreter.runtime import Frame, Step, Variable, array_dtype
 from skerry.interpreter.tasks import Task, failure
 from skerry.interpreter.tf_kernels import TensorFlowKernels, tf_refusal
@@ -67,7 +66,7 @@ class LeafOps:
             return self.xla.run
         if op.dialect == "tf":
             return self.tensorflow.run
-        return standard_ops.rule_for(op, self.xla)
+        return rule_for(op, self.xla)
 
 
 def constant_value(op: Operation) -> Any:

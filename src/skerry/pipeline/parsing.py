@@ -137,7 +137,7 @@ def _positions(pipeline: str, steps: list[Step], written: str) -> list[int]:
         import difflib
 
         nearest = difflib.get_close_matches(name, names, 1)
-        advice = f"did you mean '{nearest[0]}'?" if nearest else f"see --help={pipeline}"
+        advice = f"did you mean '{nearest[0]}'?" if nearest else f"see --{pipeline} --help"
         raise Error(f"'{pipeline}' has no step '{name}'; {advice}")
     if not has_number:
         return found

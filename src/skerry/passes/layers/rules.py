@@ -9,7 +9,7 @@ from typing import Any
 
 from skerry.ir.core import Operation, Value
 from skerry.ir.types import FloatType, TensorType, element_type
-from skerry.passes.layers import patterns as layer_patterns
+from skerry.passes.layers import patterns
 from skerry.passes.layers.axis_labels import AxisLabels, Labels
 from skerry.rewrite.rewrite_rules import Match, Rule
 from skerry.rewrite.wrapping import as_composite
@@ -40,13 +40,13 @@ def layer_rules(
         return Rule(pattern, as_composite(f"{prefix}.{layer}", attributes), is_layer, copy=copy)
 
     described: list[tuple[str, Callable[..., Any], Callable[..., Attributes]]] = [
-        ("attention", layer_patterns.attention, _attention),
-        ("layer_norm", layer_patterns.layer_norm, _norm),
-        ("rms_norm", layer_patterns.rms_norm, _norm),
-        ("softmax", layer_patterns.masked_softmax, _softmax),
-        ("softmax", layer_patterns.softmax, _softmax),
-        ("gelu", layer_patterns.tanh_gelu, lambda match, x: _gelu(match, True)),
-        ("gelu", layer_patterns.erf_gelu, lambda match, x: _gelu(match, False)),
+        ("attention", patterns.attention, _attention),
+        ("layer_norm", patterns.layer_norm, _norm),
+        ("rms_norm", patterns.rms_norm, _norm),
+        ("softmax", patterns.masked_softmax, _softmax),
+        ("softmax", patterns.softmax, _softmax),
+        ("gelu", patterns.tanh_gelu, lambda match, x: _gelu(match, True)),
+        ("gelu", patterns.erf_gelu, lambda match, x: _gelu(match, False)),
     ]
     return [rule(*entry) for entry in described if entry[0] in layers]
 

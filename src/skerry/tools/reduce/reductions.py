@@ -16,7 +16,6 @@ from skerry.ir.types import storage_size
 from skerry.rewrite.edits import change_signature, with_results
 from skerry.rewrite.rewriter import Rewriter
 from skerry.tools.reduce import nesting, ports
-from skerry.tools.reduce import reductions as endings
 from skerry.tools.reduce.stand_ins import delete, disconnect, is_placeholder
 
 _OPTIONAL_PROPERTIES = ("arg_attrs", "res_attrs")
@@ -129,27 +128,6 @@ def _drop_metadata(module: Module, sections: Sequence[str]) -> None:
         del module.metadata[name]
 
 
-REDUCTIONS = (
-    Reduction("constants", _large_constants, _zero_constants),
-    # Each branch of a wide conditional would otherwise be tried alone, again and again.
-    Reduction("regions", nesting.optional_regions, nesting.drop_regions),
-    Reduction("callees", nesting.listed_callees, nesting.drop_callees),
-    Reduction("functions", _symbols, _delete_with_callers),
-    Reduction("endings", endings.cut_points, endings.end_before, Operation.require_block),
-    Reduction("ops", _plain_ops, _delete_run),
-    Reduction("entries", endings.private_functions, endings.make_entries),
-    Reduction("branches", nesting.branch_edges, nesting.take_edges),
-    Reduction("returns", nesting.function_branches, nesting.return_early),
-    Reduction("blocks", nesting.lone_jumps, nesting.merge_blocks),
-    Reduction("chains", _bypassable_ops, _bypass),
-    Reduction("nesting", nesting.hoistable_regions, nesting.hoist_regions),
-    Reduction("attributes", _attributes, _drop_attributes),
-    Reduction("arguments and results", ports.unused_ports, ports.drop_ports),
-    Reduction("placeholders", _placeholders, delete),
-    Reduction("metadata", lambda module: list(module.metadata), _drop_metadata),
-)
-
-
 # Reductions that make an earlier value the result, so that what is left is not dead code.
 
 
@@ -208,3 +186,24 @@ def _main_block(function: Operation) -> Block:
     """Its body, or that of the graph that fills it."""
     ops = function.body.ops
     return ops[0].body if len(ops) == 2 and ops[0].record.has(DATAFLOW) else function.body
+
+
+REDUCTIONS = (
+    Reduction("constants", _large_constants, _zero_constants),
+    # Each branch of a wide conditional would otherwise be tried alone, again and again.
+    Reduction("regions", nesting.optional_regions, nesting.drop_regions),
+    Reduction("callees", nesting.listed_callees, nesting.drop_callees),
+    Reduction("functions", _symbols, _delete_with_callers),
+    Reduction("endings", cut_points, end_before, Operation.require_block),
+    Reduction("ops", _plain_ops, _delete_run),
+    Reduction("entries", private_functions, make_entries),
+    Reduction("branches", nesting.branch_edges, nesting.take_edges),
+    Reduction("returns", nesting.function_branches, nesting.return_early),
+    Reduction("blocks", nesting.lone_jumps, nesting.merge_blocks),
+    Reduction("chains", _bypassable_ops, _bypass),
+    Reduction("nesting", nesting.hoistable_regions, nesting.hoist_regions),
+    Reduction("attributes", _attributes, _drop_attributes),
+    Reduction("arguments and results", ports.unused_ports, ports.drop_ports),
+    Reduction("placeholders", _placeholders, delete),
+    Reduction("metadata", lambda module: list(module.metadata), _drop_metadata),
+)

@@ -17,7 +17,6 @@ from skerry.ir.strings import bare_or_quoted
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.partition.targets import TARGET
 from skerry.tools.excerpts import brief, markup_text, printable
-from skerry.tools.view import dot as layout
 from skerry.tools.view import labels
 from skerry.tools.view.picture import Box, Edge, Graph, Node
 
@@ -80,14 +79,14 @@ class _Writer:
     def text(self) -> str:
         self._write_contents(None)
         self._lines += dict.fromkeys([self._edge(edge) for edge in self._graph.edges])
-        for upper, lower in layout.orderings(self._graph):
+        for upper, lower in orderings(self._graph):
             self._lines.append(f"{self._ids[upper]} -> {self._ids[lower]} [style=invis, weight=0];")
         self._write_legend()
         return "\n".join(self._lines) + "\n}\n"
 
     def _edge(self, edge: Edge) -> str:
         source, style = self._ids[edge.source], _EDGE_STYLES[edge.kind]
-        entered = layout.entered_boxes(edge)
+        entered = entered_boxes(edge)
         # The operands of an op with regions stop at its box, as its node stands for its results.
         if entered and entered[0].op is edge.target.op:
             top = self._ids[entered[0]]
