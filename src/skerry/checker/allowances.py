@@ -7,23 +7,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from skerry.build.builder import Builder
+from skerry.checker.by_running import check_by_running
 from skerry.checker.contract import Contract
 from skerry.checker.tactics.host.original_order import OUTSIDE_COMPILATION, ops_on_host
-from skerry.checker.verdict import EQUIVALENT, TESTED, UNDECIDED, Verdict
+from skerry.checker.verdict import Verdict
 from skerry.ir.attributes import ArrayAttr, DictAttr, StringAttr
 from skerry.ir.core import Module, Operation, create_op
 from skerry.ir.functions import (
     argument_attrs,
     dictionary_array,
-    has_body,
     is_function,
     result_attrs,
-    signature_of,
 )
 from skerry.ir.records import PLACES, RANDOM_GENERATOR, Effect, OpRecord
 from skerry.ir.roles import is_resource
-from skerry.ir.symbols import symbol_name, symbol_references, visibility
-from skerry.ir.types import leaf_types
+from skerry.ir.symbols import symbol_references
 
 _UNSET = (None, StringAttr(""))
 _NO_VARIABLE = [Effect("write", "Send"), Effect("write", RANDOM_GENERATOR)]
@@ -40,7 +38,7 @@ def check_under(contract: Contract, before: Module, after: Module, check: Check)
         contract.signature.undo(before)
         contract.signature.undo(after)
     if contract.judged_by == "running":
-        return _by_running(before, after, avoid_nans=True)
+        return check_by_running(before, after, avoid_nans=True)
     ignored = list(contract.changes)
     if not _annotations(before, contract.adds) - _annotations(after, contract.adds):
         ignored += contract.adds
@@ -50,9 +48,9 @@ def check_under(contract: Contract, before: Module, after: Module, check: Check)
     verdict = check(_as_compiled(old), _as_compiled(new))
     if verdict or _effects(before) - _effects(after):
         return verdict
-    by_running = _by_running(before, after, avoid_nans=False)
-    by_running.notes.append(f"not proved: {verdict.summary}")
-    return by_running
+    ran = check_by_running(before, after, avoid_nans=False)
+    ran.notes.append(f"not proved: {verdict.summary}")
+    return ran
 
 
 def _as_compiled(module: Module) -> Module:
@@ -76,31 +74,6 @@ def _unknown_effects(module: Module) -> list[Operation]:
 
 def _has_handles(op: Operation) -> bool:
     return any(map(is_resource, (*op.operand_types, *op.result_types)))
-
-
-def _by_running(before: Module, after: Module, avoid_nans: bool) -> Verdict:
-    from skerry.checker.numerics.comparing import compare_numbers
-
-    functions = [op for op in before.functions if visibility(op) != "private" and has_body(op)]
-    twins = {symbol_name(op): op for op in after.functions}
-    names = [symbol_name(op) for op in functions]
-    for function in functions:
-        twin = twins.get(symbol_name(function))
-        if twin is None or _port_counts(twin) != _port_counts(function):
-            reason = f"@{symbol_name(function)} has other arguments and results, so no run compares"
-            return Verdict(UNDECIDED, reason, {}, [])
-    for name in names or [None]:
-        run = compare_numbers(before, after, function=name, avoid_nans=avoid_nans)
-        if run.status != EQUIVALENT:
-            break
-    notes = [*run.notes, "only results and variables are compared"]
-    basis = TESTED if run.status == EQUIVALENT else None
-    return Verdict(run.status, f"by running both, {run.summary}", {}, notes, basis=basis)
-
-
-def _port_counts(function: Operation) -> tuple[int, int]:
-    signature = signature_of(function)
-    return len(leaf_types(signature.inputs)), len(leaf_types(signature.results))
 
 
 def _annotations(module: Module, names: Sequence[str]) -> Counter[object]:
