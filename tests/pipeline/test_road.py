@@ -1,5 +1,6 @@
 """From an imported graph to clusters, and back."""
 
+import numpy as np
 import pytest
 from support import count, dump, tensorflow_opt
 
@@ -44,7 +45,9 @@ def test_predicates_that_are_computed_twice_merge_too():
 def test_clusters_form_around_unrelated_effects_and_even_if_nothing_is_fetched(name):
     module = checked(name, "to-clusters")
     assert count(module, "tf_device.cluster") == 2
-    assert count(module, "tf_executor.*") == count(module, "tf.TPUReplicate*") == 0
+    assert count(module, "tf.TPUReplicate*") == 0
+    # A session fetches the initializer of the version 1 graph apart from its step.
+    assert count(module, "tf_executor.graph") == (name != TWO_CLUSTERS)
 
 
 @pytest.mark.tensorflow
@@ -117,3 +120,57 @@ def test_a_graph_that_names_nothing_to_fetch_is_not_pruned_away(pipeline):
       return
     }""")
     assert len(list(skerry.run(module, pipeline).walk("tf.OutfeedEnqueue"))) == 1
+
+
+HANDLE = "tensor<!tf_type.resource<tensor<f32>>>"
+SESSION = f"""func.func @main() {{
+  tf_executor.graph {{
+    %w, %a = tf_executor.island wraps "tf.VarHandleOp"() {{shared_name = "w"}} : () -> {HANDLE}
+    %one, %b = tf_executor.island wraps "tf.Const"() {{value = dense<1.0> : tensor<f32>}}
+      : () -> tensor<f32>
+    %set = tf_executor.island wraps "tf.AssignVariableOp"(%w, %one) : ({HANDLE}, tensor<f32>) -> ()
+    %add = tf_executor.island wraps "tf.AssignAddVariableOp"(%w, %one)
+      : ({HANDLE}, tensor<f32>) -> ()
+    %init = tf_executor.island(%set) wraps "tf.NoOp"() : () -> ()
+    %train = tf_executor.island(%add) wraps "tf.NoOp"() : () -> ()
+    tf_executor.fetch
+  }}
+  return
+}}"""
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "to-clusters,cse,dce,to-executor",
+        "tf-executor-island-coarsening",
+        "tf-executor-to-functional-conversion",
+    ],
+)
+def test_the_parts_of_a_graph_without_fetches_are_not_tied_together(pipeline):
+    module = skerry.parse(SESSION)
+    assert str(skerry.run(module.clone(), pipeline, check=True)) == str(module)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "",
+        "to-clusters",
+        "to-executor",
+        "tf-executor-graph-pruning",
+        "tf-executor-island-coarsening",
+        pytest.param("tensorflow:tf-executor-graph-pruning", marks=pytest.mark.tensorflow),
+    ],
+)
+def test_an_order_that_splitting_leaves_implicit_is_kept(later):
+    before = skerry.parse(f"""func.func @f(%v: {HANDLE}, %x: tensor<f32>) -> tensor<f32> {{
+      "tf.AssignVariableOp"(%v, %x) : ({HANDLE}, tensor<f32>) -> ()
+      %y = "tf.ReadVariableOp"(%v) : ({HANDLE}) -> tensor<f32>
+      return %y : tensor<f32>
+    }}""")
+    split = "tf-functional-to-executor-conversion,tf-executor-split-into-island-per-op"
+    text = str(skerry.run(before.clone(), split, check=True))
+    after = skerry.run(skerry.parse(text), later, check=True)
+    assert skerry.check(before, after)
+    assert skerry.execute(after, np.zeros((), np.float32), 5.0, on_op=lambda *_: None) == (5,)

@@ -14,9 +14,6 @@ from skerry.pipeline.runner import run_steps
 OPTIONS = {"partition": "unsupported=*.Mul,*.multiply,*.reduce,tf.ReadVariableOp"}
 """For passes that do little without options."""
 
-DROPS_CONTROL_EDGES = "tf-executor-split-into-island-per-op"
-"""By its definition. So it is verified, but not checked."""
-
 LOWERS = "to-stablehlo"
 """It changes every op and the signature. test_numbers.py compares its numbers instead."""
 
@@ -79,7 +76,7 @@ def verdicts(module, names):
         if _snapshot(copy) != unchanged:
             if accepted:
                 skerry.verify(copy)
-                is_checked = name not in (DROPS_CONTROL_EDGES, NEEDS_TESTS)
+                is_checked = name != NEEDS_TESTS
                 verdict = check(module, copy, test=False) if is_checked else None
                 yield name, copy, verdict
             copy = module.clone()

@@ -20,7 +20,7 @@ from skerry.ir.captures import captured_values
 from skerry.ir.core import Operation, Value
 from skerry.ir.dialect import dialect_of
 from skerry.ir.functions import enclosing_function
-from skerry.ir.nodes import is_control, is_island
+from skerry.ir.nodes import IN_ORDER, is_control, is_island
 
 _Tag = tuple[tuple[str, int], ...]
 """The name and the trip of each loop around a value, outermost first."""
@@ -39,7 +39,7 @@ class GraphPlan:
         self.users: dict[Value, list[Operation]] = defaultdict(list)
         function, exposes_all = enclosing_function(graph), dialect_of(graph).exposes_all
         is_whole = function is not None and exposes_all is not None and exposes_all(function)
-        pending = block.ops if is_whole else [self.fetch]
+        pending = block.ops if is_whole or IN_ORDER in graph.attrs else [self.fetch]
         while pending:
             node = pending.pop()
             if node in self.inputs:

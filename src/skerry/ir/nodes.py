@@ -5,9 +5,14 @@ An island is a node that runs a region.
 
 from __future__ import annotations
 
+from typing import Final
+
 from skerry.ir.core import Operation, Value
 from skerry.ir.records import NODE
 from skerry.ir.roles import Role, role_of
+
+IN_ORDER: Final = "skerry.in_order"
+"""Marks a graph whose nodes all run, in the order that they stand in, though no edges say so."""
 
 
 def is_control(value: Value) -> bool:

@@ -129,5 +129,8 @@ def preload_wheels(steps: Sequence[Step]) -> None:
 
 def _borrow(module: Module, wheel: str, passes: list[str]) -> None:
     from skerry.frameworks.borrowing import borrow
+    from skerry.passes.tf.executor.ordering import graphs_with_edges
 
+    if wheel == TENSORFLOW:
+        graphs_with_edges(module)  # Its passes go by edges alone.
     borrow(module, wheel, passes)

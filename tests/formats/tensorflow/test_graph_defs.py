@@ -139,7 +139,6 @@ def test_a_selection_is_not_ignored_for_text():
 
 @needs_tensorflow
 @pytest.mark.parametrize("outputs", [None, ["out", "while/Exit_1"]])
-@pytest.mark.filterwarnings("ignore:.*graph without fetches")
 def test_a_version_1_loop_becomes_a_function(outputs, tmp_path):
     original, x = graph_of(loops), normal(3)
     module = skerry.run(skerry.load(original, output_arrays=outputs), "to-clusters,cse,dce")
@@ -196,3 +195,36 @@ def test_a_live_graph_loads_as_its_graphdef():
         tf.negative(tf.compat.v1.placeholder(tf.float32, [2], name="x"), name="y")
     module = skerry.load(graph, input_arrays=["x"], output_arrays=["y"])
     assert skerry.to_callable(module)([1, 2])[0].tolist() == [-1, -2]
+
+
+@needs_tensorflow
+@pytest.mark.parametrize("is_resource", [False, True])
+@pytest.mark.parametrize(
+    "passes", ["to-clusters,cse", "to-clusters,to-executor", "tf-executor-island-coarsening"]
+)
+def test_a_session_fetches_each_node_of_a_training_graph_as_before(is_resource, passes, tmp_path):
+    import tensorflow as tf
+
+    def build(tf, v1):
+        count = v1.get_variable("count", initializer=0.0, use_resource=is_resource)
+        tf.group(count.assign(0.0), name="init")
+        tf.group(count.assign_add(1.0), name="train")
+        tf.function(tf.negative, autograph=False)(count.read_value())
+
+    data = exported(skerry.run(skerry.load(graph_of(build)), passes, check=True), tmp_path)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.graph_util.import_graph_def(tf.compat.v1.GraphDef.FromString(data), name="")
+        seen = [session.run(node) for node in ["init", *["train", "PartitionedCall:0"] * 3]]
+    assert seen[2::2] == [-1, -2, -3]
+
+
+def test_a_graph_without_fetches_that_has_lost_its_edges_is_refused(tmp_path):
+    module = skerry.parse("""module attributes {tf.versions = {producer = 2474 : i32}} {
+      func.func @main() {
+        "tf.Init"() : () -> ()
+        "tf.Train"() : () -> ()
+        return
+      }
+    }""")
+    with pytest.raises(skerry.Error, match="no longer says which effects each node waits for"):
+        exported(module, tmp_path)

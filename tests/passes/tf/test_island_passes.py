@@ -36,13 +36,18 @@ def node(name, op, operand, cluster=None):
     return f'%{name}:2 = tf_executor.island wraps "tf.{op}"({operand}) {attributes} : ({T}) -> {T}'
 
 
+def as_a_whole(name):
+    """The dump, without a `@main` that a session may fetch in parts, which passes leave alone."""
+    return dump(name).replace("@main()", "@whole()")
+
+
 @pytest.mark.parametrize("name", GRAPHS)
 def test_dumps_go_there_and_back(name):
-    module = skerry.run(skerry.parse(dump(name)), f"{COARSEN},{TO_FUNCTIONAL}")
+    module = skerry.run(skerry.parse(as_a_whole(name)), f"{COARSEN},{TO_FUNCTIONAL}")
     assert count(module, "tf_executor.*") == 0
     skerry.run(module, f"{TO_EXECUTOR},{BREAK_UP}")
     assert all(wrapped_op(island) for island in module.walk("tf_executor.island"))
-    assert skerry.check(skerry.parse(dump(name)), module)
+    assert skerry.check(skerry.parse(as_a_whole(name)), module)
 
 
 def test_tpu_clusters_come_out_as_tensorflow_makes_them():
@@ -53,8 +58,7 @@ def test_tpu_clusters_come_out_as_tensorflow_makes_them():
 @pytest.mark.tensorflow
 @pytest.mark.parametrize("name", [*GRAPHS, "v1_control_flow.mlir"])
 def test_tensorflow_agrees_on_graphs(name):
-    text = opt(dump(name))
-    for step in (COARSEN, PRUNE):
+    for step, text in ((PRUNE, opt(dump(name))), (COARSEN, opt(as_a_whole(name)))):
         assert opt(text, step) == tensorflow_opt(text, f"func.func({step})")
     assert "tf_executor.graph" in tensorflow_opt(opt(text, f"{COARSEN},{BREAK_UP}"))
 
@@ -65,7 +69,8 @@ def test_tensorflow_agrees_on_functions(name):
     text = opt(dump(name), TO_EXECUTOR)
     assert text == tensorflow_opt(dump(name), f"func.func({TO_EXECUTOR})")
     assert opt(text, BREAK_UP) == tensorflow_opt(text, BREAK_UP)
-    assert opt(text, SPLIT) == tensorflow_opt(text, f"func.func({SPLIT})")
+    split = opt(text, SPLIT).replace(" {skerry.in_order}", "")
+    assert split == tensorflow_opt(text, f"func.func({SPLIT})")
 
 
 def test_constants_stay_in_their_loop():
@@ -75,7 +80,7 @@ def test_constants_stay_in_their_loop():
         ops = [(each, wrapped_op(each)) for each in module.walk("tf_executor.island")]
         return sum(not island.operands and op.name == "tf.Const" for island, op in ops)
 
-    text = dump("v1_control_flow.mlir")
+    text = as_a_whole("v1_control_flow.mlir")
     there_and_back = skerry.run(skerry.parse(text), f"{COARSEN},{BREAK_UP}")
     assert without_inputs(there_and_back) == without_inputs(skerry.parse(text))
 

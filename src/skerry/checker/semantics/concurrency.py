@@ -13,7 +13,7 @@ from skerry.checker.semantics.machine import Machine
 from skerry.checker.semantics.op_semantics import OpSemantics
 from skerry.checker.semantics.translator import Translator
 from skerry.ir.core import Operation, Value
-from skerry.ir.nodes import is_island
+from skerry.ir.nodes import IN_ORDER, is_island
 from skerry.ir.roles import Role, role_of
 
 _ALWAYS: Final[frozenset[int]] = frozenset()
@@ -41,6 +41,7 @@ def run_graph(
     translator.enter_op(graph, semantics)
     machine, events = translator.machine, translator.machine.run.events
     is_open = machine.exposes_all and machine.is_exposed
+    is_in_order = IN_ORDER in graph.attrs
     base, first = _fork(machine), len(events)
     start, outer_nodes, outer_liveness = machine.now, machine.nodes, machine.liveness
     nodes = graph.body.ops
@@ -48,9 +49,9 @@ def run_graph(
     has_frames = not all(is_island(node) for node in nodes)
     frames = _Frames(machine) if has_frames else None
     finished: dict[Operation | None, int] = {}
-    for node in _scheduled(machine, nodes) if machine.choices.waits else nodes:
+    for node in _scheduled(machine, nodes) if machine.choices.waits and not is_in_order else nodes:
         inputs = _inputs(node)
-        machine.now = _after(inputs, finished, start)
+        machine.now = machine.now if is_in_order else _after(inputs, finished, start)
         machine.nodes = (*outer_nodes, (machine.path, node))
         if frames is not None:
             machine.liveness = outer_liveness + frames.enter(node, inputs)
@@ -70,7 +71,7 @@ def run_graph(
     machine.nodes, machine.liveness = outer_nodes, outer_liveness
     if frames is not None:
         frames.close_loops(finished)
-    needed = _after(list(fetch.operands), finished, start)
+    needed = machine.now if is_in_order else _after(list(fetch.operands), finished, start)
     own = ((1 << (len(events) - first)) - 1) << (first - machine.base)
     if own & ~needed and not is_open:
         for event in events[first:]:

@@ -13,7 +13,7 @@ ANYWHERE: Final = _names(
     """
     _collective_manager_ids _has_manual_control_dependencies _output_shapes
     _read_only_resource_inputs _skip_island_outlining _tpu_v1_compat_relay
-    skerry.exposed tf._input_shapes tf._output_shapes
+    skerry.exposed skerry.in_order skerry.saved_model_origin tf._input_shapes tf._output_shapes
     """
 )
 """Facts that can be worked out again, and marks that only steer a pass."""

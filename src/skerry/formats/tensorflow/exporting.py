@@ -6,6 +6,7 @@ import os
 import shutil
 
 from skerry import files
+from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import FOLDER
 from skerry.formats.tensorflow.folders import saved_model_files
@@ -22,7 +23,7 @@ from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import create_function, create_return, has_body, signature_of
 from skerry.ir.gc_pause import GcPause
-from skerry.ir.nodes import is_island, wrapped_op
+from skerry.ir.nodes import IN_ORDER, is_island, wrapped_op
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import SymbolTable, symbol_name
 from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends, lacks_fetches
@@ -59,7 +60,16 @@ def _warn_of_python(module: Module) -> None:
 
 def _graph(module: Module) -> bytes:
     entry = entry_function(module)
-    is_open, was_graph = lacks_fetches(entry), only_graph(entry) is not None
+    is_open = lacks_fetches(entry)
+    if (
+        is_open
+        and only_graph(entry) is None
+        and any(Effects(module).predecessors(entry.body).values())
+    ):
+        raise entry.error(
+            "was a graph without fetches, and no longer says which effects each node waits for: "
+            "read the graph again, or name its outputs when reading it (--tf-output-arrays)"
+        )
     named_by_user = {
         symbol_name(function) for function in module.functions if function is not entry
     }
@@ -76,17 +86,12 @@ def _graph(module: Module) -> bytes:
         def has_effects(op: Operation) -> bool:
             return op.dialect == "tf" and may_have_effects(op) and not effects.is_removable(op)
 
-        if is_open and not was_graph and not all(map(effects.is_pure, entry.walk("tf.*"))):
-            entry.warn(
-                "was a graph without fetches, and its effects now run in one order: fetching one "
-                "may run those before it. Name the outputs when reading it (--tf-output-arrays)"
-            )
         return graph_def(module, entry, (lambda op: False) if is_open else has_effects, new)
 
 
 def _is_graph_of_nodes(function: Operation) -> bool:
     graph = only_graph(function) if has_body(function) else None
-    if graph is None:
+    if graph is None or IN_ORDER in graph.attrs:
         return False
     ops = [wrapped_op(node) for node in graph.body.ops if is_island(node)]
     return all(op is not None and op.dialect == "tf" and not op.regions for op in ops)

@@ -43,6 +43,7 @@ from skerry.passes.tf.control_flow.control_flow_to_functional import control_flo
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
 from skerry.passes.tf.executor.executor_to_functional import executor_to_functional
 from skerry.passes.tf.executor.functional_to_executor import functional_to_executor
+from skerry.passes.tf.executor.graph_pruning import graph_pruning
 from skerry.passes.tf.executor.islands import only_graph
 
 TAGS = "skerry.saved_model_tags"
@@ -66,6 +67,7 @@ def to_executor(module: Module) -> None:
     for function in module.functions:
         # Importing the objects of a SavedModel puts casts beside a graph, and graphs do not nest.
         if has_body(function) and only_graph(function) is None:
+            graph_pruning(cast("Module", function))
             executor_to_functional(cast("Module", function))
     for step in TO_EXECUTOR:
         step(module)

@@ -29,7 +29,7 @@ from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, S
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, has_body, is_function, signature_of
-from skerry.ir.nodes import is_control, is_island, wrapped_op
+from skerry.ir.nodes import IN_ORDER, is_control, is_island, wrapped_op
 from skerry.ir.records import DATAFLOW, PURE
 from skerry.ir.roles import Role, is_resource, role_of
 from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references
@@ -80,6 +80,8 @@ class Dataflow:
                 self.waits[ops[node]] = [ops[v.op] for v in node.operands if is_control(v)]
         self._fetched.update(zip(graph.results, fetch.operands, strict=False))
         self.targets = [ops[value.op] for value in fetch.operands if is_control(value)]
+        for op in filter(may_have_effects, ops.values()) if IN_ORDER in graph.attrs else ():
+            self.waits[op], self.targets = self.waits[op] + self.targets, [op]
 
 
 def _op_of(node: Operation) -> Operation:

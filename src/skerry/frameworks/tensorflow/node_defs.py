@@ -20,7 +20,7 @@ from skerry.frameworks.tensorflow.attr_values import (
     shape_value,
     type_value,
 )
-from skerry.ir.attributes import ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, SymbolRef
+from skerry.ir.attributes import TRUE, ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.records import OpRecord, record_for
@@ -40,6 +40,7 @@ _OTHER_DIALECTS = {
     "tensor.cast": "Identity",
     "tf_executor.NextIteration.Sink": "NextIteration",
 }
+_COMPILED_FOR = "_xla_compile_device_type"
 _RENAMED = {"func.call": {"callee": "f"}, "tf.StringFormat": {"strtemplate": "template"}}
 _WITH_REFERENCE_FORM = ("Switch", "Merge", "Enter", "Exit", "NextIteration")
 
@@ -95,6 +96,10 @@ def _node(op: Operation, operands: list[Type], results: list[Type], rename: Rena
     device = op.string_attr("device") or ""
     kind = _kind(op, operands, results)
     stated = {_RENAMED.get(op.name, {}).get(k, k): v for k, v in op.attrs.entries.items()}
+    if _COMPILED_FOR in stated and "f" in stated and "_replication_info" not in stated:
+        # Only the bridge reads the mark that it makes of `jit_compile`.
+        stated["_XlaMustCompile"] = TRUE
+        del stated[_COMPILED_FOR]
     if kind == "LegacyCall":
         callee = rename(op.attr("f", SymbolRef).name)
         del stated["f"]

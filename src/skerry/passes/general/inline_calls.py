@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Final
 
-from skerry.analysis.annotations import defined_cluster
+from skerry.analysis.annotations import cluster_name, defined_cluster
 from skerry.analysis.components import components
 from skerry.analysis.structure import depth_of, height_of
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
-from skerry.ir.functions import has_body, is_plain_function
-from skerry.ir.nodes import enclosing_island
+from skerry.ir.dialect import dialect_of
+from skerry.ir.functions import enclosing_function, has_body, is_plain_function
+from skerry.ir.nodes import enclosing_island, is_island
 from skerry.ir.records import RANDOM_GENERATOR
 from skerry.ir.symbol_closure import (
     erase_unreachable,
@@ -64,7 +65,8 @@ def inline_calls(
     - the callee would have to be copied, and holds an op with state of its own: a stateful random
       op, an unnamed resource, a placeholder or an unknown `tf` op;
     - its regions would nest too deep to be read back;
-    - the callee defines a TPU cluster with the name of one in the caller.
+    - the callee defines a TPU cluster with the name of one in the caller;
+    - it is a node of a graph that was imported without fetches, so a session may ask for it.
 
     `inlining-threshold` also keeps callees with more than that percentage of their caller's ops;
     -1 sets no limit. `default-pipeline` and `op-pipelines` must be empty, and `max-iterations` has
@@ -79,8 +81,16 @@ def inline_calls(
 
     # Calls in dead functions would make their callees look shared.
     erase_unreachable(module, is_disposable)
-    _Inliner(module, inlining_threshold, _MOST_COPIED_OPS, lambda _call, _callee: True).run()
+    _Inliner(module, inlining_threshold, _MOST_COPIED_OPS, _is_not_fetchable).run()
     erase_unreachable(module, is_disposable)
+
+
+def _is_not_fetchable(call: Operation, _callee: Operation) -> bool:
+    parent, exposes_all = call.parent, dialect_of(call).exposes_all
+    function = enclosing_function(call)
+    if parent is None or function is None or exposes_all is None or cluster_name(call):
+        return True
+    return not ((parent is function or is_island(parent)) and exposes_all(function))
 
 
 def inline_where(module: Module, wanted: Callable[[Operation, Operation], bool]) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.analysis.dependences import DependenceGraph
 from skerry.analysis.effects import Effects
 from skerry.dialects.tf_executor.graph import ISLAND
 from skerry.ir.captures import region_captures
@@ -15,11 +14,11 @@ from skerry.passes.tf.executor.deadness import SWITCHES, Deadness
 from skerry.passes.tf.executor.islands import (
     fill_empty,
     forward_outputs,
-    graphs_in,
     island_ops,
     join_controls,
     wrap,
 )
+from skerry.passes.tf.executor.ordering import graphs_with_edges, nodes_after_effects
 from skerry.rewrite.rewriter import Rewriter
 
 _FUNCTIONAL_CONTROL_FLOW: Final = frozenset({"tf.If", "tf.Case", "tf.While"})
@@ -32,8 +31,9 @@ def break_up_islands(module: Module) -> None:
     its outputs, waits for all of its ops. The fetch also waits for each stateful tf.If, tf.Case
     and tf.While. An empty island gets a tf.NoOp, tf.Identity or tf.IdentityN.
     """
+    graphs = graphs_with_edges(module)
     with Rewriter(module) as rewriter:
-        plans = [_GraphPlan(graph, rewriter.effects) for graph in graphs_in(module)]
+        plans = [_GraphPlan(graph, rewriter.effects) for graph in graphs]
     for plan in plans:
         plan.apply()
 
@@ -55,7 +55,7 @@ class _GraphPlan:
             island for island in islands if wrapped_op(island) is None and island_ops(island)
         ]
         has_edges = bool(crowded) and len(nodes) > 1
-        after_effects = _nodes_after_effects(graph, effects) if has_edges else set()
+        after_effects = nodes_after_effects(graph, effects) if has_edges else set()
         self._plans = [_IslandPlan(island, effects, deadness, after_effects) for island in crowded]
         self._new_controls: dict[Operation, list[Value]] = {}
 
@@ -213,13 +213,3 @@ def _is_branch(value: Value) -> bool:
 def _is_stateful_control_flow(op: Operation) -> bool:
     """TensorFlow turns these into many nodes, and runs only those that something waits for."""
     return op.record.name in _FUNCTIONAL_CONTROL_FLOW and not op.int_attr("is_stateless")
-
-
-def _nodes_after_effects(graph: Operation, effects: Effects) -> set[Operation]:
-    """The nodes that read or write any state, or depend on one that does."""
-    dependences = DependenceGraph(graph.body, None)
-    found: set[Operation] = set()
-    for node in dependences.ops:
-        if not found.isdisjoint(dependences.predecessors(node)) or effects.is_ordered(node):
-            found.add(node)
-    return found

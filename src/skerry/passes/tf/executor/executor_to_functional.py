@@ -9,6 +9,8 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.nodes import control_of
 from skerry.passes.tf.executor.islands import graphs_in, move_contents
+from skerry.passes.tf.executor.ordering import is_fetched_in_parts
+from skerry.rewrite.rewriter import Rewriter
 
 
 def executor_to_functional(module: Module) -> None:
@@ -17,10 +19,16 @@ def executor_to_functional(module: Module) -> None:
     That order takes over from the control edges. Every island will run, fetched or not, so prune
     the graph first if that matters. TensorFlow 1 control flow (Switch, Merge, Enter and the like)
     has no such form, and is an error.
+
+    A session may fetch any node of a graph that was imported without fetches. If one order would
+    change what such a fetch runs, as with an `init` and a `train` node, the graph stays. To get a
+    function of it, name its outputs when you read it.
     """
     graphs = graphs_in(module)
     for graph in reversed(graphs):
         _require_only_islands(graph)
+    with Rewriter(module) as rewriter:
+        graphs = [graph for graph in graphs if not is_fetched_in_parts(graph, rewriter.effects)]
     exposing = list(filter(exposes_all, module.walk("func.func")))
     for graph in graphs:
         *islands, fetch = graph.body.ops

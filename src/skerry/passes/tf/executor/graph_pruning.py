@@ -10,7 +10,7 @@ from skerry.ir.core import Module, Operation, erase_ops
 from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.records import MUST_EXECUTE
 from skerry.ir.symbols import symbol_name
-from skerry.passes.tf.executor.islands import graphs_in
+from skerry.passes.tf.executor.ordering import graphs_with_edges
 from skerry.rewrite.dataflow import keep_waiting_for
 
 
@@ -28,7 +28,7 @@ def graph_pruning(
     leaves a `@main` alone whose `tf.entry_function` names nothing to fetch.
     """
     preserved = frozenset(ops_to_preserve)
-    for graph in graphs_in(module):
+    for graph in graphs_with_edges(module):
         function = graph.enclosing("func.func")
         if _has_fetches(function) and not (keep_fetchable and function and exposes_all(function)):
             _prune(graph, preserved)

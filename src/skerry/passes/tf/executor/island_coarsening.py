@@ -10,7 +10,8 @@ from skerry.analysis.effects import Effects
 from skerry.dialects.tf_executor.graph import ISLAND, create_island
 from skerry.ir.core import Block, Module, Operation
 from skerry.passes.tf.executor.deadness import Condition, Deadness
-from skerry.passes.tf.executor.islands import graphs_in, merge_islands
+from skerry.passes.tf.executor.islands import merge_islands
+from skerry.passes.tf.executor.ordering import graphs_with_edges, is_fetched_in_parts
 from skerry.rewrite.rewriter import Rewriter
 
 
@@ -20,8 +21,13 @@ def island_coarsening(module: Module) -> None:
     An island joins the nearest one that it depends on, or that depends on it, until none can. All
     that is fetched counts as connected, so a graph without Switch and Merge usually becomes one
     island. Islands in different branches or loops of TensorFlow 1 control flow stay apart.
+
+    A session may fetch any node of a graph that was imported without fetches. If merging would
+    change what such a fetch runs, as with an `init` and a `train` node, the graph stays as it is.
     """
-    graphs = graphs_in(module)
+    graphs = graphs_with_edges(module)
+    with Rewriter(module) as rewriter:
+        graphs = [graph for graph in graphs if not is_fetched_in_parts(graph, rewriter.effects)]
     for graph in graphs:
         _gather_fetches(graph)
     with Rewriter(module) as rewriter:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from skerry.analysis.effects import Effects
 from skerry.dialects.tf_executor.graph import ISLAND
+from skerry.ir.attributes import UNIT
 from skerry.ir.core import Module, Operation
-from skerry.ir.nodes import wrapped_op
+from skerry.ir.nodes import IN_ORDER, wrapped_op
 from skerry.passes.tf.executor.islands import (
     fill_empty,
     forward_outputs,
@@ -12,6 +14,7 @@ from skerry.passes.tf.executor.islands import (
     only_graph,
     wrap,
 )
+from skerry.rewrite.rewriter import Rewriter
 
 
 def split_into_island_per_op(module: Module) -> None:
@@ -19,13 +22,17 @@ def split_into_island_per_op(module: Module) -> None:
 
     Each function must be a `tf_executor.graph` of one island.
 
-    This pass can change what the program does. As in TensorFlow, effects lose their order, and one
-    whose result is not fetched may no longer happen, so `--check` rejects it on such a function.
-    It is for tools that add control edges of their own. To keep the behaviour, use
-    `--tf-executor-break-up-islands`.
+    As in TensorFlow, the order of effects is then only that of the islands. A graph with effects is
+    marked `skerry.in_order`, so later passes, running and export keep that order. Other tools do
+    not know the mark: for them, use `--tf-executor-break-up-islands`.
     """
     functions = [graph for graph in module.walk("func.func") if graph.regions[0].blocks]
-    for graph in [_graph_of_one_island(function) for function in functions]:
+    graphs = [_graph_of_one_island(function) for function in functions]
+    with Rewriter(module) as rewriter:
+        ordered = [graph for graph in graphs if _runs_effects(graph, rewriter.effects)]
+    for graph in ordered:
+        graph.set_attr(IN_ORDER, UNIT)
+    for graph in graphs:
         island, fetch = graph.body.ops
         fetch.set_operands(fetch.operands[: len(graph.results)])
         _split(island)
@@ -45,6 +52,13 @@ def _graph_of_one_island(function: Operation) -> Operation:
             "use --tf-executor-break-up-islands for other graphs"
         )
     return graph
+
+
+def _runs_effects(graph: Operation, effects: Effects) -> bool:
+    """Whether the graph's island runs, and holds an op that needs an edge to run in its turn."""
+    island, fetch = graph.body.ops
+    is_run = any(value.op is island for value in fetch.operands) or effects.is_exposed(island)
+    return is_run and not all(map(effects.is_removable, island_ops(island)))
 
 
 def _split(island: Operation) -> None:

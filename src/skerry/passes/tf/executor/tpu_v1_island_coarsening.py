@@ -13,19 +13,18 @@ from skerry.ir.attributes import TRUE
 from skerry.ir.core import Module, Operation
 from skerry.ir.nodes import wrapped_op
 from skerry.passes.tf.executor.deadness import Condition, Deadness
-from skerry.passes.tf.executor.islands import graphs_in, island_ops, merge_islands
+from skerry.passes.tf.executor.islands import island_ops, merge_islands
+from skerry.passes.tf.executor.ordering import graphs_with_edges
 from skerry.rewrite.schedule import gathered_order, reorder
 
 # TensorFlow places one cluster at a time, which is quadratic. The first few get the same places.
 _PLACED_SINGLY: Final = 4
 _NOT_REPLICATED: Final = "(not replicated)"
 _IDENTITY: Final = "tf.Identity"
-_INPUT_OPS: Final = frozenset(
-    {"tf.TPUReplicatedInput", "tf.TPUPartitionedInput", "tf.TPUPartitionedInputV2", _IDENTITY}
-)
-_OUTPUT_OPS: Final = frozenset(
-    {"tf.TPUReplicatedOutput", "tf.TPUPartitionedOutput", "tf.TPUPartitionedOutputV2", _IDENTITY}
-)
+INPUT_PORTS: Final = ("tf.TPUReplicatedInput", "tf.TPUPartitionedInput", "tf.TPUPartitionedInputV2")
+OUTPUT_PORTS: Final = tuple([name.replace("Input", "Output") for name in INPUT_PORTS])
+_INPUT_OPS: Final = frozenset({*INPUT_PORTS, _IDENTITY})
+_OUTPUT_OPS: Final = frozenset({*OUTPUT_PORTS, _IDENTITY})
 
 
 def tpu_v1_island_coarsening(module: Module) -> None:
@@ -42,7 +41,9 @@ def tpu_v1_island_coarsening(module: Module) -> None:
     called = [callee for op in module.walk("tf.TPUPartitionedCall") for callee in calls.callees(op)]
     skipped = {member: None for cycle in components(called, calls.called_by) for member in cycle}
     callees = _CalleeClusters(calls)
-    graphs = [graph for graph in graphs_in(module) if graph.enclosing("func.func") not in skipped]
+    graphs = [
+        graph for graph in graphs_with_edges(module) if graph.enclosing("func.func") not in skipped
+    ]
     for clusters in [_Clusters(graph, callees) for graph in graphs]:
         clusters.merge()
     for function in skipped:
