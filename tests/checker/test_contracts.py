@@ -150,3 +150,54 @@ def test_the_help_of_a_pass_shows_its_contract():
         in command(f"--{MARK}", "--help").stdout
     )
     assert "contract" not in command("--cse", "--help").stdout
+
+
+def placed(first, second):
+    return skerry.parse(f"""!f = tensor<f32>
+    func.func @main(%x: !f, %y: !f) -> (!f, !f) {{
+      %0 = "tf.Neg"(%x) {{device = "{first}"}} : (!f) -> !f
+      %1 = "tf.Neg"(%y) {{device = "{second}"}} : (!f) -> !f
+      return %0, %1 : !f, !f
+    }}""")
+
+
+def swap_devices(module):
+    first, second = (op.attributes for op in module.walk("tf.Neg"))
+    first["device"], second["device"] = second["device"], first["device"]
+
+
+@pytest.mark.parametrize("other", ["GPU:0", ""])
+@pytest.mark.parametrize("clause", [{"adds": "device"}, {"moves_variable_accesses": True}])
+def test_moving_an_attribute_to_another_op_is_not_allowed(own_registry, clause, other):
+    contract = skerry.Contract(**clause)
+    skerry.register_pass("swap", contract=contract)(swap_devices)
+    with pytest.raises(skerry.Error, match="changed what the program does"):
+        skerry.run(placed("CPU:0", other), "swap", check=True)
+    verdict = skerry.check(placed("CPU:0", other), placed(other, "CPU:0"), contract=contract)
+    assert verdict.status == "different"
+
+
+def drop_exp(module):
+    op = next(module.walk("tf.Exp"))
+    op.replace_with(op.operands[0])
+
+
+def test_a_pass_on_a_nested_module_is_judged_from_the_outer_one(own_registry):
+    skerry.register_pass("drop-exp")(drop_exp)
+    module = skerry.parse("""!f = tensor<f32>
+    func.func @main(%x: !f) -> !f {
+      %0 = "tf.PartitionedCall"(%x) {f = @inner::@f} : (!f) -> !f
+      return %0 : !f
+    }
+    module @inner {
+      func.func @g(%x: !f) -> !f {
+        %unused = func.call @f(%x) : (!f) -> !f
+        return %x : !f
+      }
+      func.func nested @f(%x: !f) -> !f {
+        %0 = "tf.Exp"(%x) : (!f) -> !f
+        return %0 : !f
+      }
+    }""")
+    with pytest.raises(skerry.Error, match="changed what the program does"):
+        skerry.run(module, "builtin.module(builtin.module(drop-exp))", check=True)

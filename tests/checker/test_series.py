@@ -9,6 +9,7 @@ from properties.programs import FAMILIES, programs
 import skerry
 from skerry.checker.equivalence import Checker, check
 from skerry.ir.identity import are_identical
+from skerry.ir.locations import Location
 from skerry.pipeline.checking import CheckEach
 from skerry.pipeline.parsing import steps_for
 from skerry.pipeline.runner import run_steps
@@ -71,6 +72,7 @@ def test_a_fault_is_found_after_right_passes(fault):
         swap_stores,
         swap_operands,
         lambda module: module.attributes.update({"a.mark": 1}),
+        lambda module: setattr(next(module.walk("tf.Sub")), "location", Location(('"node"',))),
         lambda module: next(module.walk("tf.Sub")).attributes.update({"device": "a"}),
         lambda module: setattr(
             next(module.walk("tf.Identity")).result, "type", skerry.parse_type("tensor<*xf32>")

@@ -1,5 +1,7 @@
 """Large constants reach jaxlib as buffers, however they are spelled and wherever they stand."""
 
+import socket
+
 import numpy as np
 import pytest
 
@@ -125,3 +127,36 @@ def test_every_element_type_arrives(tmp_path, element):
     skerry.save(module, tmp_path / "m.mlirbc")
     for sent in (module, skerry.load(tmp_path / "m.mlirbc")):
         assert skerry.execute(sent)[0].tobytes() == values.tobytes()
+
+
+@pytest.mark.jax
+def test_a_complex_constant_beside_them_is_no_obstacle(tmp_path):
+    module = model()
+    skerry.Builder.before(module.functions[0].body.terminator).stablehlo.constant(np.complex64(1j))
+    skerry.save(module, tmp_path / "m.mlirbc")
+    assert "complex<f32>" in str(skerry.load(tmp_path / "m.mlirbc"))
+    assert_computes(skerry.to_callable(skerry.run(module, "jaxlib:cse")))
+
+
+@pytest.mark.jax
+def test_a_shared_resource_is_saved_once_with_its_alignment(tmp_path):
+    skerry.save(model("resource"), tmp_path / "m.mlirbc")
+    text = str(skerry.load(tmp_path / "m.mlirbc"))
+    assert text.count(DIGITS) == text.count(f"0x04000000{DIGITS}") == 1
+
+
+def test_programs_with_the_same_weights_share_one_file():
+    function, arrays = model().functions[0], [WEIGHTS, np.array(True)]
+    first, second = (function_program(function, arrays, SymbolTables(), 1, 1) for _ in range(2))
+    other = function_program(model().functions[0], arrays, SymbolTables(), 1, 1)
+    assert first.weights.file is second.weights.file is not other.weights.file
+
+
+@pytest.mark.jax
+def test_a_default_timeout_of_sockets_does_not_reach_the_worker():
+    socket.setdefaulttimeout(30)
+    try:
+        for _ in range(2):
+            assert_computes(lambda *arguments: skerry.execute(model(), *arguments))
+    finally:
+        socket.setdefaulttimeout(None)

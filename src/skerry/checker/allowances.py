@@ -5,25 +5,25 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 
 from skerry.build.builder import Builder
 from skerry.checker.by_running import check_by_running
 from skerry.checker.contract import Contract
+from skerry.checker.semantics.identities import place_of
 from skerry.checker.tactics.host.original_order import OUTSIDE_COMPILATION, ops_on_host
 from skerry.checker.verdict import Verdict
-from skerry.ir.attributes import ArrayAttr, DictAttr, StringAttr
+from skerry.ir.attributes import NO_ATTRIBUTES, ArrayAttr, Attribute, DictAttr, StringAttr
 from skerry.ir.core import Module, Operation, create_op
 from skerry.ir.functions import (
-    argument_attrs,
     dictionary_array,
-    is_function,
-    result_attrs,
 )
 from skerry.ir.records import PLACES, RANDOM_GENERATOR, Effect, OpRecord
 from skerry.ir.roles import is_resource
 from skerry.ir.symbols import symbol_references
 
 _UNSET = (None, StringAttr(""))
+_PORTS = ("arg_attrs", "res_attrs")
 _NO_VARIABLE = [Effect("write", "Send"), Effect("write", RANDOM_GENERATOR)]
 _ACCESS = re.compile(r"Var|Resource|Rng")
 
@@ -39,14 +39,13 @@ def check_under(contract: Contract, before: Module, after: Module, check: Check)
         contract.signature.undo(after)
     if contract.judged_by == "running":
         return check_by_running(before, after, avoid_nans=True)
-    ignored = list(contract.changes)
-    if not _annotations(before, contract.adds) - _annotations(after, contract.adds):
-        ignored += contract.adds
-    old, new = (_without(before, ignored), _without(after, ignored)) if ignored else (before, after)
+    old, new = before, _without_additions(before, after, contract.adds) if contract.adds else after
+    if contract.changes:
+        old, new = _without(old, contract.changes), _without(new, contract.changes)
     if not contract.moves_variable_accesses:
         return check(old, new)
     verdict = check(_as_compiled(old), _as_compiled(new))
-    if verdict or _effects(before) - _effects(after):
+    if verdict or _effects(before) - _effects(after) or _accesses(before) == _accesses(after):
         return verdict
     ran = check_by_running(before, after, avoid_nans=False)
     ran.notes.append(f"not proved: {verdict.summary}")
@@ -76,25 +75,57 @@ def _has_handles(op: Operation) -> bool:
     return any(map(is_resource, (*op.operand_types, *op.result_types)))
 
 
-def _annotations(module: Module, names: Sequence[str]) -> Counter[object]:
-    """How often each op has each value of these attributes, on itself or on its ports."""
-    found: Counter[object] = Counter()
-    for name in names:
-        if name == OUTSIDE_COMPILATION:  # This mark also speaks for the ops inside.
-            found.update(op.name for op in ops_on_host(module))
-            continue
-        for op in (module, *module.descendants()):
-            values = [(at, attrs.get(name)) for at, attrs in enumerate([op.attrs, *_ports(op)])]
-            found.update((op.name, name, *pair) for pair in values if pair[1] not in _UNSET)
-    return found
+def _accesses(module: Module) -> list[tuple[str, str]]:
+    """The ops that have handles or effects, in order, each with the op around it."""
+    ops = [op for op in module.walk("tf.*") if _has_handles(op) or op.record.effects != ()]
+    return [(op.name, op.parent.name) for op in ops if op.parent is not None]
 
 
-def _ports(op: Operation) -> list[DictAttr]:
-    if is_function(op):
-        return argument_attrs(op) + result_attrs(op)
-    lists = [op.attrs.get(key) for key in ("arg_attrs", "res_attrs")]
-    ports = [port for ports in lists if isinstance(ports, ArrayAttr) for port in ports.elements]
-    return [port for port in ports if isinstance(port, DictAttr)]
+def _without_additions(before: Module, after: Module, names: Sequence[str]) -> Module:
+    """A copy of `after` in which ops have these attributes only if their twins had them."""
+    copy = after.clone()
+    by_place = before.source is not None and before.source is after.source
+    twins = _keyed(before, by_place)
+    on_host = ops_on_host(copy) if OUTSIDE_COMPILATION in names else set()
+    for key, op in _keyed(copy, by_place).items():
+        twin = twins.get(key)
+        had = NO_ATTRIBUTES if twin is None else twin.attrs
+        if op.parent in on_host and OUTSIDE_COMPILATION not in op.attrs:
+            # The mark also speaks for the ops inside, which may lose their own.
+            op.set_attr(OUTSIDE_COMPILATION, had.get(OUTSIDE_COMPILATION))
+        op.attrs = op.attrs.updated(_unset(had, _annotations(op, names)))
+        for kind in _PORTS:
+            olds = chain(_ports(had, kind), repeat(NO_ATTRIBUTES))
+            if ports := _ports(op.attrs, kind):
+                kept = [port.updated(_unset(next(olds), names)) for port in ports]
+                op.set_attr(kind, dictionary_array(kept))
+    return copy
+
+
+def _keyed(module: Module, by_place: bool) -> dict[object, Operation]:
+    """The ops, under keys that their twins have too. Modules of two files have only order."""
+    counts: Counter[object] = Counter()
+    keyed: dict[object, Operation] = {}
+    for op in (module, *module.descendants()):
+        kind = (op.name, place_of(op) if by_place else None)
+        counts[kind] += 1
+        keyed[kind, counts[kind]] = op
+    return keyed
+
+
+def _unset(attrs: DictAttr, names: Sequence[str]) -> dict[str, Attribute | None]:
+    return {name: attrs.get(name) for name in names if attrs.get(name) in _UNSET}
+
+
+def _annotations(op: Operation, names: Sequence[str]) -> list[str]:
+    """A launch's own `device` says what the op does, and is no annotation."""
+    return [name for name in names if not (name in op.record.attributes and op.record.has(PLACES))]
+
+
+def _ports(attrs: DictAttr, kind: str) -> list[DictAttr]:
+    ports = attrs.get(kind)
+    elements = ports.elements if isinstance(ports, ArrayAttr) else ()
+    return [port for port in elements if isinstance(port, DictAttr)]
 
 
 def _effects(module: Module) -> Counter[str]:
@@ -106,15 +137,8 @@ def _effects(module: Module) -> Counter[str]:
 def _without(module: Module, names: Sequence[str]) -> Module:
     copy, removal = module.clone(), dict.fromkeys(names)
     for op in (copy, *copy.descendants()):
-        for name in names:
-            # A launch's own `device` says what the op does, and is no annotation.
-            if name not in op.record.attributes or not op.record.has(PLACES):
-                op.set_attr(name, None)
-        for key in ("arg_attrs", "res_attrs"):
-            ports = op.attrs.get(key)
-            if isinstance(ports, ArrayAttr):
-                kept = [
-                    port.updated(removal) for port in ports.elements if isinstance(port, DictAttr)
-                ]
-                op.set_attr(key, dictionary_array(kept))
+        op.attrs = op.attrs.updated(dict.fromkeys(_annotations(op, names)))
+        for kind in _PORTS:
+            if ports := _ports(op.attrs, kind):
+                op.set_attr(kind, dictionary_array([port.updated(removal) for port in ports]))
     return copy

@@ -18,7 +18,8 @@ def check_by_running(before: Module, after: Module, avoid_nans: bool) -> Verdict
     for function in functions:
         twin = twins.get(symbol_name(function))
         if twin is None or _port_counts(twin) != _port_counts(function):
-            reason = f"@{symbol_name(function)} has other arguments and results, so no run compares"
+            change = "is gone" if twin is None else "has other arguments and results"
+            reason = f"@{symbol_name(function)} {change}, so no run compares"
             return Verdict(UNDECIDED, reason, {}, [])
     for name in names or [None]:
         run = compare_numbers(before, after, function=name, avoid_nans=avoid_nans)

@@ -41,6 +41,8 @@ class Contract:
     ) -> None:
         if judged_by not in ("proof", "running"):
             raise Error(f'a contract is judged by "proof" or by "running", not by {judged_by!r}')
+        if not isinstance(signature, SignatureChange | None):
+            raise TypeError(f"a signature is a SignatureChange, not {type(signature).__name__}")
         self.adds = _names(adds)
         self.changes = _names(changes)
         self.moves_variable_accesses = moves_variable_accesses

@@ -39,6 +39,8 @@ def check(
     `seed` chooses the inputs of tests. Without `test` nothing is run, and a difference in
     arithmetic is a difference.
     """
+    if not isinstance(contract, Contract | None):
+        raise TypeError(f"a contract is a skerry.Contract, not {type(contract).__name__}")
     return Checker(seed, test).check(before, after, contract)
 
 

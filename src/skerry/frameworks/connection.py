@@ -38,6 +38,8 @@ class Request(pickle.Pickler):
         connection.send(len(self._files))
         for file in self._files:
             send_handle(connection, file.descriptor, None)
+            # That makes a socket object, which turns blocking off if there is a default timeout.
+            os.set_blocking(connection.fileno(), True)
         connection.send_bytes(self._pickled.getbuffer())
 
 

@@ -1,4 +1,4 @@
-"""Whether two ops are the same in all but their locations and the names of their values."""
+"""Whether two ops are the same in all but the names of their values."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ def are_identical(first: Operation, second: Operation) -> bool:
     for at in range(len(firsts)):
         old, new = firsts[at], seconds[at]
         if old.record is not new.record or not (old.attrs is new.attrs or old.attrs == new.attrs):
+            return False
+        # A location may be the name by which a node is fed or fetched.
+        if (old.written_location or new.written_location) and not old.has_location_of(new):
             return False
         if not _pair_values(old.results, new.results, values):
             return False

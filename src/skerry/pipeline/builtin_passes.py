@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-# TensorFlow's bridges to XLA, as lists of steps. Those with a prefix are borrowed.
-
-
 _TO_KEEP = "tf.TPUReplicateMetadata,tf.TPUCompilationResult,tf.TPUReplicatedOutput"
 PRUNING = f"tf-executor-graph-pruning{{ops-to-preserve={_TO_KEEP} keep-fetchable=true}}"
 """Nodes that nothing fetches never run in a graph, but would in a function."""
@@ -99,6 +96,7 @@ BRIDGES = {
     "tpu-bridge-v1": ("Run the TPU bridge on the TPU islands of a session's graph.", _TPU_V1),
     "xla-bridge": ("Make an outlined cluster of each call of a `jit_compile` function.", _XLA),
 }
+"""TensorFlow's bridges to XLA, as lists of steps. Those with a prefix are borrowed."""
 
 
 PASSES = {

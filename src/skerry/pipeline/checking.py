@@ -6,9 +6,11 @@ import warnings
 
 from skerry.checker.equivalence import Checker
 from skerry.checker.verdict import EQUIVALENT, PROVED, Verdict
-from skerry.ir.core import Module
+from skerry.ir.core import Module, erase_ops
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
 from skerry.ir.identity import are_identical
+from skerry.ir.symbols import symbol_name
+from skerry.passes.tf.executor.outlined_module import OUTLINED_MODULE
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step
 
@@ -49,14 +51,23 @@ class CheckEach(Hook):
 
     def _verdict(self, step: Step, before: Module, after: Module) -> Verdict:
         verdict = self._checker.check(before, after, step.contract)
-        old, new = _nested_modules(before), _nested_modules(after)
-        if verdict or step.depth != 1 or not len(old) == len(new) == 1:
+        if verdict or step.depth != 1:
+            return verdict
+        hosts = before.clone(), after.clone()
+        old, new = map(_take_tpu_computations, hosts)
+        if old is None or new is None or not are_identical(*hosts):
             return verdict
         # A session runs its graph in parts, so the TPU computations do not race with the rest.
-        verdict = self._checker.check(old[0].clone(), new[0].clone(), step.contract)
+        verdict = self._checker.check(old, new, step.contract)
         verdict.notes.append("each function of the nested module is compared on its own")
         return verdict
 
 
-def _nested_modules(module: Module) -> list[Module]:
-    return [op for op in module.body.ops if isinstance(op, Module)]
+def _take_tpu_computations(module: Module) -> Module | None:
+    """Empty the module that island outlining made, and return what it was."""
+    for op in module.body.ops:
+        if isinstance(op, Module) and symbol_name(op) == OUTLINED_MODULE:
+            copy = op.clone()
+            erase_ops(op.body.ops)
+            return copy
+    return None

@@ -12,9 +12,11 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from skerry.frameworks.connection import SharedFile
 from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
 from skerry.ir.elements import Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr, scalar_type
 from skerry.ir.records import CONSTANT
 from skerry.ir.strings import to_bytes
@@ -30,11 +32,18 @@ _ALIGNMENT = 64  # XLA uses memory that is so aligned without copying it.
 
 
 class Extent(NamedTuple):
-    """Where a constant lies in the file. `resource` is its name, if it is a `dense_resource`."""
+    """Where a constant lies in the file. A `dense_resource` has a name and an alignment too."""
 
     start: int
     size: int
     resource: str = ""
+    alignment: int = 0
+
+
+class _Mapping(mmap.mmap):
+    """While it is in use, so is its file."""
+
+    file: SharedFile
 
 
 class Buffers(NamedTuple):
@@ -44,8 +53,28 @@ class Buffers(NamedTuple):
     def mapped(self) -> list[memoryview]:
         if self.file is None:
             return []
-        whole = memoryview(mmap.mmap(self.file.descriptor, 0, access=mmap.ACCESS_READ))
-        return [whole[start : start + size] for start, size, _ in self.extents]
+        mapping = _Mapping(self.file.descriptor, 0, access=mmap.ACCESS_READ)
+        mapping.file = self.file
+        whole = memoryview(mapping)
+        return [whole[start : start + size] for start, size, _, _ in self.extents]
+
+
+class _ConstantsFile(SharedFile):
+    """It keeps the `origins` of its bytes alive, so that no other object gets their ids."""
+
+    def __init__(self, constants: Sequence[ElementsAttr]) -> None:
+        self.origins = {id(origin): origin for origin in map(_origin, constants)}
+        self.extents: dict[int, Extent] = {}
+        with tempfile.TemporaryFile() as file:
+            for key, constant in {id(_origin(one)): one for one in constants}.items():
+                start = file.seek(-(-file.tell() // _ALIGNMENT) * _ALIGNMENT)
+                file.writelines(_pieces(constant))
+                self.extents[key] = Extent(start, file.tell() - start, *_resource(constant))
+            super().__init__(os.dup(file.fileno()))
+
+
+# The programs for several input shapes have the same weights.
+_in_use: WeakValueDictionary[frozenset[int], _ConstantsFile] = WeakValueDictionary()
 
 
 class PackedModule(NamedTuple):
@@ -91,14 +120,27 @@ def fill_placeholders(module: Module, constants: Sequence[ElementsAttr]) -> None
 def buffers_of(constants: Sequence[ElementsAttr]) -> Buffers:
     if not constants:
         return Buffers()
-    extents = []
-    with tempfile.TemporaryFile() as file:
-        for constant in constants:
-            start = file.seek(-(-file.tell() // _ALIGNMENT) * _ALIGNMENT)
-            file.writelines(_pieces(constant))
-            name = constant.blob.name if isinstance(constant, ResourceAttr) else ""
-            extents.append(Extent(start, file.tell() - start, name))
-        return Buffers(SharedFile(os.dup(file.fileno())), tuple(extents))
+    keys = [id(_origin(constant)) for constant in constants]
+    try:
+        file = _in_use[frozenset(keys)] = _in_use.get(frozenset(keys)) or _ConstantsFile(constants)
+    except OSError as error:
+        raise Error(
+            f"cannot write the weights for jaxlib into {tempfile.gettempdir()}: "
+            f"{error.strerror}; set TMPDIR to a folder with room for them"
+        ) from None
+    return Buffers(file, tuple(file.extents[key] for key in keys))
+
+
+def _origin(constant: ElementsAttr) -> object:
+    return constant.blob.digits if isinstance(constant, ResourceAttr) else constant
+
+
+def _resource(constant: ElementsAttr) -> tuple[str, int]:
+    if not isinstance(constant, ResourceAttr) or (digits := constant.blob.digits) is None:
+        return "", 0
+    header = HexDigits(digits.text, digits.start, digits.start + 8).decode()
+    # No address in the file is aligned more strictly.
+    return constant.blob.name, min(int.from_bytes(header, "little"), _ALIGNMENT)
 
 
 def _pieces(constant: ElementsAttr) -> Iterable[bytes]:

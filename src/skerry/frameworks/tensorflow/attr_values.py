@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
@@ -195,7 +196,12 @@ def tensor_proto(constant: ElementsAttr) -> Proto:
     if isinstance(constant, DenseAttr) and constant.is_splat:
         if type.element.text in _FLOAT_FIELDS:
             field, code = _FLOAT_FIELDS[type.element.text]
-            return make(**{field: memoryview(constant.data).cast(code).tolist()})  # type: ignore[call-overload]
+            numbers = struct.unpack(
+                f"{len(constant.data) // struct.calcsize(code)}{code}", constant.data
+            )
+            # A signalling NaN does not survive as a Python float.
+            if struct.pack(f"{len(numbers)}{code}", *numbers) == constant.data:
+                return make(**{field: numbers})
         if type.element.text in _INTEGER_FIELDS:
             number = constant.numbers()[0]
             return make(

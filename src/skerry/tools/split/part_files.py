@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
@@ -15,23 +15,17 @@ from skerry.analysis.costs import Costs
 from skerry.ir.control import Sharded
 from skerry.ir.core import Module, Operation, Region, clone_region
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.dialect import dialect_of
 from skerry.ir.functions import create_function, has_body, is_function, signature_of
 from skerry.ir.gc_pause import GcPause
-from skerry.ir.nodes import is_island
-from skerry.ir.records import CONSTANT, NODE
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbol_closure import erase_unreachable, is_hidden
-from skerry.ir.symbols import SymbolTables, symbol_name, visibility
-from skerry.ir.types import DialectType, ShapedType, TensorType, Type
+from skerry.ir.symbols import SymbolTables, symbol_name
+from skerry.ir.types import ShapedType, Type
 from skerry.ir.verifier import verify
 from skerry.passes.partition.op_policy import ListPolicy
 from skerry.passes.partition.partition import partition_with
 from skerry.passes.partition.summary import PartitionSummary, layers_of
 from skerry.passes.partition.targets import TARGET
-from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends
-from skerry.pipeline.parsing import parse_pipeline
-from skerry.pipeline.runner import run_steps
 from skerry.rewrite.outline import PRIVATE
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
@@ -46,6 +40,7 @@ from skerry.tools.split.folders import (
     file_digest,
     replacing_folder,
 )
+from skerry.tools.split.preparation import expose_ends, fold_shapes, infer_shapes, merge_islands
 from skerry.tools.split.standalone import MAIN, needed_symbols, standalone
 
 if TYPE_CHECKING:
@@ -260,63 +255,3 @@ def _ports(types: Iterable[Type]) -> list[Json]:
 
 def _listed(shape: tuple[int | None, ...] | None) -> list[int | None] | None:
     return None if shape is None else list(shape)
-
-
-# Getting an imported graph ready, so that its parts are large and their shapes static.
-
-
-def expose_ends(module: Module) -> None:
-    """A GraphDef that was read whole has no arguments and no results, so its host could not run."""
-    for function in module.functions:
-        expose_default_ends(module, function)
-
-
-def infer_shapes(module: Module) -> None:
-    """An importer leaves tensors unranked, and a part cannot work out its arguments' shapes."""
-    if None in _shapes(_entry_types(module)):
-        return  # Little would follow from those, and starting a framework takes long.
-    for op in module.descendants():
-        inference = dialect_of(op).shape_inference
-        if inference and None in _shapes(op.result_types):
-            _run_or_warn(module, inference, op, "gives an unranked tensor")
-            return
-
-
-def fold_shapes(module: Module) -> None:
-    """TensorFlow computes even static shapes from tensors, and those may lie in another part."""
-    if any(shape is None or None in shape for shape in _shapes(_entry_types(module))):
-        return
-    for op in module.descendants():
-        for index in op.record.shape_operands:
-            source = op.operands[index].op if dialect_of(op).shape_inference else None
-            if source is not None and not source.record.has(CONSTANT | NODE):
-                _run_or_warn(module, "tensorflow:sccp", source, "computes a shape")
-                return
-
-
-def _run_or_warn(module: Module, pipeline: str, op: Operation, need: str) -> None:
-    try:
-        run_steps(module, parse_pipeline(pipeline))
-    except Error as error:
-        op.warn(f"{need}, and --{pipeline} did not run: {error.diagnostics[0].message}")
-
-
-def _entry_types(module: Module) -> list[Type]:
-    entries = [op for op in module.functions if visibility(op) == "public"]
-    return [type for entry in entries for type in signature_of(entry).inputs]
-
-
-def _shapes(types: Iterable[Type]) -> Iterator[tuple[int | None, ...] | None]:
-    """Those of the tensors. For a handle, it is what it holds that counts."""
-    for type in types:
-        if isinstance(type, TensorType):
-            if isinstance(type.element, DialectType) and type.element.subtypes:
-                yield from _shapes(type.element.subtypes)
-            else:
-                yield type.shape
-
-
-def merge_islands(module: Module) -> None:
-    """No partition spans two islands."""
-    if any(map(is_island, module.descendants())):
-        run_steps(module, parse_pipeline("tf-executor-island-coarsening"))

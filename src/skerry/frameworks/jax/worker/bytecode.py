@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 from jax._src.interpreters.mlir import make_ir_context
@@ -14,7 +15,7 @@ from jax._src.lib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from skerry.frameworks.jax.handoff import PLACEHOLDER, PackedModule
+from skerry.frameworks.jax.handoff import PLACEHOLDER, Extent, PackedModule
 from skerry.ir.diagnostics import Error
 
 _PLACEHOLDER = re.compile(rf"dense_resource<{re.escape(PLACEHOLDER)}(\d+)>")
@@ -31,35 +32,38 @@ def new_context() -> Any:
 def unpack(packed: PackedModule, keep_resources: bool = False) -> tuple[Any, dict[Any, Any]]:
     """The module, in the current context, and the placeholder that each large constant had."""
     module, buffers = ir.Module.parse(packed.text), packed.buffers.mapped()
+
+    @cache  # A resource that several constants share stays one.
+    def constant(extent: Extent, type: Any) -> Any:
+        data = buffers[packed.buffers.extents.index(extent)]
+        if not (extent.resource and keep_resources):
+            return ir.DenseElementsAttr.get(data, type=type)
+        make = ir.DenseResourceElementsAttr.get_from_buffer
+        return make(data, extent.resource, type, extent.alignment)
+
     placeholders = {}
-    for op in _ops_with_values(module) if buffers else ():
-        placeholder = op.attributes["value"]
+    for op, placeholder in _values(module) if buffers else ():
         is_dense = isinstance(placeholder, ir.DenseElementsAttr)
-        found = None if is_dense else _PLACEHOLDER.match(str(placeholder))
-        if found is None:
-            continue
-        data, name = buffers[int(found[1])], packed.buffers.extents[int(found[1])].resource
-        if name and keep_resources:
-            value = ir.DenseResourceElementsAttr.get_from_buffer(data, name, placeholder.type, 8)
-        else:
-            value = ir.DenseElementsAttr.get(data, type=placeholder.type)
-        op.attributes["value"], placeholders[value] = value, placeholder
+        if found := not is_dense and _PLACEHOLDER.match(str(placeholder)):
+            value = constant(packed.buffers.extents[int(found[1])], placeholder.type)
+            op.attributes["value"], placeholders[value] = value, placeholder
     return module, placeholders
 
 
 def restore_placeholders(module: Any, placeholders: dict[Any, Any]) -> None:
     """The other side still has these constants, so they need not go back."""
-    for op in _ops_with_values(module) if placeholders else ():
-        if op.attributes["value"] in placeholders:
-            op.attributes["value"] = placeholders[op.attributes["value"]]
+    for op, value in _values(module) if placeholders else ():
+        if value in placeholders:
+            op.attributes["value"] = placeholders[value]
 
 
-def _ops_with_values(module: Any) -> list[Any]:
+def _values(module: Any) -> list[tuple[Any, Any]]:
+    """Each op with its `value`, but for complex numbers, which jaxlib cannot hand to Python."""
     found = []
 
     def visit(op: Any) -> Any:
-        if "value" in op.attributes:
-            found.append(op)
+        with suppress(KeyError, TypeError):
+            found.append((op, op.attributes["value"]))
         return ir.WalkResult.ADVANCE
 
     module.operation.walk(visit)
