@@ -270,3 +270,179 @@ def test_another_batch_gives_the_numbers_of_jax(traced):
     text = jax.jit(model).lower(tokens[:traced], *weights).as_text()
     (found,) = skerry.execute(retyped(text, {0: "tensor<7x4xi32>"}), tokens, *weights)
     np.testing.assert_allclose(found, model(tokens, *weights), rtol=1e-4, atol=1e-4)
+
+
+def scaled(name, number, size, element="f32"):
+    type, scalar = f"tensor<{size}x5x{element}>", f"tensor<{element}>"
+    return f"""func.func @main(%x: {type}) -> {type} {{
+      %c = stablehlo.constant dense<{float(number)}> : {scalar}
+      %r = call @scale(%x, %c) : ({type}, {scalar}) -> {type}
+      return %r : {type}
+    }}
+    func.func private @scale(%x: {type}, %c: {scalar}) -> {type} {{
+      %b = stablehlo.broadcast_in_dim %c, dims = [] : ({scalar}) -> {type}
+      %r = stablehlo.{name} %x, %b : {type}
+      return %r : {type}
+    }}"""
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "size", "element"),
+    [
+        *[("divide", size, size, "f32") for size in (1, 2, 4)],
+        ("divide", 20, 4, "f32"),
+        ("multiply", 3, 3, "f32"),
+        ("multiply", -1 / 3, 3, "f32"),
+        ("multiply", 1 / 3, 3, "bf16"),
+    ],
+)
+def test_scaling_by_the_old_size_needs_the_callers_word(name, number, size, element):
+    text, types = scaled(name, number, size, element), [f"tensor<8x5x{element}>"]
+    module = skerry.parse(text)
+    with pytest.raises(skerry.Error, match=f"{name}' op scales by the constant"):
+        skerry.set_argument_types(module.functions[0], types)
+    assert same(module, text)
+    skerry.set_argument_types(module.functions[0], types, allow_coincidence=True)
+    assert same(module, scaled(name, number, 8, element))
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "size"),
+    [("multiply", 0.5, 2), ("multiply", 1, 1), ("divide", 5, 4), ("divide", 5, 1), ("add", 4, 4)],
+)
+def test_other_constants_do_not_hold_a_size(name, number, size):
+    assert same(retyped(scaled(name, number, size), ["tensor<8x5xf32>"]), scaled(name, number, 8))
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize("shape", [(2,), (4,), (4, 3)])
+def test_a_size_that_tracing_left_in_a_constant_stays(shape):
+    import jax
+    import jax.numpy as jnp
+
+    for function in (
+        lambda x: x / len(x),
+        lambda x: x / x.size,
+        lambda x: x.astype(int) // len(x),
+        jax.grad(lambda x: jnp.mean(x**2)),
+        jax.grad(lambda x: 7 * jnp.mean(jax.nn.relu(x))),
+    ):
+        text = jax.jit(function).lower(jnp.ones(shape)).as_text()
+        with pytest.raises(skerry.Error, match="scales by the constant"):
+            retyped(text, [f"tensor<{'x'.join(map(str, (8, *shape[1:])))}xf32>"])
+
+
+def tf_function(*lines):
+    """Each line is an op's name, operands, attributes and result shape, in which B is the batch."""
+    types = {"%x": "tensor<Bx6x6x3xf32>", "%k": "tensor<1x1x3x3xf32>", "%v": "tensor<3xf32>"}
+    types |= {"%w": "tensor<3x5xf32>"}
+    head, body = ", ".join(f"{name}: {type}" for name, type in types.items()), []
+    for number, (name, operands, attributes, shape) in enumerate(lines):
+        given = ", ".join(types[operand] for operand in operands.split(", ") if operand)
+        result = types[f"%{number}"] = f"tensor<{shape}>"
+        count, rest = (":5", ", tensor<*xf32>" * 4) if "BatchNorm" in name else ("", "")
+        body.append(
+            f'%{number}{count} = "tf.{name}"({operands}) {{{attributes}}} '
+            f": ({given}) -> ({result}{rest})"
+        )
+    ops = "\n".join(body)
+    return f"func.func @main({head}) -> {result} {{\n{ops}\nreturn %{number} : {result} }}"
+
+
+def integers(*values):
+    type = f"{len(values)}xi32"
+    return "Const", "", f"value = dense<{list(values)}> : tensor<{type}>", type
+
+
+WINDOW = 'strides = [1, 1, 1, 1], padding = "SAME"'
+CONVNET = tf_function(
+    ("Conv2D", "%x, %k", WINDOW, "Bx6x6x3xf32"),
+    ("BiasAdd", "%0, %v", "", "Bx6x6x3xf32"),
+    ("FusedBatchNorm", "%1, %v, %v, %v, %v", "is_training = false", "Bx6x6x3xf32"),
+    ("MaxPool", "%2", f"ksize = [1, 2, 2, 1], {WINDOW}", "Bx6x6x3xf32"),
+    ("BatchMatMulV2", "%3, %3", "adj_x = true", "Bx6x3x3xf32"),
+    integers(0, 2, 1, 3),
+    ("Transpose", "%4, %5", "", "Bx3x6x3xf32"),
+    integers(-1, 18, 3),
+    ("Reshape", "%6, %7", "", "Bx18x3xf32"),
+    integers(-2),
+    ("Mean", "%8, %9", "", "Bx3xf32"),
+    ("MatMul", "%10, %w", "transpose_a = false", "Bx5xf32"),
+    ("MatMul", "%w, %11", "transpose_b = true", "3xBxf32"),
+)
+
+
+def with_batch(text, size):
+    return text.replace("Bx", f"{size}x")
+
+
+@pytest.mark.parametrize(("old", "new"), [(4, 8), (4, "?"), (1, 8), (4, 1)])
+def test_a_batch_follows_through_the_layers_of_tensorflow(old, new):
+    module = retyped(with_batch(CONVNET, old), {0: f"tensor<{new}x6x6x3xf32>"})
+    assert same(module, with_batch(CONVNET, new))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("FusedBatchNorm", "is_training = false", ""),
+        ("MaxPool", "ksize = [1,", "ksize = [2,"),
+        ("Reshape", "[-1, 18, 3]", "[3, 18, 3]"),
+        ("MatMul", "transpose_a = false", "transpose_a = true"),
+    ],
+)
+def test_a_tf_op_that_works_along_the_batch_is_named(name, old, new):
+    with pytest.raises(skerry.Error, match=f"'tf.{name}' op"):
+        retyped(with_batch(CONVNET.replace(old, new), 3), {0: "tensor<?x6x6x3xf32>"})
+
+
+def test_a_batch_is_not_lost_in_a_result_of_unknown_rank():
+    lines = [("Conv2D", "%x, %k", WINDOW, "*xf32"), integers(0), ("Sum", "%0, %1", "", "*xf32")]
+    types = {0: "tensor<8x6x6x3xf32>"}
+    assert "<8x6" in str(retyped(with_batch(tf_function(lines[0]), 4), types))
+    with pytest.raises(skerry.Error, match="Sum' op does more"):
+        retyped(with_batch(tf_function(*lines), 4), types)
+
+
+def test_what_a_tf_op_makes_from_a_constant_keeps_its_size():
+    text = tf_function(
+        ("Const", "", "value = dense<1.0> : tensor<4x6x6x3xf32>", "4x6x6x3xf32"),
+        ("Conv2D", "%0, %k", WINDOW, "4x6x6x3xf32"),
+        ("AddV2", "%x, %1", "", "4x6x6x3xf32"),
+    )
+    with pytest.raises(skerry.Error, match="cannot broadcast"):
+        retyped(with_batch(text, 4), {0: "tensor<8x6x6x3xf32>"})
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("batch", [8, "?"])
+def test_another_batch_gives_the_numbers_of_tensorflow(batch):
+    import numpy as np
+    import tensorflow as tf
+
+    random = np.random.default_rng(0)
+    shapes = [(9, 3), (3, 3, 3, 3), (6, 5), (5,)]
+    table, kernel, weights, bias = [random.normal(size=shape).astype("f") for shape in shapes]
+    bias = tf.Variable(bias)
+
+    def model(tokens):
+        x = tf.nn.conv2d(tf.gather(table, tokens), kernel, 1, "SAME")
+        x = tf.pad(tf.nn.relu(tf.nn.bias_add(x, table[0])), [[0, 0], [1, 1], [1, 1], [0, 0]])
+        x = tf.nn.avg_pool2d(x, 2, 2, "VALID")
+        x = tf.compat.v1.nn.fused_batch_norm(x, *table[1:5] ** 2, is_training=False)[0]
+        x = tf.reduce_mean(tf.concat([x, x], -1), [1, 2])
+        x = tf.matmul(tf.squeeze(tf.expand_dims(x, 1), [1]), weights) + bias
+        return tf.nn.softmax(tf.reshape(x, [-1, 1, 5]))
+
+    def resized(function):
+        spec = tf.TensorSpec((4, 6, 6), tf.int32)
+        module = skerry.load(tf.function(function, autograph=False).get_concrete_function(spec))
+        skerry.set_argument_types(module.functions[0], {0: f"tensor<{batch}x6x6xi32>"})
+        return module
+
+    tokens = random.integers(0, 9, (8, 6, 6), np.int32)
+    np.testing.assert_allclose(skerry.execute(resized(model), tokens)[0], model(tokens), atol=1e-4)
+    with pytest.raises(skerry.Error, match="Sum' op does more"):
+        resized(lambda tokens: tf.reduce_sum(model(tokens), -3))
+    with pytest.raises(skerry.Error, match="scales by the constant 4"):
+        resized(lambda tokens: model(tokens) / tokens.shape[0])

@@ -7,13 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
 from skerry.build.vocabulary import Create, Operands, Parameter, Takes, Vocabulary
-from skerry.dialects.hlo import axes
 from skerry.dialects.hlo.codec import struct_name
 from skerry.dialects.hlo.kinds import OP_NAMES
 from skerry.dialects.hlo.structs import field_names
 from skerry.ir.attributes import DenseArrayAttr, DictAttr, IntegerAttr, float_attr
-from skerry.ir.axes import AxisMap
-from skerry.ir.core import Operation, Value
+from skerry.ir.core import Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.dialect import dialect_named
 from skerry.ir.inference import infer_result_types
@@ -140,12 +138,6 @@ class HloVocabulary(Vocabulary):
 
     def parameters(self, record: OpRecord) -> list[Parameter]:
         return parameters_of(record)
-
-    def carried_axes(self, op: Operation) -> AxisMap | None:
-        return axes.carried_axes(op)
-
-    def resize(self, op: Operation, sizes: Mapping[int, int]) -> None:
-        axes.resize(op, sizes)
 
     def operand_values(self, create: Create, record: OpRecord, given: Operands) -> list[Value]:
         values: list[Value] = []

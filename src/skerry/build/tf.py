@@ -11,8 +11,7 @@ from skerry.dialects.tf.facts import op_names
 from skerry.dialects.tf.tf_type import broadcast_shape
 from skerry.dialects.tf.traits import TABLE
 from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr
-from skerry.ir.axes import AxisMap, axis_sizes, broadcast_axes
-from skerry.ir.core import Operation, Value
+from skerry.ir.core import Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.literals import literal_attr
@@ -94,12 +93,6 @@ class TfVocabulary(Vocabulary):
             attributes["value"] = literal_attr(
                 attributes["value"], element_named(attributes["dtype"])
             )
-
-    def carried_axes(self, op: Operation) -> AxisMap | None:
-        name = op.name[3:]
-        if name in ("Softmax", "LogSoftmax"):
-            return broadcast_axes(op, touched=len(axis_sizes(op.result.type)) - 1)
-        return broadcast_axes(op) if op.record.has(ELEMENTWISE) else None
 
     def result_types(
         self, record: OpRecord, operands: Sequence[Type], attrs: DictAttr, stated: Mapping[str, Any]

@@ -7,7 +7,6 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from skerry.ir.attributes import DictAttr
-from skerry.ir.axes import AxisMap
 from skerry.ir.core import Operation, Value
 from skerry.ir.primitives import Primitive
 from skerry.ir.records import OpRecord
@@ -83,10 +82,3 @@ class Vocabulary:
     ) -> list[Type] | None:
         """Where inference cannot tell. `stated` has the shapes, elements and counts of the call."""
         return None
-
-    def carried_axes(self, op: Operation) -> AxisMap | None:
-        """None if the op may depend on the size of any axis."""
-        return None
-
-    def resize(self, op: Operation, sizes: Mapping[int, int]) -> None:
-        """Have the attributes of `op` follow, as carried axes of its result get these sizes."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypeAlias, final
 
 from skerry.ir.core import Operation
+from skerry.ir.primitives import Primitive
 from skerry.ir.types import TensorType, Type, leaf_types
 
 Sources: TypeAlias = list[int | None]
@@ -17,7 +19,8 @@ class AxisMap:
 
     An axis or a value that is left out has no label. If the op `stretches`, an operand's axis of
     size 1 may keep that size when the others change. One that `is_elementwise` works along no
-    axis, so it carries those of a tensor whose rank is unknown too.
+    axis, so it carries those of a tensor whose rank is unknown too. `scales_like` is "divide"
+    or "multiply" for an op that does so in a way of its own, and therefore has no such primitive.
     """
 
     def __init__(
@@ -31,6 +34,17 @@ class AxisMap:
         self.results = results
         self.stretches = stretches
         self.is_elementwise = is_elementwise
+        self.scales_like: Primitive = ""
+
+
+def numbered(rank: int, skipped: Sequence[int], start: int = 0) -> Sources:
+    """Labels that count from `start`, for all axes but the `skipped` ones."""
+    numbers = iter(range(start, start + rank))
+    return [None if axis in skipped else next(numbers) for axis in range(rank)]
+
+
+def is_unranked(type: Type) -> bool:
+    return isinstance(type, TensorType) and type.shape is None
 
 
 def axis_sizes(type: Type) -> list[int | None]:

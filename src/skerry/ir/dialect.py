@@ -1,10 +1,11 @@
 """What a dialect as a whole offers to rewrites that work on any dialect."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Final, NamedTuple
 
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
+from skerry.ir.axes import AxisMap
 from skerry.ir.core import Operation
 from skerry.ir.records import load_dialect
 from skerry.ir.types import Type, are_types_compatible
@@ -30,6 +31,9 @@ class Dialect(NamedTuple):
     - `composite` is a named op that means what the function in its `decomposition` does.
     - `shape_inference` is the pass that gives its unranked tensors their shapes.
     - `exposes_all`: whether a caller may ask for any value of a function, not just its results.
+    - `carried_axes`: those that an op only carries along, or None if it may depend on any size.
+    - `resize` has an op's attributes follow, as carried axes of its result get these sizes.
+    - `result_shape`: what the operands of an op tell of its first result, if that is unranked.
     """
 
     compatible: Callable[[Type, Type], bool] = operator.is_
@@ -46,6 +50,9 @@ class Dialect(NamedTuple):
     composite: str = ""
     shape_inference: str = ""
     exposes_all: Callable[[Operation], bool] | None = None
+    carried_axes: Callable[[Operation], AxisMap | None] | None = None
+    resize: Callable[[Operation, Mapping[int, int]], None] | None = None
+    result_shape: Callable[[Operation], list[int | None] | None] | None = None
 
 
 STANDARD: Final = Dialect()

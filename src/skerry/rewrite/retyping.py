@@ -7,11 +7,13 @@ from typing import TypeAlias, final
 
 from skerry.analysis.calls import CallGraph
 from skerry.analysis.carried_sizes import CarriedSizes
+from skerry.analysis.ranks import fill_in_ranks
+from skerry.analysis.size_constants import SizeConstants
 from skerry.analysis.structure import exits
 from skerry.build.builder import Builder
 from skerry.build.vocabularies import vocabulary_of
 from skerry.ir.attributes import StringAttr, SymbolRef, TypeAttr
-from skerry.ir.axes import axis_sizes
+from skerry.ir.axes import AxisMap, axis_sizes
 from skerry.ir.control import OPERANDS, Control, Port
 from skerry.ir.core import Operation, Region, Value
 from skerry.ir.diagnostics import Diagnostic, Error, clip
@@ -40,7 +42,10 @@ _Sizes: TypeAlias = dict[Value, dict[int, int | None]]
 
 
 def set_argument_types(
-    function: Operation, types: Sequence[Type | str] | Mapping[int, Type | str]
+    function: Operation,
+    types: Sequence[Type | str] | Mapping[int, Type | str],
+    *,
+    allow_coincidence: bool = False,
 ) -> None:
     """Give `function` these argument types: all of them, or some by their index.
 
@@ -48,6 +53,9 @@ def set_argument_types(
     share is copied. Its callers convert what they pass and get back. A static size may
     change only if every op just carries it along, as with a batch. If some op cannot follow, or
     may depend on such a size, `Error` names that op, and nothing has changed.
+
+    Scaling by a constant that equals the old size, as in `x / len(x)`, counts as depending on it.
+    With `allow_coincidence`, you vouch that such constants have nothing to do with that size.
     """
     if not is_function(function) or not has_body(function):
         raise function.error("is not a function with a body")
@@ -56,11 +64,9 @@ def set_argument_types(
     with GcPause():
         # A trial on a copy leaves the module as it was if any step fails.
         trial = root.clone()
-        twin = (
-            trial if root is function else trial.descendants()[root.descendants().index(function)]
-        )
+        twin = _twin(function, trial)
         try:
-            objection = _objection(twin, inputs, CarriedSizes(CallGraph(trial)))
+            objection = _objection(function, inputs, allow_coincidence)
             _Retyper(trial).run(twin, inputs)
             KnownFaults(root, type_faults(root)).refuse_others(verify_structure(trial))
             # A clash of types says more exactly what is wrong, so it goes first.
@@ -100,7 +106,28 @@ def _changed_sizes(function: Operation, inputs: list[Type]) -> _Sizes:
     return changed
 
 
-def _objection(function: Operation, inputs: list[Type], carried: CarriedSizes) -> Error | None:
+def _twin(function: Operation, copy: Operation) -> Operation:
+    """What stands for `function` in a `copy` of its root."""
+    root = _root_of(function)
+    return copy if root is function else copy.descendants()[root.descendants().index(function)]
+
+
+def _objection(function: Operation, inputs: list[Type], allow_coincidence: bool) -> Error | None:
+    """Why the static sizes that `inputs` give up must stay, if they must."""
+    if not _changed_sizes(function, inputs):
+        return None
+    root = _root_of(function).clone()
+    twin, carried = _twin(function, root), CarriedSizes(CallGraph(root))
+    fill_in_ranks(root, carried)
+    found = _work_along_axis(twin, inputs, carried)
+    if found is None and not allow_coincidence:
+        return _scaling_by_size(twin, inputs, carried)
+    return found
+
+
+def _work_along_axis(
+    function: Operation, inputs: list[Type], carried: CarriedSizes
+) -> Error | None:
     """A size leaves no trace in what was made from it, such as the divisor of a mean."""
     changed = _changed_sizes(function, inputs)
     for argument, sizes in changed.items():
@@ -123,6 +150,25 @@ def _objection(function: Operation, inputs: list[Type], carried: CarriedSizes) -
                             f"ties {what} to dimension {at} of argument #{other.index}: "
                             "change both alike"
                         )
+    return None
+
+
+def _scaling_by_size(
+    function: Operation, inputs: list[Type], carried: CarriedSizes
+) -> Error | None:
+    """Python can ask for a size while it traces, and then no op works along the axis."""
+    changed, root = _changed_sizes(function, inputs), _root_of(function)
+    constants = SizeConstants(root, carried)
+    for argument, axes in changed.items():
+        for axis in axes:
+            size = axis_sizes(argument.type)[axis] or 0
+            if found := constants.scaling_ops(carried.reach(argument, axis), size):
+                first = next(op for op in root.descendants() if op in found)
+                return first.error(
+                    f"scales by the constant {found[first]:g}, which may come from the size {size} "
+                    f"of dimension {axis} of argument #{argument.index}: export the model at the "
+                    "new size, or pass allow_coincidence=True if the two are unrelated"
+                )
     return None
 
 
@@ -189,7 +235,8 @@ class _Retyper:
                 and not op.record.has(CONSTANT)
             ):
                 static = {axis: size for axis, size in sizes.items() if size is not None}
-                vocabulary_of(op.record.dialect).resize(op, static)
+                if resize := dialect_of(op).resize:
+                    resize(op, static)
                 shape = [
                     None if size is None else sizes.get(axis, size)
                     for axis, size in enumerate(axis_sizes(type))
@@ -259,11 +306,15 @@ class _Retyper:
         if inferred is not None:
             return inferred
         # Knowing more or less of a shape leaves the results of any op true.
-        if all(map(dialect_of(op).compatible, before, operands)):
+        is_resized = any(any(self._sizes[None].get(result, {}).values()) for result in op.results)
+        if not is_resized and all(map(dialect_of(op).compatible, before, operands)):
             return op.result_types
         declared = _declared_results(op, before)
         if declared is not None:
             return declared
+        mapped = self._carried_sizes.axis_map(op)
+        if mapped is not None and all(map(_differ_in_sizes_only, before, operands)):
+            return _carried_results(op, mapped)
         raise op.error(
             f"has no rule to infer its results from ({clip(spell_types(operands), 200)})"
         )
@@ -396,6 +447,35 @@ def _declared_results(op: Operation, before: list[Type]) -> list[Type] | None:
         raise Error(op.diagnostic(error.diagnostics[0].message)) from None
     result = types[0] if types else None
     return types if isinstance(result, TensorType) and result.shape is not None else None
+
+
+def _differ_in_sizes_only(first: Type, second: Type) -> bool:
+    is_same_rank = len(axis_sizes(first)) == len(axis_sizes(second))
+    return is_same_rank and element_type(first) is element_type(second)
+
+
+def _carried_results(op: Operation, mapped: AxisMap) -> list[Type]:
+    """The result types of an op without a rule for them, from the axes that it carries."""
+    given: dict[int | None, set[int | None]] = {}
+    for type, labels in zip(op.operand_types, mapped.operands, strict=False):
+        for size, label in zip(axis_sizes(type), labels, strict=False):
+            if label is not None:
+                given.setdefault(label, set()).add(size)
+    sizes: dict[int | None, int | None] = {}
+    for label, found in given.items():
+        static = sorted(filter(None, found - {1} if mapped.stretches and found != {1} else found))
+        if len(static) > 1:
+            raise op.error(f"needs one size where its operands have {static[0]} and {static[1]}")
+        sizes[label] = static[0] if static else None
+    results = op.result_types
+    for index, (type, labels) in enumerate(zip(op.result_types, mapped.results, strict=False)):
+        if isinstance(type, TensorType) and type.shape is not None:
+            shape = list(type.shape)
+            for axis, label in enumerate(labels[: len(shape)]):
+                if shape[axis] is not None:
+                    shape[axis] = sizes.get(label) or shape[axis]
+            results[index] = tensor_type(shape, type.element, type.encoding)
+    return results
 
 
 def _inferred_or_none(op: Operation, operands: list[Type]) -> list[Type] | None:

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from skerry.dialects.hlo.rules import elementwise_rules
 from skerry.dialects.hlo.rules.typed_op import RULES
-from skerry.ir.axes import AxisMap, Sources, axis_sizes, broadcast_axes
+from skerry.ir.axes import AxisMap, Sources, axis_sizes, broadcast_axes, numbered
 from skerry.ir.core import Operation
 from skerry.ir.types import TupleType
 
@@ -59,11 +59,6 @@ def _onto_result(op: Operation, operands: list[Sources]) -> AxisMap:
     return AxisMap(operands, [result] * len(op.results))
 
 
-def _numbered(rank: int, skipped: Sequence[int], start: int = 0) -> Sources:
-    numbers = iter(range(start, start + rank))
-    return [None if axis in skipped else next(numbers) for axis in range(rank)]
-
-
 def _broadcast_in_dim(op: Operation) -> AxisMap:
     result = axis_sizes(op.result.type)
     pairs = zip(_shape(op), op.attributes["broadcast_dimensions"], strict=True)
@@ -91,7 +86,7 @@ def _reshape(op: Operation) -> AxisMap | None:
 
 
 def _reduce(op: Operation) -> AxisMap:
-    axes = _numbered(len(_shape(op)), list(op.attributes["dimensions"]))
+    axes = numbered(len(_shape(op)), list(op.attributes["dimensions"]))
     return _onto_result(op, [axes] * len(op.results))
 
 
@@ -112,7 +107,7 @@ def _dot_general(op: Operation) -> AxisMap:
     for index, side in enumerate(("lhs", "rhs")):
         batch = numbers[f"{side}_batching_dimensions"]
         bound = batch + numbers[f"{side}_contracting_dimensions"]
-        axes = _numbered(len(_shape(op, index)), bound, start)
+        axes = numbered(len(_shape(op, index)), bound, start)
         start += len(axes) - len(bound)
         for place, axis in enumerate(batch):
             axes[axis] = place
@@ -121,8 +116,8 @@ def _dot_general(op: Operation) -> AxisMap:
 
 
 def _dot(op: Operation) -> AxisMap:
-    rows = _numbered(len(_shape(op)), [len(_shape(op)) - 1])
-    return _onto_result(op, [rows, _numbered(len(_shape(op, 1)), [0], len(rows) - 1)])
+    rows = numbered(len(_shape(op)), [len(_shape(op)) - 1])
+    return _onto_result(op, [rows, numbered(len(_shape(op, 1)), [0], len(rows) - 1)])
 
 
 def _convolution(op: Operation) -> AxisMap | None:
@@ -154,14 +149,14 @@ def _gathered_window(op: Operation) -> Sources:
     """The axis of a gather's result that each axis of its slices becomes."""
     numbers = op.attributes["dimension_numbers"]
     dropped = numbers["collapsed_slice_dims"] + numbers["operand_batching_dims"]
-    places = _numbered(len(op.attributes["slice_sizes"]), dropped)
+    places = numbered(len(op.attributes["slice_sizes"]), dropped)
     return [None if place is None else numbers["offset_dims"][place] for place in places]
 
 
 def _gather(op: Operation) -> AxisMap:
     numbers, sizes = op.attributes["dimension_numbers"], op.attributes["slice_sizes"]
     batch = [axis for axis in range(_rank(op)) if axis not in numbers["offset_dims"]]
-    places = _numbered(len(_shape(op, 1)), [numbers["index_vector_dim"]])
+    places = numbered(len(_shape(op, 1)), [numbers["index_vector_dim"]])
     indices: Sources = [None if place is None else batch[place] for place in places]
     operand = [
         target
@@ -177,7 +172,7 @@ def _gather(op: Operation) -> AxisMap:
 def _one_after_another(op: Operation) -> list[Sources]:
     operands: list[Sources] = []
     for type in op.operand_types:
-        operands.append(_numbered(len(axis_sizes(type)), (), sum(map(len, operands))))
+        operands.append(numbered(len(axis_sizes(type)), (), sum(map(len, operands))))
     return operands
 
 
@@ -185,7 +180,7 @@ def _get_tuple_element(op: Operation) -> AxisMap:
     whole, index = op.operands[0].type, op.attributes["index"]
     assert isinstance(whole, TupleType)
     start = sum(len(axis_sizes(type)) for type in whole.elements[:index])
-    return AxisMap(_one_after_another(op), [_numbered(_rank(op), (), start)])
+    return AxisMap(_one_after_another(op), [numbered(_rank(op), (), start)])
 
 
 def _along(name: str) -> Callable[[Operation], AxisMap]:

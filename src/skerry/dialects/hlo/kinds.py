@@ -15,6 +15,7 @@ from skerry.dialects.hlo.rules.rule_table import advice, refuse_unknown, rule_fo
 from skerry.dialects.hlo.rules.type_classes import check_type, types_agree
 from skerry.dialects.hlo.structs import read_attribute
 from skerry.dialects.hlo.traits import add_traits
+from skerry.ir.axes import AxisMap
 from skerry.ir.core import Operation
 from skerry.ir.dialect import Dialect, OpTemplate, describe_dialect
 from skerry.ir.records import (
@@ -118,8 +119,22 @@ def register_dialect(dialect: str, table: Mapping[str, Kind]) -> None:
         make_tuple=f"{own}.tuple",
         get_element=f"{own}.get_tuple_element",
         composite=f"{own}.composite",
+        carried_axes=_carried_axes,
+        resize=_resize,
     )
     describe_dialect(dialect, description)
+
+
+def _carried_axes(op: Operation) -> AxisMap | None:
+    from skerry.dialects.hlo.axes import carried_axes
+
+    return carried_axes(op)
+
+
+def _resize(op: Operation, sizes: Mapping[int, int]) -> None:
+    from skerry.dialects.hlo.axes import resize
+
+    resize(op, sizes)
 
 
 def _record_from(table: Mapping[str, Kind], name: str) -> OpRecord:

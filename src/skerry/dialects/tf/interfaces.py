@@ -7,6 +7,7 @@ from typing import Final
 
 from skerry.dialects.tf.tf_type import are_cast_compatible
 from skerry.ir.attributes import FALSE, DictAttr, StringAttr
+from skerry.ir.axes import AxisMap
 from skerry.ir.control import Branch, Call, Control, Loop
 from skerry.ir.core import Operation, Value
 from skerry.ir.dialect import Dialect, OpTemplate, describe_dialect
@@ -94,6 +95,18 @@ def _is_graph_without_fetches(function: Operation) -> bool:
     return function.parent is not None and "tf.versions" in function.parent.attrs
 
 
+def _carried_axes(op: Operation) -> AxisMap | None:
+    from skerry.dialects.tf.axes import carried_axes
+
+    return carried_axes(op)
+
+
+def _result_shape(op: Operation) -> list[int | None] | None:
+    from skerry.dialects.tf.axes import result_shape
+
+    return result_shape(op)
+
+
 _CALL_OPTIONS: Final = DictAttr(dict.fromkeys(("config", "config_proto", "executor_type"), _UNSET))
 
 TENSORFLOW: Final = Dialect(
@@ -105,6 +118,8 @@ TENSORFLOW: Final = Dialect(
     pure_call=OpTemplate("tf.PartitionedCall", _CALL_OPTIONS),
     shape_inference="tf-shape-inference",
     exposes_all=_is_graph_without_fetches,
+    carried_axes=_carried_axes,
+    result_shape=_result_shape,
 )
 for _name in ("tf", "tf_device", "tf_executor"):
     describe_dialect(_name, TENSORFLOW)
