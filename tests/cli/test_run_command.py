@@ -1,5 +1,7 @@
 """`skerry run`, in this process, so that the tests share one worker."""
 
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -138,3 +140,17 @@ def test_the_variables_that_a_saved_model_updates_are_saved(run):
     assert run("model", "-o", "out.npz")[0] == 0
     assert {k: v.tolist() for k, v in np.load("out.npz").items()} == {"arr_0": 30, "state/total": 3}
     assert "would overwrite" in run("model", "-o", "model/variables/variables.index")[2]
+
+
+@pytest.mark.tensorflow
+def test_what_initializers_write_is_not_saved(run):
+    import tensorflow as tf
+
+    Path("words.txt").write_text("a\nb\n")
+    model = tf.Module()
+    lines = tf.lookup.TextFileInitializer("words.txt", tf.string, -2, tf.int64, -1)
+    model.table = tf.lookup.StaticHashTable(lines, -1)
+    model.f = tf.function(lambda: model.table.lookup(tf.constant("b")), input_signature=[])
+    tf.saved_model.save(model, "model", signatures=model.f)
+    assert run("model", "-o", "out.npz")[0] == 0
+    assert {k: v.tolist() for k, v in np.load("out.npz").items()} == {"arr_0": 1}

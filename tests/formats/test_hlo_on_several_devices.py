@@ -32,6 +32,11 @@ for function in summed, jax.shard_map(mapped, mesh=mesh, in_specs=P("a"), out_sp
     lowered.compile()
     with open(f"lowered_{function.__name__}.pb", "wb") as file:
         file.write(lowered.compiler_ir("hlo").as_serialized_hlo_module_proto())
+for count in 1, 2:
+    mesh = Mesh(np.array(jax.devices()[:count]), ("a",))
+    function = jax.shard_map(lambda x: mapped(x), mesh=mesh, in_specs=P("a"), out_specs=P())
+    with open(f"unplaced_{count}.hlo", "w") as file:
+        file.write(jax.jit(function).lower(x).as_text("hlo"))
 """
 
 
@@ -117,3 +122,14 @@ def test_a_dump_from_after_partitioning_is_read_but_not_run(dumps, name, suffix,
     ):
         with pytest.raises(skerry.Error, match="after SPMD partitioning"):
             use()
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_shard_map_runs_without_sharded_arguments(dumps, devices):
+    module = skerry.load(dumps / f"unplaced_{devices}.hlo")
+    assert skerry.to_callable(module)(X) == skerry.execute(module, X) == (28,)
+
+
+def test_a_shard_map_does_not_run_op_by_op(dumps):
+    with pytest.raises(skerry.Error, match="runs only as a whole function"):
+        skerry.execute(skerry.load(dumps / "unplaced_2.hlo"), X, on_op=lambda *_: None)

@@ -52,10 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--function", metavar="NAME", help="the function to run (default: main)")
     parser.add_argument("--seed", type=count, default=0, help="chooses the seeded inputs")
     parser.add_argument(
-        "--find-nan", action="store_true", help="stop at the first op that makes a NaN"
+        "--find-nan", action="store_true", help="name the op whose NaN reaches a result"
     )
     parser.add_argument(
-        "--find-inf", action="store_true", help="stop at the first op that makes an infinity"
+        "--find-inf", action="store_true", help="name the op whose infinity reaches a result"
     )
     weights = parser.add_mutually_exclusive_group()
     for flag, meaning in (

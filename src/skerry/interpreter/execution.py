@@ -90,7 +90,7 @@ class RunResult(NamedTuple):
     """The results of a run, and the last value of each variable, by its parameter's place.
 
     `state` has the variables that the module itself holds, by their names. Those in `unwritten`
-    still have the value that the module gives them.
+    still have the value that the module and its initializers give them.
     """
 
     results: list[Any]
@@ -149,18 +149,19 @@ class Entry:
         }
         try:
             self._initialize()
+            held = self.evaluator.session.variables
+            self._initial = {name: v.value for name, v in held.items() if v.value is not None}
             found = self._results(
                 [self._arguments(arrays, variables, r) for r in range(self.replicas)]
             )
         except RecursionError:
             raise self.function.error("cannot run: its calls nest too deeply") from None
         results = [_stacked(values) for values in zip(*found, strict=True)]
-        named = self.evaluator.session.variables
         return RunResult(
             results,
             {place: v.value for place, v in variables.items() if v.value is not None},
-            {name: v.value for name, v in named.items() if v.value is not None},
-            {name for name, v in named.items() if v.value is self._initial.get(name)},
+            {name: v.value for name, v in held.items() if v.value is not None},
+            {name for name, v in held.items() if v.value is self._initial.get(name)},
         )
 
     def result_arrays(self, outcome: RunResult) -> list[Array]:

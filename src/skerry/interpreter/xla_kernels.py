@@ -26,6 +26,7 @@ from skerry.ir.types import TensorType, Type, is_token, leaf_types
 XLA_DIALECTS = ("stablehlo", "mhlo", "chlo")
 
 _LONGEST_SHAPE_OPERAND = 32
+_SHARD_MAP_ENDS = ("@xla.sdy.GlobalToLocalShape", "@xla.sdy.LocalToGlobalShape")
 
 
 def hlo_kind(op: Operation) -> str:
@@ -66,6 +67,11 @@ class XlaKernels:
 
     def run(self, step: Step) -> list[Any] | Task[list[Any]]:
         op, is_across = step.op, xla.is_across_devices(step.op)
+        if hlo_kind(op) in _SHARD_MAP_ENDS:
+            raise op.error(
+                "cannot run op by op: HLO's form of a shard_map runs only as a whole function. "
+                "To look inside, load JAX's StableHLO or its Lowered"
+            )
         if is_across and step.context.group is not None:
             return self.run_on_all_devices(step)
         if self._partitions > 1 and (is_across or hlo_kind(op).startswith("@SPMD")):

@@ -135,7 +135,7 @@ def function_program(
     symbols = list(dict.fromkeys([function, *reachable_symbols([function], tables)]))
     # HLO that XLA dumped keeps Shardy's meshes in an attribute of the module.
     around = function.enclosing("builtin.module")
-    frontend = around.attrs.get(_FRONTEND) if around and partitions > 1 else None
+    frontend = around.attrs.get(_FRONTEND) if around else None
     program = program_of(block, call.results, symbols, replicas, partitions, frontend)
     is_open = not is_static([*signature.inputs, *signature.results])
     return program._replace(is_dynamic=is_open or bool(_DYNAMIC.search(program.module.text)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
@@ -16,6 +17,7 @@ from skerry.syntax.protos import parse_proto
 
 _REPLICAS, _PARTITIONS = 1, 2
 
+_FRONTEND, _MESHES = "mhlo.frontend_attributes", "xla.sdy.meshes"
 _PROTO = "xla.HloModuleProto"
 _PARTITIONED_ENTRY = re.compile(r"\.\d+_spmd|_spmd$")
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*"', re.DOTALL)
@@ -60,7 +62,7 @@ def _imported(proto: bytes, counts: Counts | None, is_text: bool = False) -> byt
 
 
 def _implied_counts(module: Any) -> Counts | None:
-    """What the shardings and the groups of collectives show, or None if it is not enough."""
+    """What meshes, shardings and the groups of collectives show, or None if it is not enough."""
     replicas: list[int] = []
     partitions: list[int] = []
     devices: list[int] = []
@@ -87,10 +89,20 @@ def _implied_counts(module: Any) -> Counts | None:
         return ir.WalkResult.ADVANCE
 
     module.operation.walk(visit)
+    partitions.extend(_mesh_sizes(module))
     replica_count = int(max(replicas, default=1))
     partitions.extend(count // replica_count for count in devices)
     devices.extend(partitions)
     return (replica_count, int(max([1, *partitions]))) if all(needed) else None
+
+
+def _mesh_sizes(module: Any) -> list[int]:
+    """A `shard_map` needs no sharded argument, and then only its mesh counts the devices."""
+    attributes = module.operation.attributes
+    if _FRONTEND not in attributes or _MESHES not in attributes[_FRONTEND]:
+        return []
+    meshes = re.findall(r"mesh<\[([^\]]*)\]", attributes[_FRONTEND][_MESHES].value)
+    return [math.prod(map(int, re.findall(r'"=(\d+)', axes))) for axes in meshes]
 
 
 def _sharded_devices(attribute: Any) -> list[int]:
