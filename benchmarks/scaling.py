@@ -11,6 +11,7 @@ import contextlib
 import gc
 import io
 import multiprocessing
+import os
 import resource
 import sys
 import tempfile
@@ -97,6 +98,9 @@ def measure_family(family, names, ops, repeat):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in names:
             require_work(family, name)
+        # The trial's weights would not be replaced by other ones.
+        with contextlib.suppress(FileNotFoundError):
+            os.remove("weights.safetensors")
         module = skerry.parse(family(ops))
         measurements = [forked(module, name) for name in names]
         if repeat:

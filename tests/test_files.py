@@ -52,6 +52,9 @@ def contents():
         "view m.mlir --format dot -o m.mlir",
         "reduce m.mlir --failing-pass cse -o twin",
         "extract small.mlir --function main -o w",
+        "extract m.mlir --to %0 -o link",
+        "opt m.mlir --mlir-elide-elementsattrs-if-larger=9 -o m.mlir",
+        "opt m.mlir --emit-bytecode -o m.mlir",
         "opt small.mlir -o w",
         "opt m.mlir --externalize-weights=link",
         "opt m.mlir --externalize-weights=new -o here/new",
@@ -85,6 +88,27 @@ def test_a_module_and_its_weights_may_be_rewritten_in_place():
     assert str(skerry.run(skerry.load("small.mlir"), "embed-weights")) == str(skerry.parse(MODEL))
 
 
+@pytest.mark.jax
+@pytest.mark.parametrize("format", ["bytecode", "portable-artifact", "jax-export"])
+def test_a_module_is_rewritten_in_place_only_in_its_own_format(format, capsys):
+    skerry.save(skerry.parse(MODEL), "packed", format=format)
+    before = contents()
+    assert main(["opt", "packed", "--cse", "-o", "packed"]) == 1
+    assert f"use --emit-{format}" in capsys.readouterr().err
+    with pytest.raises(skerry.Error, match=f'format="{format}"'):
+        skerry.save(skerry.load("packed"), "packed")
+    assert contents() == before
+    assert main(["opt", "packed", "--cse", f"--emit-{format}", "-o", "packed"]) == 0
+
+
+@pytest.mark.jax
+def test_hlo_is_not_replaced_by_mlir(capsys):
+    Path("m.hlo").write_text("HloModule m\nENTRY e { ROOT p = f32[] parameter(0) }")
+    assert main(["opt", "m.hlo", "-o", "m.hlo"]) == 1
+    assert "does not write that format" in capsys.readouterr().err
+    assert Path("m.hlo").read_text().startswith("HloModule")
+
+
 def test_calls_from_python_spare_the_files_of_their_module():
     before = contents()
     with pytest.raises(skerry.Error, match="would overwrite"):
@@ -96,7 +120,7 @@ def test_calls_from_python_spare_the_files_of_their_module():
 
 @pytest.mark.parametrize("ending", [FAILS, "-o no/such.mlir", "-o here", "-o /dev/full"])
 def test_a_failed_command_changes_no_file(ending):
-    Path("w").write_text("the only copy")
+    Path("m.mlir").write_text(MODEL.replace("127.0", "0.5"))
     before = contents()
     assert main(f"opt m.mlir --externalize-weights=w -o small.mlir {ending}".split()) == 1
     assert contents() == before

@@ -2,7 +2,7 @@
 
 Outputs are staged, and take their places together when the transaction ends well. Each file that
 is read or written is noted with its kind. So two outputs cannot share a file, and an output can
-replace only an input of its own kind, however the two paths are spelled.
+replace only an input of its own kind and format, however the two paths are spelled.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from json import detect_encoding
-from typing import BinaryIO, Protocol, TypeVar, cast
+from typing import BinaryIO, NamedTuple, Protocol, TypeVar, cast
 
 from skerry.ir.diagnostics import Error
 from skerry.ir.limits import MAX_INPUT_BYTES
@@ -28,6 +28,13 @@ STAGING_PREFIX = ".skerry-"
 _CHUNK = 1 << 22
 _MOST_LINKS = 40
 FilePath = str | os.PathLike[str]
+
+
+class Format(NamedTuple):
+    """How a file of some kind is encoded. `advice` tells a user how to write it so."""
+
+    name: str
+    advice: str
 
 
 class Gathered(Protocol):
@@ -43,8 +50,8 @@ class Transaction:
     """The files of one command, or of one call of the API."""
 
     def __init__(self, outer: Transaction | None = None) -> None:
-        # For each identity of a file: its kind and whether it is an output, with the path as given.
-        self.uses: dict[object, dict[tuple[str, bool], str]] = (
+        # For each identity of a file: its kind, format and direction, with the path as given.
+        self.uses: dict[object, dict[tuple[str, Format | None, bool], str]] = (
             {key: dict(uses) for key, uses in outer.uses.items()} if outer else {}
         )
         self._moves: dict[str, str | None] = {}  # The staged file for a target, or None to remove.
@@ -52,13 +59,21 @@ class Transaction:
         self._scratch: list[str] = []
         self._undo: list[Callable[[], object]] = []
 
-    def note(self, path: str, kind: str, is_output: bool) -> None:
+    def note(self, path: str, kind: str, is_output: bool, format: Format | None = None) -> None:
         """Record a use of `path`. Raises `Error` if an earlier use rules it out."""
         for key in _identities(path, is_output):
             uses = self.uses.setdefault(key, {})
-            for (other_kind, other_is_output), other_path in uses.items():
-                if other_kind == kind or not (is_output or other_is_output):
+            for (other_kind, other_format, other_is_output), other_path in uses.items():
+                if not (is_output or other_is_output):
                     continue
+                if other_kind == kind:
+                    if format is None or other_format is None or format == other_format:
+                        continue
+                    old, new = (other_format, format) if is_output else (format, other_format)
+                    raise Error(
+                        f"the {kind} ({new.name}) would overwrite the input '{path}' "
+                        f"({old.name}): give each a name of its own; {old.advice}"
+                    )
                 if is_output and other_is_output:
                     problem = f"the {kind} would overwrite the {other_kind}, {_shown(other_path)}"
                 elif is_output:
@@ -66,7 +81,11 @@ class Transaction:
                 else:
                     problem = f"the {other_kind} would overwrite the input '{path}' ({kind})"
                 raise Error(f"{problem}: give each a name of its own")
-            uses[kind, is_output] = path
+            uses[kind, format, is_output] = path
+
+    def has_noted(self, path: str, kind: str, is_output: bool) -> bool:
+        uses = [use for key in _identities(path, is_output) for use in self.uses.get(key, ())]
+        return any((noted, as_output) == (kind, is_output) for noted, _, as_output in uses)
 
     def gather(self, path: str, kind: str, make: Callable[[], _G]) -> _G:
         """What will be written to `path`. The first call makes it."""
@@ -80,6 +99,9 @@ class Transaction:
     def gathered(self, path: str) -> Gathered | None:
         found = self._gathered.get(os.path.realpath(path))
         return found[2] if found else None
+
+    def all_gathered(self) -> list[Gathered]:
+        return [content for _, _, content in self._gathered.values()]
 
     def on_discard(self, undo: Callable[[], object]) -> None:
         self._undo.append(undo)
@@ -191,10 +213,10 @@ def transaction(*, separate: bool = False) -> Iterator[Transaction]:
         own.discard()
 
 
-def note_input(path: FilePath, kind: str) -> None:
-    """Keep outputs of any other kind from replacing `path`."""
+def note_input(path: FilePath, kind: str, format: Format | None = None) -> None:
+    """Keep outputs of any other kind or format from replacing `path`."""
     if (current := _current.get()) is not None:
-        current.note(os.fspath(path), kind, is_output=False)
+        current.note(os.fspath(path), kind, is_output=False, format=format)
 
 
 def note_command(command: str) -> None:
@@ -206,10 +228,10 @@ def note_command(command: str) -> None:
             note_input(word, "file of the command")
 
 
-def claim(path: str, kind: str) -> None:
+def claim(path: str, kind: str, format: Format | None = None) -> None:
     """Reserve `path` for an output. A command does so early, to fail before its long work."""
     with transaction() as current, _reporting(path, kind):
-        current.note(path, kind, is_output=True)
+        current.note(path, kind, is_output=True, format=format)
         if is_regular(path):
             os.stat(os.path.dirname(os.path.realpath(path)) + os.sep)
             _require_unprotected(path)

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import argparse
 
+from skerry import files
 from skerry.cli.arguments import add_input, add_output
 from skerry.cli.terminal import load_input
 from skerry.formats.saving import save
@@ -46,6 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # A part is no rewrite of its module, so it may not take that one's place.
+    files.note_input(arguments.file, "whole module")
     extracted = extract(
         load_input(arguments.file),
         function=arguments.function,

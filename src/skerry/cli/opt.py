@@ -11,7 +11,7 @@ from skerry import files
 from skerry.cli.opt_flags import FLAGS, CommandLine
 from skerry.cli.opt_hooks import PrintIR, Stopwatch
 from skerry.cli.terminal import guarded, is_long, passing_warnings_to, progress, read_input, show
-from skerry.formats import saving, selection, splitting
+from skerry.formats import names, saving, selection, splitting
 from skerry.formats.decoding import note_model
 from skerry.formats.loading import read_module
 from skerry.ir.core import Module
@@ -84,10 +84,12 @@ class _Run:
         self.has_failed = False
         # A misspelt pass or a bad name for an output is reported before a long read.
         note_model(line.input)
+        if any(line.value(flag) for flag in FLAGS if flag.startswith("mlir-elide-")):
+            files.note_input(line.input, "module with all its constants")
         for step in _steps(line):
             step.note_files()
-        if self.format != saving.SAVED_MODEL:
-            files.claim(self.output, files.MODULE)
+        if self.format != names.SAVED_MODEL:
+            files.claim(self.output, files.MODULE, names.described(self.format))
         if report := line.value("report"):
             files.claim(report, "report")
         if reproducer := line.value("mlir-pass-pipeline-crash-reproducer"):
@@ -102,8 +104,10 @@ class _Run:
         with progress("Parser", at_once=is_long(source)) as self.stopwatch.bar:
             modules = [self._transform(part) for part in parts]
         self._write_report()
+        if not self.has_failed:
+            saving.approve_weights(self.line.input, source, self.output)
         # Parts that succeeded are worth seeing, but only a whole result may replace a file.
-        if self.format == saving.SAVED_MODEL:
+        if self.format == names.SAVED_MODEL:
             if modules[0] is not None and not self.has_failed:
                 with self.stopwatch.stage("Output"):
                     saving.write_saved_model(modules[0], self.output)
@@ -197,14 +201,14 @@ def _view_op_graph(module: Module) -> None:
 
 
 def _output_format(line: CommandLine, output: str) -> str:
-    format = saving.BYTECODE if line.is_on("emit-bytecode") else saving.format_for(output)
+    format = names.BYTECODE if line.is_on("emit-bytecode") else saving.format_for(output)
     if line.is_on("emit-portable-artifact") or line.value("target-version"):
-        format = saving.ARTIFACT
+        format = names.ARTIFACT
     if line.is_on("emit-jax-export"):
-        format = saving.JAX_EXPORT
+        format = names.JAX_EXPORT
     if line.is_on("emit-saved-model"):
-        format = saving.SAVED_MODEL
-    if format != saving.TEXT and line.is_on("split-input-file"):
+        format = names.SAVED_MODEL
+    if format != names.TEXT and line.is_on("split-input-file"):
         raise Error(f"{format} holds one module, so it cannot be used with --split-input-file")
     return format
 

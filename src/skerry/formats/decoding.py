@@ -9,6 +9,7 @@ import sys
 from typing import BinaryIO
 
 from skerry import files
+from skerry.formats import names
 from skerry.formats.jax import containers
 from skerry.formats.selection import WHOLE, Selection
 from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
@@ -18,6 +19,7 @@ from skerry.ir.locations import Source
 _HEAD = 4096
 _GZIP = b"\x1f\x8b"
 _BYTECODE = b"ML\xefR"
+_ARTIFACT = rb"(?s).{5,13}StableHLO_v"  # The producer's name follows the magic and a version.
 _TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
 _HLO_TEXT = r"(?:\s|//[^\n]*\n)*+HloModule\s"
 _MLIR_TEXT = r'(?:\s|//[^\n]*\n)*+(?:module\b|"?\w+\.\w+["\s(]|[#!%][\w.]+ *=)'
@@ -36,24 +38,30 @@ _KINDS = {
 
 def read_source(path: str, selection: Selection = WHOLE) -> Source:
     """The MLIR text of whatever `path` holds, told by its content. "-" is standard input."""
+    source = _read(path, selection)
+    note_model(path, _as(source.format or names.OTHER, source))
+    return source
+
+
+def _read(path: str, selection: Selection) -> Source:
     name = "<stdin>" if path == "-" else path
-    note_model(path)
     try:
         if path == "-":
             return decode_bytes(sys.stdin.buffer.read(), name, selection)
         if os.path.isdir(path) or os.path.basename(path) in SAVED_MODEL_FILES:
-            return _saved_model(path, selection)
+            return _as(names.SAVED_MODEL, _saved_model(path, selection))
         with open(path, "rb") as file:
             return _decode(file if file.seekable() else io.BytesIO(file.read()), name, selection)
     except OSError as error:
         raise Error(f"cannot read '{name}': {error.strerror or error}") from None
 
 
-def note_model(path: str) -> None:
+def note_model(path: str, source: Source | None = None) -> None:
     """Keep other outputs from replacing the module at `path`, or any file of a SavedModel."""
     folder = os.path.dirname(path) if os.path.basename(path) in SAVED_MODEL_FILES else path
     if path == "-" or not os.path.isdir(folder := folder or "."):
-        files.note_input(path, files.MODULE)
+        format = names.described(source.format) if source and source.format else None
+        files.note_input(path, files.MODULE, format)
         return
     assets = [f"assets/{name}" for name in files.files_under(os.path.join(folder, "assets"))]
     for name in [*saved_model_files(folder), *assets]:
@@ -69,7 +77,12 @@ def text_source(text: str, name: str) -> Source:
     text = text.removeprefix("\ufeff")
     if "\r" in text[:_HEAD] and "\n" not in text:
         text = text.replace("\r", "\n")
-    return Source(name, text)
+    return _as(names.TEXT, Source(name, text))
+
+
+def _as(format: str, source: Source) -> Source:
+    source.format = format
+    return source
 
 
 def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
@@ -80,13 +93,14 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         return _decode_gzip(file, name, selection)
     if head.startswith(_BYTECODE):
         selection.allow()
-        return containers.read_bytecode(file.read(), name)
+        format = names.ARTIFACT if re.match(_ARTIFACT, head) else names.BYTECODE
+        return _as(format, containers.read_bytecode(file.read(), name))
     if is_flatbuffer(head):
         selection.allow()
-        return containers.read_export(file.read(), name)
+        return _as(names.JAX_EXPORT, containers.read_export(file.read(), name))
     if place := find_hlo_module(head):
         selection.allow()
-        return containers.read_hlo(file.read()[place], name)
+        return _as(names.HLO, containers.read_hlo(file.read()[place], name))
     if is_binary_graph(head):
         return _graph(file.read(), name, selection, is_text=False)
     text = files.decode_text(file, name)
@@ -94,7 +108,7 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
     if re.match(_HLO_TEXT, text):
         selection.allow()
-        return containers.read_hlo(text, name)
+        return _as(names.HLO, containers.read_hlo(text, name))
     if "\0" in text[:_HEAD].partition('"')[0]:
         raise Error(
             f"'{name}' is binary data, but not MLIR bytecode, a GraphDef, HLO, a JAX export or gzip"
@@ -137,7 +151,8 @@ def _decode_gzip(file: BinaryIO, name: str, selection: Selection) -> Source:
 def _graph(data: bytes, name: str, selection: Selection, is_text: bool) -> Source:
     from skerry.formats.tensorflow.reading import graph_text
 
-    return _decoded(name, graph_text(data, name, is_text, selection))
+    source = _decoded(name, graph_text(data, name, is_text, selection))
+    return _as(names.TEXT_GRAPH if is_text else names.GRAPH, source)
 
 
 def _saved_model(path: str, selection: Selection) -> Source:
@@ -162,7 +177,7 @@ def _parts(folder: str) -> list[str]:
     paths = [os.path.join(folder, name) for name in SAVED_MODEL_FILES]
     for inner in ("variables", "assets"):
         if not os.path.islink(top := os.path.join(folder, inner)):
-            paths += [os.path.join(at, name) for at, _, names in os.walk(top) for name in names]
+            paths += [os.path.join(at, name) for at, _, found in os.walk(top) for name in found]
     return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
 

@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from skerry import files
-from skerry.formats.decoding import note_model
+from skerry.formats.decoding import note_model, read_source
 from skerry.formats.jax import containers
+from skerry.formats.names import (
+    ARTIFACT,
+    BYTECODE,
+    FORMATS,
+    GRAPH,
+    JAX_EXPORT,
+    SAVED_MODEL,
+    TEXT,
+    TEXT_GRAPH,
+    described,
+)
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error
+from skerry.ir.locations import Source
 from skerry.ir.strings import to_bytes
 from skerry.ir.verifier import verify
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import write_text
 
-TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
-GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
-JAX_EXPORT = "jax-export"
-FORMATS = (TEXT, BYTECODE, ARTIFACT, JAX_EXPORT, GRAPH, TEXT_GRAPH, SAVED_MODEL)
 _SUFFIXES = {".mlirbc": BYTECODE, ".pb": GRAPH, ".pbtxt": TEXT_GRAPH}
 
 
@@ -53,9 +61,10 @@ def save(
         if format == SAVED_MODEL:
             write_saved_model(module, name)
             return
+        format = format or format_for(name)
+        files.claim(name, files.MODULE, described(format))
         with opened_output(name) as file:
-            options = PrintOptions(generic, debug_info)
-            write_module(module, file, format or format_for(name), options)
+            write_module(module, file, format, PrintOptions(generic, debug_info))
 
 
 def note_sources(module: Module) -> None:
@@ -63,12 +72,38 @@ def note_sources(module: Module) -> None:
     if module.source is not None and os.path.exists(
         path := module.source.name.removesuffix(" (decoded)")
     ):
-        note_model(path)
+        note_model(path, module.source)
     if "skerry.weights" in module.attrs:
         from skerry.passes.weights.weights_file import named_weights_file
 
         if os.path.exists(path := named_weights_file(module)):
             files.note_input(path, files.WEIGHTS)
+
+
+def approve_weights(input: str, source: Source, output: str) -> None:
+    """Let new weights replace those of the module at `output`, and raise if others would be lost.
+
+    `source` is what was read from `input`.
+    """
+    with files.transaction() as current:
+        gathered = current.all_gathered()
+    if not gathered:
+        return
+    from skerry.passes.weights.weights_file import NewWeights
+
+    is_in_place = input != "-" and os.path.realpath(input) == os.path.realpath(output)
+
+    def replaced_module() -> Source | None:
+        if is_in_place:
+            return source
+        if os.path.isdir(output) or files.is_regular(output):
+            with suppress(Error), files.transaction(separate=True):
+                return read_source(output)
+        return None
+
+    for weights in gathered:
+        if isinstance(weights, NewWeights):
+            weights.approve(replaced_module, is_in_place)
 
 
 def format_for(path: str) -> str:

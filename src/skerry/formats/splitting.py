@@ -26,9 +26,9 @@ def split(source: Source, marker: str | None = None) -> list[Source]:
     line = source.first_line
     for part in re.split(boundary, text):
         if not is_log or re.search(r"(?m)^\s*[^\s/]", part):
-            parts.append(Source(source.name, part, line))
+            parts.append(_part_of(source, part, line))
         line += part.count("\n")
-    return parts or [Source(source.name, "")]
+    return parts or [_part_of(source, "", 1)]
 
 
 def only_dump(source: Source) -> Source:
@@ -40,7 +40,13 @@ def only_dump(source: Source) -> Source:
         message = f"this is a log of {len(headers)} dumps: read it with --split-input-file"
         raise Error(Diagnostic(message, source, headers[1].start()))
     text = re.sub(f"{_LOG_LINE}|{_DUMP_HEADER}", "", source.text)
-    return Source(source.name, text, source.first_line)
+    return _part_of(source, text, source.first_line)
+
+
+def _part_of(source: Source, text: str, line: int) -> Source:
+    part = Source(source.name, text, line)
+    part.format, part.whole = source.format, source
+    return part
 
 
 def _is_log(text: str) -> bool:

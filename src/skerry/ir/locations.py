@@ -67,6 +67,8 @@ class Source(Text):
     `warned_at` are the offsets of the ops whose type faults have been reported.
     `convention` says how the module was called, if the text came from a framework's function.
     `weights_file` is where this process has written the module's weights.
+    `format` is that of the file that the text came from, if it is known.
+    `whole` is the text that this one was split from, if any.
     """
 
     def __init__(self, name: str, text: str, first_line: int = 1) -> None:
@@ -76,6 +78,8 @@ class Source(Text):
         self.warned_at: set[int] = set()
         self.convention: object = None
         self.weights_file = ""
+        self.format = ""
+        self.whole: Source | None = None
 
     def skip_result_names(self, offset: int) -> int:
         """The offset of the name of the op whose statement starts at `offset`."""

@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
-from skerry.formats.saving import TEXT, opened_output, write_module
+from skerry.formats.names import TEXT
+from skerry.formats.saving import opened_output, write_module
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.pipeline.options import names_a_path

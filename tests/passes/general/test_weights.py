@@ -1,9 +1,13 @@
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 from support import command, count, jaxlib_opt, tensorflow_opt
 
 import skerry
+from skerry.cli.main import main
 from skerry.ir.types import storage_size
 
 
@@ -132,7 +136,9 @@ def scaled_by(first):
 
 
 def test_modules_with_other_weights_under_one_name_are_not_equivalent(tmp_path):
-    one, other = [externalized(scaled_by(n), tmp_path / "w") for n in (0, 1)]
+    one = externalized(scaled_by(0), tmp_path / "w")
+    (tmp_path / "w").unlink()
+    other = externalized(scaled_by(1), tmp_path / "w")
     assert not skerry.check(one, other)
 
 
@@ -208,3 +214,109 @@ def test_jaxlib_accepts_the_small_module(tmp_path):
 @pytest.mark.tensorflow
 def test_tensorflow_accepts_the_small_module(tmp_path):
     assert '"x,weight_0"' in tensorflow_opt(str(externalized(GRAPH, tmp_path / "w")))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command beside `a.mlir`, which is tied to `w`. Gives what it said if it failed."""
+
+    def run(line):
+        before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+        status, said = main(shlex.split(line)), capsys.readouterr()
+        if status:
+            assert {p: p.read_bytes() for p in tmp_path.iterdir() if p.is_file()} == before
+        return said.err if status else None
+
+    monkeypatch.chdir(tmp_path)
+    Path("m.mlir").write_text(scaled_by(0))
+    Path("edited.mlir").write_text(scaled_by(1))
+    Path("train.py").write_text("print('mine')")
+    save_file({"weight_0": np.arange(7, 135, dtype="f")}, "tuned")
+    assert run("opt m.mlir --externalize-weights=w -o a.mlir") is None
+    return run
+
+
+SWAP = "--embed-weights='file=tuned swap'"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"a.mlir {SWAP} --externalize-weights=w -o new.mlir", "the input needs"),
+        (f"a.mlir {SWAP} --externalize-weights=w -o copy.mlir", "the input needs"),
+        (f"a.mlir {SWAP} --externalize-weights=tuned -o a.mlir", "that Skerry wrote"),
+        ("m.mlir --externalize-weights=train.py -o a.mlir", "that Skerry wrote"),
+        ("edited.mlir --externalize-weights=w", "Delete it, or name another"),
+        ("edited.mlir --externalize-weights=w -o new.mlir", "Delete it"),
+        ("edited.mlir --externalize-weights=w -o edited.mlir", "Delete it"),
+        ("edited.mlir --externalize-weights=w -o m.mlir", "Delete it"),
+    ],
+)
+def test_the_only_copy_of_a_file_is_not_replaced(run, line, message):
+    Path("copy.mlir").write_text(Path("a.mlir").read_text())
+    assert message in run(f"opt {line}")
+
+
+def test_a_call_from_python_spares_other_weights(run):
+    module = skerry.parse(scaled_by(1))
+    with pytest.raises(skerry.Error, match="holds other weights"):
+        skerry.run(module, "externalize-weights", file="w")
+    assert str(module) == str(skerry.parse(scaled_by(1)))
+    assert load_file("w")["weight_0"][0] == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "first"),
+    [
+        (f"a.mlir {SWAP} --externalize-weights=w -o a.mlir", 7),
+        ("edited.mlir --externalize-weights=w --check -o a.mlir", 1),
+        ("a.mlir --embed-weights --externalize-weights=w -o new.mlir", 0),
+    ],
+)
+def test_weights_are_replaced_with_their_module_or_by_themselves(run, line, first):
+    assert run(f"opt {line}") is None
+    assert str(skerry.run(skerry.load("a.mlir"), "embed-weights")) == str(
+        skerry.parse(scaled_by(first))
+    )
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "out.mlir.gz",
+        pytest.param("out.mlirbc", marks=pytest.mark.jax),
+        pytest.param("out --emit-jax-export", marks=pytest.mark.jax),
+        pytest.param("out.pb", marks=pytest.mark.tensorflow),
+        pytest.param("out --emit-saved-model", marks=pytest.mark.tensorflow),
+    ],
+)
+def test_a_command_can_be_repeated_after_an_edit(run, output):
+    is_graph = output.endswith(("pb", "model"))
+    for n in (0, 1):
+        graph = GRAPH.replace(constant("f32"), constant("f32", n))
+        Path("m.mlir").write_text(graph if is_graph else scaled_by(n))
+        assert run(f"opt m.mlir --externalize-weights=v -o {output}") is None
+    if not is_graph:
+        assert "Delete it" in run(f"opt edited.mlir --externalize-weights=w -o {output}")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run m.mlir --swap-weights tuned", "no weights to swap"),
+        ("run m.mlir --weights absent", "no such file"),
+        (f"opt m.mlir {SWAP}", "no weights to swap"),
+        (f"opt m.mlir {SWAP} --split-input-file", "no weights to swap"),
+        ("opt m.mlir --embed-weights=absent", "no such file"),
+    ],
+)
+def test_a_named_file_is_not_ignored_for_the_weights_inside(run, line, message):
+    assert message in run(line)
+
+
+def test_a_module_or_a_part_may_have_no_weights_to_move(run):
+    flags = "--externalize-weights='new min-elements=999' --embed-weights=new --check"
+    assert run(f"opt m.mlir {flags}") is None
+    Path("parts.mlir").write_text(f"{scaled_by(1)}\n// -----\n{Path('a.mlir').read_text()}")
+    assert run(f"opt parts.mlir --split-input-file {SWAP} --check -o out.mlir") is None
+    assert str(skerry.parse(scaled_by(7))) in Path("out.mlir").read_text()

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 
+from skerry import files
 from skerry.build.builder import Builder
 from skerry.checker.contract import Contract, SignatureChange, declares
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr
@@ -19,11 +21,13 @@ from skerry.ir.records import CONSTANT, record_for
 from skerry.passes.weights.weights_file import (
     CONSTANT_OP,
     DIGEST,
+    WEIGHT,
     WEIGHTS_FILE,
     WeightsFile,
     functions_with_weights,
     named_weights_file,
     rename_feeds,
+    source_of,
     weight_arguments,
 )
 from skerry.rewrite.edits import change_signature, drop_operands
@@ -32,7 +36,7 @@ from skerry.rewrite.rewriter import Rewriter
 
 def moves_weights(file: str = "", swap: bool = False, **others: object) -> Contract:
     """The contract of both passes: the two modules are compared with their weights inside."""
-    undo = partial(embed_weights, file=file, swap=swap)
+    undo = partial(_embed_all, file=file, swap=swap)
     return Contract(
         signature=SignatureChange("may move weights between constants and arguments", undo)
     )
@@ -46,7 +50,31 @@ def embed_weights(module: Module, *, file: str = "", swap: bool = False) -> None
     module names, from beside the input or else from the current folder. A weight that the file
     lacks, or has with another shape or dtype, is an error. So is one with other values than those
     that were taken out, unless `swap` is on: `--embed-weights='file=tuned.safetensors swap'`.
+    If the module has its weights inside, `swap` is an error, and so is a `file` that is missing.
     """
+    if not functions_with_weights(module) and not _is_beside_weights(module):
+        if swap:
+            raise Error(
+                "there are no weights to swap: the module takes none from a file. "
+                "Run --externalize-weights first, and swap them in the module that it writes"
+            )
+        with files.transaction() as current:
+            is_output = bool(file) and current.has_noted(file, files.WEIGHTS, is_output=True)
+        if file and not is_output and not os.path.isfile(file):
+            raise Error(f"cannot read the weights '{file}': there is no such file")
+    _embed_all(module, file, swap)
+
+
+def _is_beside_weights(module: Module) -> bool:
+    """Whether `module` is empty, or a part of a split input of which another part takes weights."""
+    source = source_of(module)
+    if source is None:
+        return not module.body.ops
+    whole = source.whole
+    return whole is not None and WEIGHT in whole.text and WEIGHT not in source.text
+
+
+def _embed_all(module: Module, file: str, swap: bool) -> None:
     functions = functions_with_weights(module)
     if not functions:
         return

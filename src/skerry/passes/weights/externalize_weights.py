@@ -49,7 +49,8 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
     that is not one number repeated becomes a last argument of its function, and of all that call
     it. Its `skerry.weight` is its name in the `file`: its layer name, or else `weight_N`.
     Its `skerry.sha256` ties it to those values. `--embed-weights` is the way back. The file is
-    written when the whole command has succeeded, and not at all if no constant moves.
+    written when the whole command has succeeded, and not at all if no constant moves. It replaces
+    only an earlier file of weights, and other tensors in that only together with their module.
 
     Constants that give a shape stay. So do those that no argument can reach, with a warning: in a
     `shard_map`, a decomposition, a recursive function, or one that a functional loop or
@@ -72,7 +73,7 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
         files.claim(file, files.WEIGHTS)
         return
     with files.transaction() as outputs:
-        stored = outputs.gather(file, files.WEIGHTS, NewWeights)
+        stored = outputs.gather(file, files.WEIGHTS, partial(NewWeights, file))
         names: dict[Operation, str] = {}
         values: dict[str, ElementsAttr] = {}
         for number, op in enumerate(weights):

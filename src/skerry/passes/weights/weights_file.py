@@ -6,8 +6,9 @@ import hashlib
 import json
 import mmap
 import os
+import re
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import cached_property
 from typing import Any, Final
 
@@ -17,8 +18,12 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr, ElementsAttr, dense_attr
 from skerry.ir.functions import argument_attrs, is_function
+from skerry.ir.layer_names import layer_name
 from skerry.ir.locations import Source
+from skerry.ir.records import CONSTANT
+from skerry.ir.strings import quote
 from skerry.ir.types import ShapedType, storage_size
+from skerry.syntax.file_parser import parse_module
 
 WEIGHT: Final = "skerry.weight"
 """On an argument: the name of its tensor in the file."""
@@ -30,6 +35,8 @@ WEIGHTS_FILE: Final = "skerry.weights"
 """On the module: the file's name."""
 
 _METADATA: Final = "__metadata__"
+_VERSION: Final = "skerry.version"
+_FORMATS_WITHOUT_MARKS: Final = ("graphdef", "graphdef-text", "saved-model")
 _ENTRY: Final = "tf.entry_function"
 _DTYPES: Final = {
     "i1": "BOOL",
@@ -42,6 +49,8 @@ _DTYPES: Final = {
     **{f"ui{bits}": f"U{bits}" for bits in (8, 16, 32, 64)},
 }
 """The element types that safetensors has. Any other is stored as its bytes."""
+_Form = tuple[str, list[int | None]]
+"""The dtype and the shape of a tensor in a file."""
 
 
 def weight_arguments(function: Operation) -> dict[int, str]:
@@ -62,6 +71,10 @@ def named_weights_file(module: Module) -> str:
         return name
     if os.path.basename(source.weights_file) == name:
         return source.weights_file
+    return _found_from(source, name)
+
+
+def _found_from(source: Source, name: str) -> str:
     beside = os.path.join(os.path.dirname(source.name), name)
     return beside if os.path.isfile(beside) else name
 
@@ -85,7 +98,10 @@ def rename_feeds(function: Operation, count: int, dropped: set[int], added: list
 class NewWeights:
     """The weights that are bound for one file, perhaps from several modules."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._is_approved = False
+        self._forms: dict[str, _Form] = {}
         self.arrays: dict[str, Any] = {}
         self.digests: dict[str, str] = {}
         self._repeats = Counter[str]()
@@ -113,16 +129,97 @@ class NewWeights:
             self._repeats[stem] += 1
             name = f"{stem}_{self._repeats[stem]}"
         self.arrays[name], self.digests[name] = array, digest
+        self._forms[name] = _form_of(value.type)
         return name
+
+    def approve(
+        self, replaced_module: Callable[[], Source | None] | None = None, is_in_place: bool = False
+    ) -> None:
+        """Raise unless the file that is there may go. It may be the only copy of its tensors.
+
+        `replaced_module` reads the module that the command overwrites, which `is_in_place` if it
+        is the input.
+        """
+        path = self._path
+        if not self._is_approved and os.path.isfile(path) and os.path.getsize(path):
+            old = _tensors_of_ours(path)
+            new = {name: (form, self.digests[name]) for name, form in self._forms.items()}
+            if any(new.get(name) != tensor for name, tensor in old.items()):
+                with files.transaction() as current:
+                    is_read = current.has_noted(path, files.WEIGHTS, is_output=False)
+                if is_read and not is_in_place:
+                    raise Error(
+                        f"will not replace '{path}': the input needs the weights in it. "
+                        "Name another file, or rewrite the input in place with -o"
+                    )
+                replaced = replaced_module() if replaced_module else None
+                digests = {name: digest for name, (_, digest) in old.items()}
+                if replaced is None or not _is_tied(replaced, path, digests):
+                    raise Error(
+                        f"will not replace '{path}': it holds other weights, which a module may "
+                        "need. Delete it, or name another file"
+                    )
+        self._is_approved = True
 
     def write(self, path: str) -> None:
         from safetensors import SafetensorError
         from safetensors.numpy import save_file
 
+        self.approve()
         try:
-            save_file(self.arrays, path, {"format": "np", "skerry.version": "1"})
+            save_file(self.arrays, path, {"format": "np", _VERSION: "1"})
         except SafetensorError as problem:
             raise OSError(str(problem)) from None
+
+
+def _tensors_of_ours(path: str) -> dict[str, tuple[_Form, str]]:
+    """The form and the hash of each tensor in a file that is about to be replaced."""
+    from safetensors import SafetensorError
+
+    try:
+        header, data = _map(path)
+    except (OSError, SafetensorError):
+        header, data = {}, memoryview(b"")
+    if _VERSION not in (header.pop(_METADATA, None) or ()):
+        raise Error(
+            f"will not replace '{path}': it is no file of weights that Skerry wrote. "
+            "Name another file"
+        )
+    return {
+        name: (
+            (tensor["dtype"], tensor["shape"]),
+            hashlib.sha256(data[slice(*tensor["data_offsets"])]).hexdigest(),
+        )
+        for name, tensor in header.items()
+    }
+
+
+def _is_tied(module: Source, path: str, digests: dict[str, str]) -> bool:
+    """Whether `module` takes its weights from the file at `path`, which has these `digests`.
+
+    The text is searched and not parsed, since it may hold several modules between any markers.
+    """
+    text, name = module.text, os.path.basename(path)
+    stated = set(re.findall(rf'{re.escape(DIGEST)} = "(\w+)"', text))
+    held, is_named = set(digests.values()), f"{WEIGHTS_FILE} = {quote(name)}" in text
+    if stated:
+        return stated == held or (is_named and stated <= held)
+    if module.format in _FORMATS_WITHOUT_MARKS:
+        return set(map(_letters, digests)) <= set(map(_letters, _input_names(module)))
+    # A module of version 0.2 has only the name of its file.
+    return is_named and os.path.realpath(_found_from(module, name)) == os.path.realpath(path)
+
+
+def _input_names(graph: Source) -> list[str]:
+    """In TensorFlow's formats a weight is just a signature's input, or a node without a value."""
+    nodes = [op for op in parse_module(graph).descendants() if not op.operands and not op.regions]
+    names = [layer_name(op) or "" for op in nodes if not op.record.has(CONSTANT)]
+    return names + re.findall(r'index_path = \["([^"]*)"', graph.text)
+
+
+def _letters(name: str) -> str:
+    """Each format allows other punctuation in a name."""
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 class WeightsFile:
@@ -135,7 +232,6 @@ class WeightsFile:
         self._path, self._swap = path, swap
         with files.transaction() as current:
             self._unwritten = current.gathered(path)
-        files.note_input(path, files.WEIGHTS)
 
     def constant(self, function: Operation, index: int, marks: DictAttr) -> DenseAttr:
         """The value for the argument of `function` that has these `marks`."""
@@ -163,10 +259,7 @@ class WeightsFile:
         if name not in header:
             raise function.error(f"needs the weight '{clip(name)}', which '{self._path}' lacks")
         tensor = header[name]
-        wanted: tuple[str, list[int | None]] = ("U8", [storage_size(type)])
-        if type.element.text in _DTYPES:
-            wanted = (_DTYPES[type.element.text], list(type.shape or ()))
-        if (tensor["dtype"], tensor["shape"]) != wanted:
+        if (tensor["dtype"], tensor["shape"]) != _form_of(type):
             raise function.error(
                 f"takes the weight '{clip(name)}' as {type.text}, "
                 f"but '{self._path}' has it as {tensor['dtype']}{tensor['shape']}"
@@ -175,12 +268,11 @@ class WeightsFile:
 
     @cached_property
     def _mapped(self) -> tuple[dict[str, Any], memoryview]:
-        """The library checks the file, but gives only copies, and none of a float8 tensor."""
-        from safetensors import SafetensorError, safe_open
+        from safetensors import SafetensorError
 
+        files.note_input(self._path, files.WEIGHTS)
         try:
-            with open(self._path, "rb") as file, safe_open(self._path, "np"):
-                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            header, data = _map(self._path)
         except FileNotFoundError:
             raise Error(
                 f"cannot read the weights '{self._path}': there is no such file. Put it beside the "
@@ -189,7 +281,21 @@ class WeightsFile:
         except (OSError, SafetensorError) as problem:
             reason = getattr(problem, "strerror", None) or problem
             raise Error(f"cannot read the weights '{self._path}': {reason}") from None
-        end = 8 + int.from_bytes(whole[:8], "little")
-        header = json.loads(bytes(whole[8:end]))
         header.pop(_METADATA, None)
-        return header, whole[end:]
+        return header, data
+
+
+def _map(path: str) -> tuple[dict[str, Any], memoryview]:
+    """The library checks the file, but gives only copies, and none of a float8 tensor."""
+    from safetensors import safe_open
+
+    with open(path, "rb") as file, safe_open(path, "np"):
+        whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    end = 8 + int.from_bytes(whole[:8], "little")
+    return json.loads(bytes(whole[8:end])), whole[end:]
+
+
+def _form_of(type: ShapedType) -> _Form:
+    if type.element.text in _DTYPES:
+        return _DTYPES[type.element.text], list(type.shape or ())
+    return "U8", [storage_size(type)]

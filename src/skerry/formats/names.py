@@ -1,0 +1,31 @@
+"""The formats of a module, and how a user asks for each."""
+
+from __future__ import annotations
+
+from skerry.files import Format
+
+TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
+GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
+JAX_EXPORT = "jax-export"
+HLO, OTHER = "HLO", "another format"
+"""These are only read."""
+
+_FLAGS = {
+    TEXT: "no --emit flag and a name that ends in .mlir",
+    BYTECODE: "--emit-bytecode",
+    ARTIFACT: "--emit-portable-artifact",
+    JAX_EXPORT: "--emit-jax-export",
+    GRAPH: "a name that ends in .pb",
+    TEXT_GRAPH: "a name that ends in .pbtxt",
+    SAVED_MODEL: "--emit-saved-model",
+}
+FORMATS = tuple(_FLAGS)
+"""Those that can be written."""
+
+
+def described(format: str) -> Format:
+    if format not in _FLAGS:
+        return Format(format, "Skerry does not write that format")
+    return Format(
+        format, f'to keep the format, use {_FLAGS[format]} (in Python, format="{format}")'
+    )
