@@ -34,7 +34,7 @@ LIMIT = 13
 SMALL_ROUNDS = 2
 TRIAL_OPS = 300
 WITH_LOCATIONS = PrintOptions(debug_info=True)
-BORROWING = {"to-stablehlo", "lower-clusters", "fold-constants", *BRIDGES}
+BORROWING = {"to-stablehlo", "lower-clusters", "fold-constants", "optimize", "fit", *BRIDGES}
 """These work in a framework's process. Our own steps in the bridges have their rows."""
 
 

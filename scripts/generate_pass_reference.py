@@ -19,6 +19,7 @@ CHAPTERS = {
     "layers": "HLO",
     "general": "Any dialect",
     "partition": "Any dialect",
+    "fitting": "Any dialect",
     "weights": "Any dialect",
 }
 """By the folder of each pass."""

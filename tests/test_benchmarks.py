@@ -15,5 +15,5 @@ def test_the_scaling_benchmark_has_a_row_for_each_pass_that_borrows_nothing():
     assert done.returncode == 0, done.stderr
     rows = re.findall(r"(?m)^\| `--([\w-]+)`", done.stdout)
     bridges = {"tpu-bridge", "tpu-bridge-v1", "xla-bridge"}
-    borrowing = {"to-stablehlo", "lower-clusters", "fold-constants", *bridges}
+    borrowing = {"to-stablehlo", "lower-clusters", "fold-constants", "optimize", "fit", *bridges}
     assert set(filter(is_builtin, pass_names())) - set(rows) == borrowing

@@ -19,6 +19,7 @@ NEEDS = {
         pytest.mark.tensorflow,
     ),
     "jax": (r"import jax|--execute|skerry run |skerry\.execute|--jaxlib:", pytest.mark.jax),
+    "torch": (r"import torch|\.pt2", pytest.mark.torch),
     "dot": (r"skerry view.*\.(svg|png|pdf)", pytest.mark.program("dot")),
 }
 

@@ -65,6 +65,7 @@ __all__ = [
     "parse_attribute",
     "parse_type",
     "partition",
+    "register_decomposition",
     "register_op",
     "register_pass",
     "run",
@@ -88,6 +89,7 @@ _LAZY = {
     "as_composite": "rewrite.wrapping",
     "inline": "rewrite.inline",
     "outline": "rewrite.outline",
+    "register_decomposition": "passes.fitting.decompositions",
     "register_op": "dialects.user_ops",
     "set_argument_types": "rewrite.retyping",
 }
@@ -108,6 +110,7 @@ if TYPE_CHECKING:
     from skerry.checker.contract import Contract
     from skerry.checker.verdict import Verdict
     from skerry.dialects.user_ops import register_op
+    from skerry.passes.fitting.decompositions import register_decomposition
     from skerry.rewrite.inline import inline
     from skerry.rewrite.outline import outline
     from skerry.rewrite.patterns import apply_patterns

@@ -184,6 +184,7 @@ def split(
     unsupported: Listed = (),
     inputs: Inputs | None = None,
     per_op: bool = False,
+    fit: bool = False,
     target: str = "npu",
     min_size: int = 1,
     min_intensity: float = 0.0,
@@ -193,6 +194,7 @@ def split(
 
     `supported` is a list of ops, the path of one, or a callback as for `partition`. With `inputs`,
     each part also gets the arrays that it takes and gives. `per_op` writes each distinct op.
+    `fit` first rewrites what the back end lacks into what it has, as the pass `--fit` does.
     """
     from skerry.passes.partition.op_policy import ListPolicy
     from skerry.tools.split.part_files import write_ops, write_partitions
@@ -202,14 +204,17 @@ def split(
     if callable(supported) and unsupported:
         raise Error("'unsupported' goes with a list of supported ops, and not with a callback")
     policy = supported if callable(supported) else ListPolicy(supported, unsupported)
+    module = module.clone()
+    if fit:
+        from skerry.passes.fitting.fit import fit_to
+
+        fit_to(module, policy)
     if per_op:
         if (target, min_size, min_intensity, weights) != ("npu", 1, 0.0, "embed"):
             raise Error("'per_op' makes no partitions, so it takes none of their options")
-        return write_ops(
-            module.clone(), folder, policy if supported or unsupported else None, inputs
-        )
+        return write_ops(module, folder, policy if supported or unsupported else None, inputs)
     limits = {"min_size": min_size, "min_intensity": min_intensity, "weights": weights}
-    return write_partitions(module.clone(), folder, policy, inputs, target=target, **limits)[0]
+    return write_partitions(module, folder, policy, inputs, target=target, **limits)[0]
 
 
 def _steps(pipeline: str | PassFunction | Sequence[str | PassFunction]) -> list[Step]:

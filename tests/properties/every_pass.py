@@ -20,14 +20,14 @@ LOWERS = "to-stablehlo"
 NEEDS_TESTS = "simplify"
 """No proof covers its algebra of shapes. test_numbers.py runs it on XLA."""
 
-NEEDS_XLA = "fold-constants"
-"""It would compile for each program, so test_numbers.py runs it on a few."""
+NEEDS_XLA = ("fold-constants", "optimize", "fit")
+"""They would compile for each program, so test_numbers.py and their own tests run them on a few."""
 
 BRIDGES = ["tpu-bridge", "tpu-bridge-v1", "xla-bridge", "lower-clusters"]
 """They borrow from TensorFlow. test_numbers.py runs what they make."""
 
 PASSES = [
-    name for name in pass_names() if is_builtin(name) and name not in (LOWERS, NEEDS_XLA, *BRIDGES)
+    name for name in pass_names() if is_builtin(name) and name not in (LOWERS, *NEEDS_XLA, *BRIDGES)
 ]
 
 

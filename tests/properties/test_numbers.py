@@ -102,7 +102,9 @@ def assert_keeps_numbers(make, pipeline):
 
 
 @pytest.mark.jax
-@pytest.mark.parametrize("pipeline", ["simplify", "fold-constants", "fold-constants,simplify"])
+@pytest.mark.parametrize(
+    "pipeline", ["simplify", "fold-constants", "fold-constants,simplify", "optimize"]
+)
 def test_simplifying_and_folding_keep_the_numbers(pipeline):
     assert_keeps_numbers(hlo_program, pipeline)
 

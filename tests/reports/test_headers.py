@@ -19,7 +19,12 @@ def run(path):
     return command(path, *shlex.split(" ".join(header(path, "PASS"))), cwd=path.parent)
 
 
-@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.stem)
+def with_its_needs(path):
+    folds = "--fold-constants" in "".join(header(path, "PASS"))
+    return pytest.param(path, marks=[pytest.mark.jax] if folds else [], id=path.stem)
+
+
+@pytest.mark.parametrize("path", [with_its_needs(path) for path in REPORTS])
 def test_the_header_holds(path):
     done, errors = run(path), header(path, "Error")
     assert done.returncode == (1 if errors else 0), done.stderr

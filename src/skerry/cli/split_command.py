@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--unsupported", "the ops that it does not run"),
     ):
         add(flag, action="append", default=[], metavar="LIST", help=meaning)
+    add("--fit", action="store_true", help="first rewrite what the list lacks into what it has")
     add("--target", help="the back end's name, for the files (default: npu)")
     add("--inputs", metavar="IN.npz", help="also save the arrays that each part takes and gives")
     add("--per-op", action="store_true", help="write each distinct op, in place of partitions")
@@ -59,7 +60,14 @@ def run(arguments: argparse.Namespace) -> int:
         flag = next(iter(chosen)).replace("_", "-")
         raise Error(f"--{flag} is for partitions, and --per-op makes none")
     require_replaceable(Path(arguments.output))
+    if arguments.fit and policy is None:
+        raise Error("--fit needs the ops that the back end runs: give --supported or --unsupported")
     module = load_input(arguments.file)
+    if arguments.fit and policy is not None:
+        from skerry.passes.fitting.fit import fit_to
+
+        with progress("fitting"):
+            fit_to(module, policy)
     if arguments.per_op or policy is None:
         with progress("splitting"):
             entries = write_ops(module, arguments.output, policy, arguments.inputs)["ops"]

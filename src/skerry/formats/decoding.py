@@ -18,6 +18,9 @@ from skerry.ir.locations import Source
 
 _HEAD = 4096
 _GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_ZIP_ENTRY = 512
+_TORCH_ENTRY = rb"/(?:data[/.]|models/|archive_|extra/)|serialized_exported_program"
 _BYTECODE = b"ML\xefR"
 _ARTIFACT = rb"(?s).{5,13}StableHLO_v"  # The producer's name follows the magic and a version.
 _TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
@@ -31,6 +34,7 @@ _KINDS = {
     ".mlirbc": "MLIR bytecode",
     ".hlo": "HLO module",
     ".jax": "JAX export",
+    ".pt2": "PyTorch export",
     ".gz": "gzip file",
 }
 """What the end of a name promises. It only words the error for content that is of no kind."""
@@ -95,6 +99,11 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         selection.allow()
         format = names.ARTIFACT if re.match(_ARTIFACT, head) else names.BYTECODE
         return _as(format, containers.read_bytecode(file.read(), name))
+    if head.startswith(_ZIP) and re.search(_TORCH_ENTRY, head[:_ZIP_ENTRY]):
+        from skerry.formats.torch.programs import read_archive
+
+        selection.allow()
+        return _as(names.TORCH_EXPORT, read_archive(file, name))
     if is_flatbuffer(head):
         selection.allow()
         return _as(names.JAX_EXPORT, containers.read_export(file.read(), name))

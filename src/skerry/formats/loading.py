@@ -32,11 +32,11 @@ def load(
     tags: Names = None,
     signatures: Names = None,
 ) -> Module:
-    """The verified module in a file, in bytes, or in an object of TensorFlow or JAX.
+    """The verified module in a file, in bytes, or in an object of TensorFlow, JAX or PyTorch.
 
     A file may hold MLIR text or bytecode, a StableHLO portable artifact or a GraphDef, gzipped or
-    not, or be a SavedModel folder; "-" is standard input. An object may be a concrete function, a
-    `Graph`, a `GraphDef`, a `Lowered` or an `Exported`.
+    not, or be a `.pt2` file or a SavedModel folder; "-" is standard input. An object may be a
+    concrete function, a `Graph`, a `GraphDef`, a `Lowered`, an `Exported` or an `ExportedProgram`.
 
     Of a GraphDef, the part between `input_arrays` and `output_arrays` is read, for inputs of the
     `input_shapes`. Of a SavedModel, the graph with the `tags` is read, with these `signatures`.
@@ -61,6 +61,10 @@ def load(
 
         with GcPause():
             return load_concrete_function(source)
+    if type(source).__name__ == "ExportedProgram":
+        from skerry.formats.torch.programs import read_live_program
+
+        return read_module(read_live_program(source))
     from skerry.formats.jax.live_objects import source_of
 
     return read_module(source_of(source))
@@ -69,5 +73,7 @@ def load(
 def read_module(source: Source, *, strict: bool = False) -> Module:
     with GcPause():
         module = parse_module(only_dump(source))
+        if source.complete is not None:
+            source.complete(module)
         verify(module, strict=strict)
     return module

@@ -7,7 +7,7 @@ from skerry.files import Format
 TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
 GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
 JAX_EXPORT = "jax-export"
-HLO, OTHER = "HLO", "another format"
+HLO, TORCH_EXPORT, OTHER = "HLO", "PyTorch export", "another format"
 """These are only read."""
 
 _FLAGS = {

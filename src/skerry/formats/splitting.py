@@ -19,6 +19,8 @@ def split(source: Source, marker: str | None = None) -> list[Source]:
 
     With a `marker`, only that parts them.
     """
+    if source.complete is not None:
+        return [source]
     is_log = not marker and _is_log(source.text)
     boundary = re.escape(marker) if marker else f"(?m){_DUMP_HEADER}|{_SEPARATOR_LINE}"
     text = re.sub(_LOG_LINE, "", source.text) if is_log else source.text

@@ -1,4 +1,4 @@
-"""The door to TensorFlow and to JAX: one worker process for each, started once and kept.
+"""The door to TensorFlow, JAX and PyTorch: one worker process for each, started once and kept.
 
 Each framework carries its own LLVM, logs freely and can crash on bad input, so neither runs in
 the caller's process. `server.py` is the other end.
@@ -27,7 +27,7 @@ from skerry.frameworks.connection import Request
 from skerry.frameworks.server import Status, classify, serve
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 
-TITLES = {"tensorflow": "TensorFlow", "jax": "JAX"}
+TITLES = {"tensorflow": "TensorFlow", "jax": "JAX", "torch": "PyTorch"}
 _START = """import sys; sys.path[:] = sys.argv[4:]
 from skerry.frameworks.server import Connection, serve
 serve(sys.argv[1], Connection(int(sys.argv[2])), int(sys.argv[3]))"""
@@ -66,7 +66,7 @@ class ChangedApiError(Error):
 
 
 def ask(framework: str, function: str, *arguments: object, task: str) -> Any:
-    """Call `function`, written "package.module:name", in the worker of "tensorflow" or "jax".
+    """Call `function`, written "package.module:name", in the worker of `framework`.
 
     The arguments and the result are pickled. The worker shares the caller's current folder, and
     its modules keep their state between calls. Errors read "cannot {task}: ...".

@@ -15,7 +15,7 @@ from types import ModuleType
 from skerry.frameworks.connection import ReceivedRequest
 from skerry.ir.diagnostics import Error
 
-_FRAMEWORK_PACKAGES = ("tensorflow", "jax", "jaxlib")
+_FRAMEWORK_PACKAGES = ("tensorflow", "jax", "jaxlib", "torch", "torchax")
 _WRONG_CALL = ("incompatible function arguments", "unexpected keyword", "positional argument")
 
 

@@ -66,6 +66,7 @@ class Source(Text):
     stem. `resolve_alias` builds the location that an alias of the text stands for.
     `warned_at` are the offsets of the ops whose type faults have been reported.
     `convention` says how the module was called, if the text came from a framework's function.
+    `complete` gives the parsed module what did not travel as text, such as PyTorch's weights.
     `weights_file` is where this process has written the module's weights.
     `format` is that of the file that the text came from, if it is known.
     `whole` is the text that this one was split from, if any.
@@ -77,6 +78,7 @@ class Source(Text):
         self.resolve_alias: Callable[[str], Location] | None = None
         self.warned_at: set[int] = set()
         self.convention: object = None
+        self.complete: Callable[..., None] | None = None
         self.weights_file = ""
         self.format = ""
         self.whole: Source | None = None

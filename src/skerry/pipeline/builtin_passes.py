@@ -140,6 +140,8 @@ PASSES = {
     "inline-composites": "layers.inline_composites",
     "wrap-composites": "layers.wrap_composites",
     "simplify": "hlo.simplify",
+    "optimize": "hlo.optimize",
+    "fit": "fitting.fit",
     "fold-constants": "hlo.fold_constants",
     "merge-conditionals": "general.merge_conditionals",
     "partition": "partition.partition",

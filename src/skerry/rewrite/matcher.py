@@ -53,7 +53,7 @@ class Search:
         self.reason = ""
         self._objection = objection
         self._explains = explains
-        self._furthest = -1
+        self.far = -1
 
     def run(self, pattern: Node) -> bool:
         if isinstance(pattern, OpNode):
@@ -66,7 +66,7 @@ class Search:
         if goal is None:
             objection = self._objection(self)
             if objection:
-                self.reason, self._furthest = objection, 1 << 30
+                self.reason, self.far = objection, 1 << 30
             return not objection
         node, value = goal.node, goal.value
         bound, ops, passed, twins = (
@@ -249,8 +249,8 @@ class Search:
     def _fail(self, reason: str) -> bool:
         """Keep the reason of the attempt that got furthest. The right kind of op is a step."""
         progress = 2 * len(self.bound) + (0 if reason.startswith("expected") else 1)
-        if progress > self._furthest:
-            self.reason, self._furthest = reason, progress
+        if progress > self.far:
+            self.reason, self.far = reason, progress
         return False
 
 

@@ -7,6 +7,7 @@ from typing import Any, Final, final
 
 from skerry.analysis.annotations import PLACEMENT, only_describes_boundary, placement_of
 from skerry.analysis.effects import Effects
+from skerry.analysis.splats import splat_of
 from skerry.build.builder import Builder
 from skerry.ir.captures import captured_values
 from skerry.ir.core import Operation, Value, erase_ops
@@ -92,11 +93,27 @@ class Rule(DeclarativePattern):
         root = op
         while root.parent is not None:
             root = root.parent
-        effects, decompositions = Effects(root), Decompositions(root)
+        reason = self.attempt(op, Effects(root), Decompositions(root)).reason
+        if not reason:
+            return f"{self.name} matches at {op!r}"
+        return f"{self.name} does not match at {op!r}: {reason}"
+
+    def attempt(self, op: Operation, effects: Effects, decompositions: Decompositions) -> Search:
+        """A search that keeps the `reason` why it failed, and says how `far` it got."""
         search = Search(op, lambda found: self._objection(found, effects, decompositions), True)
         if search.run(self._pattern):
-            return f"{self.name} matches at {op!r}"
-        return f"{self.name} does not match at {op!r}: {search.reason}"
+            search.reason = ""
+        return search
+
+    def propose(
+        self, op: Operation, effects: Effects, decompositions: Decompositions
+    ) -> list[Value] | None:
+        """Build the replacement of all results before `op`, but leave it to the caller to use."""
+        search = Search(op, lambda found: self._objection(found, effects, decompositions))
+        if not self.admits(op) or not search.run(self._pattern):
+            return None
+        is_whole = self._replaced(op) == list(op.results)
+        return self._built(search, decompositions) if is_whole else None
 
     def may_start_at(self, record: OpRecord) -> bool:
         return self._pattern.may_start_at(record)
@@ -166,6 +183,8 @@ class Rule(DeclarativePattern):
     def _needed_elsewhere(self, search: Search) -> str:
         root = search.root
         own = [op for op, _ in search.ops if not op.record.has(CONSTANT)]
+        if isinstance(self._replacement, Wrapping):  # A decomposition has its own constants.
+            own = [op for op in own if not op.operands or None in map(splat_of, op.operands)]
         # A broadcast of an input is no inner value, but a broadcast of an inner value is.
         for op in reversed(search.passed):
             if op.operands[0].op in own:
@@ -180,6 +199,16 @@ class Rule(DeclarativePattern):
         return ""
 
     def _replace(self, search: Search, decompositions: Decompositions) -> bool:
+        root, new = search.root, self._built(search, decompositions)
+        if new is None:
+            return False
+        for index, value in enumerate(self._replaced(root)):
+            value.replace_uses_with(new[index])
+        if not [result for result in root.results if result.is_used]:
+            root.erase()
+        return True
+
+    def _built(self, search: Search, decompositions: Decompositions) -> list[Value] | None:
         root, replacement = search.root, self._replacement
         builder, mark = Builder.before(root), root.previous
         arguments, old = self._arguments(self._for_replacement, search), self._replaced(root)
@@ -202,14 +231,10 @@ class Rule(DeclarativePattern):
             raise
         if is_declined or (new == old and bool(old)):
             erase_ops(builder.ops_since(mark))
-            return False
+            return None
         if root.attrs.entries:
             inherit_placement(builder.ops_since(mark), placement_of(root))
-        for index, value in enumerate(old):
-            value.replace_uses_with(new[index])
-        if not [result for result in root.results if result.is_used]:
-            root.erase()
-        return True
+        return new
 
     def _inputs(self, search: Search) -> list[Value]:
         """The values of the pattern's variables, in their order."""

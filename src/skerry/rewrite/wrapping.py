@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Final, final
 
+from skerry.analysis.cheap_constants import is_shape_operand
 from skerry.analysis.splats import splat_of
 from skerry.analysis.structure import blocks_of
 from skerry.build.builder import Builder
@@ -14,6 +15,7 @@ from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_named, dialect_of
 from skerry.ir.functions import create_function, create_return, enclosing_function, has_body
+from skerry.ir.records import CONSTANT, MOVES_DATA
 from skerry.ir.symbols import SymbolTables, symbol_name
 from skerry.ir.types import function_type
 from skerry.rewrite.composites import composite_name
@@ -124,7 +126,8 @@ class Decompositions:
 class _Contents:
     """The ops between `inputs` and `outputs`, in an order that only the flow of values decides.
 
-    They are those of `allowed`, and constants. Any other value that they use is one more input.
+    They are those of `allowed`, constants, and those that put open sizes together into a shape.
+    Any other value that they use is one more input.
     """
 
     def __init__(
@@ -147,18 +150,19 @@ class _Contents:
         original = self._twins.get(value, value)
         return original if original in self.inputs else value
 
-    def _visit(self, value: Value) -> None:
+    def _visit(self, value: Value, is_shape: bool = False) -> None:
         value = self._original(value)
         op = value.op
         if value in self._seen:
             return
-        if op is None or (op not in self._allowed and splat_of(value) is None):
+        is_own = op in self._allowed or (is_shape and op is not None and _builds_shape(op))
+        if op is None or (not is_own and splat_of(value) is None):
             self._seen.add(value)
             self.inputs.append(value)
             return
         self._seen.update(op.results)
-        for operand in captured_values([op]) if op.regions else list(op.operands):
-            self._visit(operand)
+        for index, operand in enumerate(captured_values([op]) if op.regions else list(op.operands)):
+            self._visit(operand, is_shape or is_shape_operand(op, index))
         self.ops.append(op)
 
     def key(self) -> Hashable:
@@ -190,3 +194,7 @@ class _Contents:
         body.append(create_return([mapping[value] for value in self._outputs], origin))
         type = function_type(types, [value.type for value in self._outputs])
         return create_function(name, type, Region(body), PRIVATE, origin)
+
+
+def _builds_shape(op: Operation) -> bool:
+    return op.record.has(CONSTANT | MOVES_DATA) or op.record.primitive == "convert"

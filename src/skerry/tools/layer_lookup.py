@@ -42,6 +42,8 @@ def scopes_in(layers: Iterable[str]) -> list[str]:
 def _matching(layers: dict[str, list[Operation]], name: str) -> list[str]:
     """JAX gives the constants in a scope that scope's own name, so they do not stand for it."""
     anywhere = [layer for layer in layers if f"/{name}/" in f"/{layer}/"]
+    # The parts of a PyTorch module's path are joined by dots.
+    anywhere = anywhere or [layer for layer in layers if f".{name}." in f".{layer}."]
     inside = [layer for layer in anywhere if f"{layer}/".startswith(f"{name}/")] or anywhere
     called = [
         layer

@@ -104,8 +104,36 @@ def test_a_near_miss_changes_nothing(text):
     assert str(skerry.run(skerry.parse(text), "wrap-composites")) == str(skerry.parse(text))
 
 
-def test_a_layer_of_symbolic_shape_stays_so_that_xla_can_refine_it():
-    assert not composites(skerry.run(skerry.parse(WRITTEN["sym_gelu"]), "wrap-composites"))
+def test_a_layer_of_symbolic_shape_takes_its_open_sizes_last():
+    module = skerry.run(skerry.parse(WRITTEN["sym_gelu"]), "wrap-composites")
+    (composite,) = module.walk("stablehlo.composite")
+    x, *sizes = composite.operands
+    assert x.type is composite.result.type
+    assert [size.type.shape for size in sizes] == [()] * x.type.shape.count(None)
+
+
+@pytest.mark.parametrize(
+    ("text", "report"),
+    [
+        (SQUARE_SOFTMAX, "wrapped 1 skerry.softmax\n"),
+        (SQUARE_SOFTMAX.replace("dims = [0]", "dims = [1]"), "not all along the same axes"),
+        (SQUARE_SOFTMAX.replace("return %p, %x", "return %p, %e"), "is also needed by"),
+        (WRITTEN["ln_slow"].replace("dense<8.0", "dense<7.0"), "a sum of 8 elements by 7"),
+        (WRITTEN["gelu_hand2_bf"].replace("dense<4.46", "dense<4.56"), "no gelu at"),
+    ],
+    ids=["found", "other axis", "needed elsewhere", "no mean", "other constant"],
+)
+def test_it_says_what_it_found_and_why_a_near_match_failed(text, report, capsys):
+    skerry.run(skerry.parse(text), "wrap-composites")
+    assert report in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("exporter", ["torchax", "torch_mlir"])
+@pytest.mark.parametrize("before", ["", pytest.param("optimize,", marks=pytest.mark.jax)])
+def test_every_layer_that_an_exporter_of_pytorch_wrote_is_found(exporter, before):
+    module = skerry.load(Path(__file__).parents[2] / f"models/torch/minilm.{exporter}.mlir.gz")
+    found = composites(skerry.run(module, f"{before}wrap-composites"))
+    assert found == {"skerry.attention": 6, "skerry.layer_norm": 13, "skerry.gelu": 6}
 
 
 def test_copy_wraps_a_layer_whose_inner_values_are_needed():
@@ -117,3 +145,15 @@ def test_copy_wraps_a_layer_whose_inner_values_are_needed():
 def test_the_numbers_stay_the_same():
     for text in [(LAYERS / "gpt.mlir").read_text(), WRITTEN["ln_p_bf"], WRITTEN["ja_c"]]:
         assert_same_numbers(skerry.parse(text), "wrap-composites")
+
+
+@pytest.mark.jax
+def test_jax_can_still_call_an_export_of_open_shape(tmp_path):
+    import jax
+
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 4"), "float32")
+    module = skerry.load(jax.export.export(jax.jit(jax.nn.softmax))(spec))
+    assert composites(skerry.run(module, "wrap-composites")) == {"skerry.softmax": 1}
+    skerry.save(module, tmp_path / "model.jax", format="jax-export")
+    call = jax.export.deserialize(bytearray((tmp_path / "model.jax").read_bytes())).call
+    assert call(jax.numpy.ones((2, 4))).tolist() == [[0.25] * 4] * 2

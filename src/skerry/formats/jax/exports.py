@@ -16,6 +16,9 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, signature_of
 from skerry.ir.symbols import symbol_name
+from skerry.passes.general.inline_calls import inline_where
+from skerry.passes.general.symbol_dce import symbol_dce
+from skerry.rewrite.composites import composite_name, composite_to_call
 from skerry.rewrite.edits import change_signature
 from skerry.syntax.attribute_printer import PrintOptions
 
@@ -31,7 +34,7 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
     _require_exportable(module)
     origin = convention_of(module)
     convention = _kept_convention(module, entry_function(module))
-    module = with_closed_over_arrays(module)
+    module = _without_open_composites(with_closed_over_arrays(module))
     module = xla.with_main(module, entry_function(module))
     entry = entry_function(module)
     platforms = origin.platforms if origin else ()
@@ -69,6 +72,24 @@ def _require_exportable(module: Module) -> None:
                 f"works across {replicas} replicas, and JAX runs an export as one: "
                 "save a portable artifact, or write the function with jax.shard_map"
             )
+
+
+def _without_open_composites(module: Module) -> Module:
+    """JAX cannot refine the shapes inside a composite, unless that stands for an op of CHLO."""
+    from skerry.frameworks.jax.xla_programs import is_static
+
+    def open_ones(root: Module) -> list[Operation]:
+        names = {op: composite_name(op) for op in root.descendants()}
+        own = [op for op, name in names.items() if name and not name.startswith("chlo.")]
+        return [op for op in own if not is_static([*op.operand_types, *op.result_types])]
+
+    if not open_ones(module):
+        return module
+    copy = module.clone()
+    calls = {composite_to_call(op) for op in open_ones(copy)}
+    inline_where(copy, lambda call, _callee: call in calls)
+    symbol_dce(copy)
+    return copy
 
 
 def _takes_platform_index(entry: Operation) -> bool:

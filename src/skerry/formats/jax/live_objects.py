@@ -23,11 +23,13 @@ def source_of(program: Any) -> Source:
         return Source("<MLIR Module>", text)
     if hasattr(program, "get_concrete_function"):
         raise Error("cannot load a tf.function: load its .get_concrete_function(...)")
+    if hasattr(program, "named_parameters"):
+        raise Error(f"cannot load a {kind}: load torch.export.export(model, inputs)")
     if hasattr(program, "lower"):
         raise Error(f"cannot load a {kind}: load its .lower(...)")
     raise Error(
         f"cannot load a {kind}: give a path, bytes, a TensorFlow concrete function or GraphDef, "
-        "or a JAX Lowered or Exported"
+        "a JAX Lowered or Exported, or a PyTorch ExportedProgram"
     )
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from skerry.analysis.effects import Effects
@@ -21,11 +22,14 @@ from skerry.ir.types import (
     FloatType,
     IntegerType,
     TensorType,
+    storage_size,
     tensor_type,
 )
 from skerry.rewrite.rewriter import Rewriter
 
 _REFUSALS = (RefusedError, CrashError)
+_SMALL = 4096
+_MOST_FORCED = 1 << 26
 
 
 def fold_constants(module: Module, *, max_elements: int = 65536) -> None:
@@ -38,28 +42,82 @@ def fold_constants(module: Module, *, max_elements: int = 65536) -> None:
     sharding stay. So does an op that XLA refuses, with a warning. XLA runs on the CPU, which needs
     JAX.
     """
+
+    def is_worth_storing(value: Value, fact: _Known) -> bool:
+        return bool(_definer(value).operands) and (fact.is_splat or fact.stored >= _size(value))
+
+    _fold(module, _Limits(max_elements, max_elements, is_worth_storing))
+
+
+def fold_weights(module: Module) -> bool:
+    """Fold at any size, and say whether anything was. A result is stored if it is small, or takes
+    no more bytes than the constants that it comes from."""
+
+    def is_worth_storing(value: Value, fact: _Known) -> bool:
+        is_spread = _definer(value).record.primitive == "broadcast" and _size(value) > fact.stored
+        is_small = _size(value) <= _SMALL or fact.bytes >= _bytes(value)
+        return fact.is_splat or (is_small and not is_spread and bool(_definer(value).operands))
+
+    return _fold(module, _Limits(sys.maxsize, _SMALL, is_worth_storing))
+
+
+def fold_where(module: Module, must_go: Callable[[Operation], bool]) -> None:
+    """Store the results of the ops that `must_go`, if they follow from constants."""
+
+    def is_worth_storing(value: Value, fact: _Known) -> bool:
+        is_bounded = fact.is_splat or _size(value) <= max(_MOST_FORCED, fact.stored)
+        return is_bounded and must_go(_definer(value))
+
+    _fold(module, _Limits(sys.maxsize, _SMALL, is_worth_storing))
+
+
+class _Known(NamedTuple):
+    """Of a value that constants decide: whether all its elements are sure to be equal, how many
+    elements and bytes those constants store, or at most its own, and the largest of them."""
+
+    is_splat: bool
+    stored: int = 1
+    bytes: int = 0
+    weight: Operation | None = None
+
+
+class _Limits(NamedTuple):
+    """No op with more than `elements` is computed. An `iota` counts as storing `generated`."""
+
+    elements: int
+    generated: int
+    is_worth_storing: Callable[[Value, _Known], bool]
+
+
+def _fold(module: Module, limits: _Limits) -> bool:
     with Rewriter(module) as rewriter:
-        computed = _fold(module, rewriter.effects, max_elements)
+        known, computed = _computed(module, rewriter.effects, limits)
         if not computed:
-            return
+            return False
         from skerry.ir.arrays import from_array
 
         for value, array in computed.items():
             stated = from_array(array, _tensor(value).element)
             assert isinstance(stated, DenseAttr)
-            constant = dense_attr(_tensor(value), stated.data)
-            value.replace_uses_with(Builder.before(_definer(value)).stablehlo.constant(constant))
+            builder, weight = Builder.before(_definer(value)), known.facts[_definer(value)].weight
+            if weight is not None and weight.layer_name:
+                builder.origin = weight
+            constant = builder.stablehlo.constant(dense_attr(_tensor(value), stated.data))
+            value.replace_uses_with(constant)
         rewriter.erase_dead([_definer(value) for value in computed])
+    return True
 
 
-def _fold(module: Module, effects: Effects, limit: int) -> dict[Value, Any]:
+def _computed(
+    module: Module, effects: Effects, limits: _Limits
+) -> tuple[Constants[_Known], dict[Value, Any]]:
     """The array for each value to replace. One run computes all, unless XLA refuses an op."""
     refused: set[Hashable] = set()
     while True:
-        known = _known_values(module, effects, limit, refused)
-        wanted = _wanted(known)
+        known = _known_values(module, effects, limits, refused)
+        wanted = _wanted(known, limits)
         try:
-            return dict(zip(wanted, _evaluate(known, wanted), strict=True)) if wanted else {}
+            return known, dict(zip(wanted, _evaluate(known, wanted) if wanted else (), strict=True))
         except _REFUSALS as error:
             op, reason = _first_refused(known, wanted, error)
             op.warn(f"stays, and so do others like it: {clip(reason, 300)}")
@@ -88,31 +146,30 @@ def _form(op: Operation) -> Hashable:
     return op if op.regions else (op.name, op.attrs, *op.operand_types, *op.result_types)
 
 
-class _Known(NamedTuple):
-    """Of a value that constants decide: whether all its elements are sure to be equal, and how
-    many elements those constants store, or at most the value's own number."""
-
-    is_splat: bool
-    stored: int
-
-
 def _known_values(
-    module: Module, effects: Effects, limit: int, refused: set[Hashable]
+    module: Module, effects: Effects, limits: _Limits, refused: set[Hashable]
 ) -> Constants[_Known]:
     def describe(op: Operation, inputs: list[_Known]) -> _Known | None:
         if not _can_fold(op, effects) or (refused and _form(op) in refused):
             return None
         largest = max(map(_size, (*inputs_of(op), *op.results)))
+        is_too_large = largest > limits.elements
+        size, own_bytes = sum(map(_size, op.results)), sum(map(_bytes, op.results))
         if op.record.has(CONSTANT):
             stated = op.attrs.get("value")
             if isinstance(stated, DenseAttr) and stated.is_splat:
-                return _Known(True, 1)
+                return _Known(True)
             is_elided = isinstance(stated, ResourceAttr) and stated.is_elided
-            return _Known(False, largest) if largest <= limit and not is_elided else None
+            return None if is_too_large or is_elided else _Known(False, size, own_bytes, op)
         if (op.record.has(ELEMENTWISE) or _rearranges(op)) and all(one.is_splat for one in inputs):
-            return _Known(True, 1)
-        stored = sum(one.stored for one in inputs) if inputs else limit
-        return _Known(False, min(stored, sum(map(_size, op.results)))) if largest <= limit else None
+            return _Known(True)
+        if is_too_large:
+            return None
+        stored = sum(one.stored for one in inputs) if inputs else limits.generated
+        weights = [one.weight for one in inputs if one.weight is not None]
+        weight = max(weights, key=lambda constant: _size(constant.result), default=None)
+        taken = sum({id(one): one.bytes for one in inputs}.values())
+        return _Known(False, min(stored, size), min(taken, own_bytes), weight)
 
     known = Constants(describe)
     known.add(module.walk("stablehlo.*", "chlo.*"))
@@ -135,15 +192,15 @@ def _can_fold(op: Operation, effects: Effects) -> bool:
     )
 
 
-def _wanted(known: Constants[_Known]) -> list[Value]:
+def _wanted(known: Constants[_Known], limits: _Limits) -> list[Value]:
     """The results to store: the last ones on each path that are small enough."""
     wanted: list[Value] = []
     replaced: set[Operation] = set()
     for op, fact in reversed(known.facts.items()):
-        if not op.operands:
+        if op.record.has(CONSTANT):
             continue
         used = [value for value in op.results if not replaced.issuperset(value.users)]
-        if all(fact.is_splat or fact.stored >= _size(value) for value in used):
+        if all(limits.is_worth_storing(value, fact) for value in used):
             wanted += used
             replaced.update(with_descendants([op]))
     return wanted[::-1]
@@ -202,3 +259,7 @@ def _tensor(value: Value) -> TensorType:
 
 def _size(value: Value) -> int:
     return _tensor(value).element_count or 0
+
+
+def _bytes(value: Value) -> int:
+    return storage_size(value.type) or 0

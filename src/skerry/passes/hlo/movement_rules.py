@@ -3,70 +3,34 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from skerry.build.builder import Builder
 from skerry.ir.attributes import wrap_integer
 from skerry.ir.core import Value
-from skerry.ir.elements import DenseAttr, dense_attr
-from skerry.ir.records import CONSTANT
+from skerry.ir.elements import dense_attr
 from skerry.ir.types import (
     I1,
-    ComplexType,
     FloatType,
     IntegerType,
     TensorType,
     Type,
     element_type,
 )
-from skerry.rewrite.rewrite_rules import Match, Rule
+from skerry.passes.hlo.rule_sets import (
+    RuleSet,
+    integer_constant,
+    is_static,
+    shape_of,
+    splat_constant,
+)
+from skerry.rewrite.rewrite_rules import Match
 from skerry.rewrite.tracing import PatternBuilder, Term
 
-MOVEMENT_RULES: list[Rule] = []
+MOVEMENT_RULES = _rule = RuleSet()
+"""Each leaves no more ops than it found, even if the inner one is needed elsewhere."""
 
 _WIDER_FLOATS = {"f16": ("f32", "f64"), "bf16": ("f32", "f64"), "f32": ("f64",)}
-_Replacement = Callable[..., Value | None]
-
-
-def _rule(pattern: Callable[..., Any]) -> Callable[[_Replacement], _Replacement]:
-    """Each rule leaves no more ops than it found, even if the inner one is needed elsewhere."""
-
-    def add(replacement: _Replacement) -> _Replacement:
-        name = replacement.__name__
-        MOVEMENT_RULES.append(Rule(pattern, replacement, _has_plain_types, copy=True, name=name))
-        return replacement
-
-    return add
-
-
-def _has_plain_types(match: Match) -> bool:
-    """Quantization and bounds belong to single axes, which these rules do not follow."""
-    types = [type for op in match.ops for type in (*op.operand_types, *op.result_types)]
-    return all(
-        isinstance(type, TensorType)
-        and type.shape is not None
-        and not type.encoding
-        and isinstance(type.element, (IntegerType, FloatType, ComplexType))
-        for type in types
-    )
-
-
-def _shape(value: Value) -> tuple[Any, ...]:
-    assert isinstance(value.type, TensorType)
-    return value.type.shape or ()
-
-
-def splat_constant(value: Value) -> DenseAttr | None:
-    """The attribute of a constant op with one element throughout."""
-    op = value.op
-    stated = op.attrs.get("value") if op is not None and op.record.has(CONSTANT) else None
-    return stated if isinstance(stated, DenseAttr) and stated.is_splat else None
-
-
-def integer_constant(value: Value) -> int | None:
-    splat = splat_constant(value)
-    return splat.numbers()[0] if splat and isinstance(splat.type.element, IntegerType) else None
 
 
 def _any_move(b: PatternBuilder, x: Term) -> Term:
@@ -84,7 +48,7 @@ def convert_to_same_type(b: Builder, x: Value, match: Match) -> Value | None:
 
 @_rule(lambda b, x: b.either(b.stablehlo.reshape(x), b.stablehlo.slice(x)))
 def whole_reshape_or_slice(b: Builder, x: Value, match: Match) -> Value | None:
-    return x if x.type is match.root.result.type and None not in _shape(x) else None
+    return x if x.type is match.root.result.type and None not in shape_of(x) else None
 
 
 @_rule(
@@ -99,6 +63,13 @@ def axes_in_place(b: Builder, x: Value, axes: list[int], match: Match) -> Value 
 @_rule(lambda b, x: b.either(b.stablehlo.concatenate([x]), b.stablehlo.reverse(x, [])))
 def nothing_to_join_or_reverse(b: Builder, x: Value, match: Match) -> Value | None:
     return x if x.type is match.root.result.type else None
+
+
+@_rule(lambda b, parts, axis: b.stablehlo.concatenate(parts, axis))
+def empty_parts(b: Builder, parts: list[Value], axis: int) -> Value | None:
+    kept = [x for x in parts if shape_of(x)[axis] != 0]
+    is_shorter = 0 < len(kept) < len(parts) and is_static(*parts)
+    return b.stablehlo.concatenate(kept, axis) if is_shorter else None
 
 
 @_rule(lambda b, x, fill, low, high, inside: b.stablehlo.pad(x, fill, low, high, inside))
@@ -120,28 +91,38 @@ def moved_splat(b: Builder, x: Value, match: Match) -> Value | None:
     return b.stablehlo.constant(dense_attr(type, splat.data))
 
 
+@_rule(lambda b, x, axis: b.stablehlo.get_dimension_size(x, axis))
+def static_size(b: Builder, x: Value, axis: int, match: Match) -> Value | None:
+    size = shape_of(x)[axis]
+    return (
+        None if size is None or size >> 31 else b.stablehlo.constant(size, match.root.result.type)
+    )
+
+
 @_rule(lambda b, x, element: b.stablehlo.convert(x, element))
 def converted_integer(b: Builder, x: Value, element: Type) -> Value | None:
     number = integer_constant(x)
-    if number is None or not isinstance(element, IntegerType) or None in _shape(x):
+    if number is None or not isinstance(element, IntegerType) or None in shape_of(x):
         return None
     fits = wrap_integer(number, element) == number
-    return b.stablehlo.constant(number, element, _shape(x)) if fits else None
+    return b.stablehlo.constant(number, element, shape_of(x)) if fits else None
 
 
 @_rule(lambda b, x, y, direction: b.stablehlo.compare(x, y, direction))
 def compared_integers(b: Builder, x: Value, y: Value, direction: str) -> Value | None:
     first, second = integer_constant(x), integer_constant(y)
-    if first is None or second is None or None in _shape(x):
+    if first is None or second is None or None in shape_of(x):
         return None
-    return b.stablehlo.constant(getattr(operator, direction.lower())(first, second), I1, _shape(x))
+    return b.stablehlo.constant(
+        getattr(operator, direction.lower())(first, second), I1, shape_of(x)
+    )
 
 
 @_rule(lambda b, low, x, high: b.stablehlo.clamp(low, x, high))
 def clamped_integer(b: Builder, low: Value, x: Value, high: Value) -> Value | None:
     """JAX clamps the index of a `case`."""
     least, number, most = map(integer_constant, (low, x, high))
-    if least is None or number is None or most is None or None in _shape(x):
+    if least is None or number is None or most is None or None in shape_of(x):
         return None
     return b.stablehlo.constant(min(max(number, least), most), x.type)
 
@@ -154,10 +135,10 @@ def constant_select(b: Builder, pred: Value, x: Value, y: Value) -> Value | None
 
 @_rule(lambda b, x, starts, sizes: b.stablehlo.dynamic_slice(x, starts, sizes))
 def constant_starts(b: Builder, x: Value, starts: list[Value], sizes: list[int]) -> Value | None:
-    if None in _shape(x) or len(starts) != len(sizes):
+    if None in shape_of(x) or len(starts) != len(sizes):
         return None
     firsts = []
-    for start, size, whole in zip(starts, sizes, _shape(x), strict=True):
+    for start, size, whole in zip(starts, sizes, shape_of(x), strict=True):
         first = 0 if size == whole else integer_constant(start)
         if first is None:
             return None
@@ -202,7 +183,7 @@ def transposed_broadcast(
     moved = [order.index(axis) for axis in axes]
     if moved != sorted(moved):
         return None
-    return b.stablehlo.broadcast_in_dim(x, _shape(match.root.result), moved)
+    return b.stablehlo.broadcast_in_dim(x, shape_of(match.root.result), moved)
 
 
 @_rule(
@@ -214,7 +195,7 @@ def broadcast_of_added_axes(
     b: Builder, x: Value, middle: tuple[int, ...], shape: tuple[int, ...], axes: list[int]
 ) -> Value | None:
     """The reshape only adds axes of size 1, which the broadcast can do too."""
-    waiting, kept = list(_shape(x)), []
+    waiting, kept = list(shape_of(x)), []
     for size, axis in zip(middle, axes, strict=True):
         if waiting and waiting[0] == size:
             kept.append(axis)
@@ -234,7 +215,7 @@ def reshape_of_added_axes(
 ) -> Value | None:
     if not axes:
         return b.stablehlo.broadcast_in_dim(x, shape, [])
-    sizes = [[size for size in listed if size != 1] for listed in (_shape(x), middle)]
+    sizes = [[size for size in listed if size != 1] for listed in (shape_of(x), middle)]
     return b.stablehlo.reshape(x, shape) if axes == sorted(axes) and sizes[0] == sizes[1] else None
 
 
@@ -254,7 +235,7 @@ def two_slices(
     strides: list[int],
     match: Match,
 ) -> Value | None:
-    sizes, axes = _shape(match.root.result), range(len(starts))
+    sizes, axes = shape_of(match.root.result), range(len(starts))
     if not all(sizes):
         return None
     firsts = [starts[axis] + offsets[axis] * steps[axis] for axis in axes]

@@ -9,7 +9,8 @@ from skerry.build.builder import Builder
 from skerry.ir.captures import captured_values
 from skerry.ir.core import Module, Operation, Value
 from skerry.passes.general.cse import cse
-from skerry.passes.hlo.movement_rules import MOVEMENT_RULES, integer_constant
+from skerry.passes.hlo.movement_rules import MOVEMENT_RULES
+from skerry.passes.hlo.rule_sets import has_own_attributes, integer_constant
 from skerry.passes.hlo.static_shapes import static_form_rules
 from skerry.rewrite.edits import (
     capture_invariants,
@@ -21,6 +22,9 @@ from skerry.rewrite.rewrite_rules import Rule
 from skerry.rewrite.rewriter import Rewriter
 from skerry.rewrite.tuples import cancel_tuple_op
 
+Patterns = list[tuple[str, Rule | Pattern]]
+"""Each with a glob for the ops that it is tried on."""
+
 _CONTROL_FLOW = ("stablehlo.case", "stablehlo.if", "stablehlo.while")
 
 
@@ -30,7 +34,8 @@ def simplify(module: Module) -> None:
     - Reshapes, broadcasts, transposes, slices, pads and converts that do nothing go, and chains of
       them become one op. Two converts do only if the first loses nothing.
     - A moved splat becomes a splat, a `dynamic_slice` at constants a `slice`, and a dynamic op
-      whose shapes are all static its static form. Tuples that are taken apart again go.
+      whose shapes are all static its static form. The size of a static dimension becomes a
+      constant, and tuples that are taken apart again go.
     - An `if`, `case` or `select` on a constant gives way to what it chooses. Comparisons, clamps
       and converts of integer splats count as constants.
     - A `while` stops carrying values that never change, or that nothing needs.
@@ -39,23 +44,24 @@ def simplify(module: Module) -> None:
     No arithmetic is done: that is `--fold-constants`. An op with an attribute that the rewrite
     would lose, such as a sharding, stays. MHLO needs `--upgrade-to-stablehlo` first.
     """
+    simplify_with(module, [])
+
+
+def simplify_with(module: Module, others: Patterns) -> None:
     with Rewriter(module) as rewriter:
-        patterns: list[tuple[str, Rule | Pattern]] = [
+        patterns: Patterns = [
             *[("*", rule) for rule in (*MOVEMENT_RULES, *static_form_rules(None))],
-            ("stablehlo.*tuple*", lambda op, b: _has_own_attributes(op) and cancel_tuple_op(op, b)),
+            ("stablehlo.*tuple*", lambda op, b: has_own_attributes(op) and cancel_tuple_op(op, b)),
             ("stablehlo.if", constant_branch),
             ("stablehlo.case", constant_branch),
             ("stablehlo.while", partial(simplify_loop, rewriter)),
+            *others,
         ]
         rewrite_all(module, patterns)
         _share(module)
         # Values that have become one can make a loop's invariant, or a pair of ops cancel.
         while rewrite_all(module, patterns):
             _share(module)
-
-
-def _has_own_attributes(op: Operation) -> bool:
-    return op.attrs.entries.keys() <= op.record.attributes.keys()
 
 
 def _share(module: Module) -> None:

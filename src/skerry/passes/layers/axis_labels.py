@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from skerry.analysis.cheap_constants import is_shape_operand
 from skerry.analysis.splats import splat_of
 from skerry.ir.core import Operation, Value
 from skerry.ir.types import TensorType
@@ -50,11 +51,12 @@ class AxisLabels:
 
     def _add(self, op: Operation) -> bool:
         types = [*op.operand_types, *op.result_types]
-        if len(op.results) != 1 or not all(_is_static(type) for type in types):
+        if len(op.results) != 1 or not all(_is_ranked(type) for type in types):
             return False
-        operands = self._of_operands[op] = [self._use(value) for value in op.operands]
+        data = [value for at, value in enumerate(op.operands) if not is_shape_operand(op, at)]
+        operands = self._of_operands[op] = [self._use(value) for value in data]
         result = self._of_value[op.result] = self._fresh(op.result)
-        attributes, kind = op.attributes, op.name.partition(".")[2]
+        attributes, kind = op.attributes, op.name.partition(".")[2].removeprefix("dynamic_")
         if kind == "broadcast_in_dim":
             self._unite(operands[0], [result[axis] for axis in attributes["broadcast_dimensions"]])
         elif kind == "transpose":
@@ -64,13 +66,11 @@ class AxisLabels:
         elif kind == "dot_general":
             self._add_dot(attributes["dot_dimension_numbers"], operands, result)
         elif kind == "reshape":
-            before, after = (
-                [size for size in _shape(v) if size != 1] for v in (*op.operands, op.result)
-            )
+            before, after = ([size for size in _shape(v) if size != 1] for v in (*data, op.result))
             self._unite(_named(operands[0]), _named(result))
-            return before == after
+            return before == after and before.count(None) < 2
         else:
-            for value, labels in zip(op.operands, operands, strict=True):
+            for value, labels in zip(data, operands, strict=True):
                 if _shape(value) not in ((), _shape(op.result)):
                     return False
                 self._unite(labels, result)
@@ -119,8 +119,8 @@ class AxisLabels:
         return [None if label is None else self._root(label) for label in labels]
 
 
-def _is_static(type: object) -> bool:
-    return isinstance(type, TensorType) and type.element_count is not None
+def _is_ranked(type: object) -> bool:
+    return isinstance(type, TensorType) and type.shape is not None
 
 
 def _shape(value: Value) -> tuple[int | None, ...]:

@@ -1,4 +1,4 @@
-"""The layers of a transformer, in the ways that JAX, Flax and people write them."""
+"""The layers of a transformer, as JAX, Flax, PyTorch's exporters and people write them."""
 
 from __future__ import annotations
 
@@ -27,6 +27,27 @@ _F64_RATIO = (
     *(64.68749760463355, 9.584122681402345, 1.2312883822661311),
 )
 
+# Those of XLA's older erfc, which torchax gets from JAX 0.10: below 1, below 2, and above.
+_ERFC_SMALL = (
+    *(7.85386146e-5, -8.0101937e-4, 0.00518832775, -0.0268538129),
+    *(0.112835854, -0.37612626, 1.12837911),
+)
+_ERFC_MIDDLE = (
+    *(0.0232682, -0.138703942, 0.368742466, -0.582473278, 0.621000468),
+    *(-0.494451523, 0.340488, -0.274112701, 0.563825965),
+)
+_ERFC_LARGE = (
+    *(-10.477664, 12.9772, -7.49551868, 2.92101908),
+    *(-1.01526523, 0.42184633, -0.282076746, 0.564189494),
+)
+# Those of torch-mlir's erf, which is a ratio of polynomials in the square.
+_ERF_ABOVE = (
+    *(-2.72614237e-10, 2.77068146e-8, -2.10102394e-6, -5.69250624e-5),
+    *(-7.34990637e-4, -2.9546e-3, -0.0160960332),
+)
+_ERF_BELOW = (-1.45660715e-5, -2.13374049e-4, -0.00168282702, -0.00737332925, -0.0142647391)
+_LOWEST = (-3.4028234663852886e38, -1.7976931348623157e308)
+
 
 def tanh_gelu(b: PatternBuilder, x: Term) -> Term:
     factor, cube = math.sqrt(2 / math.pi), b.either(0.044715 * x**3, 0.044715 * x * x * x)
@@ -37,15 +58,44 @@ def tanh_gelu(b: PatternBuilder, x: Term) -> Term:
 
 def erf_gelu(b: PatternBuilder, x: Term) -> Term:
     def scaled(y: Term) -> Term:
-        return b.either(y / math.sqrt(2), y * math.sqrt(0.5))
+        return b.either(y / math.sqrt(2), y * math.sqrt(0.5), y * b.stablehlo.rsqrt(2))
 
     negative = b.through(b.either(scaled(-x), -scaled(x)), "convert")
-    twice_cdf = b.either(1 + b.chlo.erf(scaled(x)), b.chlo.erfc(negative), _erfc(b, negative))
+    erf = b.either(b.chlo.erf(scaled(x)), rational_erf(b, scaled(x)))
+    twice_cdf = b.either(
+        1 + erf, b.chlo.erfc(negative), _erfc(b, negative), _piecewise_erfc(b, negative)
+    )
     return _halved_product(b, x, b.through(twice_cdf, "convert"))
 
 
 def _halved_product(b: PatternBuilder, x: Term, y: Term) -> Term:
     return b.either(x * (0.5 * y), 0.5 * x * y, x * y * 0.5, x * y / 2, x * (y / 2))
+
+
+def _horner(x: Any, coefficients: tuple[float, ...]) -> Any:
+    total: Any = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = total * x + coefficient
+    return total
+
+
+def rational_erf(b: Any, x: Any) -> Any:
+    """For f32. With a `Builder` in place of a pattern's, this builds it."""
+    bounded = b.stablehlo.clamp(-4, x, 4)
+    square = bounded * bounded
+    ratio = bounded * _horner(square, _ERF_ABOVE) / _horner(square, _ERF_BELOW)
+    return b.stablehlo.clamp(-1, ratio, 1)
+
+
+def _piecewise_erfc(b: PatternBuilder, x: Term) -> Any:
+    h = b.stablehlo
+    square, size = x * x, h.abs(x)
+    exponent, inverse = -square, 1 / square
+    series = [_horner(inverse, coefficients) for coefficients in (_ERFC_MIDDLE, _ERFC_LARGE)]
+    tail = h.exponential(exponent) * (1 / size) * h.select(h.compare(size, 2, "LT"), *series)
+    tail = h.select(h.compare(exponent, -88.7228394, "LT"), 0, tail)
+    far = h.select(h.compare(x, 0, "LT"), 2 - tail, tail)
+    return h.select(h.compare(h.abs(x), 1, "LT"), 1 - x * _horner(x * x, _ERFC_SMALL), far)
 
 
 def _erfc(b: PatternBuilder, x: Term) -> Any:
@@ -117,7 +167,14 @@ def _softmax(b: PatternBuilder, x: Term, *moves: str) -> Term:
     top = h.reduce(moved(x), -math.inf, body=h.maximum)
     top = b.either(h.maximum(-math.inf, top), top)
     weights = h.exponential(b.either(moved(x) - spread(top), x))
-    return weights / spread(h.reduce(moved(weights), 0, body=h.add))  # type: ignore[no-any-return]
+    plain = weights / spread(h.reduce(moved(weights), 0, body=h.add))
+    # PyTorch's attention gives zeros for a row that is all -inf: by a test, or as we import it.
+    is_finite = ~spread(h.compare(moved(x), -math.inf, "EQ"))
+    is_masked = spread(~spread(h.reduce(spread(is_finite), 0, body=h.or_)))
+    bounded = h.exponential(moved(x) - spread(h.maximum(spread(top), b.either(*_LOWEST))))
+    total = h.maximum(spread(h.reduce(moved(bounded), 0, body=h.add)), 1)
+    guarded = b.either(h.select(is_masked, 0, moved(plain)), bounded / spread(total))
+    return b.either(plain, b.named("guarded", guarded))
 
 
 def layer_norm(
@@ -176,6 +233,7 @@ def attention(
     key: Term,
     value: Term,
     bias: Term,
+    second_bias: Term,
     mask: Term,
     factor: Term,
     divisor: Term,
@@ -184,7 +242,7 @@ def attention(
     h = b.stablehlo
 
     def moved(x: Term) -> Term:
-        return b.through(x, "transpose", "convert")
+        return b.through(x, "transpose", "reshape", "convert")
 
     def scaled(x: Term) -> Term:
         return b.either(x * b.constant(factor), x / b.constant(divisor))
@@ -200,6 +258,11 @@ def attention(
     )
     spread = ("broadcast", "reshape", "transpose")
     biased = optional(lambda x: x + b.through(bias, "convert", *spread), scores)
+    biased = b.either(
+        biased,
+        moved(moved(scores) + b.through(bias, "convert", *spread))
+        + b.through(second_bias, "convert", *spread),
+    )
     masked = optional(lambda x: h.select(b.through(mask, *spread), x, b.constant(fill)), biased)
-    weights = moved(_softmax(b, masked, "transpose", "convert"))
+    weights = moved(_softmax(b, masked, "transpose", "reshape", "convert"))
     return b.through(product("output", b.named("weights", weights), value), "transpose")

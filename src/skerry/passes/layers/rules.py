@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import string
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,63 +15,85 @@ from skerry.passes.layers.axis_labels import AxisLabels, Labels
 from skerry.rewrite.rewrite_rules import Match, Rule
 from skerry.rewrite.wrapping import as_composite
 
-LAYERS = ("attention", "layer_norm", "rms_norm", "softmax", "gelu")
+STAGES = (("attention",), ("layer_norm", "rms_norm"), ("softmax",), ("gelu",))
 """In the order in which they are tried, since each may hold a later one."""
+LAYERS = tuple(layer for stage in STAGES for layer in stage)
 
 _MASKED_OUT = -1e4
 """A score that is set to this or less gets no weight."""
 
-Attributes = dict[str, Any] | None
-"""Those of a composite, or None if the match is not such a layer after all."""
+Attributes = dict[str, Any] | str
+"""Those of a composite, or why the match is not such a layer after all."""
+
+_TANGLED = "its reductions and broadcasts are not all along the same axes, or not of floats"
 
 
-def layer_rules(
-    layers: Sequence[str], prefix: str, copy: bool, wrapped: set[Operation]
-) -> list[Rule]:
-    """The rules add the ops that they wrap to `wrapped`."""
+class LayerRules:
+    """The rules for each layer. They note what they wrap, and why they last refused a match."""
 
-    def rule(layer: str, pattern: Callable[..., Any], describe: Callable[..., Attributes]) -> Rule:
+    def __init__(self, prefix: str, copy: bool) -> None:
+        self.wrapped: set[Operation] = set()
+        self.counts: Counter[str] = Counter()
+        self.refusal = ""
+        self._prefix, self._copy = prefix, copy
+
+    def of(self, layers: Sequence[str]) -> list[Rule]:
+        described: list[tuple[str, Callable[..., Any], Callable[..., Attributes]]] = [
+            ("attention", patterns.attention, _attention),
+            ("layer_norm", patterns.layer_norm, _norm),
+            ("rms_norm", patterns.rms_norm, _norm),
+            ("softmax", patterns.masked_softmax, _softmax),
+            ("softmax", patterns.softmax, _softmax),
+            ("gelu", patterns.tanh_gelu, lambda match, x: _gelu(match, True)),
+            ("gelu", patterns.erf_gelu, lambda match, x: _gelu(match, False)),
+        ]
+        return [self._rule(*entry) for entry in described if entry[0] in layers]
+
+    def _rule(
+        self, layer: str, pattern: Callable[..., Any], describe: Callable[..., Attributes]
+    ) -> Rule:
+        name = f"{self._prefix}.{layer}"
+
         def is_layer(match: Match, **variables: Any) -> bool:
-            return describe(match, **variables) is not None
+            found = describe(match, **variables)
+            self.refusal = found if isinstance(found, str) else self.refusal
+            return not isinstance(found, str)
 
-        def attributes(match: Match, **variables: Any) -> dict[str, Any]:
-            wrapped.update(match.ops)
-            return describe(match, **variables) or {}
+        def attributes(match: Match, **variables: Any) -> Any:
+            self.wrapped.update(match.ops)
+            self.counts[name] += 1
+            return describe(match, **variables)
 
-        return Rule(pattern, as_composite(f"{prefix}.{layer}", attributes), is_layer, copy=copy)
-
-    described: list[tuple[str, Callable[..., Any], Callable[..., Attributes]]] = [
-        ("attention", patterns.attention, _attention),
-        ("layer_norm", patterns.layer_norm, _norm),
-        ("rms_norm", patterns.rms_norm, _norm),
-        ("softmax", patterns.masked_softmax, _softmax),
-        ("softmax", patterns.softmax, _softmax),
-        ("gelu", patterns.tanh_gelu, lambda match, x: _gelu(match, True)),
-        ("gelu", patterns.erf_gelu, lambda match, x: _gelu(match, False)),
-    ]
-    return [rule(*entry) for entry in described if entry[0] in layers]
+        return Rule(pattern, as_composite(name, attributes), is_layer, copy=self._copy, name=layer)
 
 
 def _gelu(match: Match, is_approximate: bool) -> Attributes:
     type = match.root.result.type
-    is_static = isinstance(type, TensorType) and type.element_count is not None
-    is_gelu = is_static and _converts_only_floats(match.ops)
-    return {"approximate": is_approximate} if is_gelu else None
+    is_gelu = isinstance(type, TensorType) and type.shape is not None
+    if not is_gelu or not _converts_only_floats(match.ops):
+        return "it is not all of ranked tensors of floats"
+    return {"approximate": is_approximate}
 
 
-def _softmax(match: Match, x: Value, mask: Value | None = None) -> Attributes:
+def _softmax(
+    match: Match, x: Value, mask: Value | None = None, guarded: Value | None = None
+) -> Attributes:
     axes = AxisLabels(match.ops)
     reduced = _reduced_axes(match, axes)
     if not reduced or not axes.knows(x):
-        return None
-    attributes = {"dimensions": _positions(axes.of_value(x), reduced)}
+        return _TANGLED
+    attributes = {"dimensions": _positions(axes.of_value(x), reduced), **_guard(guarded)}
     if mask is None:
         return attributes
-    if not axes.knows(mask):
-        return None
-    pairs = zip(axes.of_value(mask)[::-1], axes.of_value(x)[::-1], strict=False)
-    lines_up = all(own in (None, other) for own, other in pairs)
-    return {**attributes, "operands": ["x", "mask"]} if lines_up else None
+    own = axes.of_value(mask) if axes.knows(mask) else [-1]
+    pairs = zip(own[::-1], axes.of_value(x)[::-1], strict=False)
+    if not all(label in (None, other) for label, other in pairs):
+        return "its mask does not line up with the last axes"
+    return {**attributes, "operands": ["x", "mask"]}
+
+
+def _guard(guarded: Value | None) -> dict[str, Any]:
+    return {} if guarded is None else {"zero_masked_rows": True}
 
 
 def _norm(
@@ -79,39 +102,43 @@ def _norm(
     axes = AxisLabels(match.ops)
     reduced = _reduced_axes(match, axes)
     if not reduced or not _has_labels(axes, x, axes.of_value(match.root.result)):
-        return None
+        return _TANGLED
     dimensions = _positions(axes.of_value(x), reduced)
     assert isinstance(x.type, TensorType)
-    if count != math.prod((x.type.shape or ())[axis] or 0 for axis in dimensions):
-        return None
+    size = math.prod((x.type.shape or ())[axis] or 0 for axis in dimensions)
+    if count != size:
+        return f"it divides a sum of {size or 'an open number of'} elements by {count:g}"
     own = [label for label in axes.of_value(x) if label in reduced]
     weights = {name: given for name, given in (("scale", scale), ("bias", bias)) if given}
-    for given in weights.values():
+    for name, given in weights.items():
         if not any(_has_labels(axes, given, own[first:]) for first in range(len(own))):
-            return None
+            return f"its {name} is not along the axes that it normalizes"
     return {"dimensions": dimensions, "epsilon": float(epsilon), "operands": ["x", *weights]}
 
 
 def _attention(match: Match, **found: Any) -> Attributes:
     axes = AxisLabels(match.ops, splits_inputs=True)
     keys = _reduced_axes(match, axes)
-    if len(keys) != 1 or (found["mask"] and found["fill"] > _MASKED_OUT) or found["divisor"] == 0:
-        return None
+    if len(keys) != 1 or found["divisor"] == 0:
+        return _TANGLED
+    if found["mask"] and found["fill"] > _MASKED_OUT:
+        return f"its mask sets scores to {found['fill']:g}, which still get some weight"
     scores, output = found["scores"].op, found["output"].op
     key = next((n for n in (0, 1) if keys & set(axes.of_operand(scores, n))), 0)
     value = 1 - output.operands.index(found["weights"])
-    if scores.operands[key] is not found["key"] or keys & set(axes.of_operand(scores, 1 - key)):
-        return None
-    if _dot_axes(axes, output, "contracting") != keys:
-        return None
-    if _dot_axes(axes, output, "batching") != _dot_axes(axes, scores, "batching"):
-        return None
+    if (
+        scores.operands[key] is not found["key"]
+        or keys & set(axes.of_operand(scores, 1 - key))
+        or _dot_axes(axes, output, "contracting") != keys
+        or _dot_axes(axes, output, "batching") != _dot_axes(axes, scores, "batching")
+    ):
+        return "its softmax and its two dots do not agree on the axes of the keys and the heads"
     layouts = {
         "query": axes.of_operand(scores, 1 - key),
         "key": axes.of_operand(scores, key),
         "value": axes.of_operand(output, value),
     }
-    for name in filter(found.get, ("bias", "mask")):
+    for name in filter(found.get, ("bias", "second_bias", "mask")):
         uses = [(op, n) for op, n in found[name].uses if op in match.ops and op is not scores]
         layouts[name] = axes.of_operand(*uses[0])
     factor = 1 if found["factor"] is None else found["factor"]
@@ -119,6 +146,7 @@ def _attention(match: Match, **found: Any) -> Attributes:
         "dimensions": _spelled([*layouts.values()], axes.of_value(match.root.result)),
         "operands": list(layouts),
         "scale": factor / (found["divisor"] or 1),
+        **_guard(found["guarded"]),
     }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 
 from skerry.ir.core import Module, Operation
@@ -9,7 +10,8 @@ from skerry.ir.diagnostics import Error
 from skerry.ir.functions import enclosing_function
 from skerry.ir.symbol_closure import erase_unreachable, is_hidden
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.layers.rules import LAYERS, layer_rules
+from skerry.passes.layers.near_misses import near_misses
+from skerry.passes.layers.rules import LAYERS, STAGES, LayerRules
 from skerry.rewrite.inline import callee_of, inline_call, obstacle_to_inlining, owns_state
 from skerry.rewrite.patterns import apply_patterns
 
@@ -22,30 +24,42 @@ def wrap_composites(
 ) -> None:
     """Wrap each GELU, softmax, layer norm, RMS norm and attention in a `stablehlo.composite`.
 
-    It knows them as Flax and JAX write them. The decomposition holds the very ops that were found,
-    so the numbers stay the same, and equal decompositions are shared. A name is `prefix`, a dot,
-    and one of these, which `only` can list:
+    It knows them as Flax, JAX and PyTorch's exporters write them, best after `--optimize`. The
+    decomposition holds the very ops that were found, so the numbers stay the same, and equal
+    decompositions are shared. A name is `prefix`, a dot, and one of these, which `only` can list:
 
     - `gelu` has the attribute `approximate`, and `softmax` has `dimensions`. A softmax with
       `where=` takes that mask after `x`, and has `operands` to say so.
     - `layer_norm` and `rms_norm` have `dimensions`, `epsilon`, and `operands`, which names theirs:
       `x`, and perhaps `scale` and `bias`, which have those dimensions or the last of them.
-    - `attention` has `scale`; `operands`: `query`, `key`, `value`, and perhaps `bias` and `mask`;
-      and `dimensions`, which spells their axes and those of the result as an einsum does.
+    - `attention` has `scale`; `operands`: `query`, `key`, `value`, and perhaps `bias`,
+      `second_bias` and `mask`; and `dimensions`, which spells their axes and those of the result as
+      an einsum does.
+    - With `zero_masked_rows`, a `softmax` or an `attention` gives no weight, in place of NaN, in a
+      row whose scores are all -inf, as PyTorch's `scaled_dot_product_attention` does.
 
     A layer whose inner values are needed elsewhere, as by a gradient, stays unless `copy` lets
-    them be computed twice. One of symbolic shape stays, since XLA cannot refine the shapes of a
-    composite. Calls of `jnp.where`, `var` and `clip` inside a layer are inlined.
+    them be computed twice. One of open shape takes the open sizes as further operands. Calls of
+    `jnp.where`, `var` and `clip` inside a layer are inlined. What was found, and why a near match
+    failed, goes to standard error.
     """
     for layer in only:
         if layer not in LAYERS:
             raise Error(f"pass 'wrap-composites' knows no '{layer}', only {', '.join(LAYERS)}")
-    rules = layer_rules(only or LAYERS, prefix, copy, set())
-    tables = SymbolTables()
-    callees = set()
-    for call in _calls_inside_layers(module, only or LAYERS, copy):
+    rules, missed = LayerRules(prefix, copy), []
+    _inline_helpers(module, only or LAYERS, copy)
+    for stage in STAGES:
+        if chosen := rules.of([layer for layer in stage if layer in (only or LAYERS)]):
+            apply_patterns(module, chosen, users_first=True)
+            missed += near_misses(module, chosen, rules)
+    found = ", ".join(f"{count} {name}" for name, count in rules.counts.items())
+    print(f"wrapped {found or 'no layer'}", *missed, sep="\n", file=sys.stderr)
+
+
+def _inline_helpers(module: Module, layers: Sequence[str], copy: bool) -> None:
+    tables, callees = SymbolTables(), set()
+    for call in _calls_inside_layers(module, layers, copy):
         callees.update(_inline_helper(call, tables)[1])
-    apply_patterns(module, rules, users_first=True)
     erase_unreachable(module, lambda op: op in callees and is_hidden(op, module))
 
 
@@ -56,8 +70,9 @@ def _calls_inside_layers(module: Module, layers: Sequence[str], copy: bool) -> l
         return []
     trial, tables = module.clone(), SymbolTables()
     inlined = [_inline_helper(call, tables)[0] for call in _helper_calls(trial)]
-    matched: set[Operation] = set()
-    apply_patterns(trial, layer_rules(layers, "trial", copy, matched), users_first=True)
+    rules = LayerRules("trial", copy)
+    apply_patterns(trial, rules.of(layers), users_first=True)
+    matched = rules.wrapped
     return [call for call, ops in zip(calls, inlined, strict=True) if not matched.isdisjoint(ops)]
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from typing import Final
 
 from skerry.analysis.costs import Costs, known_bytes
 from skerry.analysis.dependences import DependenceGraph
@@ -13,27 +15,44 @@ from skerry.ir.records import DATAFLOW, NODE
 from skerry.passes.partition.op_conditions import CALL_TARGET
 from skerry.passes.partition.targets import Targets, runs_plain_code
 
+Explain = Callable[[Operation], str]
+"""Why an op is not supported, if that is known."""
+
+_MOST_GROUPS: Final = 32
+
 
 @dataclass
 class MissingOp:
     """`count` ops called `name` stay on the host. With a kernel for them there would be this many
-    `partitions` fewer, `bytes` would no longer go to the host or back, and `flops` leave it."""
+    `partitions` fewer, `bytes` would no longer go to the host or back, and `flops` leave it.
+
+    `reason` is why the list refuses most of them.
+    """
 
     name: str
     count: int = 0
     partitions: int = 0
     bytes: int = 0
     flops: int = 0
+    reason: str = ""
 
 
 class MissingOps:
-    def __init__(self, targets: Targets, costs: Costs, constants: Container[Operation]) -> None:
+    def __init__(
+        self, targets: Targets, costs: Costs, constants: Container[Operation], explain: Explain
+    ) -> None:
+        self.together: Counter[tuple[str, ...]] = Counter()
+        """The partitions that each group of ops saves, where no part of the group does as well."""
+        self._explain = explain
+        self._reasons: dict[str, Counter[str]] = {}
         self._targets = targets
         self._costs = costs
         self._constants = constants
         self._found: dict[str, MissingOp] = {}
 
     def ranked(self) -> list[MissingOp]:
+        for name, reasons in self._reasons.items():
+            self._found[name].reason = reasons.most_common(1)[0][0]
         return sorted(
             self._found.values(),
             key=lambda op: (-op.partitions, -op.bytes, -op.flops, -op.count, op.name),
@@ -44,26 +63,52 @@ class MissingOps:
     ) -> None:
         """Count a block whose ops have the targets `kinds`, and of which `host` are left out."""
         blockers: dict[Operation, str] = {}
+        needs: dict[Operation, frozenset[str]] = {}
         for op in host:
-            names = [] if kinds[graph.position[op]] else self._lacking(op)
-            for name in names:
+            lacking = {} if kinds[graph.position[op]] else self._lacking(op)
+            for name, refused in lacking.items():
                 self._found.setdefault(name, MissingOp(name)).count += 1
-            if len(names) == 1 and self._would_move(op):
-                blockers[op] = names[0]
-                self._found[names[0]].flops += self._costs.of_op(op).flops
+                self._reasons.setdefault(name, Counter())[self._explain(refused)] += 1
+            if lacking and self._would_move(op):
+                needs[op] = frozenset(lacking)
+            if len(needs.get(op, ())) == 1:
+                (blockers[op],) = lacking
+                self._found[blockers[op]].flops += self._costs.of_op(op).flops
         self._add_bytes(graph, blockers, set(host))
-        names = list(dict.fromkeys(blockers.values()))
-        now, *then = self._stretches(graph, kinds, blockers, names) if names else [0]
-        for name, count in zip(names, then, strict=True):
-            self._found[name].partitions += max(now - count, 0)
+        if needs:
+            self._add_partitions(graph, kinds, needs)
 
-    def _lacking(self, op: Operation) -> list[str]:
+    def _add_partitions(
+        self,
+        graph: DependenceGraph,
+        kinds: Sequence[str | None],
+        needs: dict[Operation, frozenset[str]],
+    ) -> None:
+        """Each name alone, and then those that the host needs together between two partitions."""
+        singles = list(dict.fromkeys(names for names in needs.values() if len(names) == 1))
+        turns = self._turns(graph, kinds, needs, singles)
+        saved = dict(zip(singles, _savings(turns), strict=True))
+        for (name,), count in saved.items():
+            self._found[name].partitions += count
+        by_turn: dict[int, frozenset[str]] = {}
+        for op, names in needs.items():
+            turn = turns[graph.position[op]][0]
+            by_turn[turn] = by_turn.get(turn, names) | names
+        commonest = Counter(names for turn, names in by_turn.items() if turn and len(names) > 1)
+        groups = sorted([names for names, _ in commonest.most_common(_MOST_GROUPS)], key=len)
+        counts = _savings(self._turns(graph, kinds, needs, groups)) if groups else []
+        for group, count in zip(groups, counts, strict=True):
+            if count > max([n for names, n in saved.items() if names < group], default=0):
+                saved[group] = count
+                self.together[tuple(sorted(group))] += count
+
+    def _lacking(self, op: Operation) -> dict[str, Operation]:
         """Plain code is counted in its own block."""
         if op.record.has(DATAFLOW | NODE):
-            return []
+            return {}
         ops = [op] if runs_plain_code(op) else with_descendants([op])
         refused = [op for op in ops if not op.is_terminator and not self._targets.policy(op)]
-        return list(dict.fromkeys(map(_label, refused)))
+        return {_label(op): op for op in refused}
 
     def _would_move(self, op: Operation) -> bool:
         inner = op.descendants() if runs_plain_code(op) else []
@@ -93,19 +138,19 @@ class MissingOps:
                         spared.append(value)
             self._found[name].bytes += sum(known_bytes([value.type]) or 0 for value in spared)
 
-    def _stretches(
+    def _turns(
         self,
         graph: DependenceGraph,
         kinds: Sequence[str | None],
-        blockers: dict[Operation, str],
-        names: list[str],
-    ) -> list[int]:
-        """The fewest partitions as things are, and then with each of `names` supported.
+        needs: dict[Operation, frozenset[str]],
+        groups: list[frozenset[str]],
+    ) -> list[tuple[int, ...]]:
+        """The turn of each op as things are, and then with each of `groups` supported.
 
         Host and device take turns, the device the odd ones, and each op runs in its first turn.
         Few ops differ in their turns, so each step is worked out once.
         """
-        start = (0,) * (1 + len(names))
+        start = (0,) * (1 + len(groups))
         turns: list[tuple[int, ...]] = []
         steps: dict[object, tuple[int, ...]] = {}
         for position, op in enumerate(graph.ops):
@@ -113,15 +158,22 @@ class MissingOps:
                 turns.append(start)
                 continue
             earlier = frozenset([turns[before] for before in graph.before[position]])
-            key = (earlier, kinds[position], blockers.get(op))
+            is_taken, names = bool(kinds[position]), needs.get(op)
+            key = (earlier, is_taken, names)
             if key not in steps:
-                sides = [bool(key[1]), *[bool(key[1]) or name == key[2] for name in names]]
+                freed = [names is not None and names <= group for group in groups]
+                sides = [is_taken, *[is_taken or is_freed for is_freed in freed]]
                 ready = map(max, zip(start, *earlier, strict=True))
                 steps[key] = tuple(
                     turn + (turn + side) % 2 for turn, side in zip(ready, sides, strict=True)
                 )
             turns.append(steps[key])
-        return [(max(column) + 1) // 2 for column in zip(start, *steps.values(), strict=True)]
+        return turns
+
+
+def _savings(turns: list[tuple[int, ...]]) -> list[int]:
+    now, *then = [(max(column) + 1) // 2 for column in zip(*set(turns), strict=True)]
+    return [max(now - count, 0) for count in then]
 
 
 def _label(op: Operation) -> str:

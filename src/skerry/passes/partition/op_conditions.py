@@ -42,30 +42,35 @@ class OpRule(NamedTuple):
     targets: list[str] | None = None
     attributes: Mapping[str, Any] = {}
 
-    def holds(self, op: Operation) -> bool:
+    def objection(self, op: Operation) -> str:
+        """The first condition that `op` does not meet, if any."""
         if self.targets is not None and op.string_attr(CALL_TARGET) not in self.targets:
-            return False
+            return "the list does not have this target"
         for name, allowed in self.attributes.items():
-            if not _is_allowed(_attribute(op, name), allowed):
-                return False
+            if not _is_allowed(found := _attribute(op, name), allowed):
+                value = _ABSENT if found is None else "..." if found.bulky else _plain(found)
+                return f"{name} = {clip(str(value))}, and the list allows {clip(str(allowed))}"
         if (self.dtypes, self.ranks, self.max_rank) == (None,) * 3 and not self.static_shapes:
-            return True
+            return ""
         data = [value.type for at, value in enumerate(op.operands) if not is_shape_operand(op, at)]
-        return all(map(self._fits, leaf_types([*data, *op.result_types])))
+        return next(filter(None, map(self._misfit, leaf_types([*data, *op.result_types]))), "")
 
-    def _fits(self, type: Type) -> bool:
+    def _misfit(self, type: Type) -> str:
         if isinstance(type, DialectType) or role_of(type):  # Tokens and handles hold no data.
-            return True
+            return ""
         if self.dtypes is not None and element_type(type) not in self.dtypes:
-            return False
+            allowed = ", ".join(sorted(dtype.text for dtype in self.dtypes))
+            return f"{element_type(type).text}, and the list allows {allowed}"
         shape = type.shape if isinstance(type, ShapedType) else ()
         if shape is None:
-            return self.ranks is None and self.max_rank is None and not self.static_shapes
+            is_free = self.ranks is None and self.max_rank is None and not self.static_shapes
+            return "" if is_free else "its rank is not known"
         if self.ranks is not None and len(shape) not in self.ranks:
-            return False
+            return f"rank {len(shape)}, and the list allows {', '.join(map(str, self.ranks))}"
         if self.max_rank is not None and len(shape) > self.max_rank:
-            return False
-        return not self.static_shapes or None not in shape
+            return f"rank {len(shape)}, and the list allows {self.max_rank}"
+        is_open = self.static_shapes and None in shape
+        return "an open size, and the list needs static shapes" if is_open else ""
 
 
 def _attribute(op: Operation, name: str) -> Attribute | None:

@@ -35,6 +35,7 @@ class ListPolicy:
             _warn("the list of supported ops names none")
         self._by_name: dict[str, tuple[list[OpRule], list[OpRule]]] = {}
         self._by_form: dict[Form, bool] = {}
+        self._composites: set[str] = set()
         self._opening: set[Operation] = set()
 
     def __call__(self, op: Operation) -> bool:
@@ -43,16 +44,28 @@ class ListPolicy:
             return self._by_form[form]
         name = composite_name(op)
         if name is not None:
+            self._composites.add(name)
             return self._takes_composite(op, name)
         verdict = self._takes(op)
         if form is not None and not op.record.shape_operands:
             self._by_form[form] = verdict
         return verdict
 
+    def reason(self, op: Operation) -> str:
+        """Why the list does not take `op`."""
+        self._takes(op)
+        allowed, refused = self._by_name[op.name]
+        if _any_holds(refused, op):
+            return "listed as unsupported"
+        return allowed[0].objection(op) if allowed else "not in the list"
+
+    def names_composite(self, name: str) -> bool:
+        return bool(_naming_composite(self._allowed, name))
+
     def warn_of_unknown_names(self, module: Module) -> None:
         """A misspelt op or attribute would quietly leave its ops on the host."""
         ops = module.descendants()
-        used = {record.name for record in {op.record for op in ops}}
+        used = {record.name for record in {op.record for op in ops}} | self._composites
         rules = [rule for rule in (*self._allowed, *self._refused) if not rule.is_composite]
         for rule in rules:
             if rule.attributes or rule.targets is not None:
@@ -78,16 +91,10 @@ class ListPolicy:
 
     def _takes_composite(self, op: Operation, name: str) -> bool:
         """By its own name, or else like a call: if the list has that op and all that it runs."""
-
-        def naming(rules: list[OpRule]) -> list[OpRule]:
-            # Among the names of ops, `*` promises no kernel for a composite.
-            specific = [rule for rule in rules if rule.is_composite or rule.pattern != "*"]
-            return [rule for rule in specific if fnmatchcase(name, rule.pattern)]
-
-        if _any_holds(naming(self._refused), op):
+        if _any_holds(_naming_composite(self._refused, name), op):
             return False
-        if naming(self._allowed):
-            return _any_holds(naming(self._allowed), op)
+        if self.names_composite(name):
+            return _any_holds(_naming_composite(self._allowed, name), op)
         if not self._takes(op) or op in self._opening:
             return False
         self._opening.add(op)
@@ -98,8 +105,14 @@ class ListPolicy:
         return verdict
 
 
+def _naming_composite(rules: list[OpRule], name: str) -> list[OpRule]:
+    """Among the names of ops, `*` promises no kernel for a composite."""
+    specific = [rule for rule in rules if rule.is_composite or rule.pattern != "*"]
+    return [rule for rule in specific if fnmatchcase(name, rule.pattern)]
+
+
 def _any_holds(rules: list[OpRule], op: Operation) -> bool:
-    return any(rule.holds(op) for rule in rules)
+    return any(not rule.objection(op) for rule in rules)
 
 
 def _matches(name: str, pattern: str) -> bool:

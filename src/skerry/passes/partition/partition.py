@@ -109,15 +109,16 @@ def partition_with(
         verdict = not op.record.has(DATAFLOW | NODE) and callback(op)
         return None if not verdict else verdict if isinstance(verdict, str) else target
 
-    _open_calls(module, target_of, inline)
+    open_calls(module, target_of, inline)
     _capture_loop_constants(module, target_of)
     with Rewriter(module) as rewriter:
         limits = Limits(min_size, min_intensity, weights == "embed")
-        plan = Plan(module, rewriter, target_of, limits)
+        explain = callback.reason if isinstance(callback, ListPolicy) else lambda op: ""
+        plan = Plan(module, rewriter, target_of, limits, explain)
     return _carry_out(module, plan)
 
 
-def _open_calls(module: Module, policy: Policy, inline: bool) -> None:
+def open_calls(module: Module, policy: Policy, inline: bool) -> None:
     """Open unsupported composites. With `inline`, also the calls that no partition can hold, of
     private functions that have ops for one."""
     calls = CallGraph(module)
@@ -130,7 +131,7 @@ def _open_calls(module: Module, policy: Policy, inline: bool) -> None:
         opened = {composite_to_call(op) for op in composites if not op.is_erased}
         inline_where(module, lambda call, _callee: call in opened)
         erase_unreachable(module, lambda op: op in decompositions and is_hidden(op, module))
-        _open_calls(module, policy, inline)
+        open_calls(module, policy, inline)
         return
     callees = {callee for op in reached if op.record.call for callee in targets.callees(op)}
     inside = {
@@ -207,7 +208,7 @@ def _carry_out(module: Module, plan: Plan) -> PartitionSummary:
         Partition(function, call, run.target, costs.of_function(function), run.cut_by)
         for (function, call), run in zip(outlined, plan.runs, strict=True)
     ]
-    return PartitionSummary(partitions, plan.left_out, plan.missing.ranked())
+    return PartitionSummary(partitions, plan.left_out, plan.missing.ranked(), plan.missing.together)
 
 
 def _warn_of_unranked(calls: list[Operation]) -> None:

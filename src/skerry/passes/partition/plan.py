@@ -13,7 +13,7 @@ from skerry.analysis.structure import blocks_of
 from skerry.ir.captures import captured_values, escaping_values
 from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.records import CONSTANT, DATAFLOW
-from skerry.passes.partition.missing_ops import MissingOps
+from skerry.passes.partition.missing_ops import Explain, MissingOps
 from skerry.passes.partition.targets import (
     TARGET,
     Policy,
@@ -50,7 +50,9 @@ class Plan:
     It starts at the entry points, and goes on into whatever the ops that are left out run.
     """
 
-    def __init__(self, module: Module, rewriter: Rewriter, policy: Policy, limits: Limits) -> None:
+    def __init__(
+        self, module: Module, rewriter: Rewriter, policy: Policy, limits: Limits, explain: Explain
+    ) -> None:
         self._calls, self._effects, self._limits = rewriter.calls, rewriter.effects, limits
         self._targets = Targets(self._calls, policy)
         self._costs = Costs(self._calls)
@@ -58,7 +60,7 @@ class Plan:
         self.runs: list[Run] = []
         self.orders: dict[Block, list[Operation]] = {}
         self.left_out: Counter[str] = Counter()
-        self.missing = MissingOps(self._targets, self._costs, self.constants.ops)
+        self.missing = MissingOps(self._targets, self._costs, self.constants.ops, explain)
         owners = deque(entry_points(module, self._calls))
         seen = set(owners)
         while owners:

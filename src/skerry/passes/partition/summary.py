@@ -54,11 +54,17 @@ class Partition:
 
 class PartitionSummary:
     """The `partitions` that were made, by name the ops `left_out`, and the `missing` kernels with
-    the greatest saving first. It prints as tables."""
+    the greatest saving first. `together` counts the partitions that groups of those save only as a
+    whole. It prints as tables."""
 
     def __init__(
-        self, partitions: list[Partition], left_out: Counter[str], missing: list[MissingOp]
+        self,
+        partitions: list[Partition],
+        left_out: Counter[str],
+        missing: list[MissingOp],
+        together: Counter[tuple[str, ...]],
     ) -> None:
+        self.together = together
         self.partitions = partitions
         self.left_out = left_out
         self.missing = missing
@@ -78,14 +84,23 @@ class PartitionSummary:
             lines += _table([(*_HEADINGS, "cut by", layers), *rows], "<<>>>>>><<")
         if len(self) > _MOST_ROWS:
             lines.append(f"  and {len(self) - _MOST_ROWS:,} more")
+        lines += self.remainder()
+        return "\n".join(lines)
+
+    def remainder(self) -> list[str]:
+        """The lines on what stays on the host."""
+        lines = []
         if self.left_out:
             total = counted(self.left_out.total(), "op")
             lines.append(f"{total} left out: {_commonest(self.left_out)}")
         if self.missing:
             rows = [_missing_row(op) for op in self.missing[:_MOST_MISSING]]
             lines.append("what supporting each op would save:")
-            lines += _table([_MISSING_HEADINGS, *rows], "<>>>>")
-        return "\n".join(lines)
+            lines += _table([(*_MISSING_HEADINGS, "why" if rows[0][-1] else ""), *rows], "<>>>><")
+        for names, count in self.together.most_common(_MOST_NAMES):
+            group = " + ".join(map(_shown, names))
+            lines.append(f"  only together, {group} would save {counted(count, 'partition')}")
+        return lines
 
 
 def layers_of(ops: Sequence[Operation]) -> list[str]:
@@ -110,7 +125,7 @@ def _row(partition: Partition) -> tuple[str, ...]:
 
 def _missing_row(op: MissingOp) -> tuple[str, ...]:
     numbers = (op.count, op.partitions, op.bytes, op.flops)
-    return (_shown(op.name), *[f"{number:,}" for number in numbers])
+    return (_shown(op.name), *[f"{number:,}" for number in numbers], op.reason)
 
 
 def _shown(name: str) -> str:

@@ -97,6 +97,10 @@ def write_partitions(
         (staging / HOST).write_bytes(to_bytes(to_text(module, PrintOptions())))
         manifest["partitions"] = list(entries.values())
         manifest["missing_ops"] = [asdict(op) for op in summary.missing]
+        groups = summary.together.most_common()
+        manifest["missing_together"] = [
+            {"ops": list(names), "partitions": n} for names, n in groups
+        ]
         files.add_manifest(manifest)
     return manifest, summary
 

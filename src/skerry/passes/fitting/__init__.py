@@ -1,0 +1,1 @@
+"""Rewriting what a back end lacks into what it has."""
