@@ -36,4 +36,5 @@ def fold_scale(multiply, builder):
 
 module = skerry.run(skerry.load(sys.argv[1]), f"inline,tf-standard-pipeline,{FREEZE},canonicalize")
 skerry.apply_patterns(module, {"tf.FusedBatchNormV3": unfuse, "tf.Mul": fold_scale})
-skerry.save(module, sys.argv[2], format="saved-model")
+# The variables are constants now, so the original's checkpoint and objects no longer fit.
+skerry.save(module, sys.argv[2], format="saved-model", rebuild=True)

@@ -157,14 +157,30 @@ def test_the_command_keeps_classes_that_it_does_not_have(tmp_path):
     state = State(X, np.int32(3))
     (tmp_path / "in").write_bytes(export.export(step)(state).serialize(vjp_order=1))
     assert_same(skerry.to_callable(skerry.load(tmp_path / "in"))(state), step(state))
-    with pytest.warns(skerry.PassWarning, match="gradient"):
-        skerry.save(skerry.load(tmp_path / "in"), tmp_path / "out", format="jax-export")
+    skerry.save(skerry.load(tmp_path / "in"), tmp_path / "out", format="jax-export")
     assert (
         main([str(tmp_path / "out"), "--cse", "--emit-jax-export", "-o", f"{tmp_path}/last"]) == 0
     )
     result = export.deserialize(bytearray((tmp_path / "last").read_bytes())).call(state)
     assert isinstance(result, State)
     assert_same(result, step(state))
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_a_stored_gradient_stays_while_it_is_true(is_live, tmp_path):
+    cube = jax.jit(lambda x: (x * x) * x + (x * x))
+    data = export.export(cube)(np.float32(0)).serialize(vjp_order=2)
+    module = skerry.run(skerry.load(export.deserialize(data) if is_live else data), "cse")
+
+    def saved():
+        skerry.save(module, tmp_path / "out", format="jax-export")
+        return export.deserialize(bytearray((tmp_path / "out").read_bytes()))
+
+    assert jax.grad(jax.grad(saved().call))(np.float32(2)) == 14
+    total = next(module.walk("stablehlo.add"))
+    total.replace_with(total.operands[0])
+    with pytest.warns(skerry.PassWarning, match="stored gradient"):
+        assert not saved().has_vjp()
 
 
 def test_any_static_stablehlo_can_be_exported(exported_again):

@@ -108,13 +108,12 @@ def test_one_module_of_each_kind():
     assert not skerry.check(program("tf.Tanh"), program("stablehlo.sine"), execute=True)
 
 
-def test_a_captured_table_is_refused():
+def test_a_captured_table_is_used_where_it_lives():
     import tensorflow as tf
 
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2]), -1)
     function = tf.function(table.lookup).get_concrete_function(tf.TensorSpec([], tf.int32))
-    with pytest.raises(skerry.Error, match=r"argument 1.*stays in the process that made it"):
-        skerry.execute(skerry.load(function), 1)
+    assert skerry.execute(skerry.load(function), 1) == (2,)
 
 
 def test_a_concrete_function_updates_the_variables_that_it_captured():

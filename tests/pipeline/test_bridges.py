@@ -218,3 +218,28 @@ def test_devices_that_contradict_the_module_are_refused():
     skerry.run(module, "tf-tpu-prepare-bridge{devices=TPU:0,CPU:0}")
     with pytest.raises(skerry.Error, match=r"has other 'tf\.devices' already"):
         skerry.run(module, "tf-tpu-prepare-bridge{devices=CPU:0,TPU:1}")
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("bridge", ["xla-bridge", "tpu-bridge"])
+def test_a_bridged_function_runs_both_ways_on_what_it_captured(bridge):
+    import tensorflow as tf
+
+    table = tf.lookup.experimental.MutableHashTable(tf.string, tf.float32, 1.0)
+    total = tf.Variable(0.0)
+
+    def add(x):
+        return total.assign_add(x) + 0
+
+    def step(word):
+        x = table.lookup(word)
+        table.insert(word, x * 2)
+        if bridge == "tpu-bridge":
+            return tf.compat.v1.tpu.rewrite(add, [x])
+        return tf.function(add, jit_compile=True, autograph=False)(x)
+
+    traced = tf.function(step, autograph=False).get_concrete_function(tf.TensorSpec([], tf.string))
+    module = skerry.run(skerry.load(traced), bridge)
+    assert list(module.walk("tf_device.cluster_func"))
+    call = skerry.to_callable(module)
+    assert [call("a"), skerry.execute(module, "a"), call("a")] == [(1,), (3,), (7,)]

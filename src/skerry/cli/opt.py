@@ -110,7 +110,8 @@ class _Run:
         if self.format == names.SAVED_MODEL:
             if modules[0] is not None and not self.has_failed:
                 with self.stopwatch.stage("Output"):
-                    saving.write_saved_model(modules[0], self.output)
+                    rebuild = self.line.is_on("rebuild-saved-model")
+                    saving.write_saved_model(modules[0], self.output, rebuild)
         elif not self.has_failed or (self.output == "-" and any(modules)):
             # A reader that has seen enough, as `head` does, is no reason to drop the other files.
             with (
@@ -206,7 +207,7 @@ def _output_format(line: CommandLine, output: str) -> str:
         format = names.ARTIFACT
     if line.is_on("emit-jax-export"):
         format = names.JAX_EXPORT
-    if line.is_on("emit-saved-model"):
+    if line.is_on("emit-saved-model") or line.is_on("rebuild-saved-model"):
         format = names.SAVED_MODEL
     if format != names.TEXT and line.is_on("split-input-file"):
         raise Error(f"{format} holds one module, so it cannot be used with --split-input-file")

@@ -36,6 +36,7 @@ FLAGS = {
     "emit-portable-artifact": ("", "write a StableHLO portable artifact (needs the jax extra)"),
     "emit-jax-export": ("", "write what jax.export.deserialize reads (needs the jax extra)"),
     "emit-saved-model": ("", "write a SavedModel to the folder -o (needs the tensorflow extra)"),
+    "rebuild-saved-model": ("", "... made of the module alone, without the rest of its original"),
     "target-version": (
         "X.Y.Z",
         "the StableHLO version of that artifact; the default is the newest",

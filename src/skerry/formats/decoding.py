@@ -176,9 +176,9 @@ def _saved_model(path: str, selection: Selection) -> Source:
         _refuse_lfs_pointer(head, part, "SavedModel" if is_program else "part of a SavedModel")
         if is_program and not head:
             raise Error(f"'{part}' is no SavedModel: it is empty")
-    from skerry.formats.tensorflow.reading import saved_model_text
+    from skerry.formats.tensorflow.reading import saved_model_source
 
-    return _decoded(path, saved_model_text(folder, selection))
+    return saved_model_source(folder, selection)
 
 
 def _parts(folder: str) -> list[str]:
@@ -230,9 +230,14 @@ def find_hlo_module(head: bytes) -> slice | None:
 
 
 def is_flatbuffer(head: bytes) -> bool:
-    """Whether this starts with the offset of a table, whose list of fields lies just before it."""
+    """Whether this starts with the offset of a table, whose list of fields lies just before it.
+
+    An export with a gradient may share that list with the gradient's table, which comes later.
+    """
     root = int.from_bytes(head[:4], "little")
     fields = root - int.from_bytes(head[root : root + 4], "little", signed=True)
+    if 4 <= root < min(fields, len(head)) and root % 4 == fields % 2 == 0:
+        return True
     size = int.from_bytes(head[fields : fields + 2], "little")
     return 4 <= fields < root < len(head) and fields + size == root
 

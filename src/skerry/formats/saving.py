@@ -39,17 +39,23 @@ def save(
     format: str | None = None,
     generic: bool = False,
     debug_info: bool = False,
+    rebuild: bool = False,
 ) -> None:
     """Verify `module` and write it to `path`, which is left as it was if anything fails.
 
     `format` is "text", "bytecode", "portable-artifact", "jax-export", "graphdef", "graphdef-text"
     or "saved-model", for which `path` is a folder. The default goes by the suffix (`.mlirbc`,
     `.pb`, `.pbtxt`), and is otherwise text. A `.gz` file is gzipped, and "-" is standard output.
+
+    A module that was read from a SavedModel is written as that model with its changes. With
+    `rebuild`, a new one is made of the module alone.
     """
     require_module(module, "save")
     name = os.fspath(path)
     if format not in (None, *FORMATS):
         raise Error(f"unknown format '{format}': use one of {', '.join(FORMATS)}")
+    if rebuild and format != SAVED_MODEL:
+        raise Error(f'`rebuild` needs format="{SAVED_MODEL}"')
     verify(module)
     if module.source and module.source.convention and format != JAX_EXPORT:
         from skerry.formats.jax.exports import with_closed_over_arrays
@@ -59,7 +65,7 @@ def save(
     with files.transaction(separate=True):
         note_sources(module)
         if format == SAVED_MODEL:
-            write_saved_model(module, name)
+            write_saved_model(module, name, rebuild)
             return
         format = format or format_for(name)
         files.claim(name, files.MODULE, described(format))
@@ -110,10 +116,10 @@ def format_for(path: str) -> str:
     return _SUFFIXES.get(os.path.splitext(path.removesuffix(".gz"))[1], TEXT)
 
 
-def write_saved_model(module: Module, folder: str) -> None:
+def write_saved_model(module: Module, folder: str, rebuild: bool) -> None:
     from skerry.formats.tensorflow import exporting
 
-    exporting.write_saved_model(module, folder)
+    exporting.write_saved_model(module, folder, rebuild)
 
 
 def write_module(

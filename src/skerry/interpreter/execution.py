@@ -20,6 +20,7 @@ from skerry.interpreter.parameters import (
     Parameter,
     bound_symbol,
     fitted,
+    is_handle,
     parameters_of,
     require_count,
     require_order,
@@ -28,6 +29,7 @@ from skerry.interpreter.runtime import (
     Array,
     Context,
     Event,
+    Live,
     Step,
     Variable,
     array_dtype,
@@ -54,9 +56,14 @@ def execute(
     on_op: Observer | None,
     runner: Runner | None,
     named: Mapping[str, Any] | None = None,
+    state: dict[str, Array] | None = None,
 ) -> tuple[Any, ...]:
-    """Run `function` on a user's values, with a user's hooks."""
+    """Run `function` on a user's values, with a user's hooks.
+
+    `state` keeps the values of the module's own variables from one run to the next.
+    """
     entry = Entry(module, function)
+    entry.state = {} if state is None else state
     if named:
         placed = {f"arr_{place}": value for place, value in enumerate(arguments)}
         free = [p for p in entry.parameters if p.capture is None or not module.captures]
@@ -65,15 +72,20 @@ def execute(
         require_order(entry.function, entry.parameters)
     given = entry.with_captures([v for v in _flat(entry.free_types, arguments) if v is not None])
     require_count(entry.function, entry.parameters, len(given))
-    arrays = entry.fit(given)
+    arrays: list[Any] = [
+        Live(value) if is_handle(value) else fitted(entry.function, p, value, entry.replicas)
+        for p, value in zip(entry.parameters, given, strict=True)
+    ]
+    variables = [p for p in entry.parameters if p.is_variable and not is_handle(given[p.place])]
     # Results may be a variable's old value, so it gets a copy: one for each object given.
-    copies = {id(given[p.place]): arrays[p.place].copy() for p in entry.parameters if p.is_variable}
+    copies = {id(given[p.place]): arrays[p.place].copy() for p in variables}
     arrays = [copies.get(id(value), array) for value, array in zip(given, arrays, strict=True)]
     hooks = Hooks(
         observe=(lambda event: _tell(on_op, event)) if on_op else None,
         take_over=(lambda step: _offer(runner, step)) if runner else None,
     )
     outcome = entry.run(arrays, hooks, share_variables=True)
+    entry.state.update(outcome.state)
     for place, value in outcome.variables.items():
         if value is not arrays[place]:
             _update(entry, place, given[place], value)
@@ -112,6 +124,7 @@ class Entry:
         pairs = zip(signature_of(self.function).inputs, argument_attrs(self.function), strict=True)
         self.free_types = [type for type, attrs in pairs if not bound_symbol(attrs)]
         self._initial: dict[str, Array] = {}
+        self.state: dict[str, Array] = {}
 
     def with_captures(self, values: Sequence[Any]) -> list[Any]:
         """`values`, with what the traced function captured if they leave just that out."""
@@ -145,7 +158,7 @@ class Entry:
         variables = {
             p.place: by_array.setdefault(id(array) if share_variables else p.place, Variable(array))
             for p, array in zip(self.parameters, arrays, strict=True)
-            if p.is_variable
+            if p.is_variable and not isinstance(array, Live)
         }
         try:
             self._initialize()
@@ -194,7 +207,8 @@ class Entry:
         self, arrays: Sequence[Array], variables: dict[int, Variable], replica: int
     ) -> list[Any]:
         items = [
-            variables.get(p.place) or (array if p.admits(array.shape) else array[replica, ...])
+            variables.get(p.place)
+            or (array if isinstance(array, Live) or p.admits(array.shape) else array[replica, ...])
             for p, array in zip(self.parameters, arrays, strict=True)
         ]
         return self._with_bound(self.function, regrouped(self.free_types, iter(items)))
@@ -213,7 +227,9 @@ class Entry:
                 named = self.evaluator.session.variables
                 if reference.name not in named:
                     self._initial[reference.name] = constant_value(symbol)
-                    named[reference.name] = Variable(self._initial[reference.name])
+                    named[reference.name] = Variable(
+                        self.state.get(reference.name, self._initial[reference.name])
+                    )
                 arguments.append(named[reference.name])
         return arguments
 

@@ -103,12 +103,17 @@ def require_order(function: Operation, parameters: Sequence[Parameter]) -> None:
         raise function.error(names_needed([p.names[0] for p in parameters if p.names]))
 
 
+def is_handle(value: Any) -> bool:
+    """Whether `value` is a tensor of TensorFlow that no array can stand for."""
+    return getattr(getattr(value, "dtype", None), "name", "") in ("resource", "variant")
+
+
 def fitted(function: Operation, parameter: Parameter, value: Any, replicas: int = 1) -> Array:
     """`value` as an array for `parameter`. It may have a first dimension for the `replicas`."""
-    if getattr(getattr(value, "dtype", None), "name", "") in ("resource", "variant"):
+    if is_handle(value):
         raise function.error(
             f"cannot take {parameter.label}: a table or a handle stays in the process that made "
-            "it; use `to_callable`, or run the SavedModel"
+            "it; use `execute` or `to_callable`, or load a SavedModel"
         )
     try:
         array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)

@@ -23,6 +23,13 @@ from skerry.ir.types import DialectType, TupleType, Type, element_type, is_token
 Array = NDArray[Any]
 
 
+class Live:
+    """A table, an iterator or a dataset of this process's TensorFlow. Ops on it run here."""
+
+    def __init__(self, tensor: Any) -> None:
+        self.tensor = tensor
+
+
 class Variable:
     """What a resource handle stands for. Its `value` is replaced, never changed in place."""
 

@@ -14,7 +14,7 @@ from skerry.frameworks.tensorflow.function_defs import Library
 from skerry.frameworks.tensorflow.node_defs import Node, node_for
 from skerry.interpreter import device_ops
 from skerry.interpreter.framework_errors import blaming
-from skerry.interpreter.runtime import Context, Session, Step, Variable
+from skerry.interpreter.runtime import Context, Live, Session, Step, Variable
 from skerry.interpreter.tasks import RunError, failure
 from skerry.ir.attributes import TRUE, StringAttr
 from skerry.ir.captures import with_descendants
@@ -125,18 +125,37 @@ def _ask(
         else (("held", item.number) if isinstance(item, Held) else item)
         for item in operands
     ]
-    released = [_released.pop() for _ in range(len(_released))]
     values = [context.read(variable) for variable in variables]
     function, *what = request
     with blaming(op, "tensorflow") as task:
-        arguments = *what, inputs, count, values, released
-        reply = client.ask("tensorflow", f"{_WORKER}:{function}", *arguments, task=task)
+        if any(isinstance(item, Live) for item in operands):
+            reply = _ask_here(function, what, inputs, count, values, task)
+        else:
+            released = [_released.pop() for _ in range(len(_released))]
+            arguments = *what, inputs, count, values, released
+            reply = client.ask("tensorflow", f"{_WORKER}:{function}", *arguments, task=task)
     if isinstance(reply, str):
         raise failure(op, f"failed: {clip(reply, 600)}")
     results, written = reply
     for index, value in written.items():
         context.write(variables[index], value)
     return [Held(item) if isinstance(item, int) else item for item in results]
+
+
+def _ask_here(
+    function: str, what: list[Any], inputs: list[Any], count: int, values: list[Any], task: str
+) -> Any:
+    """A live handle means nothing in the worker."""
+    if any(isinstance(item, tuple) and item[0] == "held" for item in inputs):
+        raise Error(f"cannot {task} on both a captured handle and a list or table of the module")
+    tensors = [item.tensor if isinstance(item, Live) else item for item in inputs]
+    with client.working_here("tensorflow", task):
+        from skerry.frameworks.tensorflow.worker import kernels
+
+        reply = getattr(kernels, function)(*what, tensors, count, values, [])
+    if isinstance(reply, str):
+        return reply
+    return [Live(kernels.take(x)) if isinstance(x, int) else x for x in reply[0]], reply[1]
 
 
 def _function_around(op: Operation, tables: SymbolTables) -> Operation:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from skerry.ir.core import Block, Operation, Value
 
 
-def are_identical(first: Operation, second: Operation) -> bool:
+def are_identical(first: Operation, second: Operation, *, with_locations: bool = True) -> bool:
     """Values and blocks from outside the two ops must be the very same."""
     firsts, seconds = [first, *first.descendants()], [second, *second.descendants()]
     if len(firsts) != len(seconds):
@@ -17,7 +17,8 @@ def are_identical(first: Operation, second: Operation) -> bool:
         if old.record is not new.record or not (old.attrs is new.attrs or old.attrs == new.attrs):
             return False
         # A location may be the name by which a node is fed or fetched.
-        if (old.written_location or new.written_location) and not old.has_location_of(new):
+        is_located = with_locations and (old.written_location or new.written_location)
+        if is_located and not old.has_location_of(new):
             return False
         if not _pair_values(old.results, new.results, values):
             return False

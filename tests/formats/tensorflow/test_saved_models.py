@@ -153,8 +153,7 @@ def test_tag_sets_and_reference_variables(tmp_path):
             else:
                 builder.add_meta_graph(tags, {"run": signature})
     builder.save()
-    with pytest.warns(skerry.PassWarning, match="Left out: 'serve,tpu'"):
-        assert skerry.to_callable(skerry.load(folder))(2) == (36,)
+    assert skerry.to_callable(skerry.load(folder))(2) == (36,)
     module = skerry.load(folder, tags=["tpu", "serve"])
     skerry.save(module, tmp_path / "out", format="saved-model")
     assert skerry.to_callable(skerry.load(tmp_path / "out", tags="serve,tpu"))(2) == (-6,)
@@ -173,31 +172,29 @@ def test_functions_without_a_signature_are_read_or_named(tmp_path):
     tf.saved_model.save(model, tmp_path / "one", signatures=model.scale)
     module = skerry.load(tmp_path / "none")
     assert [skerry.to_callable(module, name)(2) for name in ("scale", "shift")] == [(6,), (5,)]
-    skerry.save(module, tmp_path / "out", format="saved-model")
+    skerry.save(module, tmp_path / "out", format="saved-model", rebuild=True)
     loaded = tf.saved_model.load(tmp_path / "out")
     assert loaded.signatures["shift"](x=tf.constant(2.0))["output_0"] == 5
-    with pytest.warns(skerry.PassWarning, match="beside its signatures are left out: 'shift'"):
-        skerry.save(skerry.load(tmp_path / "one"), tmp_path / "frozen.pb")
+    skerry.save(skerry.load(tmp_path / "one"), tmp_path / "frozen.pb")
     assert skerry.to_callable(skerry.load(tmp_path / "frozen.pb"))(2) == (6,)
     assert skerry.to_callable(skerry.load(tmp_path / "one", signatures="shift"))(2) == (5,)
 
 
-def test_variables_that_are_left_out_or_have_no_values_are_named(tmp_path):
+def test_variables_that_have_no_values_are_named_and_no_model_is_built_of_them(tmp_path):
     import tensorflow as tf
 
     model = tf.Module()
-    model.weight, model.spare = tf.Variable(3.0, name="weight"), tf.Variable(1.0, name="spare")
+    model.weight = tf.Variable(3.0, name="weight")
     model.scale = tf.function(lambda x: x * model.weight, input_signature=[tf.TensorSpec([])])
-    for signatures in ({}, model.scale):
-        tf.saved_model.save(model, tmp_path, signatures)
-        with pytest.warns(skerry.PassWarning, match="uses are left out: 'spare'$"):
-            skerry.load(tmp_path)
+    tf.saved_model.save(model, tmp_path, model.scale)
     shutil.rmtree(tmp_path / "variables")
     with pytest.warns(skerry.PassWarning, match="no checkpoint.*'weight'"):
-        skerry.load(tmp_path)
+        module = skerry.load(tmp_path)
+    with pytest.raises(skerry.Error, match="would fail at its first call"):
+        skerry.save(module, tmp_path / "out", format="saved-model", rebuild=True)
 
 
-def test_sparse_inputs_method_names_and_a_train_op(tmp_path):
+def test_sparse_inputs_and_method_names(tmp_path):
     import tensorflow as tf
     from tensorflow.python.saved_model import builder_impl
 
@@ -213,14 +210,11 @@ def test_sparse_inputs_method_names_and_a_train_op(tmp_path):
             session, ["serve"], {"run": signature}, train_op=tf.no_op()
         )
         builder.save()
-    with (
-        pytest.warns(skerry.PassWarning, match="train op"),
-        pytest.warns(skerry.PassWarning, match="split into their components: 's'"),
-    ):
+    with pytest.warns(skerry.PassWarning, match="split into their components: 's'"):
         module = skerry.load(folder)
     parts = {"s_indices": [[0, 0], [1, 1]], "s_values": [1, 2], "s_dense_shape": [2, 2]}
     assert skerry.to_callable(module)(**parts) == (-3, 6, 3)
-    skerry.save(module, tmp_path / "out", format="saved-model")
+    skerry.save(module, tmp_path / "out", format="saved-model", rebuild=True)
     with tf.Graph().as_default(), v1.Session() as session:
         saved = v1.saved_model.load(session, ["serve"], str(tmp_path / "out")).signature_def["run"]
     assert (saved.method_name, set(saved.inputs)) == (signature.method_name, set(parts))
@@ -241,7 +235,7 @@ def test_a_signature_without_outputs_keeps_its_effects(tmp_path):
     tf.saved_model.save(model, tmp_path / "model", {"add": add, "get": get})
     with pytest.warns(skerry.PassWarning, match="'add' has no outputs"):
         module = skerry.load(tmp_path / "model")
-    skerry.save(module, tmp_path / "copy", format="saved-model")
+    skerry.save(skerry.run(module, "to-clusters"), tmp_path / "copy", format="saved-model")
     copy = tf.saved_model.load(tmp_path / "copy")
     copy.signatures["add"](x=tf.constant(2.0))
     assert copy.signatures["get"]()["output_0"] == 3
@@ -283,7 +277,7 @@ def test_variables_stay_trainable_or_not(has_signature, tmp_path):
     model.run = tf.function(lambda: model.weight - model.mean, input_signature=[], autograph=False)
     tf.saved_model.save(model, tmp_path, model.run if has_signature else {})
     for _ in range(2):  # the second time, it is a version 1 model
-        skerry.save(skerry.load(tmp_path), tmp_path, format="saved-model")
+        skerry.save(skerry.load(tmp_path), tmp_path, format="saved-model", rebuild=True)
         variables = tf.saved_model.load(tmp_path).variables
         assert {float(v): v.trainable for v in variables} == {2: False, 3: True}
 

@@ -15,12 +15,14 @@ from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, signature_of
+from skerry.ir.identity import are_identical
 from skerry.ir.symbols import symbol_name
 from skerry.passes.general.inline_calls import inline_where
 from skerry.passes.general.symbol_dce import symbol_dce
 from skerry.rewrite.composites import composite_name, composite_to_call
 from skerry.rewrite.edits import change_signature
 from skerry.syntax.attribute_printer import PrintOptions
+from skerry.syntax.file_parser import parse_module
 
 _SIDE = "skerry.frameworks.jax.worker"
 _TASK = "write a JAX export"
@@ -34,7 +36,12 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
     _require_exportable(module)
     origin = convention_of(module)
     convention = _kept_convention(module, entry_function(module))
+<<<<<<< HEAD
     module = _without_open_composites(with_closed_over_arrays(module))
+=======
+    gradient_order = _kept_gradient_order(module, convention)
+    module = with_closed_over_arrays(module)
+>>>>>>> f83eba8 (Write a SavedModel as its original, with only the changes put in)
     module = xla.with_main(module, entry_function(module))
     entry = entry_function(module)
     platforms = origin.platforms if origin else ()
@@ -57,7 +64,7 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
         any(module.walk("stablehlo.custom_call")),
         platforms,
     )
-    return _serialized(program, convention.origin if convention else None)
+    return _serialized(program, convention.origin if convention else None, gradient_order)
 
 
 def _require_exportable(module: Module) -> None:
@@ -105,9 +112,27 @@ def _kept_convention(module: Module, entry: Operation) -> Convention | None:
     if not convention.fits(entry) or len(signature_of(entry).results) != result_count:
         entry.warn("no longer has the JAX function's signature, so its export takes flat arrays")
         return None
-    if convention.has_stored_gradient:
-        entry.warn("was exported with its gradient (vjp_order), which the new export leaves out")
     return convention
+
+
+def _kept_gradient_order(module: Module, convention: Convention | None) -> int:
+    """A stored gradient is a program of its own, and true only of the function as it was read."""
+    origin, entry = convention_of(module), entry_function(module)
+    if origin is None or not origin.gradient_order:
+        return 0
+    from skerry.checker.equivalence import check
+
+    assert module.source is not None
+    before = parse_module(module.source)
+    is_same_type = signature_of(entry_function(before)) is signature_of(entry)
+    is_unchanged = are_identical(before, module, with_locations=False)
+    if convention and is_same_type and (is_unchanged or check(before, module)):
+        return origin.gradient_order
+    entry.warn(
+        "may no longer be the function that its stored gradient (vjp_order) is for, so the export "
+        "leaves that out"
+    )
+    return 0
 
 
 def with_closed_over_arrays(module: Module) -> Module:
@@ -142,11 +167,15 @@ def with_closed_over_arrays(module: Module) -> Module:
     return copy
 
 
-def _serialized(program: Program, origin: Any) -> bytes:
+def _serialized(program: Program, origin: Any, gradient_order: int) -> bytes:
     if origin is None or isinstance(origin, bytes):
-        return bytes(client.ask("jax", f"{_SIDE}.exported:write", program, origin, task=_TASK))
+        return bytes(
+            client.ask(
+                "jax", f"{_SIDE}.exported:write", program, origin, gradient_order, task=_TASK
+            )
+        )
     # The classes in a live object's arguments are registered in this process alone.
     with client.working_here("jax", _TASK):
         from skerry.frameworks.jax.worker import exported
 
-        return exported.write(program, origin)
+        return exported.write(program, origin, gradient_order)

@@ -9,6 +9,7 @@ from typing import Any
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.frameworks import extras
 from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.tensorflow.function_defs import Library
 from skerry.frameworks.tensorflow.served_model import TracedInputs
 from skerry.frameworks.tensorflow.signatures import captured, sort_signature
 from skerry.ir.attributes import StringAttr
@@ -16,7 +17,8 @@ from skerry.ir.core import Module
 from skerry.ir.functions import argument_attrs
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.verifier import verify
-from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends
+from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
+from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends, with_default_ends
 
 
 def tensorflow_callable(
@@ -30,6 +32,8 @@ def tensorflow_callable(
     """
     extras.require("tensorflow", "run a TensorFlow module")
     verify(module)
+    if _is_split_for_tpus(module):
+        return _interpreted(module, function)
     suffix = f"_{os.urandom(6).hex()}"
     with GcPause():
         copy = module.clone()
@@ -39,7 +43,7 @@ def tensorflow_callable(
         if is_saved_model(copy):
             _keep_resources_apart(copy, suffix)
         to_executor(copy)
-        model = served_model(copy, [entry], lambda name: name + suffix)
+        model = served_model(copy, [entry], Library(lambda name: name + suffix))
     captures = [captured(module, attrs) for attrs in argument_attrs(entry)]
     bound = {at: capture for at, capture in enumerate(captures) if capture is not None}
 
@@ -48,6 +52,20 @@ def tensorflow_callable(
     traced = module.source.convention if module.source else None
     nesting = traced if isinstance(traced, TracedInputs) else TracedInputs((), {})
     return LoadedSignature(model, {at: capture.tensor for at, capture in bound.items()}, nesting)
+
+
+def _is_split_for_tpus(module: Module) -> bool:
+    """What a TPU bridge leaves has no form in a graph."""
+    ops = module.walk("tf_device.cluster_func", "tf_device.parallel_execute")
+    return any(op.regions or REPLICATION_INFO in op.attrs for op in ops)
+
+
+def _interpreted(module: Module, function: str | None) -> Callable[..., tuple[Any, ...]]:
+    from skerry.interpreter.execution import execute
+
+    copy, state = with_default_ends(module.clone()), dict[str, Any]()
+    entry_function(copy, function)
+    return lambda *given, **named: execute(copy, given, function, None, None, named, state)
 
 
 def _keep_resources_apart(module: Module, suffix: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Any
 
 from skerry.dialects.tf.tf_type import resource_type
@@ -41,7 +42,8 @@ def load_concrete_function(concrete: Any) -> Module:
 
     captured = concrete.captured_inputs
     variables = {id(variable.handle): variable for variable in concrete.variables}
-    module.captures = tuple(Capture(tensor, variables.get(id(tensor))) for tensor in captured)
+    assets = _asset_paths() if any(tensor.dtype == tf.string for tensor in captured) else set()
+    module.captures = tuple(Capture(t, variables.get(id(t)), id(t) in assets) for t in captured)
     for index, position in enumerate(range(len(arguments) - len(captured), len(arguments))):
         attrs[position] = attrs[position].updated({CAPTURED: IntegerAttr(index)})
 
@@ -65,6 +67,14 @@ def load_concrete_function(concrete: Any) -> Module:
         function.set_attr("tf._XlaMustCompile", TRUE)
     verify(module)
     return module
+
+
+def _asset_paths() -> set[int]:
+    """The ids of the tensors of all assets. A function captures that tensor, and not its asset."""
+    import tensorflow as tf
+
+    kind = tf.saved_model.Asset
+    return {id(item.asset_path) for item in gc.get_objects() if kind in type(item).__mro__}
 
 
 def _is_dense(value: object) -> bool:

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterable
 
 from skerry import files
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
-from skerry.dialects.tf_saved_model import FOLDER
-from skerry.formats.tensorflow.folders import saved_model_files
+from skerry.dialects.tf_saved_model import FOLDER, initializers
+from skerry.formats.tensorflow.changes import carry_over
+from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
+from skerry.formats.tensorflow.origins import Origin, copy_files, model_files, require_own_assets
+from skerry.formats.tensorflow.reading import warn
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.frameworks.tensorflow.attr_values import ELEMENT_TYPES
 from skerry.frameworks.tensorflow.function_defs import may_have_effects
 from skerry.frameworks.tensorflow.graph_defs import graph_def
 from skerry.frameworks.tensorflow.node_names import entry_names
-from skerry.frameworks.tensorflow.served_model import DONE, Port, ServedModel
+from skerry.frameworks.tensorflow.served_model import DONE, MisfitError, Port, ServedModel
 from skerry.ir.attributes import TRUE, DictAttr, StringAttr, SymbolRef
 from skerry.ir.core import Block, Module, Operation, Region
 from skerry.ir.diagnostics import Error
@@ -33,7 +37,11 @@ from skerry.rewrite.rewriter import Rewriter
 from skerry.syntax.protos import parse_proto
 
 _SIDE = "skerry.frameworks.tensorflow.worker"
-SAVED_MODEL_FILES = {"saved_model.pb", "saved_model.pbtxt"}
+_LEFT_OUT = (
+    "It has the module's signatures, variables and assets, and lacks the original's objects (such "
+    "as `serve`), gradients, checkpoint keys, optional inputs, and other functions, variables and "
+    "graphs"
+)
 
 
 def to_graph_def(module: Module, as_text: bool = False) -> bytes:
@@ -121,12 +129,14 @@ def _graph_with_state(module: Module) -> bytes:
     return bytes(ask("tensorflow", f"{_SIDE}.serving:as_graph_def", model, task="write a graph"))
 
 
-def write_saved_model(module: Module, folder: str) -> None:
-    """Write a SavedModel in the place of any in `folder`. Other files there stay."""
+def write_saved_model(module: Module, folder: str, rebuild: bool = False) -> None:
+    """Write a SavedModel in the place of any in `folder`. Other files there stay.
+
+    It is the model that `module` was read from, with its changes. If there is none, or they do not
+    fit it, or with `rebuild`, it is built from the module alone.
+    """
     _require_replaceable(folder)
     _warn_of_python(module)
-    with GcPause():
-        model = _model_to_save(module.clone())
     task = f"write the SavedModel '{folder}'"
 
     def old_model(new: str) -> list[str]:
@@ -138,9 +148,48 @@ def write_saved_model(module: Module, folder: str) -> None:
             )
         return names
 
-    with files.writing_folder(folder, files.SAVED_MODEL, old_model) as new:
-        ask("tensorflow", f"{_SIDE}.serving:write_saved_model", model, new, task=task)
-        _copy_extra_assets(module, new)
+    with files.writing_folder(folder, files.SAVED_MODEL, old_model) as new, GcPause():
+        origin, losses = Origin.of_module(module), []
+        original = origin.find(folder) if origin else None
+        is_carried = False
+        if origin and not rebuild:
+            try:
+                losses, is_carried = carry_over(module, origin, original, new, _graph, task), True
+            except MisfitError as misfit:
+                losses = [f"is built from the module alone, because {misfit}. {_LEFT_OUT}"]
+        homes = original, origin and origin.folder, module.string_attr(FOLDER)
+        if not (origin or rebuild) and _is_among(folder, homes):
+            losses = [f"is built from the module alone, as older text always is. {_LEFT_OUT}"]
+        if losses and _is_among(folder, homes):
+            raise Error(
+                f"will not replace '{folder}', which the module was read from: the new model "
+                f"{losses[0]}. Write it to another folder, or ask for this with "
+                "--rebuild-saved-model (rebuild=True)"
+            )
+        if not is_carried:
+            _build(module, origin, original, new, task)
+        ask("tensorflow", f"{_SIDE}.carrying:write_fingerprint", new, task=task)
+        for loss in losses:
+            warn(f"'{folder}' {loss}")
+
+
+def _is_among(folder: str, others: Iterable[str | None]) -> bool:
+    is_model = any(os.path.exists(os.path.join(folder, name)) for name in SAVED_MODEL_FILES)
+    return is_model and any(o and os.path.exists(o) and os.path.samefile(o, folder) for o in others)
+
+
+def _build(
+    module: Module, origin: Origin | None, original: str | None, new: str, task: str
+) -> None:
+    for name in os.listdir(new):  # what carrying over had begun
+        path = os.path.join(new, name)
+        shutil.rmtree(path) if os.path.isdir(path) else os.remove(path)
+    require_own_assets(module, origin, task)
+    model = _model_to_save(module.clone())
+    ask("tensorflow", f"{_SIDE}.serving:write_saved_model", model, new, task=task)
+    # Such as the requests with which TensorFlow Serving warms a model up.
+    if home := original if origin else module.string_attr(FOLDER):
+        copy_files(home, [n for n in model_files(home) if n.startswith("assets.extra")], new)
 
 
 def _model_to_save(module: Module) -> ServedModel:
@@ -149,9 +198,7 @@ def _model_to_save(module: Module) -> ServedModel:
         raise Error("a SavedModel needs a public function to serve, and the module has none")
     for entry in entries:
         expose_default_ends(module, entry)
-    for op in module.walk("tf.VarHandleOp", "tf.VariableV2", "tf.Variable"):
-        if not is_saved_model(module) and (op.record.opens is None or op.record.opens(op)):
-            op.warn("is a variable whose value the module does not have, so none is saved")
+    _require_values(module)
     for table in module.walk("tf.HashTableV2"):
         if table.string_attr("shared_name"):
             # Or `tf.saved_model.load` gives each function's node a table of its own.
@@ -172,6 +219,19 @@ def _model_to_save(module: Module) -> ServedModel:
     return model
 
 
+def _require_values(module: Module) -> None:
+    """A variable that a graph names has its value in a checkpoint, which the module lacks."""
+    starts = initializers(module)
+    filled = {op.string_attr("shared_name") for f in starts for op in f.walk("tf.VarHandleOp")}
+    for op in module.walk("tf.VarHandleOp", "tf.VariableV2", "tf.Variable"):
+        is_named = op.record.opens is None or op.record.opens(op)
+        if is_named and op.string_attr("shared_name") not in filled:
+            raise op.error(
+                "is a variable whose value the module does not have, so the model would fail at "
+                "its first call: write a GraphDef, or read a SavedModel that has a checkpoint"
+            )
+
+
 def _require_replaceable(folder: str) -> None:
     """A mistyped name must not strew a model among other things."""
     if folder == "-":
@@ -181,12 +241,5 @@ def _require_replaceable(folder: str) -> None:
     if not os.path.isdir(folder):
         raise Error(f"cannot write the SavedModel '{folder}': it is a file")
     names = [name for name in os.listdir(folder) if not name.startswith(files.STAGING_PREFIX)]
-    if names and SAVED_MODEL_FILES.isdisjoint(names):
+    if names and set(SAVED_MODEL_FILES).isdisjoint(names):
         raise Error(f"will not replace '{folder}': it holds files, and is no SavedModel")
-
-
-def _copy_extra_assets(module: Module, folder: str) -> None:
-    """Such as the requests with which TensorFlow Serving warms a model up."""
-    origin = module.string_attr(FOLDER)
-    if origin and os.path.isdir(extra := os.path.join(origin, "assets.extra")):
-        shutil.copytree(extra, os.path.join(folder, "assets.extra"))

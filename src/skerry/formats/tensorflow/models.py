@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import cast
 
+from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import (
     BOUND_INPUT,
     INDEX_PATH,
@@ -14,7 +15,7 @@ from skerry.dialects.tf_saved_model import (
     has_input_order,
     initializers,
 )
-from skerry.frameworks.tensorflow.attr_values import Rename, data_type, shape_of
+from skerry.frameworks.tensorflow.attr_values import data_type, shape_of
 from skerry.frameworks.tensorflow.function_defs import Library, argument_names
 from skerry.frameworks.tensorflow.graph_defs import assemble, result_names
 from skerry.frameworks.tensorflow.node_names import Namer, entry_names
@@ -29,7 +30,15 @@ from skerry.frameworks.tensorflow.served_model import (
     Variable,
 )
 from skerry.frameworks.tensorflow.signatures import CAPTURED, OUTPUT_KEY, captured
-from skerry.ir.attributes import DictAttr, IntegerAttr, StringAttr, SymbolRef, TypeAttr
+from skerry.ir.attributes import (
+    TRUE,
+    Attribute,
+    DictAttr,
+    IntegerAttr,
+    StringAttr,
+    SymbolRef,
+    TypeAttr,
+)
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import ElementsAttr
@@ -37,6 +46,7 @@ from skerry.ir.functions import argument_attrs, has_body, result_attrs, signatur
 from skerry.ir.python_values import to_python
 from skerry.ir.symbols import symbol_name
 from skerry.ir.types import Type
+from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
 from skerry.passes.tf.clusters.constant_sinking import constant_sinking
 from skerry.passes.tf.clusters.dissolve_clusters import dissolve_clusters
 from skerry.passes.tf.control_flow.control_flow_to_functional import control_flow_to_functional
@@ -69,8 +79,19 @@ def to_executor(module: Module) -> None:
         if has_body(function) and only_graph(function) is None:
             graph_pruning(cast("Module", function))
             executor_to_functional(cast("Module", function))
+    for cluster in module.walk("tf_device.cluster_func"):
+        if REPLICATION_INFO not in cluster.attrs:
+            _call_compiled(cluster)
     for step in TO_EXECUTOR:
         step(module)
+
+
+def _call_compiled(cluster: Operation) -> None:
+    """What `--xla-bridge` outlines is a call of a function that XLA compiles."""
+    attrs: dict[str, Attribute] = {"f": cluster.attr("func", SymbolRef), "_XlaMustCompile": TRUE}
+    attrs |= {"device": StringAttr(cluster.string_attr("device") or "")}
+    kind, types = "tf.StatefulPartitionedCall", cluster.result_types
+    cluster.replace_with(Builder.before(cluster).create(kind, cluster.operands, types, attrs))
 
 
 def is_saved_model(module: Module) -> bool:
@@ -78,13 +99,16 @@ def is_saved_model(module: Module) -> bool:
 
 
 def served_model(
-    module: Module, entries: Sequence[Operation], rename: Rename = str, saves_captures: bool = False
+    module: Module,
+    entries: Sequence[Operation],
+    library: Library | None = None,
+    saves_captures: bool = False,
 ) -> ServedModel:
     """The model whose signatures are `entries`. `module` must be in executor form.
 
     What a concrete function captured becomes state if `saves_captures`, and otherwise inputs.
     """
-    library = Library(rename)
+    library = Library() if library is None else library
     symbols = {symbol_name(op): _state(module, op) for op in module.body.ops if _is_state(op)}
     captures: dict[int, State] = {}
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 
 from skerry.dialects.tf_saved_model import FOLDER, exported_names
 from skerry.formats.selection import Names, Selection
 from skerry.formats.tensorflow.models import METHOD, TAGS, UNTRAINABLE
+from skerry.formats.tensorflow.origins import Origin
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.tensorflow.served_model import PREDICT, ImportedGraph, ImportedModel
@@ -48,15 +48,23 @@ def graph_text(data: bytes, name: str, is_text: bool, selection: Selection) -> s
         return _printed(module)
 
 
-def saved_model_text(folder: str, selection: Selection) -> str:
+def saved_model_source(folder: str, selection: Selection) -> Source:
     selection.allow("tags", "signatures")
-    tags, signatures = _names(selection.tags), _names(selection.signatures)
+    source, notes = import_saved_model(folder, _names(selection.tags), _names(selection.signatures))
+    _tell(folder, notes)
+    return source
+
+
+def import_saved_model(
+    folder: str, tags: list[str], signatures: list[str]
+) -> tuple[Source, list[str]]:
+    """The text, whose convention is its `Origin`, and what its reader should be told."""
     function, task = (
         f"{_SIDE}.saved_models:import_saved_model",
         f"read the SavedModel in '{folder}'",
     )
     model: ImportedModel = ask("tensorflow", function, folder, tags, signatures, task=task)
-    _tell(folder, model.notes)
+    origin = Origin.of_folder(folder, model.tags, signatures)
     with GcPause():
         module = parse_module(Source(folder, model.text))
         if model.has_end:
@@ -69,15 +77,17 @@ def saved_model_text(folder: str, selection: Selection) -> str:
                 entry.attributes[METHOD] = method
         untrainable = set(model.untrainable)
         for op in module.body.ops:
-            name = re.sub(r"^(__sm_node\d+)__.*", r"\1", symbol_name(op) or "")
-            if op.name == "tf_saved_model.global_tensor" and name in untrainable:
+            if op.name == "tf_saved_model.global_tensor" and symbol_name(op) in untrainable:
                 op.set_attr(UNTRAINABLE, UNIT)
         has_assets = any(op.name == "tf_saved_model.asset" for op in module.body.ops)
-        if has_assets or os.path.isdir(os.path.join(folder, "assets.extra")):
+        if has_assets:
             module.attributes[FOLDER] = os.path.abspath(folder)
         if model.tags != ["serve"]:
             module.attributes[TAGS] = model.tags
-        return _printed(module)
+        origin.mark(module)
+        source = Source(f"{folder} (decoded)", _printed(module))
+    source.convention = origin
+    return source, model.notes
 
 
 def _names(given: Names) -> list[str]:
@@ -87,9 +97,11 @@ def _names(given: Names) -> list[str]:
 
 def _tell(name: str, notes: list[str]) -> None:
     for note in notes:
-        warnings.warn(
-            PassWarning(Diagnostic(f"'{name}': {note}", severity="warning")), stacklevel=2
-        )
+        warn(f"'{name}': {note}")
+
+
+def warn(message: str) -> None:
+    warnings.warn(PassWarning(Diagnostic(message, severity="warning")), stacklevel=2)
 
 
 def _printed(module: Module) -> str:

@@ -35,6 +35,7 @@ class Convention:
 
     `tree` is the PyTreeDef of `(args, kwargs)`, pickled if it comes from a file, or None if its
     classes are unknown. `origin` is the `Lowered`, the `Exported`, or the bytes of one.
+    `gradient_order` is the `vjp_order` that it was serialized with.
     """
 
     origin: Any
@@ -46,7 +47,7 @@ class Convention:
     token_count: int = 0
     constants: tuple[Any, ...] = ()
     callbacks: tuple[Any, ...] = ()
-    has_stored_gradient: bool = False
+    gradient_order: int = 0
 
     @property
     def hidden_count(self) -> int:

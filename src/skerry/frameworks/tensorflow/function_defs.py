@@ -104,9 +104,14 @@ def data_operands(op: Operation) -> Iterable[Value]:
 
 
 class Library:
-    """Makes nodes, and the library of the functions that they refer to."""
+    """Makes nodes, and the library of the functions that they refer to.
 
-    def __init__(self, rename: Rename = str) -> None:
+    If it `states_shapes`, nodes have those of their results, which TensorFlow cannot work out for
+    a call, and needs for some gradients.
+    """
+
+    def __init__(self, rename: Rename = str, states_shapes: bool = False) -> None:
+        self._states_shapes = states_shapes
         self.origins = Origins()
         self._wanted_name = rename
         self._tables = SymbolTables()
@@ -172,7 +177,11 @@ class Library:
 
     def _new_node(self, op: Operation) -> Node:
         self._add_referenced(op)
-        return node_for(op, self._rename)
+        node = node_for(op, self._rename)
+        if not (self._states_shapes and op.dialect == "tf" and op.results):
+            return node
+        shapes = list_value(map(shape_value, op.result_types))
+        return replace(node, attrs={**node.attrs, "_output_shapes": shapes})
 
     def _add_referenced(self, op: Operation) -> None:
         for reference in symbol_references(op.attrs):

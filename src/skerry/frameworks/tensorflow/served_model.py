@@ -34,6 +34,7 @@ class Capture(NamedTuple):
 
     tensor: Any
     variable: Any = None
+    is_asset: bool = False
 
 
 class TracedInputs(NamedTuple):
@@ -138,7 +139,7 @@ class ImportedGraph(NamedTuple):
 class ImportedModel(NamedTuple):
     """As `ImportedGraph`. `methods` has the method name of each signature.
 
-    `untrainable` has global tensors: each one's name, or the "__sm_nodeN" with which that starts.
+    `untrainable` has the names of global tensors.
     `orders` has the keys of each signature's inputs, if the model tells their order.
     """
 
@@ -149,3 +150,40 @@ class ImportedModel(NamedTuple):
     methods: dict[str, str] | None = None
     untrainable: Sequence[str] = ()
     orders: dict[str, list[str]] | None = None
+
+
+@dataclass
+class Changes:
+    """How a module differs from the SavedModel that it was read from with `tags` and `names`.
+
+    `model` has the changed signatures. Its graph is their library, in which the functions
+    `unchanged` are as they were read, unless it `replaces_graph`. `values` are those of variables,
+    and `methods` those of signatures.
+    """
+
+    tags: list[str]
+    names: list[str]
+    model: ServedModel
+    unchanged: set[str] = field(default_factory=set)
+    removed: list[str] = field(default_factory=list)
+    values: dict[str, Any] = field(default_factory=dict)
+    methods: dict[str, str] = field(default_factory=dict)
+    replaces_graph: bool = False
+
+
+class MisfitError(Exception):
+    """Says why the changes cannot be put into the original model."""
+
+
+@dataclass
+class Carried:
+    """What the changes may have made untrue, or the `misfit` that kept them from being made.
+
+    The `stale` parts run code that a changed signature no longer does. Signatures have
+    `lost_gradients` if an op that steered them is gone.
+    """
+
+    stale: list[str] = field(default_factory=list)
+    unread_variables: list[str] = field(default_factory=list)
+    lost_gradients: list[str] = field(default_factory=list)
+    misfit: str = ""

@@ -29,7 +29,6 @@ def read(data: bytes) -> tuple[bytes, Convention]:
         describe_exported(exported),
         origin=None,
         tree=None if has_stand_ins else pickle.dumps(exported.in_tree),
-        has_stored_gradient=exported.has_vjp(),
     )
     return decode(exported.mlir_module_serialized), convention
 
@@ -43,7 +42,14 @@ def describe_exported(exported: Any) -> Convention:
         len(exported.out_avals),
         tuple(exported.platforms),
         len(exported.ordered_effects),
+        gradient_order=_gradient_order(exported),
     )
+
+
+def _gradient_order(exported: Any) -> int:
+    """An export that was never serialized stores none: it traces its function when asked."""
+    source = getattr(exported._get_vjp, "__module__", "")  # noqa: SLF001
+    return 1 + _gradient_order(exported.vjp()) if source.endswith(".serialization") else 0
 
 
 def describe_lowered(lowered: Any) -> Convention:
@@ -63,7 +69,7 @@ def describe_lowered(lowered: Any) -> Convention:
     )
 
 
-def write(program: Program, origin: Any) -> bytes:
+def write(program: Program, origin: Any, gradient_order: int) -> bytes:
     """`program`, serialized to be called as `origin` was, or with flat arguments without one."""
     if isinstance(origin, bytes):
         base = _deserialize(origin)
@@ -81,7 +87,7 @@ def write(program: Program, origin: Any) -> bytes:
         in_avals=tuple(inputs),
         out_avals=tuple(results),
     )
-    return bytes(changed.serialize())
+    return bytes(changed.serialize(vjp_order=gradient_order))
 
 
 def _new_exported(program: Program, lowered: Any) -> Any:

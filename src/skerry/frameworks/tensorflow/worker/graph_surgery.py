@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from skerry.dialects.tf.tf_type import Shape
 from skerry.frameworks.tensorflow.node_names import Namer, natural_order, split_tensor_name
+from skerry.frameworks.tensorflow.worker.libraries import source_of
 from skerry.ir.diagnostics import Error, clip
 
 _DEEPER = {"Switch": 1, "Enter": 1, "Merge": -1, "Exit": -2}
@@ -28,7 +29,7 @@ def cut(
         raise Error("an input is named twice")
     inner = [name for name in inputs if nodes[split_tensor_name(name)[0]].op != "Placeholder"]
     inferred = _imported(graph) if inner else None
-    used = {_source(edge) for node in graph.node for edge in node.input}
+    used = {source_of(edge) for node in graph.node for edge in node.input}
     ends = [split_tensor_name(name)[0] for name in outputs]
     ends = ends or [name for name in nodes if name not in used]
     feeds = [_feed(graph, nodes, name, inferred if name in inner else None) for name in inputs]
@@ -51,7 +52,7 @@ def needed_by(graph: Any, roots: Sequence[str]) -> set[str]:
     nodes = {node.name: node for node in graph.node}
     needed, pending = set(roots), list(roots)
     while pending:
-        sources = {_source(edge) for edge in nodes[pending.pop()].input} - needed
+        sources = {source_of(edge) for edge in nodes[pending.pop()].input} - needed
         needed |= sources
         pending += [name for name in sources if name in nodes]
     return needed
@@ -66,10 +67,6 @@ def keep_needed(graph: Any, roots: Sequence[str]) -> None:
         group = node.attr["_class"].list.s if "_class" in node.attr else ()
         if any(member.decode().removeprefix("loc:@") not in needed for member in group):
             del node.attr["_class"]
-
-
-def _source(edge: str) -> str:
-    return split_tensor_name(edge.removeprefix("^"))[0]
 
 
 def _require_node(nodes: dict[str, Any], name: str) -> None:
@@ -139,7 +136,7 @@ def add_end(graph: Any) -> str:
             identity.attr["T"].CopyFrom(node.attr["T"])
             moved[name, 1] = f"{node.name}:1"
     _rewire(graph, moved)
-    used = {_source(edge) for node in graph.node for edge in node.input}
+    used = {source_of(edge) for node in graph.node for edge in node.input}
     sinks = [f"^{name}" for name, depth in depths.items() if not depth and name not in used]
     # What only a dead node in a branch uses is no sink, and must stay all the same.
     sinks += [f"^{node.name}" for node in graph.node if node.op == "Placeholder"]
@@ -155,7 +152,7 @@ def _depths(graph: Any) -> dict[str, int]:
 
     nodes = {node.name: node for node in graph.node}
     back_edges = {name for name, node in nodes.items() if node.op.endswith("NextIteration")}
-    sources = {name: {_source(edge) for edge in node.input} for name, node in nodes.items()}
+    sources = {name: {source_of(edge) for edge in node.input} for name, node in nodes.items()}
     forward = {name: (inputs & nodes.keys()) - back_edges for name, inputs in sources.items()}
     depths: dict[str, int] = {}
     for name in TopologicalSorter(forward).static_order():

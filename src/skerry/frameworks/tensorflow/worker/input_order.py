@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from skerry.frameworks.tensorflow.node_names import split_tensor_name
+from skerry.frameworks.tensorflow.worker.libraries import CALLS, functions_of
 from skerry.ir.diagnostics import Error
 
 COLLECTION = "skerry.input_order"
 """The collection in which the models that we write record it."""
 _VERSION = 1
-_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _WRAPPER, _VERSION_1_GRAPH = "__inference_signature_wrapper", "__inference_pruned"
 
 
@@ -40,10 +40,10 @@ def _traced(meta: Any, name: str) -> list[str]:
     """`tf.saved_model.save` wraps the user's function in one that takes keywords, and calls it."""
     inputs = meta.signature_def[name].inputs
     keys = {split_tensor_name(port.name)[0]: key for key, port in inputs.items()}
-    library = {function.signature.name: function for function in meta.graph_def.library.function}
+    library = functions_of(meta.graph_def)
     nodes, callee, order = meta.graph_def.node, "", []
     while not callee or callee.startswith(_WRAPPER):
-        calls = [node for node in nodes if node.op in _CALLS and keys.keys() <= set(node.input)]
+        calls = [node for node in nodes if node.op in CALLS and keys.keys() <= set(node.input)]
         if len(calls) != 1 or not keys:
             return []
         is_outermost, callee = not callee, calls[0].attr["f"].func.name

@@ -1,8 +1,8 @@
 """Runs ops and functions for the interpreter, on arrays, variables and values that are held here.
 
-An input is an array, `("held", number)` or `("variable", index into the values)`. The reply has
-the results, with a number for each that has no array, and the variables that changed. If the
-program rejects its data, the reply is the message.
+An input is an array, a tensor, `("held", number)` or `("variable", index into the values)`. The
+reply has the results, with a number for each that has no array, and the variables that changed. If
+the program rejects its data, the reply is the message.
 """
 
 from __future__ import annotations
@@ -34,6 +34,10 @@ def call_function(name: str, library: bytes, inputs: list[Any], count: int, *sta
     return _run(lambda tensors: _loaded(library).call(name, tensors, count), inputs, *state)
 
 
+def take(number: int) -> Any:
+    return _held.pop(number)
+
+
 def _run(
     action: Callable[[list[Any]], list[Any]],
     inputs: list[Any],
@@ -63,6 +67,8 @@ def _run(
 
 
 def _tensor(array: Any) -> Any:
+    if tf.is_tensor(array):
+        return array
     return tf.constant(array, tf.string if array.dtype == object else None)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,9 +20,9 @@ from tensorflow.python.framework import op_def_registry
 from skerry.frameworks.tensorflow.node_names import split_tensor_name
 from skerry.frameworks.tensorflow.worker.graph_surgery import needed_by
 from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes, make_inert, only_computes
+from skerry.frameworks.tensorflow.worker.libraries import CALLS, function_attributes, operands_of
 from skerry.ir.diagnostics import Error, clip
 
-_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _STATE_IN_MEMORY = re.compile(
     r"""VarHandleOp | VarIsInitializedOp | (Temporary)?Variable(V2)? | VariableShape
     | (Read|Assign|AssignAdd|AssignSub)VariableOp | DestroyResourceOp | DisableCopyOnRead
@@ -52,7 +52,7 @@ _RULE = "Reading a model may only fill its variables and tables from its own fol
 
 def require_own_files(folder: str, meta: Any) -> None:
     """The checkpoint and the assets are read now or copied later, so they must be in `folder`."""
-    for name in _assets(meta).values():
+    for name in assets_of(meta).values():
         if os.path.isabs(name) or ".." in Path(name).parts or "://" in name:
             raise Error(f"its asset '{clip(name, 200)}' is outside its folder. {_RULE}")
     pending = [Path(folder, name) for name in ("variables", "assets", "assets.extra")]
@@ -75,7 +75,7 @@ def confine_loading(folder: str, meta: Any, initializers: Sequence[str], ends: l
     `ends` are the nodes that its signatures feed and fetch.
     """
     graph = meta.graph_def
-    assets = _pin_assets(folder, meta, ends)
+    assets = pin_assets(folder, meta, ends)
     checkpoint = os.path.join(folder, "variables", "variables")
     check = _Check(graph, folder, checkpoint)
     saver = meta.saver_def
@@ -97,7 +97,7 @@ def _string(node: Any, name: str) -> str:
     return os.fsdecode(node.attr[name].s) if name in node.attr else ""
 
 
-def _assets(meta: Any) -> dict[str, str]:
+def assets_of(meta: Any) -> dict[str, str]:
     """The file for each tensor that a loader feeds."""
     found = list(meta.asset_file_def)
     if not found and "saved_model_assets" in meta.collection_def:
@@ -109,7 +109,7 @@ def _assets(meta: Any) -> dict[str, str]:
     return files
 
 
-def _pin_assets(folder: str, meta: Any, ends: list[str]) -> dict[tuple[str, int], str]:
+def pin_assets(folder: str, meta: Any, ends: list[str]) -> dict[tuple[str, int], str]:
     """Make sure that what stands for an asset can be no other path. Returns those tensors.
 
     Version 1 has a constant with the path that the file once had. Version 2 stores the path in a
@@ -117,7 +117,7 @@ def _pin_assets(folder: str, meta: Any, ends: list[str]) -> dict[tuple[str, int]
     """
     graph, paths = meta.graph_def, {}
     nodes = {node.name: node for node in graph.node}
-    for tensor, name in _assets(meta).items():
+    for tensor, name in assets_of(meta).items():
         node = nodes.get(split_tensor_name(tensor)[0])
         if node is not None and node.op in ("Const", "Placeholder"):
             paths[node.name, 0] = path = os.path.join(folder, "assets", name)
@@ -169,14 +169,14 @@ class _Check:
                 return os.fsdecode(value.string_val[0]) if is_plain else None
             if node is None or any(attr.placeholder for attr in node.attr.values()):
                 return None
-            operands = _operands(node)
+            operands = operands_of(node)
             if _CARRIERS.get(node.op) == len(operands):
                 return known(operands[0])
             parts = [known(operand) for operand in operands] if node.op == "StringJoin" else [None]
             return None if None in parts else _string(node, "separator").join(map(str, parts))
 
         for node in body:
-            operands = _operands(node)
+            operands = operands_of(node)
             if node.op in _CHECKPOINT_READERS:
                 if (path := known(operands[0])) != self._checkpoint:
                     raise _outside(node, path)
@@ -189,11 +189,11 @@ class _Check:
                 raise Error(f"loading it would run {_described(node)}. {_RULE}")
             if node.op in self._functions:
                 self._enter(node.op, tuple(map(known, operands)))
-            passed = operands if node.op in _CALLS else []
+            passed = operands if node.op in CALLS else []
             if node.op == "FlatMapDataset":  # That is how a dataset of lines gets its file.
                 passed = operands[:1]
             for attr, value in node.attr.items():
-                names = list(_named_functions(value))
+                names = [function.name for function in function_attributes(value)]
                 is_callee = attr == "f" and names == [value.func.name]
                 for name in names:
                     self._enter(name, tuple(map(known, passed)) if is_callee else ())
@@ -231,18 +231,6 @@ class _Check:
             for other, twin in self._functions.items():
                 if _string(twin, "api_implements") == interface:
                     self._enter(other, ())
-
-
-def _operands(node: Any) -> list[str]:
-    return [edge for edge in node.input if not edge.startswith("^")]
-
-
-def _named_functions(value: Any) -> Iterator[str]:
-    for function in (value.func, *value.list.func):
-        if function.name:
-            yield function.name
-        for inner in function.attr.values():
-            yield from _named_functions(inner)
 
 
 def _described(node: Any) -> str:

@@ -86,17 +86,17 @@ class _Graph:
         self.assets: list[Any] = []
         self.feeds: dict[Any, Any] = {}
         self._embeds_values = embeds_values
-        self._table_imports: list[Any] = []
+        self._fills: list[Any] = []
         v1.import_graph_def(v1.GraphDef.FromString(model.graph), name="")
         self._state = {state: self._tensor_for(state) for state in model.state}
         self.signature_defs: dict[str, Any] = {}
         for signature in model.signatures:
             self.signature_defs |= dict.fromkeys(signature.names, self._signature_def(signature))
         before = [variable.initializer for variable in self.variables] if embeds_values else []
-        before += self._table_imports
+        before += self._fills
         for initializer in model.initializers:
             with tf.control_dependencies(before):
-                before = [self._call(initializer, {}, "initializer")]
+                before = [self._call(initializer, {}, "initializer", {})]
         self.initializer = tf.group(before, name="initializers") if before else None
 
     def _tensor_for(self, state: State) -> Any:
@@ -133,7 +133,7 @@ class _Graph:
         else:
             handle = tf.raw_ops.HashTableV2(**attrs)
         fill = tf.raw_ops.LookupTableImportV2(table_handle=handle, keys=keys, values=values)
-        self._table_imports.append(fill)
+        self._fills.append(fill)
         return handle
 
     def _signature_def(self, signature: Signature) -> Any:
@@ -142,7 +142,10 @@ class _Graph:
             for port in signature.arguments
             if isinstance(port, Port)
         }
-        call = self._call(signature, inputs, f"{valid_name(signature.names[0])}_call")
+        paths = {
+            state: self._stored(state) for state in signature.arguments if type(state) is Asset
+        }
+        call = self._call(signature, inputs, f"{valid_name(signature.names[0])}_call", paths)
         outputs = _named_outputs(signature.outputs, call)
         if not outputs:
             with tf.control_dependencies([call]):
@@ -154,9 +157,19 @@ class _Graph:
             signature.method,
         )
 
-    def _call(self, signature: Signature, inputs: dict[str, Any], name: str) -> Any:
+    def _stored(self, asset: State) -> Any:
+        """A loader feeds an asset's path only to the initializer, which keeps it in a variable."""
+        name = f"{valid_name(asset.name)}_path"
+        path = v1.Variable(self._state[asset], False, collections=[], name=name, use_resource=True)
+        self._fills.append(path.initializer)
+        return path.read_value()
+
+    def _call(
+        self, signature: Signature, inputs: dict[str, Any], name: str, paths: dict[Asset, Any]
+    ) -> Any:
+        state = self._state | paths
         operands = [
-            inputs[argument.key] if isinstance(argument, Port) else self._state[argument]
+            inputs[argument.key] if isinstance(argument, Port) else state[argument]
             for argument in signature.arguments
         ]
         value = attr_value_pb2.AttrValue

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from skerry.frameworks.tensorflow.served_model import Capture, Constant, State, Table, Variable
+from skerry.frameworks.tensorflow.served_model import (
+    Asset,
+    Capture,
+    Constant,
+    State,
+    Table,
+    Variable,
+)
 from skerry.frameworks.tensorflow.worker.eager import as_array
 from skerry.ir.diagnostics import Error
 
@@ -16,6 +24,11 @@ def snapshot(
     capture: Capture, name: str, table_dtypes: Sequence[tuple[int, int]], writes_tables: bool
 ) -> State:
     """The present value. If it is a table, its keys and values have one of the `table_dtypes`."""
+    if capture.is_asset:
+        path = os.path.abspath(os.fsdecode(capture.tensor.numpy()))
+        if not os.path.exists(path):
+            raise Error(f"cannot save the captured asset '{path}': it does not exist")
+        return Asset(name, path)
     variable = capture.variable
     value = capture.tensor if variable is None else variable.read_value()
     if value.dtype == tf.resource and (entries := _entries(value, table_dtypes)):
