@@ -36,5 +36,4 @@ def fold_scale(multiply, builder):
 
 module = skerry.run(skerry.load(sys.argv[1]), f"inline,tf-standard-pipeline,{FREEZE},canonicalize")
 skerry.apply_patterns(module, {"tf.FusedBatchNormV3": unfuse, "tf.Mul": fold_scale})
-# The variables are constants now, so the original's checkpoint and objects no longer fit.
-skerry.save(module, sys.argv[2], format="saved-model", rebuild=True)
+skerry.save(module, sys.argv[2], format="saved-model", rebuild=True)  # no checkpoint fits now

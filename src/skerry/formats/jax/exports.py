@@ -36,12 +36,8 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
     _require_exportable(module)
     origin = convention_of(module)
     convention = _kept_convention(module, entry_function(module))
-<<<<<<< HEAD
-    module = _without_open_composites(with_closed_over_arrays(module))
-=======
     gradient_order = _kept_gradient_order(module, convention)
-    module = with_closed_over_arrays(module)
->>>>>>> f83eba8 (Write a SavedModel as its original, with only the changes put in)
+    module = _without_open_composites(with_closed_over_arrays(module))
     module = xla.with_main(module, entry_function(module))
     entry = entry_function(module)
     platforms = origin.platforms if origin else ()
