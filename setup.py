@@ -31,9 +31,12 @@ COMPILED = [
     "checker/tactics/ordering.py",
     "frameworks/location_tags.py",
     "passes/general/branch_merging.py",
+    "passes/tf/executor/break_up_islands.py",
     "passes/tf/executor/deadness.py",
     "passes/tf/executor/islands.py",
     "passes/tf/executor/island_coarsening.py",
+    "passes/tf/host/host_marks.py",
+    "passes/tf/host/host_program.py",
 ]
 INTERPRETED = [
     "*/__init__.py",
@@ -43,6 +46,7 @@ INTERPRETED = [
     "checker/semantics/old_forms.py",
     "ir/arrays.py",
     "ir/attribute_view.py",
+    "ir/buffer_file.py",
     "ir/codecs.py",
     "ir/diagnostics.py",
     "ir/dialect.py",

@@ -14,7 +14,7 @@ from skerry.formats.loading import load, parse
 from skerry.formats.saving import save
 from skerry.ir.attributes import Attribute, SymbolRef
 from skerry.ir.control import Branch, Call, CountedLoop, Loop, Once
-from skerry.ir.core import DISPLAYS as _DISPLAYS
+from skerry.ir.core import CONVERSIONS as _CONVERSIONS
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error, PassWarning, TypeWarning
 from skerry.ir.symbols import SymbolTable
@@ -101,7 +101,13 @@ def _as_html(op: Operation) -> str:
     return notebook_html(op)
 
 
-_DISPLAYS.update(text=_to_text, html=_as_html)
+def _as_pickle(op: Operation) -> object:
+    from skerry.formats.pickling import reduced
+
+    return reduced(op)
+
+
+_CONVERSIONS.update(text=_to_text, html=_as_html, pickle=_as_pickle)
 
 if TYPE_CHECKING:
     from skerry.analysis.dependences import DependenceGraph

@@ -114,8 +114,10 @@ def execute(
     """
     from skerry.interpreter import execution
     from skerry.passes.tf.executor.feeds_and_fetches import with_default_ends
+    from skerry.tools.entry_weights import with_weights
 
     require_module(module, "execute")
+    module = with_weights(module, function, [*arguments, *named.values(), *module.captures])
     return execution.execute(with_default_ends(module), arguments, function, on_op, runner, named)
 
 
@@ -156,10 +158,17 @@ def to_callable(module: Module, function: str | None = None) -> Callable[..., tu
 
     XLA runs StableHLO, and TensorFlow its own dialects. By default `function` is `main`, the
     signature `serving_default`, or the only public function. What it captured is bound.
+    Externalized weights come from the module's file, unless a call passes them.
     """
-    from skerry.frameworks.tensorflow.signatures import is_tensorflow
+    from skerry.tools.entry_weights import with_optional_weights
 
     require_module(module, "to_callable")
+    return with_optional_weights(module, function, lambda chosen: _callable(chosen, function))
+
+
+def _callable(module: Module, function: str | None) -> Callable[..., tuple[Any, ...]]:
+    from skerry.frameworks.tensorflow.signatures import is_tensorflow
+
     if is_tensorflow(module):
         from skerry.formats.tensorflow.callables import tensorflow_callable
 

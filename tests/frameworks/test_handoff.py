@@ -149,7 +149,7 @@ def test_programs_with_the_same_weights_share_one_file():
     function, arrays = model().functions[0], [WEIGHTS, np.array(True)]
     first, second = (function_program(function, arrays, SymbolTables(), 1, 1) for _ in range(2))
     other = function_program(model().functions[0], arrays, SymbolTables(), 1, 1)
-    assert first.weights.file is second.weights.file is not other.weights.file
+    assert first.weights == second.weights != other.weights
 
 
 @pytest.mark.jax

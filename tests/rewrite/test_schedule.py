@@ -6,6 +6,7 @@ import pytest
 import skerry
 from skerry.analysis.dependences import DependenceGraph
 from skerry.rewrite.schedule import Schedule, gathered_order, runs_by_kind
+from skerry.rewrite.sweeps import Sweeps
 
 
 def graph_of(inputs, dialects=None):
@@ -38,7 +39,6 @@ def is_linked_through_others(inputs, group_of, first, second):
     return second in reached
 
 
-# Many attempts make the schedule choose hubs, which then join other groups themselves.
 @pytest.mark.parametrize("attempts", [45, 300])
 @pytest.mark.parametrize("seed", range(40))
 def test_joins_agree_with_a_plain_search_and_apply_keeps_dependences(seed, attempts):
@@ -73,8 +73,29 @@ def test_a_group_stands_where_its_last_member_stood():
 def test_join_all_puts_each_op_in_the_earliest_group_that_can_take_it():
     chain = [[], [0], [1], [2], [3]]
     graph = graph_of([*chain, [], [5], [6], [7], [8]])
-    groups = Schedule(graph).join_all([graph.ops[n] for n in (0, 2, 4, 5, 7, 9)])
+    groups = Schedule(graph).join_all([[graph.ops[n] for n in (0, 2, 4, 5, 7, 9)]])
     assert [[graph.position[op] for op in group] for group in groups] == [[0, 5], [2, 7], [4, 9]]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_sweeps_find_the_groups_that_searches_do(seed):
+    rng = random.Random(seed)
+    graph = graph_of(random_inputs(rng, 120))
+    labels = rng.choices(range(rng.choice([2, 8, 40])), k=120)
+    members = rng.sample(range(120), rng.choice([60, 110]))
+    classes = [sorted(n for n in members if labels[n] == label) for label in set(labels)]
+    classes = list(filter(None, classes))
+
+    def joined(steps):
+        schedule = Schedule(graph)
+        schedule._steps_left = steps
+        groups = schedule.join_all([[graph.ops[n] for n in ops] for ops in classes])
+        return [[graph.position[op] for op in group] for group in groups]
+
+    searched = joined(10**9)
+    assert joined(-(10**9)) == joined(0) == searched
+    for most in (1, 10, 120):
+        assert Sweeps(graph, []).join_all(classes, most) == searched
 
 
 def gathered(graph, groups):

@@ -28,7 +28,7 @@ def reduce(tmp_path):
         interest = Interest(test, lambda kind: kind == "True")
         reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, jobs)
         reducer.run(lambda reduction: None)
-        return reducer.best.text
+        return b"".join(reducer.best.chunks()).decode()
 
     return run
 

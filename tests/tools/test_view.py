@@ -1,4 +1,5 @@
 import json
+import sys
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -180,7 +181,7 @@ def test_what_cannot_be_drawn_is_explained(view, suffix, flags, message):
 @pytest.mark.parametrize(
     ("script", "flags", "message"),
     [
-        (None, [], "needs Graphviz"),
+        (None, [], "pip install 'skerry[pictures]'"),
         ("exec /bin/sleep 600", ["--timeout", "0.1"], "too large to lay out in 0.1 s"),
         ("echo trouble >&2; exit 1", [], "Graphviz failed (trouble)"),
     ],
@@ -192,6 +193,7 @@ def test_graphviz_may_be_missing_slow_or_broken(
         (tmp_path / "dot").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "dot").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
     assert message in view(ISLANDS, "svg", *flags)
 
 
@@ -199,6 +201,15 @@ def test_graphviz_may_be_missing_slow_or_broken(
 @pytest.mark.parametrize(("suffix", "magic"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
 def test_other_formats(view, suffix, magic):
     assert view(ISLANDS, suffix, "--function", "@g").startswith(magic)
+
+
+@pytest.mark.pygraphviz
+@pytest.mark.parametrize(
+    ("suffix", "magic"), [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")]
+)
+def test_the_extra_draws_without_any_program(view, monkeypatch, tmp_path, suffix, magic):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert view(ISLANDS, suffix).startswith(magic)
 
 
 @needs_dot
@@ -226,6 +237,7 @@ def test_a_large_module_is_clipped_text_in_a_notebook():
 
 def test_a_notebook_without_graphviz_shows_text(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
     assert "tf.Tanh" in notebook_html(skerry.parse(ISLANDS)).partition("<pre>")[2]
 
 

@@ -30,6 +30,7 @@ from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.schema import is_set
 from skerry.ir.symbols import symbol_name
 
+_SIDE_EFFECT: Final = "has_side_effect"
 _MOST_INHERITED: Final = 256
 _UNFAMILIAR_ACCESSES: Final = Accesses(marks=UNFAMILIAR)
 _OWN_STATE: Final = Accesses(marks=OWNS_STATE)
@@ -221,7 +222,8 @@ class Effects:
 
     def _own(self, op: Operation) -> Accesses:
         effects = op.record.effects
-        if is_set(op, "has_side_effect"):
+        may_say = _SIDE_EFFECT in op.attrs.entries or _SIDE_EFFECT in op.record.attributes
+        if may_say and is_set(op, _SIDE_EFFECT):
             return UNKNOWN_ACCESSES
         if effects is None:
             return _UNFAMILIAR_ACCESSES if op.record.has(UNREGISTERED) else UNKNOWN_ACCESSES

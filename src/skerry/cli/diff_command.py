@@ -10,7 +10,7 @@ import argparse
 import json
 import sys
 
-from skerry.cli.terminal import load_input, uses_colour
+from skerry.cli.terminal import load_input, progress, uses_colour
 from skerry.formats.saving import opened_output
 from skerry.ir.diagnostics import Error
 from skerry.tools.module_diff import diff_lines, diff_modules, diff_page
@@ -37,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.before == arguments.after == "-":
         raise Error("only one of the two modules can come from standard input")
-    diff = diff_modules(load_input(arguments.before), load_input(arguments.after))
+    before, after = load_input(arguments.before), load_input(arguments.after)
+    with progress("comparing"):
+        diff = diff_modules(before, after)
     if arguments.json:
         print(json.dumps(diff, indent=2))
     elif arguments.output:

@@ -16,7 +16,7 @@ import argparse
 
 from skerry import files
 from skerry.cli.arguments import add_input, add_output
-from skerry.cli.terminal import load_input
+from skerry.cli.terminal import load_input, progress, writing_progress
 from skerry.formats.saving import save
 from skerry.tools.extract import extract
 
@@ -49,12 +49,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     # A part is no rewrite of its module, so it may not take that one's place.
     files.note_input(arguments.file, "whole module")
-    extracted = extract(
-        load_input(arguments.file),
-        function=arguments.function,
-        inputs=arguments.inputs,
-        outputs=arguments.outputs,
-        name=arguments.name,
-    )
-    save(extracted, arguments.output)
+    module = load_input(arguments.file)
+    with progress("extracting"):
+        extracted = extract(
+            module,
+            function=arguments.function,
+            inputs=arguments.inputs,
+            outputs=arguments.outputs,
+            name=arguments.name,
+        )
+    with writing_progress(arguments.output):
+        save(extracted, arguments.output)
     return 0

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, BinaryIO
 from skerry import files
 from skerry.cli.opt_flags import FLAGS, CommandLine
 from skerry.cli.opt_hooks import PrintIR, Stopwatch
-from skerry.cli.terminal import guarded, is_long, passing_warnings_to, progress, read_input, show
+from skerry.cli.terminal import (
+    guarded,
+    is_long,
+    passing_warnings_to,
+    progress,
+    read_input,
+    show,
+    writing_progress,
+)
 from skerry.formats import names, saving, selection, splitting
 from skerry.formats.decoding import note_model
 from skerry.formats.loading import read_module
@@ -86,6 +94,8 @@ class _Run:
         note_model(line.input)
         if any(line.value(flag) for flag in FLAGS if flag.startswith("mlir-elide-")):
             files.note_input(line.input, "module with all its constants")
+        if any(map(line.value, selection.FLAGS.values())) and line.input != "-":
+            files.note_input(line.input, "whole model")
         for step in _steps(line):
             step.note_files()
         if self.format != names.SAVED_MODEL:
@@ -109,13 +119,14 @@ class _Run:
         # Parts that succeeded are worth seeing, but only a whole result may replace a file.
         if self.format == names.SAVED_MODEL:
             if modules[0] is not None and not self.has_failed:
-                with self.stopwatch.stage("Output"):
+                with self.stopwatch.stage("Output"), writing_progress(self.output):
                     rebuild = self.line.is_on("rebuild-saved-model")
                     saving.write_saved_model(modules[0], self.output, rebuild)
         elif not self.has_failed or (self.output == "-" and any(modules)):
             # A reader that has seen enough, as `head` does, is no reason to drop the other files.
             with (
                 self.stopwatch.stage("Output"),
+                writing_progress(self.output),
                 suppress(BrokenPipeError),
                 saving.opened_output(self.output) as file,
             ):

@@ -19,6 +19,8 @@ from skerry import files
 from skerry.cli.arguments import add_input, count
 from skerry.cli.terminal import load_input, progress, show
 from skerry.dialects.tf_saved_model import ORDERED
+from skerry.frameworks import client
+from skerry.frameworks.tensorflow.signatures import is_tensorflow
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry, RunResult
 from skerry.interpreter.nan_search import NanSearch
@@ -79,10 +81,15 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.inputs = folder.saved_inputs()
         for function in module.functions:  # Splitting saved the inputs in the host's own order.
             function.set_attr(ORDERED, UNIT)
-    if weights:
-        embed_weights(module, file=weights, swap=bool(arguments.swap_weights))
-    elif not arguments.seed_weights and takes_file(module, arguments.function, arguments.inputs):
-        embed_weights(module)
+    if not is_tensorflow(module):
+        client.start("jax")
+    with progress("reading the weights"):
+        if weights:
+            embed_weights(module, file=weights, swap=bool(arguments.swap_weights))
+        elif not arguments.seed_weights and takes_file(
+            module, arguments.function, arguments.inputs
+        ):
+            embed_weights(module)
     entry = Entry(module, arguments.function)
     arrays = _inputs(entry, arguments)
     search = NanSearch(entry, arguments.find_nan, arguments.find_inf)

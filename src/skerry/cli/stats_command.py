@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from skerry.cli.arguments import add_input, positive_count
-from skerry.cli.terminal import load_input, uses_colour
+from skerry.cli.terminal import load_input, progress, uses_colour
 from skerry.ir.diagnostics import clip, counted
 from skerry.tools.excerpts import printable
 from skerry.tools.stats import FunctionStats, Stats, module_stats
@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    stats = module_stats(load_input(arguments.file))
+    module = load_input(arguments.file)
+    with progress("counting"):
+        stats = module_stats(module)
     if arguments.json:
         print(json.dumps(stats, indent=2))
         return 0

@@ -7,7 +7,13 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
+from contextlib import (
+    AbstractContextManager,
+    contextmanager,
+    nullcontext,
+    redirect_stderr,
+    suppress,
+)
 from typing import TYPE_CHECKING, TextIO, cast
 
 from skerry.formats.decoding import read_source
@@ -220,3 +226,8 @@ def progress(description: str, total: float | None = None, at_once: bool = False
         if timer.is_alive():
             timer.join()
         bar.hide()
+
+
+def writing_progress(path: str) -> AbstractContextManager[object]:
+    """Output for the terminal, or for a pager in it, is progress enough."""
+    return nullcontext() if path == "-" else progress("writing")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 
 from skerry.cli.arguments import add_input
-from skerry.cli.terminal import read_input, show
+from skerry.cli.terminal import is_long, progress, read_input, show
 from skerry.formats import splitting
 from skerry.formats.loading import read_module
 from skerry.ir.diagnostics import Error
@@ -27,7 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
     source, status = read_input(arguments.file), 0
     for part in splitting.split(source) if arguments.split_input_file else [source]:
         try:
-            read_module(part, strict=True)
+            with progress("verifying", at_once=is_long(part)):
+                read_module(part, strict=True)
         except Error as error:
             show(*error.diagnostics)
             status = 1

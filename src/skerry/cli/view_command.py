@@ -5,7 +5,8 @@
   skerry view model.mlir --around Block_0/LayerNorm_1 -o graph.svg
   skerry view model.mlir -o graph.json
 
-SVG, PNG and PDF need Graphviz. JSON is for Model Explorer, and suits graphs of any size.
+SVG, PNG and PDF need Graphviz: the 'pictures' extra, or `dot` on the PATH.
+JSON is for Model Explorer, and suits graphs of any size.
 """
 
 from __future__ import annotations

@@ -75,6 +75,12 @@ def ask(framework: str, function: str, *arguments: object, task: str) -> Any:
     return _workers[framework].ask(function, arguments, task)
 
 
+def start(framework: str) -> None:
+    """Let the worker import its framework while the caller prepares the first request."""
+    if extras.is_installed(framework):
+        _workers[framework].start()
+
+
 @contextmanager
 def working_here(framework: str, task: str) -> Iterator[None]:
     """Report failures as `ask` does, for work on live objects, which stay in this process."""
@@ -129,6 +135,10 @@ class _Worker:
         if status is not Status.RETURNED:
             raise _error(self._framework, task, status, value)
         return value
+
+    def start(self) -> None:
+        with self._lock:
+            self._process = self._process or self._start()
 
     def require_devices(self, count: int) -> None:
         with self._lock:

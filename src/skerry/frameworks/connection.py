@@ -5,34 +5,29 @@ from __future__ import annotations
 import io
 import os
 import pickle
-import weakref
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any
 
-
-class SharedFile:
-    """Owns an open file. A worker is handed the file itself, and none of its bytes are sent."""
-
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
-        weakref.finalize(self, os.close, descriptor)
+from skerry.ir.buffer_file import BufferFile
 
 
 class Request(pickle.Pickler):
-    """It is pickled at once, so that what cannot be pickled leaves the connection as it is."""
+    """It is pickled at once, so that what cannot be pickled leaves the connection as it is.
+
+    A worker is handed a `BufferFile` itself, and none of its bytes are sent.
+    """
 
     def __init__(self, content: object) -> None:
         self._pickled = io.BytesIO()
-        self._files: list[SharedFile] = []
+        self._files: dict[BufferFile, int] = {}
         super().__init__(self._pickled, pickle.HIGHEST_PROTOCOL)
         self.dump(content)
 
     def persistent_id(self, item: object) -> int | None:
-        if not isinstance(item, SharedFile):
+        if not isinstance(item, BufferFile):
             return None
-        self._files.append(item)
-        return len(self._files) - 1
+        return self._files.setdefault(item, len(self._files))
 
     def send(self, connection: Connection) -> None:
         connection.send(len(self._files))
@@ -47,8 +42,8 @@ class ReceivedRequest(pickle.Unpickler):
     """Waits for a request, whose content `load` then gives."""
 
     def __init__(self, connection: Connection) -> None:
-        self._files = [SharedFile(recv_handle(connection)) for _ in range(connection.recv())]
+        self._files = [BufferFile(recv_handle(connection)) for _ in range(connection.recv())]
         super().__init__(io.BytesIO(connection.recv_bytes()))
 
-    def persistent_load(self, number: Any) -> SharedFile:
+    def persistent_load(self, number: Any) -> BufferFile:
         return self._files[int(number)]

@@ -9,6 +9,7 @@ import os
 import pickle
 import signal
 import sys
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from types import ModuleType
 
@@ -31,6 +32,8 @@ def serve(framework: str, connection: Connection, lifeline: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    with suppress(Exception):  # The first answer tells of a failure.
+        importlib.import_module(framework)
     while True:
         try:
             request = ReceivedRequest(connection)

@@ -55,12 +55,11 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[zipfile.ZipFile]:
 
 
 def write_npz(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, array in arrays.items():
+    storable = {name: _storable(name, array) for name, array in arrays.items()}
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in storable.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, _storable(name, array), allow_pickle=False)
-    file.write(buffer.getbuffer())
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def in_order(

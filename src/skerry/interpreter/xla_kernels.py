@@ -19,12 +19,16 @@ from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
+from skerry.ir.records import CONSTANT
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import TensorType, Type, is_token, leaf_types
+from skerry.ir.types import TensorType, Type, is_token, leaf_types, storage_size
 
 XLA_DIALECTS = ("stablehlo", "mhlo", "chlo")
 
+_FEWEST_FOR_PIECES = 2_000
+# In units of the least that XLA takes to compile one op of a large function, about a millisecond.
+_COST_OF_A_KIND, _COST_OF_A_TRIP, _COST_OF_A_BYTE = 25, 0.25, 2e-6
 _LONGEST_SHAPE_OPERAND = 32
 _SHARD_MAP_ENDS = ("@xla.sdy.GlobalToLocalShape", "@xla.sdy.LocalToGlobalShape")
 
@@ -114,6 +118,7 @@ class XlaKernels:
                 _are_tensors([*signature.inputs, *signature.results])
                 and any(op.dialect in XLA_DIALECTS for op in inside)
                 and all(map(_suits_xla, inside))
+                and not (self.replicas == self._partitions == 1 and _is_quicker_op_by_op(inside))
             )
         if not self._runs_whole[function]:
             return None
@@ -202,6 +207,20 @@ def _suits_xla(op: Operation) -> bool:
         and not (refusal(op) or is_expectation(op))
         and not (isinstance(value, ResourceAttr) and value.blob.digits is None)
     )
+
+
+def _is_quicker_op_by_op(ops: list[Operation]) -> bool:
+    """Whether compiling all of `ops` costs more than compiling each kind and sending the arrays."""
+    if len(ops) < _FEWEST_FOR_PIECES or any(op.regions for op in ops if op.dialect != "func"):
+        return False
+    types = [type for op in ops for type in (*op.operand_types, *op.result_types)]
+    if not is_static(types) or any(op.record.call for op in ops):
+        return False
+    computed = [op for op in ops if not op.record.has(CONSTANT)]
+    kinds = {(op.name, op.attrs, *op.operand_types, *op.result_types) for op in computed}
+    sent = sum(storage_size(type) or 0 for type in types)
+    cost = len(kinds) * _COST_OF_A_KIND + len(computed) * _COST_OF_A_TRIP + sent * _COST_OF_A_BYTE
+    return cost < len(computed)
 
 
 def _are_tensors(types: Sequence[Type], tokens: bool = True) -> bool:

@@ -13,6 +13,7 @@ from skerry.ir.elements import (
     DenseAttr,
     DenseStringsAttr,
     ElementsAttr,
+    FileBytes,
     ResourceAttr,
     SparseAttr,
     dense_attr,
@@ -90,9 +91,12 @@ def from_array(values: ArrayLike, element: Type | None = None) -> ElementsAttr:
     return dense_attr(tensor_type(array.shape, element), stored.astype(dtype_of(element)).tobytes())
 
 
-def _data(constant: ElementsAttr) -> bytes:
+def _data(constant: ElementsAttr) -> bytes | memoryview:
     if isinstance(constant, DenseAttr):
+        stored = constant.stored
+        if isinstance(stored, FileBytes):
+            return stored.file.view(stored.start, stored.size)
         return constant.data
     if isinstance(constant, ResourceAttr) and constant.blob.digits is not None:
-        return constant.blob.digits.decode()[4:]
+        return constant.blob.digits.read(4, constant.blob.digits.byte_count)
     raise Error(f"the constant of type {constant.type.text} was elided, so it has no values")

@@ -25,8 +25,8 @@ from skerry.ir.types import Type, spell_types
 _A = TypeVar("_A", bound=Attribute)
 _ORDER_STRIDE: Final = 1 << 20
 
-DISPLAYS: Final[dict[str, Callable[[Operation], str]]] = {}
-"""How an op shows itself as "text" and as "html". The package's `__init__` fills it in."""
+CONVERSIONS: Final[dict[str, Callable[[Operation], Any]]] = {}
+"""How an op becomes "text", "html" or a "pickle". The package's `__init__` fills it in."""
 ACTIVE_BUILDERS: Final[ContextVar[list[Any]]] = ContextVar("builders")
 """Those whose `with` blocks are open. The last gets the ops of Python's operators on values."""
 
@@ -631,6 +631,9 @@ class Operation:
     def __deepcopy__(self, memo: object) -> Operation:
         return self.clone()
 
+    def __reduce__(self) -> Any:
+        return CONVERSIONS["pickle"](self)
+
     # Locations and messages
 
     @property
@@ -700,7 +703,7 @@ class Operation:
         warnings.warn(PassWarning(diagnostic), stacklevel=2)
 
     def __str__(self) -> str:
-        return repr(self) if self.is_erased else DISPLAYS["text"](self)
+        return repr(self) if self.is_erased else str(CONVERSIONS["text"](self))
 
     def __repr__(self) -> str:
         if self.is_erased:
@@ -770,7 +773,7 @@ class Module(Operation):
         return copy
 
     def _repr_html_(self) -> str:
-        return DISPLAYS["html"](self)
+        return str(CONVERSIONS["html"](self))
 
 
 @final

@@ -1,24 +1,53 @@
-"""Tensor constants. A large one stays a slice of the input until someone asks for its values."""
+"""Tensor constants. A large one stays in the input or in a file until its values are needed."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from skerry.ir.attributes import Attribute, spell_number, wrap_integer
 from skerry.ir.diagnostics import Error
 from skerry.ir.strings import bare_or_quoted, quote
 from skerry.ir.types import I1, ComplexType, FloatType, IntegerType, ShapedType, Type, storage_size
 
+if TYPE_CHECKING:
+    from skerry.ir.buffer_file import BufferFile
+
 MOST_LISTED_ELEMENTS: Final = 100
 """MLIR prints a constant with more elements in hexadecimal."""
 
 ELIDED: Final = "__elided__"
-_CHUNK: Final = 1 << 16
+_PIECE: Final = 1 << 15
+
+
+class Payload:
+    """The bytes of a large constant, which stay where they lie and are read a piece at a time."""
+
+    __slots__ = ()
+
+    @property
+    def byte_count(self) -> int:
+        raise NotImplementedError
+
+    def read(self, start: int, end: int) -> bytes:
+        raise NotImplementedError
+
+    def decode(self) -> bytes:
+        return self.read(0, self.byte_count)
+
+    def pieces(self) -> Iterator[bytes]:
+        """They are small enough to stay in the processor's cache."""
+        for start in range(0, self.byte_count, _PIECE):
+            yield self.read(start, min(start + _PIECE, self.byte_count))
+
+    def chunks(self) -> Iterator[str]:
+        """The hexadecimal digits of each piece."""
+        for piece in self.pieces():
+            yield piece.hex().upper()
 
 
 @final
-class HexDigits:
+class HexDigits(Payload):
     """Hexadecimal digits that lie in `text[start:end]`."""
 
     __slots__ = ("end", "start", "text")
@@ -32,13 +61,46 @@ class HexDigits:
     def byte_count(self) -> int:
         return (self.end - self.start) // 2
 
-    def chunks(self) -> Iterator[str]:
-        """The digits, in pieces that are small enough to stay in the processor's cache."""
-        for start in range(self.start, self.end, _CHUNK):
-            yield self.text[start : min(start + _CHUNK, self.end)]
+    def read(self, start: int, end: int) -> bytes:
+        return bytes.fromhex(self.text[self.start + 2 * start : self.start + 2 * end])
 
-    def decode(self) -> bytes:
-        return bytes.fromhex(self.text[self.start : self.end])
+    def chunks(self) -> Iterator[str]:
+        for start in range(self.start, self.end, 2 * _PIECE):
+            yield self.text[start : min(start + 2 * _PIECE, self.end)]
+
+
+@final
+class MemoryBytes(Payload):
+    __slots__ = ("data",)
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    @property
+    def byte_count(self) -> int:
+        return len(self.data)
+
+    def read(self, start: int, end: int) -> bytes:
+        return self.data[start:end]
+
+
+@final
+class FileBytes(Payload):
+    """`size` bytes from `start` in a file that nothing else can change."""
+
+    __slots__ = ("file", "size", "start")
+
+    def __init__(self, file: BufferFile, start: int, size: int) -> None:
+        self.file = file
+        self.start = start
+        self.size = size
+
+    @property
+    def byte_count(self) -> int:
+        return self.size
+
+    def read(self, start: int, end: int) -> bytes:
+        return self.file.read(self.start + start, end - start)
 
 
 class ElementsAttr(Attribute):
@@ -66,7 +128,7 @@ class DenseAttr(ElementsAttr):
 
     __slots__ = ("stored",)
 
-    def __init__(self, type: ShapedType, stored: bytes | HexDigits) -> None:
+    def __init__(self, type: ShapedType, stored: bytes | Payload) -> None:
         super().__init__(type, False)
         self.stored = stored
         self.bulky = self.count > MOST_LISTED_ELEMENTS and not self.is_splat
@@ -81,6 +143,11 @@ class DenseAttr(ElementsAttr):
         """The stored elements: just one if this is a splat."""
         stored = self.stored
         return stored if isinstance(stored, bytes) else stored.decode()
+
+    @property
+    def payload(self) -> Payload:
+        stored = self.stored
+        return MemoryBytes(stored) if isinstance(stored, bytes) else stored
 
     def numbers(self) -> list[int]:
         """The stored integers, or bits of floats. A complex element gives two."""
@@ -97,7 +164,7 @@ class DenseAttr(ElementsAttr):
             raise Error(f"{self.type.text} is too large for a list of dimensions")
         return self.numbers() * (self.count if self.is_splat else 1)
 
-    def hex_digits(self, most_listed: int | None = None) -> HexDigits | None:
+    def hex_digits(self, most_listed: int | None = None) -> Payload | None:
         """The digits to print, or None for a list. That has at most `most_listed`, unless -1."""
         stored = self.stored
         if most_listed is not None and (most_listed < 0 or self.count <= most_listed):
@@ -109,7 +176,7 @@ class DenseAttr(ElementsAttr):
             self.is_splat if most_listed is not None else not self.bulky
         ):
             return None
-        return HexDigits(stored.hex().upper(), 0, 2 * len(stored))
+        return self.payload
 
     def listed_text(self) -> str:
         return f"dense<{self._listed()}> : {self.type.text}"
@@ -118,7 +185,7 @@ class DenseAttr(ElementsAttr):
         """The text between `dense<` and `>`."""
         digits = self.hex_digits()
         if digits is not None:
-            return f'"0x{digits.text[digits.start : digits.end]}"'
+            return f'"0x{"".join(digits.chunks())}"'
         return self._listed()
 
     def _listed(self) -> str:
@@ -138,9 +205,8 @@ class DenseAttr(ElementsAttr):
 
     def __hash__(self) -> int:
         stored = self.stored
-        if isinstance(stored, HexDigits):
-            stored = bytes.fromhex(stored.text[stored.start : min(stored.start + 128, stored.end)])
-        return hash((self.type, stored[:64]))
+        head = stored if isinstance(stored, bytes) else stored.read(0, min(64, stored.byte_count))
+        return hash((self.type, head[:64]))
 
 
 @final

@@ -7,7 +7,7 @@ groups, and then uses it. `runs_by_kind` makes the fewest runs when every op has
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush
 from typing import Final, final
 
@@ -16,11 +16,11 @@ from skerry.analysis.structure import may_be_terminator
 from skerry.ir.attributes import NO_ATTRIBUTES
 from skerry.ir.core import Block, Operation
 from skerry.ir.records import OpRecord
+from skerry.rewrite.sweeps import Sweeps, batch_size
 
 _PLACE: Final = OpRecord("schedule.place")
 _FORWARD: Final = 1
 _BACKWARD: Final = -1
-_HUBS: Final = 1024
 
 
 @final
@@ -29,19 +29,14 @@ class _Group:
 
     `place` is a stand-in op. The stand-ins of all groups fill a scratch block in an order that
     respects dependences, because a block compares and moves its ops in constant time.
-
-    `above` and `below` have a bit for each hub known to come before and after the group. A hub
-    inside it is in both.
     """
 
-    __slots__ = ("above", "below", "landmarks", "members", "place")
+    __slots__ = ("landmarks", "members", "place")
 
     def __init__(self, position: int, order: Block) -> None:
         self.members = [position]
         self.place = Operation(_PLACE, (), (), NO_ATTRIBUTES)
         self.landmarks: dict[int, dict[int, int]] | None = None
-        self.above = 0
-        self.below = 0
         order.append(self.place)
 
     def __lt__(self, other: _Group) -> bool:
@@ -83,8 +78,7 @@ class Schedule:
 
     Only the groups between two can link them. These are searched from both ends in step, until one
     end runs dry or both touch the same long path; so the cost follows the smaller side.
-    Where that is still much, as in a dense graph, a bounded number of groups become hubs, and a hub
-    that lies between two groups spares their search.
+    Where that is still much, as in a dense graph, `join_all` goes on with `Sweeps`.
     """
 
     def __init__(self, graph: DependenceGraph) -> None:
@@ -93,21 +87,30 @@ class Schedule:
         self._group_at = [_Group(position, self._order) for position in range(len(graph.ops))]
         self._paths: list[int] = []
         self._size = sum([1 + len(earlier) for earlier in graph.before])
-        self._steps = 0
+        self._steps_left = self._size
 
     def join(self, first: Operation, second: Operation) -> bool:
         """Unite the groups of two ops if that is possible. Returns whether it was."""
         return self._join(self._group_of(first), self._group_of(second))
 
-    def join_all(self, ops: Iterable[Operation]) -> list[list[Operation]]:
-        """Unite `ops` into as few groups as possible, each op in the earliest that can take it."""
-        leaders: list[int] = []
-        for group in sorted({self._group_of(op): None for op in ops}):
-            position = group.members[0]
-            first = self._first_open(leaders, group)
-            if first == len(leaders) or not self._join(self._group_at[leaders[first]], group):
-                leaders.append(position)
-        return [self._ops_in(self._group_at[leader]) for leader in leaders]
+    def join_all(self, classes: Sequence[Sequence[Operation]]) -> list[list[Operation]]:
+        """Unite the ops of each class in turn into as few groups as possible, and return those.
+
+        Each op goes into the earliest group that can take it. No other join comes before or after.
+        """
+        positions = [sorted([self.graph.position[op] for op in ops]) for ops in classes]
+        groups: list[list[int]] = []
+        for done, members in enumerate(positions):
+            found = self._join_by_searches(members)
+            if found is None:
+                rest = Sweeps(self.graph, groups).join_all(positions[done:], batch_size(self._size))
+                for group in rest:
+                    for member in group[1:]:
+                        self._unite(self._group_at[group[0]], self._group_at[member])
+                groups += rest
+                break
+            groups += found
+        return [[self.graph.ops[position] for position in group] for group in groups]
 
     def apply(self) -> None:
         """Reorder the block. Each group stands where its last member stood, and the ops between
@@ -116,6 +119,20 @@ class Schedule:
         if joined:
             groups = {ops[-1]: ops for ops in map(self._ops_in, joined)}
             reorder(self.graph.block, gathered_order(self.graph, groups)[0])
+
+    def _join_by_searches(self, members: list[int]) -> list[list[int]] | None:
+        """None once searches have cost more than sweeps would have."""
+        leaders: list[int] = []
+        allowance = self._size // batch_size(self._size)
+        for group in sorted([self._group_at[member] for member in members]):
+            self._steps_left += allowance
+            if self._steps_left < 0:
+                return None
+            position = group.members[0]
+            first = self._first_open(leaders, group)
+            if first == len(leaders) or not self._join(self._group_at[leaders[first]], group):
+                leaders.append(position)
+        return [sorted(self._group_at[leader].members) for leader in leaders]
 
     def _group_of(self, op: Operation) -> _Group:
         return self._group_at[self.graph.position[op]]
@@ -153,48 +170,32 @@ class Schedule:
             before = late.place.next if dry.start is early else early.place
             for group in sorted(dry.reached):
                 self._order.insert(group.place, before)
-        small, large = (early, late) if len(early.members) < len(late.members) else (late, early)
+        self._unite(early, late)
+        return True
+
+    def _unite(self, first: _Group, second: _Group) -> None:
+        if first is second:
+            return
+        is_smaller = len(first.members) < len(second.members)
+        small, large = (first, second) if is_smaller else (second, first)
         small.place.detach()
         large.members += small.members
-        large.above |= small.above
-        large.below |= small.below
         for position in small.members:
             self._group_at[position] = large
-        return True
 
     def _search(self, early: _Group, late: _Group) -> _Search | None:
         """The end that ran dry, or None if a chain through other groups links the two."""
-        # Hubs are chosen only once searches have cost more than choosing them will.
-        if self._steps > self._size:
-            self._choose_hubs()
-        if early.below & late.above & ~(early.above | late.below):
-            return None
         self._paths = self._paths or _long_paths(self.graph)
         this = _Search(late, _BACKWARD, self.graph.before)
         other = _Search(early, _FORWARD, self.graph.after)
         while True:
-            self._steps += 1
+            self._steps_left -= 1
             step = next(this.steps, None)
             if step is None:
                 return this
             if self._links_ends(step[0], step[1], this, other):
                 return None
             this, other = other, this
-
-    def _choose_hubs(self) -> None:
-        """Spread hubs evenly over the groups, and tell each group which it is linked to."""
-        by_place = {group.place: group for group in self._group_at}
-        groups = [by_place[place] for place in self._order.ops]
-        stride = len(groups) // _HUBS + 1
-        for index, group in enumerate(groups):
-            group.above = group.below = 0 if index % stride else 1 << (index // stride)
-        for group in groups:
-            for _, target in _edges_from([group], self.graph.before):
-                group.above |= self._group_at[target].above
-        for group in reversed(groups):
-            for _, target in _edges_from([group], self.graph.after):
-                group.below |= self._group_at[target].below
-        self._steps = 0
 
     def _links_ends(self, source: int, target: int, this: _Search, other: _Search) -> bool:
         """Follow one edge for `this` end, and tell whether that completes a chain."""

@@ -7,10 +7,10 @@ from typing import final
 
 from skerry.ir.attributes import UNIT, ArrayAttr, Attribute, DictAttr
 from skerry.ir.core import Module
-from skerry.ir.elements import ELIDED, Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr
+from skerry.ir.elements import ELIDED, Blob, DenseAttr, ElementsAttr, Payload, ResourceAttr
 from skerry.ir.strings import bare_or_quoted, quote
 
-Sink = Callable[[str | HexDigits], object]
+Sink = Callable[[str | Payload], object]
 
 
 @final
@@ -125,7 +125,7 @@ class AttributePrinter:
             self._write_hex(digits)
             self.write(f"> : {constant.type.text}")
 
-    def _write_hex(self, digits: HexDigits) -> None:
+    def _write_hex(self, digits: Payload) -> None:
         self.write('"0x')
         self.flush()
         self.sink(digits)
@@ -150,7 +150,7 @@ class AttributePrinter:
         kept: dict[str, object] = {}
         for name, value in settings.items():
             length = len(quote(value)) if isinstance(value, str) else 0
-            if isinstance(value, HexDigits):
+            if isinstance(value, Payload):
                 length = 2 * value.byte_count + len('"0x"')
             shown = self._without_long_strings(value) if isinstance(value, dict) else value
             if shown != {} and (most is None or length <= most):
@@ -164,7 +164,7 @@ class AttributePrinter:
                 self.write("{")
                 self._write_settings(value, line_break + "  ")
                 self.write("}")
-            elif isinstance(value, HexDigits):
+            elif isinstance(value, Payload):
                 self._write_hex(value)
             else:
                 self.write(quote(value) if isinstance(value, str) else str(value).lower())

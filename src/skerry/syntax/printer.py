@@ -10,7 +10,7 @@ from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
 from skerry.ir.core import VERIFIED_ALONE, Block, Form, Module, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dominance import successors
-from skerry.ir.elements import HexDigits
+from skerry.ir.elements import Payload
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, resolve_location
 from skerry.ir.records import ISOLATED, UNCOMMON
@@ -28,22 +28,26 @@ _HOLE: Final = "\0"
 
 def to_text(op: Operation, options: PrintOptions | None = None) -> str:
     """The text of `op`. If it is too broken for its custom forms, it comes out in generic form."""
-    chosen = options or PrintOptions()
-    pieces: list[str | HexDigits] = []
+    return _joined(to_pieces(op, options or PrintOptions()))
+
+
+def to_pieces(op: Operation, options: PrintOptions) -> list[str | Payload]:
+    """As `to_text`, with the large constants left where they lie. `chunks_of` spells a piece."""
+    pieces: list[str | Payload] = []
     try:
-        _print(op, pieces.append, chosen)
+        _print(op, pieces.append, options)
     except (Error, LookupError, ValueError, AssertionError):
-        if chosen.generic:
+        if options.generic:
             raise
-        return to_text(op, chosen.in_generic_form())
-    return _joined(pieces)
+        return to_pieces(op, options.in_generic_form())
+    return pieces
 
 
 def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptions) -> None:
     """Hand the text of a valid `op` to `sink`, a piece at a time."""
 
-    def pass_on(piece: str | HexDigits) -> None:
-        for chunk in _chunks(piece):
+    def pass_on(piece: str | Payload) -> None:
+        for chunk in chunks_of(piece):
             sink(chunk)
 
     _print(op, pass_on, options)
@@ -51,7 +55,7 @@ def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptio
 
 def text_with_names(op: Operation, options: PrintOptions, names: dict[Value, str]) -> str:
     """The text of a valid `op`, whose values are called by `names`."""
-    pieces: list[str | HexDigits] = []
+    pieces: list[str | Payload] = []
     Printer(pieces.append, options, names).write_root(op)
     return _joined(pieces)
 
@@ -67,15 +71,15 @@ def _print(op: Operation, sink: Sink, options: PrintOptions) -> None:
             sink(with_attribute_aliases(text_with_names(op, options, names), aliased))
 
 
-def _chunks(piece: str | HexDigits) -> Iterable[str]:
+def chunks_of(piece: str | Payload) -> Iterable[str]:
     return (piece,) if isinstance(piece, str) else piece.chunks()
 
 
-def _joined(pieces: list[str | HexDigits]) -> str:
+def _joined(pieces: list[str | Payload]) -> str:
     """CPython grows this string in place, so large constants are in memory once more, not twice."""
     text = ""
     for piece in pieces:
-        for chunk in _chunks(piece):
+        for chunk in chunks_of(piece):
             text += chunk
     return text
 

@@ -12,8 +12,7 @@ from skerry.interpreter.places import details_of, place_of
 from skerry.ir.core import Module
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.executor.feeds_and_fetches import with_default_ends
-from skerry.passes.weights.embed_weights import embed_weights
-from skerry.tools.entry_weights import takes_file
+from skerry.tools.entry_weights import with_weights
 
 
 def check_numbers(
@@ -22,7 +21,8 @@ def check_numbers(
     """`options` are those of `compare_numbers`. What cannot run at all is an error."""
     before, after = with_default_ends(before), with_default_ends(after)
     if not seed_weights:
-        before, after = (_with_weights(module, options) for module in (before, after))
+        function, inputs = options.get("function"), options.get("inputs")
+        before, after = (with_weights(module, function, inputs) for module in (before, after))
     comparison = compare_numbers(before, after, **options)
     if comparison.error is not None:
         raise comparison.error
@@ -40,12 +40,6 @@ def check_numbers(
     difference = Difference("\n  ".join([comparison.summary, *_story(comparison)]), old, new)
     difference.function = f"@{name}"
     return Verdict(DIFFERENT, comparison.summary, coverage, comparison.notes, difference)
-
-
-def _with_weights(module: Module, options: dict[str, Any]) -> Module:
-    if takes_file(module, options.get("function"), options.get("inputs")):
-        embed_weights(module := module.clone())
-    return module
 
 
 def _story(comparison: NumericComparison) -> list[str]:

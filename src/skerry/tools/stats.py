@@ -101,8 +101,7 @@ def _full_size(constant: ElementsAttr) -> int:
 
 def _stored_size(constant: ElementsAttr) -> int:
     if isinstance(constant, DenseAttr):
-        stored = constant.stored
-        return len(stored) if isinstance(stored, bytes) else stored.byte_count
+        return constant.payload.byte_count
     if isinstance(constant, DenseStringsAttr):
         return sum(len(to_bytes(string)) for string in constant.strings)
     if isinstance(constant, SparseAttr):

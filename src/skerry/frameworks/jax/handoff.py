@@ -6,18 +6,24 @@ side maps. In the text, a `dense_resource` without data holds its place.
 
 from __future__ import annotations
 
-import mmap
-import os
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from skerry.frameworks.connection import SharedFile
+from skerry.ir.buffer_file import ALIGNMENT, BufferFile
 from skerry.ir.core import Module, Operation
-from skerry.ir.diagnostics import Error
-from skerry.ir.elements import Blob, DenseAttr, ElementsAttr, HexDigits, ResourceAttr, scalar_type
+from skerry.ir.elements import (
+    Blob,
+    DenseAttr,
+    ElementsAttr,
+    FileBytes,
+    HexDigits,
+    MemoryBytes,
+    Payload,
+    ResourceAttr,
+    scalar_type,
+)
 from skerry.ir.records import CONSTANT
 from skerry.ir.strings import to_bytes
 from skerry.ir.types import ComplexType, FloatType, IntegerType, storage_size
@@ -28,53 +34,38 @@ PLACEHOLDER = "skerry.buffer."
 """The name of such a resource is this, and then the number of its buffer."""
 
 _LEAST_BYTES = 1 << 14
-_ALIGNMENT = 64  # XLA uses memory that is so aligned without copying it.
 
 
 class Extent(NamedTuple):
-    """Where a constant lies in the file. A `dense_resource` has a name and an alignment too."""
+    """Where a constant lies. A `dense_resource` has a name and an alignment too."""
 
+    file: BufferFile
     start: int
     size: int
     resource: str = ""
     alignment: int = 0
 
 
-class _Mapping(mmap.mmap):
-    """While it is in use, so is its file."""
-
-    file: SharedFile
-
-
 class Buffers(NamedTuple):
-    file: SharedFile | None = None
     extents: tuple[Extent, ...] = ()
 
     def mapped(self) -> list[memoryview]:
-        if self.file is None:
-            return []
-        mapping = _Mapping(self.file.descriptor, 0, access=mmap.ACCESS_READ)
-        mapping.file = self.file
-        whole = memoryview(mapping)
-        return [whole[start : start + size] for start, size, _, _ in self.extents]
+        return [extent.file.view(extent.start, extent.size) for extent in self.extents]
 
 
-class _ConstantsFile(SharedFile):
+class _Copies(BufferFile):
     """It keeps the `origins` of its bytes alive, so that no other object gets their ids."""
 
-    def __init__(self, constants: Sequence[ElementsAttr]) -> None:
-        self.origins = {id(origin): origin for origin in map(_origin, constants)}
-        self.extents: dict[int, Extent] = {}
-        with tempfile.TemporaryFile() as file:
-            for key, constant in {id(_origin(one)): one for one in constants}.items():
-                start = file.seek(-(-file.tell() // _ALIGNMENT) * _ALIGNMENT)
-                file.writelines(_pieces(constant))
-                self.extents[key] = Extent(start, file.tell() - start, *_resource(constant))
-            super().__init__(os.dup(file.fileno()))
+    def __init__(self, constants: Collection[ElementsAttr]) -> None:
+        super().__init__()
+        self.origins = [_origin(constant) for constant in constants]
+        self.starts: dict[int, int] = {}
+        for constant in constants:
+            self.starts[id(_origin(constant))] = self.append(_payload(constant).pieces())
 
 
 # The programs for several input shapes have the same weights.
-_in_use: WeakValueDictionary[frozenset[int], _ConstantsFile] = WeakValueDictionary()
+_in_use: WeakValueDictionary[frozenset[int], _Copies] = WeakValueDictionary()
 
 
 class PackedModule(NamedTuple):
@@ -118,17 +109,24 @@ def fill_placeholders(module: Module, constants: Sequence[ElementsAttr]) -> None
 
 
 def buffers_of(constants: Sequence[ElementsAttr]) -> Buffers:
-    if not constants:
-        return Buffers()
-    keys = [id(_origin(constant)) for constant in constants]
-    try:
-        file = _in_use[frozenset(keys)] = _in_use.get(frozenset(keys)) or _ConstantsFile(constants)
-    except OSError as error:
-        raise Error(
-            f"cannot write the weights for jaxlib into {tempfile.gettempdir()}: "
-            f"{error.strerror}; set TMPDIR to a folder with room for them"
-        ) from None
-    return Buffers(file, tuple(file.extents[key] for key in keys))
+    unwritten = {
+        id(_origin(constant)): constant
+        for constant in constants
+        if not isinstance(_payload(constant), FileBytes)
+    }
+    copies = _in_use.get(key := frozenset(unwritten))
+    if copies is None and unwritten:
+        copies = _in_use[key] = _Copies(unwritten.values())
+
+    def extent(constant: ElementsAttr) -> Extent:
+        payload = _payload(constant)
+        if isinstance(payload, FileBytes):
+            return Extent(payload.file, payload.start, payload.size)
+        assert copies is not None
+        start = copies.starts[id(_origin(constant))]
+        return Extent(copies, start, payload.byte_count, *_resource(constant))
+
+    return Buffers(tuple(map(extent, constants)))
 
 
 def _origin(constant: ElementsAttr) -> object:
@@ -138,31 +136,26 @@ def _origin(constant: ElementsAttr) -> object:
 def _resource(constant: ElementsAttr) -> tuple[str, int]:
     if not isinstance(constant, ResourceAttr) or (digits := constant.blob.digits) is None:
         return "", 0
-    header = HexDigits(digits.text, digits.start, digits.start + 8).decode()
+    header = digits.read(0, 4)
     # No address in the file is aligned more strictly.
-    return constant.blob.name, min(int.from_bytes(header, "little"), _ALIGNMENT)
+    return constant.blob.name, min(int.from_bytes(header, "little"), ALIGNMENT)
 
 
-def _pieces(constant: ElementsAttr) -> Iterable[bytes]:
-    """Hexadecimal digits are decoded a little at a time, so that no copy of the whole is made."""
-    stored = _stored(constant)
-    assert stored is not None
-    return map(bytes.fromhex, stored.chunks()) if isinstance(stored, HexDigits) else [stored]
-
-
-def _stored(constant: ElementsAttr) -> bytes | HexDigits | None:
+def _payload(constant: ElementsAttr) -> Payload:
     if isinstance(constant, DenseAttr):
-        return constant.stored
+        return constant.payload
     digits = constant.blob.digits if isinstance(constant, ResourceAttr) else None
+    if digits is None:
+        return MemoryBytes(b"")
     # A resource starts with four bytes that give its alignment.
-    return None if digits is None else HexDigits(digits.text, digits.start + 8, digits.end)
+    return HexDigits(digits.text, digits.start + 8, digits.end)
 
 
 def _is_large(value: object) -> bool:
-    if not isinstance(value, ElementsAttr) or (stored := _stored(value)) is None:
+    if not isinstance(value, ElementsAttr):
         return False
     element, size = value.type.element, storage_size(value.type) or 0
     if size < _LEAST_BYTES or not isinstance(element, (IntegerType, FloatType, ComplexType)):
         return False
-    is_whole = size == (stored.byte_count if isinstance(stored, HexDigits) else len(stored))
+    is_whole = size == _payload(value).byte_count
     return is_whole and scalar_type(element).width in (8, 16, 32, 64)

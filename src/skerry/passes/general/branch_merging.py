@@ -39,7 +39,7 @@ def merge_in_block(
     if graph.uses_later_values:
         return []
     schedule = Schedule(graph)
-    groups = [group for ops in candidates for group in schedule.join_all(ops) if len(group) > 1]
+    groups = [group for group in schedule.join_all(candidates) if len(group) > 1]
     schedule.apply()
     dropped = [op.operands[0] for group in groups for op in group[1:]]
     for group in groups:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import json
-import mmap
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any, Final
 
 from skerry import files
 from skerry.ir.attributes import DictAttr, StringAttr
+from skerry.ir.buffer_file import BufferFile
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.elements import DenseAttr, ElementsAttr, dense_attr
+from skerry.ir.elements import DenseAttr, ElementsAttr, FileBytes, dense_attr
 from skerry.ir.functions import argument_attrs, is_function
 from skerry.ir.layer_names import layer_name
 from skerry.ir.locations import Source
@@ -34,6 +35,7 @@ CONSTANT_OP: Final = "skerry.constant"
 WEIGHTS_FILE: Final = "skerry.weights"
 """On the module: the file's name."""
 
+_PIECE: Final = 1 << 18
 _METADATA: Final = "__metadata__"
 _VERSION: Final = "skerry.version"
 _FORMATS_WITHOUT_MARKS: Final = ("graphdef", "graphdef-text", "saved-model")
@@ -177,21 +179,21 @@ def _tensors_of_ours(path: str) -> dict[str, tuple[_Form, str]]:
     from safetensors import SafetensorError
 
     try:
-        header, data = _map(path)
+        header, file = _open(path)
     except (OSError, SafetensorError):
-        header, data = {}, memoryview(b"")
+        header = {}
     if _VERSION not in (header.pop(_METADATA, None) or ()):
         raise Error(
             f"will not replace '{path}': it is no file of weights that Skerry wrote. "
             "Name another file"
         )
-    return {
-        name: (
-            (tensor["dtype"], tensor["shape"]),
-            hashlib.sha256(data[slice(*tensor["data_offsets"])]).hexdigest(),
-        )
-        for name, tensor in header.items()
-    }
+    found = {}
+    for name, tensor in header.items():
+        hashed = hashlib.sha256()
+        for piece in _pieces(file, *tensor["data_offsets"]):
+            hashed.update(piece)
+        found[name] = (tensor["dtype"], tensor["shape"]), hashed.hexdigest()
+    return found
 
 
 def _is_tied(module: Source, path: str, digests: dict[str, str]) -> bool:
@@ -223,7 +225,7 @@ def _letters(name: str) -> str:
 
 
 class WeightsFile:
-    """A safetensors file. It is mapped, and only the tensors that are asked for are read.
+    """A safetensors file. Only the tensors that are asked for are read, a piece at a time.
 
     With `swap`, a tensor need not be the one that the module was made with.
     """
@@ -245,17 +247,36 @@ class WeightsFile:
             data = new.arrays[name.value].tobytes()
             if len(data) == storage_size(type) and not self._swap:
                 return dense_attr(type, data)
-        stored = self._stored(function, name.value, type)
-        if digest and not self._swap and hashlib.sha256(stored).hexdigest() != digest:
+        is_checked, hashed = digest and not self._swap, hashlib.sha256()
+
+        def pieces() -> Iterator[bytes]:
+            for piece in _pieces(self._opened[1], *self._extent(function, name.value, type)):
+                hashed.update(piece if is_checked else b"")
+                yield piece
+
+        constant = self._constant_of(type, pieces())
+        if is_checked and hashed.hexdigest() != digest:
             raise function.error(
                 f"was made with another '{clip(name.value)}' than the one in '{self._path}'. To "
                 "swap its weights on purpose, use --embed-weights='file=FILE swap', or "
                 "skerry run --swap-weights FILE"
             )
-        return dense_attr(type, bytes(stored))
+        return constant
 
-    def _stored(self, function: Operation, name: str, type: ShapedType) -> memoryview:
-        header, data = self._mapped
+    def _constant_of(self, type: ShapedType, pieces: Iterator[bytes]) -> DenseAttr:
+        """A large one is copied to a file of our own, since the user may change theirs."""
+        size, first = storage_size(type) or 0, next(pieces, b"")
+        if len(first) == size or dense_attr(type, first).is_splat:
+            return dense_attr(type, first + b"".join(pieces))
+        start = self._copies.append(chain([first], pieces))
+        return DenseAttr(type, FileBytes(self._copies, start, size))
+
+    @cached_property
+    def _copies(self) -> BufferFile:
+        return BufferFile()
+
+    def _extent(self, function: Operation, name: str, type: ShapedType) -> list[int]:
+        header = self._opened[0]
         if name not in header:
             raise function.error(f"needs the weight '{clip(name)}', which '{self._path}' lacks")
         tensor = header[name]
@@ -264,15 +285,15 @@ class WeightsFile:
                 f"takes the weight '{clip(name)}' as {type.text}, "
                 f"but '{self._path}' has it as {tensor['dtype']}{tensor['shape']}"
             )
-        return data[slice(*tensor["data_offsets"])]
+        return list(tensor["data_offsets"])
 
     @cached_property
-    def _mapped(self) -> tuple[dict[str, Any], memoryview]:
+    def _opened(self) -> tuple[dict[str, Any], BufferFile]:
         from safetensors import SafetensorError
 
         files.note_input(self._path, files.WEIGHTS)
         try:
-            header, data = _map(self._path)
+            header, file = _open(self._path)
         except FileNotFoundError:
             raise Error(
                 f"cannot read the weights '{self._path}': there is no such file. Put it beside the "
@@ -282,17 +303,25 @@ class WeightsFile:
             reason = getattr(problem, "strerror", None) or problem
             raise Error(f"cannot read the weights '{self._path}': {reason}") from None
         header.pop(_METADATA, None)
-        return header, data
+        return header, file
 
 
-def _map(path: str) -> tuple[dict[str, Any], memoryview]:
-    """The library checks the file, but gives only copies, and none of a float8 tensor."""
+def _open(path: str) -> tuple[dict[str, Any], BufferFile]:
+    """The header, with offsets from the start of the file.
+
+    The library checks the file, but gives only whole copies, and none of a float8 tensor.
+    """
     from safetensors import safe_open
 
     with open(path, "rb") as file, safe_open(path, "np"):
-        whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    end = 8 + int.from_bytes(whole[:8], "little")
-    return json.loads(bytes(whole[8:end])), whole[end:]
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        for name in header.keys() - {_METADATA}:
+            header[name]["data_offsets"] = [at + file.tell() for at in header[name]["data_offsets"]]
+        return header, BufferFile(os.dup(file.fileno()))
+
+
+def _pieces(file: BufferFile, start: int, end: int) -> Iterator[bytes]:
+    return (file.read(at, min(_PIECE, end - at)) for at in range(start, end, _PIECE))
 
 
 def _form_of(type: ShapedType) -> _Form:

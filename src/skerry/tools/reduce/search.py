@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from skerry.ir.core import Module
@@ -14,7 +15,7 @@ from skerry.ir.strings import to_bytes
 from skerry.ir.type_faults import KnownFaults
 from skerry.ir.verifier import type_faults, verify_structure
 from skerry.syntax.attribute_printer import PrintOptions
-from skerry.syntax.printer import to_text
+from skerry.syntax.printer import chunks_of, to_pieces
 from skerry.tools.reduce.interest import Interest
 from skerry.tools.reduce.reductions import REDUCTIONS, Reduction
 from skerry.tools.reduce.stand_ins import is_placeholder
@@ -27,15 +28,23 @@ class Candidate:
     def __init__(self, module: Module, options: PrintOptions) -> None:
         self.module = module
         self.options = options
-        self.text = to_text(module, options)
+        self._pieces = to_pieces(module, options)
+        length = sum(len(p) if isinstance(p, str) else 2 * p.byte_count for p in self._pieces)
         ops = module.descendants()
         self.op_count = len(ops)
         placeholders = sum(map(is_placeholder, ops))
         edges = sum(len(op.successors) for op in ops)
-        self.size = (len(ops) - placeholders, edges, placeholders, len(self.text))
+        self.size = (len(ops) - placeholders, edges, placeholders, length)
 
+    def chunks(self) -> Iterator[bytes]:
+        return (to_bytes(chunk) for piece in self._pieces for chunk in chunks_of(piece))
+
+    @cached_property
     def digest(self) -> bytes:
-        return hashlib.sha256(to_bytes(self.text)).digest()
+        hashed = hashlib.sha256()
+        for chunk in self.chunks():
+            hashed.update(chunk)
+        return hashed.digest()
 
 
 class _Attempt(NamedTuple):
@@ -120,7 +129,7 @@ class Reducer:
                 on_try(reduction)
                 if is_interesting:
                     return start
-                self._rejected.add(candidate.digest())
+                self._rejected.add(candidate.digest)
         finally:
             for attempt in running:
                 attempt.trial.stop()
@@ -137,7 +146,7 @@ class Reducer:
                 # If this attempt succeeds, the search starts afresh.
                 failed |= scopes if len(scopes) == 1 else set()
             candidate = self._shrunk(reduction, slice(start, stop))
-            if candidate is not None and candidate.digest() not in self._rejected:
+            if candidate is not None and candidate.digest not in self._rejected:
                 yield _Attempt(start, candidate, self._start(candidate))
 
     def _shrunk(self, reduction: Reduction, places: slice) -> Candidate | None:
@@ -154,7 +163,7 @@ class Reducer:
         return candidate if candidate.size < self.best.size else None
 
     def _start(self, candidate: Candidate) -> Trial:
-        return Trial(self._interest.test, candidate.text, self._folder, self._timeout)
+        return Trial(self._interest.test, candidate.chunks(), self._folder, self._timeout)
 
 
 def _print_styles(module: Module) -> list[PrintOptions]:

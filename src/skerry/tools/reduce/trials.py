@@ -8,14 +8,13 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 from skerry.frameworks import client
 from skerry.ir.diagnostics import Error
-from skerry.ir.strings import to_bytes
 
 
 class TrialResult(NamedTuple):
@@ -34,13 +33,13 @@ TIMED_OUT = TrialResult("it runs out of time")
 class Trial:
     """A test that has been started on `text`, with a folder of its own inside `folder`."""
 
-    def __init__(self, test: Test, text: str, folder: str, timeout: float) -> None:
+    def __init__(self, test: Test, text: Iterable[bytes], folder: str, timeout: float) -> None:
         if not hasattr(os, "fork"):
             raise Error("the reducer needs a POSIX system, such as Linux or macOS")
         self._folder = tempfile.mkdtemp(dir=folder)
         path = os.path.join(self._folder, "candidate.mlir")
         with open(path, "wb") as file:
-            file.write(to_bytes(text))
+            file.writelines(text)
         self._answers, answer = multiprocessing.Pipe(duplex=False)
         self._is_stopped = False
         self._process = multiprocessing.get_context("fork").Process(

@@ -27,7 +27,7 @@ from skerry.interpreter.seeded_inputs import SeededInputs
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip, counted
 from skerry.tools.excerpts import printable
-from skerry.tools.split.folders import Json, digest
+from skerry.tools.split.folders import Json, file_digest
 from skerry.tools.split.recorded_arrays import arrays_of, load_arrays, save_arrays
 
 _PLACEHOLDER: Final = r"\{(module|inputs|outputs)\}"
@@ -104,7 +104,7 @@ class BackEnd:
     def _check_edits(self, entry: Json) -> None:
         """The reference reads the same file, so only saved arrays can show a fault in an edit."""
         self._reference(entry)
-        if digest((self._folder / entry["module"]).read_bytes()) == entry["sha256"]:
+        if file_digest(self._folder / entry["module"]) == entry["sha256"]:
             return
         if entry.get("arrays"):
             self._compared(entry, self._saved(entry, "inputs"), self._saved(entry, "outputs"))

@@ -28,7 +28,7 @@ from skerry.passes.partition.summary import PartitionSummary, layers_of
 from skerry.passes.partition.targets import TARGET
 from skerry.rewrite.outline import PRIVATE
 from skerry.syntax.attribute_printer import PrintOptions
-from skerry.syntax.printer import to_text
+from skerry.syntax.printer import write_text
 from skerry.tools.split.distinct_ops import distinct_ops, function_of
 from skerry.tools.split.folders import (
     FORMAT,
@@ -36,7 +36,6 @@ from skerry.tools.split.folders import (
     MANIFEST,
     VERSION,
     Json,
-    digest,
     file_digest,
     replacing_folder,
 )
@@ -94,7 +93,7 @@ def write_partitions(
         for function, part_module in _take_out(module, list(entries), calls):
             entry = entries[function]
             entry |= files.add_module(stems[function], part_module, entry["target"])
-        (staging / HOST).write_bytes(to_bytes(to_text(module, PrintOptions())))
+        _write(module, staging / HOST)
         manifest["partitions"] = list(entries.values())
         manifest["missing_ops"] = [asdict(op) for op in summary.missing]
         groups = summary.together.most_common()
@@ -166,6 +165,11 @@ def _take_out(
     return parts
 
 
+def _write(module: Module, path: Path) -> None:
+    with path.open("wb") as file:
+        write_text(module, lambda text: file.write(to_bytes(text)), PrintOptions())
+
+
 def _emptied(function: Operation) -> Region:
     """Take the body of `function`, which becomes a declaration."""
     (body,) = function.take_regions()
@@ -192,11 +196,11 @@ class _Files:
 
     def add_module(self, stem: str, module: Module, target: str | None = None) -> Json:
         """Write `module`, unless the target already has a file with its text."""
-        data = to_bytes(to_text(module, PrintOptions()))
-        key = (target, digest(data))
-        if key not in self._written:
-            self._written[key] = f"{stem}.mlir"
-            (self._folder / f"{stem}.mlir").write_bytes(data)
+        path = self._folder / f"{stem}.mlir"
+        _write(module, path)
+        key = (target, file_digest(path))
+        if self._written.setdefault(key, path.name) != path.name:
+            path.unlink()
         return {"module": self._written[key], "sha256": key[1]}
 
     def add_arrays(self, module: Module, inputs: Inputs, watched: _Watched) -> list[list[Any]]:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import subprocess
+import sys
 
+from skerry.frameworks import extras
 from skerry.ir.diagnostics import Error, clip
 from skerry.tools.view.dot import graph_to_dot
 from skerry.tools.view.picture import Graph
 
 MOST_NODES = 2000
 _EDGES_PER_NODE = 3
+_DRAW = """import sys, pygraphviz
+graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
+sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot"))"""
 _ADVICE = (
     "draw a part with --function or --around, or write a .json file and open it in Model Explorer"
 )
@@ -32,13 +37,10 @@ def render(
     text = graph_to_dot(graph, colour_by).encode()
     try:
         done = subprocess.run(
-            ["dot", f"-T{format}"], input=text, capture_output=True, timeout=timeout, check=False
+            _command(format), input=text, capture_output=True, timeout=timeout, check=False
         )
     except FileNotFoundError:
-        raise Error(
-            "drawing needs Graphviz, and its `dot` is not on the PATH: install the package "
-            "'graphviz' of your system, or write a .dot or .json file"
-        ) from None
+        raise extras.missing("pictures", f"draw {format.upper()}") from None
     except subprocess.TimeoutExpired:
         raise Error(
             f"the graph is too large to lay out in {timeout:g} s: {_ADVICE}, or raise --timeout"
@@ -47,3 +49,10 @@ def render(
         reason = clip(done.stderr.decode(errors="replace").strip(), 400)
         raise Error(f"Graphviz failed ({reason or f'status {done.returncode}'}): {_ADVICE}")
     return done.stdout
+
+
+def _command(format: str) -> list[str]:
+    """The library runs in a process too, since only a process can be stopped in mid-layout."""
+    if extras.is_installed("pygraphviz"):
+        return [sys.executable, "-P", "-c", _DRAW, format]
+    return ["dot", f"-T{format}"]

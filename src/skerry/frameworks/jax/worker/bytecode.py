@@ -31,21 +31,21 @@ def new_context() -> Any:
 
 def unpack(packed: PackedModule, keep_resources: bool = False) -> tuple[Any, dict[Any, Any]]:
     """The module, in the current context, and the placeholder that each large constant had."""
-    module, buffers = ir.Module.parse(packed.text), packed.buffers.mapped()
+    module, extents = ir.Module.parse(packed.text), packed.buffers.extents
 
     @cache  # A resource that several constants share stays one.
     def constant(extent: Extent, type: Any) -> Any:
-        data = buffers[packed.buffers.extents.index(extent)]
+        data = extent.file.view(extent.start, extent.size)
         if not (extent.resource and keep_resources):
             return ir.DenseElementsAttr.get(data, type=type)
         make = ir.DenseResourceElementsAttr.get_from_buffer
         return make(data, extent.resource, type, extent.alignment)
 
     placeholders = {}
-    for op, placeholder in _values(module) if buffers else ():
+    for op, placeholder in _values(module) if extents else ():
         is_dense = isinstance(placeholder, ir.DenseElementsAttr)
         if found := not is_dense and _PLACEHOLDER.match(str(placeholder)):
-            value = constant(packed.buffers.extents[int(found[1])], placeholder.type)
+            value = constant(extents[int(found[1])], placeholder.type)
             op.attributes["value"], placeholders[value] = value, placeholder
     return module, placeholders
 

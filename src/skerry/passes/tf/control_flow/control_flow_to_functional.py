@@ -10,7 +10,15 @@ from typing import Final, NamedTuple
 from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.dialects.tf.tf_type import are_cast_compatible
-from skerry.ir.attributes import TRUE, ArrayAttr, Attribute, DenseArrayAttr, IntegerAttr, SymbolRef
+from skerry.ir.attributes import (
+    TRUE,
+    ArrayAttr,
+    Attribute,
+    DenseArrayAttr,
+    DictAttr,
+    IntegerAttr,
+    SymbolRef,
+)
 from skerry.ir.captures import region_captures
 from skerry.ir.core import Module, Operation, Region, Value
 from skerry.ir.records import CONSTANT
@@ -157,7 +165,7 @@ def _replace(op: Operation, operands: Sequence[Value], added: dict[str, Attribut
     if name != "tf.GeneratorDataset":
         # Values that the regions captured may be ones that XLA must know when it compiles.
         attrs["_xla_propagate_compile_time_consts"] = TRUE
-    op.replace_with(Builder.before(op).create(name, operands, op.result_types, attrs))
+    op.replace_with(Builder.before(op).create(name, operands, op.result_types, DictAttr(attrs)))
 
 
 def _is_constant(op: Operation) -> bool:

@@ -32,7 +32,7 @@ def gather_cluster_islands(module: Module) -> None:
                 if is_fetched_in_parts(graph, rewriter.effects):
                     clusters = _with_ports(clusters)
             schedule = Schedule(DependenceGraph(graph.body, None))
-            groups = [group for islands in clusters for group in schedule.join_all(islands)]
+            groups = schedule.join_all(clusters)
             schedule.apply()
             for group in groups:
                 merge_islands(group, group[-1])

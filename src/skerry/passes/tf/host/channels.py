@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import Host, host_of
 from skerry.dialects.tf.tf_type import STRING
+from skerry.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.types import I64, Type, tensor_type
 from skerry.passes.tf.clusters.cluster_marks import COMPILE_DEVICE_TYPE
@@ -26,7 +27,7 @@ class Channels:
     def __init__(self, cluster: Operation) -> None:
         self.block = Block()
         self._host = host_of(cluster)
-        self._device_type = cluster.string_attr(COMPILE_DEVICE_TYPE) or "TPU"
+        self._device_type = StringAttr(cluster.string_attr(COMPILE_DEVICE_TYPE) or "TPU")
         builder = Builder.at_end(self.block, cluster)
         key_type = tensor_type([3], STRING)
         self._address = [builder.create("tf._XlaCompileMlirPlaceholderProgramKey", (), [key_type])]
@@ -57,13 +58,13 @@ class Channels:
     def _transfer(
         self, builder: Builder, name: str, key: str, values: Sequence[Value], types: Sequence[Type]
     ) -> Operation:
-        attrs: dict[str, object] = {"key": key, "device_type": self._device_type}
-        attrs[_IS_TRANSFER] = True
+        attrs = {"key": StringAttr(key), "device_type": self._device_type, _IS_TRANSFER: TRUE}
         if self._host.ordinal is None:
             name += "V2"
         else:
-            attrs["device_ordinal"] = self._host.ordinal
-        return builder.create(name, [*values, *[op.result for op in self._address]], types, attrs)
+            attrs["device_ordinal"] = IntegerAttr(self._host.ordinal)
+        operands = [*values, *[op.result for op in self._address]]
+        return builder.create(name, operands, types, DictAttr(attrs))
 
 
 def readdress(launch: Operation, core: int, host: Host) -> None:
@@ -73,4 +74,4 @@ def readdress(launch: Operation, core: int, host: Host) -> None:
         if op.name == _ORDINAL:
             op.attributes["logical_core"] = core
         elif _IS_TRANSFER in op.attrs and host.ordinal is not None:
-            op.attributes["device_ordinal"] = host.ordinal
+            op.set_attr("device_ordinal", IntegerAttr(host.ordinal))

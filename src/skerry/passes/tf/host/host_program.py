@@ -9,7 +9,7 @@ from skerry.build.builder import Builder
 from skerry.build.standalone import copy_ops, function_returning, standalone_module
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
-from skerry.ir.attributes import FALSE, OpaqueAttr
+from skerry.ir.attributes import FALSE, TRUE, DictAttr, OpaqueAttr, StringAttr
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.elements import dense_numbers
@@ -65,7 +65,7 @@ class HostProgram:
             op.name,
             () if is_loop else op.operands,
             (),
-            {**attrs, "is_stateless": FALSE},
+            DictAttr({**attrs, "is_stateless": FALSE}),
             [Region(Block()) for _ in op.regions],
         )
         op.set_attr("is_stateless", FALSE)
@@ -141,11 +141,12 @@ class HostProgram:
         self, device: Builder, inputs: list[Value], outputs: list[Value], attrs: dict[str, str]
     ) -> Sequence[Value]:
         name, types = "tf._XlaHostComputeMlir", [value.type for value in outputs]
+        strings = DictAttr({key: StringAttr(text) for key, text in attrs.items()})
         if self._cores is None or attrs["send_key"].startswith("if_"):
-            return device.create(name, inputs, types, attrs).results
+            return device.create(name, inputs, types, strings).results
         shards = Shards(device.origin or self._cluster, inputs, self._cores)
         split = [shards.split(device, value) for value in inputs]
-        manual = {**attrs, "manual_sharding": True}
+        manual = strings.updated({"manual_sharding": TRUE})
         results = device.create(name, split, map(shards.shard_type, types), manual).results
         return [shards.join(device, result, types[result.index]) for result in results]
 

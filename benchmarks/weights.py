@@ -1,0 +1,123 @@
+"""Time and memory of each command on a model with large weights, beside XLA alone. Needs Linux.
+
+    python benchmarks/weights.py [--megabytes N] [--text] [--folder FOLDER]
+
+The model is a chain of dense layers of 16 MB each. Memory is the sum of the peaks of all the
+processes of a command. XLA alone is JAX on the same chain, with the weights read by safetensors.
+"""
+
+import argparse
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from measuring import PROGRAMS, Sample, best
+
+import skerry
+
+WIDTH = 2048
+XLA = """import jax, numpy as np, safetensors.numpy
+weights = safetensors.numpy.load_file("w.safetensors")
+def chain(x, weights):
+    for number in range(len(weights)):
+        x = jax.numpy.tanh(x @ weights[f"weight_{number}"])
+    return x
+np.save("xla.npy", jax.jit(chain)(np.load("x.npz")["arr_0"], weights))"""
+CALLABLE = """import sys, numpy as np, skerry
+np.save("called.npy", skerry.to_callable(skerry.load(sys.argv[1]))(np.load("x.npz")["arr_0"])[0])"""
+
+
+def make_model(layers, with_text):
+    random = np.random.default_rng(0)
+    np.savez("x.npz", random.standard_normal((8, WIDTH), np.float32))
+    weight = random.standard_normal((WIDTH, WIDTH), np.float32) / np.float32(WIDTH**0.5)
+    row = f"tensor<8x{WIDTH}xf32>"
+    module = skerry.parse(f"func.func @main(%x: {row}) -> {row} {{ return %x : {row} }}")
+    end = module.functions[0].body.terminator
+    build, value = skerry.Builder.before(end).stablehlo, end.operands[0]
+    for layer in range(layers):
+        value = build.tanh(build.dot(value, build.constant(np.roll(weight, layer, 0))))
+    end.set_operand(0, value)
+    if with_text:
+        skerry.save(module, "text.mlir")
+    skerry.save(skerry.run(module, "externalize-weights{file=w.safetensors}"), "file.mlir")
+
+
+def family(pid):
+    children = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
+    return [pid, *[member for child in children for member in family(child)]]
+
+
+def with_children(*line):
+    def measure():
+        peaks, start = {}, time.perf_counter()
+        process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
+        while process.poll() is None:
+            with contextlib.suppress(OSError, TypeError):  # A process has just ended.
+                for pid in family(process.pid):
+                    status = Path(f"/proc/{pid}/status").read_text()
+                    peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024
+            time.sleep(0.01)
+        if process.returncode:
+            sys.exit(f"failed: {' '.join(map(str, line))}")
+        return Sample(time.perf_counter() - start, sum(peaks.values()))
+
+    return measure
+
+
+def table(model, rounds):
+    def command(line):
+        return with_children(PROGRAMS / "skerry", *line.replace("MODEL", model).split())
+
+    timed = {
+        "XLA alone": with_children(sys.executable, "-c", XLA),
+        "`run`": command("run MODEL --inputs x.npz -o ran.npz"),
+        "`to_callable`": with_children(sys.executable, "-c", CALLABLE, model),
+    }
+    once = {
+        "`--optimize --check`": command("opt MODEL --optimize --check -o optimized.mlir"),
+        "`check`": command("check MODEL optimized.mlir"),
+        "`split`": command("split MODEL --unsupported stablehlo.tanh -o parts"),
+        "Writing bytecode": command("opt MODEL -o model.mlirbc"),
+        "`reduce`": with_children(
+            PROGRAMS / "skerry", "reduce", model, "--test", "grep -q tanh {}", "-o", "small.mlir"
+        ),
+    }
+    samples = best(*timed.values(), rounds=rounds) if rounds else [run() for run in timed.values()]
+    for result in (np.load("ran.npz")["arr_0"], np.load("called.npy")):
+        np.testing.assert_allclose(result, np.load("xla.npy"), atol=1e-4)
+    samples += [measure() for measure in once.values()]
+    for name, sample in zip([*timed, *once], samples, strict=True):
+        print(f"| {name} | {sample.seconds:.2f} s | {sample.peak_bytes / 1e6:,.0f} MB |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--megabytes", type=int, default=400)
+    parser.add_argument("--text", action="store_true", help="also with the weights in the text")
+    parser.add_argument("--rounds", type=int, default=3, help="after a warm-up; 0 times that")
+    parser.add_argument("--folder", help="keep the model here (default: a temporary folder)")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        os.makedirs(folder := arguments.folder or temporary, exist_ok=True)
+        os.chdir(folder)
+        if not os.path.exists("file.mlir"):
+            make_model(round(arguments.megabytes * 1e6 / (4 * WIDTH**2)), arguments.text)
+        for model in ["file.mlir", "text.mlir"][: 1 + arguments.text]:
+            sizes = [f"{os.path.getsize(name) / 1e6:,.0f} MB" for name in ("w.safetensors", model)]
+            print(f"{sizes[0]} of weights, and {sizes[1]} of text")
+            table(model, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

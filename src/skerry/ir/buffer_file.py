@@ -1,0 +1,63 @@
+"""Unnamed files that hold the bytes of large constants. Never compiled.
+
+Such bytes take no memory until they are used, and a worker maps them without a copy.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable
+
+from skerry.ir.diagnostics import Error
+
+ALIGNMENT = 64
+"""XLA uses memory that is so aligned without copying it."""
+
+
+class _Mapping(mmap.mmap):
+    """While it is in use, so is its file."""
+
+    file: BufferFile
+
+
+class BufferFile:
+    """Owns an open file, by default a new one. Bytes that are written to it never change."""
+
+    def __init__(self, descriptor: int | None = None) -> None:
+        if descriptor is None:
+            with tempfile.TemporaryFile() as file:
+                descriptor = os.dup(file.fileno())
+        self.descriptor = descriptor
+        self._mapping: weakref.ref[_Mapping] | None = None
+        weakref.finalize(self, os.close, descriptor)
+
+    def append(self, pieces: Iterable[bytes | memoryview]) -> int:
+        """Write `pieces` at the next aligned place, and return that."""
+        start = -(-os.fstat(self.descriptor).st_size // ALIGNMENT) * ALIGNMENT
+        try:
+            with open(self.descriptor, "wb", closefd=False) as file:
+                file.seek(start)
+                file.writelines(pieces)
+        except OSError as error:
+            raise Error(
+                f"cannot write the weights into {tempfile.gettempdir()}: {error.strerror}; "
+                "set TMPDIR to a folder with room for them"
+            ) from None
+        return start
+
+    def read(self, start: int, size: int) -> bytes:
+        # One call reads at most 2 GiB.
+        starts = range(start, start + size, 1 << 30)
+        ends = [*starts[1:], start + size]
+        spans = zip(starts, ends, strict=False)
+        return b"".join([os.pread(self.descriptor, end - at, at) for at, end in spans])
+
+    def view(self, start: int, size: int) -> memoryview:
+        mapping = None if self._mapping is None else self._mapping()
+        if mapping is None or len(mapping) < start + size:
+            mapping = _Mapping(self.descriptor, 0, access=mmap.ACCESS_READ)
+            mapping.file, self._mapping = self, weakref.ref(mapping)
+        return memoryview(mapping)[start : start + size]
