@@ -13,9 +13,9 @@ from typing import Any, BinaryIO
 
 from skerry.build.builder import Builder
 from skerry.frameworks import client, extras
-from skerry.frameworks.connection import SharedFile
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.torch.conventions import SCOPE, LoweredProgram, Origin, flat_specs
+from skerry.ir.buffer_file import BufferFile
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import dense_attr
@@ -37,7 +37,7 @@ def read_archive(file: BinaryIO, name: str) -> Source:
             shutil.copyfileobj(file, spare)
             spare.flush()
             file = spare
-        shared = [SharedFile(os.dup(one.fileno())) for one in (file, weights)]
+        shared = [BufferFile(os.dup(one.fileno())) for one in (file, weights)]
         function = "skerry.frameworks.torch.worker.lowering:lower"
         program: LoweredProgram = client.ask("torch", function, *shared, task=task)
         weights.seek(0)

@@ -16,10 +16,10 @@ from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
 from torch.fx.node import map_arg
 from torchax.ops.mappings import t2j_dtype
 
-from skerry.frameworks.connection import SharedFile
 from skerry.frameworks.torch.conventions import SCOPE, LoweredProgram, Origin, Weight
 from skerry.frameworks.torch.worker import calling, ops
 from skerry.frameworks.torch.worker.archive import read_program
+from skerry.ir.buffer_file import BufferFile
 from skerry.ir.diagnostics import Error, clip
 
 _PYTORCH_ITSELF = r"[/\\]torch[/\\](nn|_\w+)[/\\]"
@@ -37,7 +37,7 @@ class _NotLoweredError(Error):
     op: Any
 
 
-def lower(archive: SharedFile, weights_file: SharedFile) -> LoweredProgram:
+def lower(archive: BufferFile, weights_file: BufferFile) -> LoweredProgram:
     """An op that torchax lacks or has wrong gets a second chance, in PyTorch's decomposition."""
     with open(os.dup(archive.descriptor), "rb") as file:
         saved = read_program(file)
@@ -66,7 +66,7 @@ def _calls(program: Any) -> list[Any]:
     return [node for graph in graphs for node in graph.nodes if node.op == "call_function"]
 
 
-def _lowered(program: Any, saved: Any, weights_file: SharedFile) -> LoweredProgram:
+def _lowered(program: Any, saved: Any, weights_file: BufferFile) -> LoweredProgram:
     """Inputs come before the buffers that are updated, and outputs before the new values."""
     inputs, names = _inputs(program, saved)
     weights = _weights(program, inputs)
