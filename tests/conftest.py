@@ -33,7 +33,7 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     missing = [
         package
-        for package in ("tensorflow", "jax", "iree", "torch", "pygraphviz")
+        for package in ("tensorflow", "jax", "iree", "torch", "pygraphviz", "z3")
         if item.get_closest_marker(package) and importlib.util.find_spec(package) is None
     ]
     for marker in item.iter_markers("program"):

@@ -36,12 +36,16 @@ def run(
     /,
     *,
     check: bool = False,
+    allow_undecided: bool = False,
+    check_time_limit: float | None = None,
     **options: object,
 ) -> Module:
     """Run passes on `module`, in place, verifying after each. Returns `module`.
 
     `pipeline` is pipeline text, a pass function, or a list of either. With `check`, a pass that
-    changes what the program does raises `Error`. Each of the `options` goes to the passes that
+    changes what the program does raises `Error`. So does one that cannot be checked within
+    `check_time_limit` seconds, but with `allow_undecided` that is a warning.
+    Each of the `options` goes to the passes that
     have it. Text may name the passes of the installed TensorFlow and jaxlib too. A file of weights
     is written only if all passes succeed; if not, the module gets its weights back.
     """
@@ -52,7 +56,7 @@ def run(
     if check:
         from skerry.pipeline.checking import CheckEach
 
-        hooks.append(CheckEach())
+        hooks.append(CheckEach(allow_undecided, check_time_limit))
     with GcPause(), files.transaction():
         note_sources(module)
         for step in steps:
@@ -71,10 +75,11 @@ def check(
     inputs: Inputs | None = None,
     function: str | None = None,
     seed_weights: bool = False,
+    time_limit: float | None = None,
 ) -> Verdict:
-    """Whether `after` does what `before` does, by proof, or by tests where arithmetic differs.
+    """Whether `after` does what `before` does, by proof, by algebra, or else by tests.
 
-    What `contract` allows may differ.
+    What `contract` allows may differ. Past `time_limit` seconds, by default 600, it is undecided.
     With `execute`, both run `function` on `inputs` or on seeded ones, and the numbers are compared.
     Externalized weights come from each module's file, or with `seed_weights` are made up.
     """
@@ -88,13 +93,13 @@ def check(
         from skerry.tools.number_check import check_numbers
 
         return check_numbers(
-            before, after, seed_weights, seed=seed, inputs=inputs, function=function
+            before, after, seed_weights, time_limit, seed=seed, inputs=inputs, function=function
         )
     if inputs is not None or function is not None:
         raise Error("`inputs` and `function` need execute=True")
     if seed_weights:
         raise Error("`seed_weights` needs execute=True")
-    return equivalence.check(before, after, contract=contract, seed=seed)
+    return equivalence.check(before, after, contract=contract, seed=seed, time_limit=time_limit)
 
 
 def execute(

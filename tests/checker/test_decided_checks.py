@@ -79,7 +79,9 @@ def assertion(condition):
 @pytest.mark.parametrize("using", [choice, assertion])
 def test_a_condition_on_constants_may_be_folded_the_right_way(using):
     folded = conditioned("return %x : !i")
-    assert check(conditioned(using("%true")), folded).basis == "tested"
+    assert check(conditioned(using("%true")), folded).basis == (
+        "proved" if using is choice else "tested"
+    )
     assert check(conditioned(using("%false")), folded).status == "different"
     fed = conditioned(using("%true"), '"tf.PlaceholderWithDefault"(%two) : (!i) -> !i')
     assert check(fed, folded).status == "different"

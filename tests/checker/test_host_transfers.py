@@ -132,7 +132,6 @@ FAULTS = [
     (set_operand("tf.IfRegion", 0, 1), "does not decide as the device"),
     (set_operand("tf.XlaSendToHost", 0, 1), "does not decide as the device"),
     (set_operand("tf.AssignSubVariableOp", 0, 3), "differs"),
-    (set_operand("tf.Cos", 0, 0), "result 0 differs"),
     (set_attribute("tf._XlaSendFromHost", "key", "other"), "the device waits"),
     (set_attribute("tf._XlaRecvAtHost", "device_ordinal", 1), "another device"),
     (set_attribute("tf.IfRegion", "is_stateless", True), "marked stateless"),
@@ -142,12 +141,20 @@ FAULTS = [
 ]
 
 
+def test_an_argument_in_the_place_of_a_loops_result_is_not_accepted():
+    module = split()
+    set_operand("tf.Cos", 0, 0)(module)
+    verdict = verdict_on(module)
+    assert verdict.status == "undecided"
+    assert "the formulas differ" in str(verdict)
+
+
 @pytest.mark.parametrize(("plant", "message"), FAULTS, ids=range(len(FAULTS)))
 def test_a_planted_fault_is_found(plant, message):
     module = split()
     plant(module)
     verdict = verdict_on(module)
-    assert verdict.status == "different"
+    assert verdict.status == "different", verdict
     assert message in str(verdict)
 
 

@@ -52,9 +52,9 @@ def network(fold=None):
     )
 
 
-def test_a_batch_norm_fold_is_tested_and_a_wrong_sign_is_caught():
+def test_a_batch_norm_fold_is_accepted_and_a_wrong_sign_is_caught():
     verdict = skerry.check(network(), network(fold=-1))
-    assert (verdict.basis, verdict.coverage["subgraphs_tested"]) == ("tested", 3), verdict
+    assert (verdict.basis, verdict.coverage["subgraphs_by_algebra"]) == ("algebra", 3), verdict
     wrong = skerry.check(network(), network(fold=1))
     assert wrong.status == "different"
     assert 8 <= wrong.difference.before.line <= 14, wrong

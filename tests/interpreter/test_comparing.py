@@ -113,9 +113,10 @@ def test_a_narrow_type_inside_is_a_change():
       return %r : {T}
     }}""")
     assert compare_numbers(program("r = add x y"), rounded).status == "different"
-    assert (
-        compare_numbers(program("r = add x y"), rounded, rtol=0.01, atol=1).status == "equivalent"
-    )
+    inputs = [np.linspace(-9, 9, 64, dtype="f")] * 2
+    assert compare_numbers(program("r = add x y"), rounded, inputs=inputs).status == "different"
+    found = compare_numbers(program("r = add x y"), rounded, inputs=inputs, rtol=0.01, atol=1)
+    assert found.status == "equivalent"
 
 
 @pytest.mark.jax

@@ -30,7 +30,7 @@ def test_a_predicate_goes_both_ways(change, value):
 def test_floats_have_tolerances():
     assert check_numbers(program(), program("1.000001")).basis == "tested"
     assert not check_numbers(program(), program("1.000001"), rtol=0, atol=0)
-    assert check_numbers(program(element="bf16"), program("1.01", element="bf16"))
+    assert not check_numbers(program(element="bf16"), program("1.01", element="bf16"))
     with pytest.raises(skerry.Error, match="zero or more"):
         check_numbers(program(), program(), rtol=-1)
 

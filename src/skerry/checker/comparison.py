@@ -10,20 +10,22 @@ from skerry.checker.kernel.prover import Pair, Prover
 from skerry.checker.kernel.state import Resource, Resources
 from skerry.checker.kernel.terms import Kind, UndecidedError
 from skerry.checker.kernel.types import are_compatible
-from skerry.checker.numerics.testing import Tester
+from skerry.checker.numerics.testing import Tester, is_about_numbers
 from skerry.checker.semantics.context import Context, Side, Translation
 from skerry.checker.semantics.identities import Identities
 from skerry.checker.semantics.machine import Machine
 from skerry.checker.semantics.rules import LEAF_RULES, STRUCTURE_RULES
 from skerry.checker.semantics.runs import Choices, Run
 from skerry.checker.semantics.translator import Translator
-from skerry.checker.tactics.alignment import Alignment, Change
+from skerry.checker.tactics.alignment import Alignment, Change, InputBits
 from skerry.checker.tactics.ordering import Pairing, races, unneeded
 from skerry.checker.tactics.subgraphs import Cutter
 from skerry.checker.verdict import Difference
 from skerry.ir.core import Operation
+from skerry.ir.functions import argument_attrs, is_function
+from skerry.ir.records import ELEMENTWISE
 from skerry.ir.symbols import symbol_name, visibility
-from skerry.ir.types import I1, Type, element_type, storage_size
+from skerry.ir.types import I1, TensorType, Type, element_type, storage_size
 
 
 @final
@@ -88,6 +90,10 @@ class Comparison:
 
     def first_difference(self, tester: Tester) -> Difference | None:
         difference = self._compare_terms(tester) or self.other_difference()
+        if difference is None and self._reorders_handles():
+            tester.evidence.assumptions.add(
+                f"the handles that {self._entry.name} takes do not alias"
+            )
         if difference is None and self._stamp_racing_reads():
             self.before, self.after = self._run_both()
             self._is_proved = self._prove()
@@ -122,6 +128,7 @@ class Comparison:
             or self._check_stores()
             or self._check_notes()
             or self._check_flags()
+            or self._check_failures()
         )
 
     # Running
@@ -201,26 +208,33 @@ class Comparison:
     def _compare_terms(self, tester: Tester) -> Difference | None:
         if self._is_proved:
             return None
-        alignment, runs = self._align(), (self.before, self.after)
-        if tester.is_on:
-            cutter = Cutter(self._context, self._prover, runs, alignment.inputs)
-            tester.settle(alignment, self._prover, cutter)
-        if self._prover.lemmas:
-            if self._prove():
-                return None
-            alignment = self._align()
-        if not alignment.changes:
+        cutter = Cutter(self._context, self._prover, (self.before, self.after))
+        finding = tester.settle(cutter, self._prover, self._roots()) if tester.is_on else None
+        if tester.is_on and finding is None:
+            return None
+        place = None if finding is None else finding.place
+        if finding is not None and place is not None and finding.is_plain:
+            changes = [place]
+        else:
+            roots = self._roots() if place is None else [place]
+            changes = Alignment(self._terms, self._prover, roots).changes
+        if not changes:
             raise UndecidedError("no proof was found, and no difference either")
-        change, explainer = alignment.changes[0], Explainer(self._terms, self.before, self.after)
+        change, explainer = changes[0], Explainer(self._terms, self.before, self.after)
         difference = explainer.difference(change)
         self._require_certainty(explainer.is_about_order, explainer.is_in_an_op)
-        outcome = tester.failures.get((change.before, change.after))
-        if outcome is None and change.users is not None:
-            outcome = tester.failures.get(change.users)
-        if outcome is not None:
-            difference.witness = outcome.witness
-            lead = "tested alone" if outcome.status == "different" else "not tested"
-            self.notes.append(f"{lead}: {outcome.summary}")
+        if finding is None:
+            return difference
+        if place is not None and finding.is_at_output and len(changes) > 1:
+            difference = explainer.at_output(place)
+        if finding.witness is None and is_about_numbers(cutter, change):
+            sites = [f"{site}" for site in (difference.before, difference.after) if site]
+            raise UndecidedError(
+                f"{finding.reason}, between {' and '.join(sites) or 'the results'}"
+            )
+        if finding.witness is not None:
+            difference.witness = finding.witness
+            self.notes.append(finding.reason)
         return difference
 
     def _require_certainty(self, is_about_order: bool, is_in_an_op: bool = False) -> None:
@@ -266,6 +280,10 @@ class Comparison:
             constraints, key=lambda constraint: (constraint[0], constraint[1].text)
         ):
             known = olds.get(partners.get(term, term), [])
+            op = self.after.origins.get(term)
+            if known and op is not None and _invents_a_size(op, type, known):
+                message = f"a value of type {known[0].text} now has the type {type.text}"
+                return Difference(message, self.before.origins.get(partners.get(term, term)), op)
             clashes = [old for old in known if not _may_be_one_value(old, type)]
             # Branches may each know another shape of one value.
             if clashes and all(are_compatible(clashes[0], old) for old in known):
@@ -290,6 +308,51 @@ class Comparison:
                     return Difference(f"an effect differs: {how}", old_op, op)
         return None
 
+    def _check_failures(self) -> Difference | None:
+        """An op that can raise must run under just the conditions under which it ran."""
+        before, after, partners = self.before, self.after, self._prover.partners
+        if not after.failing:
+            return None
+        live = self._terms.reachable([*after.results, after.state, *after.must_run])
+        bits, places = InputBits(self._terms), dict[int, list[dict[int, bool]]]()
+        news: dict[int, int] = {}
+        for term, own in after.failing.items():
+            old = partners.get(term, term)
+            # A constant divisor or index raises always or never.
+            if (
+                term in live
+                and old in before.failing
+                and bits.of(self._terms.children(term)[:2][-1])
+            ):
+                renamed = [
+                    {partners.get(test, test): way for test, way in one.items()} for one in own
+                ]
+                places.setdefault(old, []).extend(renamed)
+                news[old] = term
+        for old, own in places.items():
+            for first, second, how in (
+                (own, before.failing[old], "runs where it did not"),
+                (before.failing[old], own, "no longer runs wherever it did"),
+            ):
+                if not all(_is_covered(place, second) for place in first):
+                    message = f"an op that can raise {how}"
+                    return Difference(message, before.origins[old], after.origins[news[old]])
+        return None
+
+    def _reorders_handles(self) -> bool:
+        """Whether the proof needs the variables among the arguments to be distinct."""
+        ports = argument_attrs(self._entry.before) if is_function(self._entry.before) else []
+        if any("tf._resource_arg_unique_id" in port for port in ports):
+            return False
+        handles = self._entry.arguments(self._terms, self._resources)
+        given = {one for term in handles for one in self._resources.targets.get(term, [])}
+        old, new = [
+            [access for event in run.events for access in event.accesses if access[0] in given]
+            for run in (self.before, self.after)
+        ]
+        is_written = any(access[1] for access in old)
+        return old != new and is_written and len({access[0] for access in old}) > 1
+
     def _check_flags(self) -> Difference | None:
         """TensorFlow drops and reorders what is marked stateless, whatever is inside."""
         op = self.after.hidden_write
@@ -312,7 +375,9 @@ class Comparison:
             olds = before.notes.get((term, name), {})
             for value, op in values.items():
                 may_be_added = not olds
-                if name == "device":
+                if name == "shape_invariant":
+                    may_be_added = may_be_added or value is not None
+                elif name == "device":
                     may_be_added = value in before.enclosing_devices or term not in known
                 if value not in olds and not may_be_added:
                     old = next((one for one in olds if one not in values), next(iter(olds), None))
@@ -323,6 +388,32 @@ class Comparison:
                 value, op = next(iter(values.items()))
                 return Difference(changed_attribute(name, value, None), op, None)
         return None
+
+
+def _is_covered(known: dict[int, bool], places: list[dict[int, bool]]) -> bool:
+    """Whether one of the `places` is reached wherever the predicates are as `known`."""
+    possible = [
+        one for one in places if all(known.get(test, way) == way for test, way in one.items())
+    ]
+    if not possible or any(one.keys() <= known.keys() for one in possible):
+        return len(possible) > 0
+    test = min(possible[0].keys() - known.keys())
+    return all(_is_covered({**known, test: way}, possible) for way in (True, False))
+
+
+def _invents_a_size(op: Operation, type: Type, olds: list[Type]) -> bool:
+    """Whether an elementwise op now states a size that was open, and that no operand has."""
+    types = [one for one in [type, *op.operand_types] if isinstance(one, TensorType)]
+    shapes = [one.shape for one in types if one.shape is not None]
+    is_own = op.record.has(ELEMENTWISE) and op.results[0].type is type
+    if not is_own or len(shapes) <= len(op.operands) or op.record.forwards is not None:
+        return False
+    stated = [one.shape for one in olds if isinstance(one, TensorType) and one.shape is not None]
+    for axis in range(-len(shapes[0]), 0):
+        others = [shape[axis] for shape in shapes[1:] + stated if len(shape) >= -axis]
+        if shapes[0][axis] is not None and shapes[0][axis] not in others:
+            return True
+    return False
 
 
 def _may_be_one_value(first: Type, second: Type) -> bool:

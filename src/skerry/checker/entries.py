@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final, final
 
 from skerry.checker.explain.differences import differing_parts, settings_change
@@ -17,11 +18,12 @@ from skerry.ir.attributes import NO_ATTRIBUTES, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.dialect import exposes_all
 from skerry.ir.functions import argument_attrs, is_function, is_return, signature_of
-from skerry.ir.roles import is_resource
+from skerry.ir.roles import is_resource, role_of
 from skerry.ir.symbols import symbol_name, symbol_references, visibility
-from skerry.ir.types import leaf_types
+from skerry.ir.types import TensorType, Type, leaf_types
 
 _ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
+_TRACED: Final = re.compile(r"(__(?:inference|forward|backward)_.*)_\d+")
 _OUTLINED: Final = "_tpu_v1_compat_outlined"
 
 
@@ -60,13 +62,15 @@ class Entry:
             return []
         old, new = signature_of(self.before), signature_of(self.after)
         changes: list[str] = []
+        is_public = _is_exposed(self.before) and not self.is_recursive
         sides = (("argument", old.inputs, new.inputs), ("result", old.results, new.results))
         for what, old_types, new_types in sides:
             olds, news = canonical_leaf_types(old_types), canonical_leaf_types(new_types)
             if len(olds) != len(news):
                 changes.append(f"the signature had {len(olds)} {what}s and now has {len(news)}")
             for at, (first, second) in enumerate(zip(olds, news, strict=False)):
-                if not are_compatible(first, second):
+                is_narrowed = is_public and what == "argument" and _admits_fewer(first, second)
+                if is_narrowed or not are_compatible(first, second):
                     texts = differing_parts(first.text, second.text)
                     changes.append(
                         f"in the signature, {what} {at} was {texts[0]} and is now {texts[1]}"
@@ -113,6 +117,7 @@ class Interface:
         self._context = context
         self._pair_modules("the module", before, after)
         olds, news = _members(before, ()), _members(after, ())
+        _pair_traces(olds, news)
         for path, old in olds.items():
             name = SymbolRef(*path).text
             if path in news:
@@ -173,6 +178,30 @@ class Interface:
 
     def _differ(self, message: str, old: Operation, new: Operation | None) -> None:
         self.differences.append(Difference(message, old, new))
+
+
+def _admits_fewer(old: Type, new: Type) -> bool:
+    """Whether a caller could give a tensor of a shape that is now refused."""
+    if not isinstance(old, TensorType) or not isinstance(new, TensorType) or role_of(old):
+        return False
+    if old.shape is None or new.shape is None:
+        return old.shape is None and new.shape is not None
+    return old.shape.count(None) > new.shape.count(None)
+
+
+def _pair_traces(
+    olds: dict[tuple[str, ...], Operation], news: dict[tuple[str, ...], Operation]
+) -> None:
+    """TensorFlow numbers each trace of a function, as in `__inference_step_42`."""
+    stems: dict[tuple[str, ...], list[list[tuple[str, ...]]]] = {}
+    for side, (own, other) in enumerate(((olds, news), (news, olds))):
+        for path, symbol in own.items():
+            counted = _TRACED.fullmatch(path[-1])
+            if counted and path not in other and _is_exposed(symbol):
+                stems.setdefault((*path[:-1], counted[1]), [[], []])[side].append(path)
+    for old_paths, new_paths in stems.values():
+        if len(old_paths) == len(new_paths) == 1:
+            news[old_paths[0]] = news.pop(new_paths[0])
 
 
 def _has_body(symbol: Operation) -> bool:

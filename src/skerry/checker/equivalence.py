@@ -1,8 +1,8 @@
-"""Whether two modules do the same: restructuring is proved, and other arithmetic is tested."""
+"""Whether two modules do the same: restructuring is proved, and changed arithmetic is decided."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import final
 
 from skerry.checker.comparison import Comparison
@@ -10,8 +10,9 @@ from skerry.checker.contract import Contract
 from skerry.checker.entries import Entry, Interface
 from skerry.checker.kernel.terms import UndecidedError
 from skerry.checker.numerics.testing import Tester
-from skerry.checker.semantics.context import Context
+from skerry.checker.semantics.context import Clock, Context
 from skerry.checker.verdict import (
+    ALGEBRA,
     DIFFERENT,
     EQUIVALENT,
     PROVED,
@@ -20,6 +21,7 @@ from skerry.checker.verdict import (
     Difference,
     Verdict,
     counted,
+    under_contract,
 )
 from skerry.ir.core import Module, Operation
 from skerry.ir.gc_pause import GcPause
@@ -33,15 +35,17 @@ def check(
     contract: Contract | None = None,
     seed: int = 0,
     test: bool = True,
+    time_limit: float | None = None,
+    progress: Callable[[str], None] | None = None,
 ) -> Verdict:
     """Compare two valid modules, neither of which is changed, but for what `contract` allows.
 
     `seed` chooses the inputs of tests. Without `test` nothing is run, and a difference in
-    arithmetic is a difference.
+    arithmetic is a difference. `progress` hears what the check is doing.
     """
     if not isinstance(contract, Contract | None):
         raise TypeError(f"a contract is a skerry.Contract, not {type(contract).__name__}")
-    return Checker(seed, test).check(before, after, contract)
+    return Checker(seed, test, time_limit, progress).check(before, after, contract)
 
 
 @final
@@ -51,13 +55,23 @@ class Checker:
     If it comes again as the first of the next pair, it is not translated again.
     """
 
-    def __init__(self, seed: int = 0, test: bool = True) -> None:
+    def __init__(
+        self,
+        seed: int = 0,
+        test: bool = True,
+        time_limit: float | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> None:
+        self._time_limit = time_limit
+        self._progress = progress
+        self._clock = Clock(time_limit)
         self._seed = seed
         self._test = test
         self._previous: Context | None = None
 
     def check(self, before: Module, after: Module, contract: Contract | None = None) -> Verdict:
         clauses = [] if contract is None else contract.clauses()
+        self._clock = Clock(self._time_limit, self._progress)
         with GcPause():
             if contract is None or not clauses:
                 return self._strictly(before, after)
@@ -65,11 +79,31 @@ class Checker:
 
             verdict = check_under(contract, before, after, self._strictly)
         verdict.contract = clauses
+        verdict.assumptions += [under_contract(clause) for clause in clauses if verdict]
         return verdict
 
     def _strictly(self, before: Module, after: Module) -> Verdict:
         verdict = self._with_hosts(before, after)
+        verdict = verdict or self._on_one_device(before, after, verdict)
         return verdict or self._after_folding(before, after, verdict)
+
+    def _on_one_device(self, before: Module, after: Module, first: Verdict) -> Verdict:
+        """Compare again, with the work of all devices in each manual computation written out."""
+        if not any(any(module.walk("sdy.manual_computation")) for module in (before, after)):
+            return first
+        from skerry.checker.tactics.unsharding import on_one_device
+
+        verdicts = []
+        for old, new in on_one_device(before, after):
+            verdicts.append(self._as_written(old, new))
+            if not verdicts[-1]:
+                return verdicts[-1]
+        if not verdicts:
+            return first
+        weakest = max(verdicts, key=lambda one: [PROVED, ALGEBRA, TESTED].index(one.basis or ""))
+        weakest.assumptions = sorted({said for one in verdicts for said in one.assumptions})
+        weakest.notes.append("how the work is divided among devices is not compared")
+        return weakest
 
     def _after_folding(self, before: Module, after: Module, first: Verdict) -> Verdict:
         """Compare again without the checks and conditions that types or constants decide.
@@ -103,6 +137,7 @@ class Checker:
 
     def _as_written(self, before: Module, after: Module) -> Verdict:
         context = self._previous = Context(before, after, self._previous)
+        context.clock = self._clock
         return _Check(context, self._seed, self._test).verdict()
 
 
@@ -161,7 +196,9 @@ class _Check:
             self._doubts.append(str(error))
         coverage, notes = self._coverage, self._notes
         coverage["translations"] = self._context.runs
-        tested = coverage["subgraphs_tested"] = self._tester.passed
+        evidence = self._tester.evidence
+        tested = coverage["subgraphs_tested"] = len(evidence.subgraphs[TESTED])
+        by_algebra = coverage["subgraphs_by_algebra"] = len(evidence.subgraphs[ALGEBRA])
         paired = self._context.semantics.canonicalizer.paired_by_position
         if paired:
             notes.append(f"{counted(paired, 'elided constant')} paired by position")
@@ -178,16 +215,15 @@ class _Check:
                 UNDECIDED, "the modules have nothing in common to compare", coverage, notes
             )
         functions = counted(coverage["functions"], "function")
-        if not tested:
-            summary = f"proved for {functions}, on every path and for any number of trips"
-            return Verdict(EQUIVALENT, summary, coverage, notes, None, PROVED)
-        if self._tester.guessed_shapes:
-            notes.append("sizes that the types leave open were tested with a few values")
-        summary = (
-            f"tested on {counted(tested, 'subgraph')} whose arithmetic differs, "
-            f"and proved for the rest of {functions}"
-        )
-        return Verdict(EQUIVALENT, summary, coverage, notes, None, TESTED)
+        parts = [f"tested on {counted(tested, 'subgraph')}"] if tested else []
+        parts += [f"equal by algebra in {counted(by_algebra, 'subgraph')}"] if by_algebra else []
+        summary = f"proved for {functions}, on every path and for any number of trips"
+        if parts:
+            decided = f"{' and '.join(parts)} whose arithmetic differs"
+            summary = f"{decided}, and proved for the rest of {functions}"
+        verdict = Verdict(EQUIVALENT, summary, coverage, notes, None, evidence.basis)
+        verdict.assumptions = sorted(evidence.assumptions)
+        return verdict
 
     def _first_difference(self, worklist: Worklist) -> Difference | None:
         for entry in worklist.entries():
@@ -195,6 +231,7 @@ class _Check:
             if changes:
                 return entry.difference(changes[0])
             try:
+                self._context.clock.report(f"comparing {entry.name}")
                 comparison = Comparison(self._context, entry)
                 worklist.note(comparison)
                 difference = comparison.first_difference(self._tester)

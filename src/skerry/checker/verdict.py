@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Final, final
 
 from skerry.ir.core import Operation
@@ -10,6 +11,7 @@ EQUIVALENT: Final = "equivalent"
 DIFFERENT: Final = "different"
 UNDECIDED: Final = "undecided"
 PROVED: Final = "proved"
+ALGEBRA: Final = "algebra"
 TESTED: Final = "tested"
 
 _MOST_PREDICATES_SHOWN: Final = 12
@@ -73,12 +75,31 @@ class Difference:
 
 
 @final
+class Evidence:
+    """What a proof has leaned on: the distinct subgraphs of each basis, and their assumptions."""
+
+    def __init__(self) -> None:
+        self.subgraphs: dict[str, set[object]] = {PROVED: set(), ALGEBRA: set(), TESTED: set()}
+        self.assumptions: set[str] = set()
+
+    def add(self, basis: str, subgraph: object, assumptions: Iterable[str] = ()) -> None:
+        self.subgraphs[basis].add(subgraph)
+        self.assumptions.update(assumptions)
+
+    @property
+    def basis(self) -> str:
+        return TESTED if self.subgraphs[TESTED] else ALGEBRA if self.subgraphs[ALGEBRA] else PROVED
+
+
+@final
 class Verdict:
     """The result of a check. It is true only if `status` is "equivalent".
 
     `summary` says what was covered, or why the status is "undecided", and `coverage` has the
-    counts. `difference` is there if the status is "different". `notes` are assumptions.
-    The `basis` of "equivalent" is "proved", or "tested" if some subgraphs were only run.
+    counts. `difference` is there if the status is "different".
+    The `basis` of "equivalent" is "proved" for the same bits, "algebra" for equal over the reals
+    and no less accurate, or else "tested".
+    `assumptions` are what it rests on that is not true of all inputs, and `notes` say more.
     `contract` lists what the pass was allowed to change, which was therefore not compared.
     """
 
@@ -98,6 +119,7 @@ class Verdict:
         self.difference = difference
         self.basis = basis
         self.contract: list[str] = []
+        self.assumptions: list[str] = []
 
     def __bool__(self) -> bool:
         return self.status == EQUIVALENT
@@ -109,6 +131,7 @@ class Verdict:
             "basis": self.basis,
             "summary": self.summary,
             "coverage": self.coverage,
+            "assumptions": self.assumptions,
             "contract": self.contract,
             "notes": self.notes,
             "difference": None if self.difference is None else self.difference.to_json(),
@@ -116,11 +139,18 @@ class Verdict:
 
     def __str__(self) -> str:
         lines = [self.summary] if self.difference is None else self.difference.lines()
-        lines += [f"by its contract, the pass {clause}" for clause in self.contract]
+        clauses = [under_contract(clause) for clause in self.contract]
+        lines += [
+            f"assuming that {one}" for one in self.assumptions if one not in clauses
+        ] + clauses
         return f"{self.status}: " + "\n  ".join(lines + [f"note: {note}" for note in self.notes])
 
     def __repr__(self) -> str:
         return f"<Verdict {str(self).splitlines()[0]}>"
+
+
+def under_contract(clause: str) -> str:
+    return f"by its contract, the pass {clause}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,6 +9,7 @@ import argparse
 import json
 
 from skerry.checker.equivalence import check
+from skerry.checker.semantics.context import TIME_LIMIT
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, UNDECIDED, Verdict
 from skerry.cli.arguments import count
 from skerry.cli.terminal import is_long, load_input, progress
@@ -23,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("after", metavar="AFTER", help="the rewritten module")
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
     parser.add_argument("--seed", type=count, default=0, help="chooses the inputs of tests")
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help=f"past this, the verdict is undecided (default: {TIME_LIMIT:g})",
+    )
     numbers = parser.add_argument_group("comparing numbers")
     numbers.add_argument("--execute", action="store_true", help="run both, and compare the results")
     numbers.add_argument("--inputs", metavar="IN.npz", help="the arguments (default: seeded)")
@@ -52,9 +59,13 @@ def _verdict(arguments: argparse.Namespace) -> Verdict:
     if arguments.before == arguments.after == "-":
         raise Error("only one of the two modules can come from standard input")
     before, after = load_input(arguments.before), load_input(arguments.after)
-    with progress("checking", at_once=before.source is not None and is_long(before.source)):
+    is_large = before.source is not None and is_long(before.source)
+    with progress("checking", at_once=is_large) as bar:
+        seed, limit = arguments.seed, arguments.time_limit
         if not arguments.execute:
-            return check(before, after, seed=arguments.seed)
+            return check(before, after, seed=seed, time_limit=limit, progress=bar.update)
         from skerry.tools.number_check import check_numbers
 
-        return check_numbers(before, after, seed=arguments.seed, **options)
+        return check_numbers(
+            before, after, time_limit=limit, progress=bar.update, seed=seed, **options
+        )

@@ -87,7 +87,7 @@ class _Run:
         self.options = _print_options(line)
         self.stopwatch = Stopwatch(line.is_on("mlir-timing"))
         self.print_ir = PrintIR(line, self.options)
-        self.checker = _checker() if line.is_on("check") else None
+        self.checker = _checker(line, self.stopwatch) if line.is_on("check") else None
         self.report = _report(line, self.checker) if line.value("report") else None
         self.has_failed = False
         # A misspelt pass or a bad name for an output is reported before a long read.
@@ -243,10 +243,11 @@ def _count(line: CommandLine, flag: str, may_be_unlimited: bool = False) -> int 
     return None if text is None else int(text)
 
 
-def _checker() -> CheckEach:
+def _checker(line: CommandLine, stopwatch: Stopwatch) -> CheckEach:
     from skerry.pipeline.checking import CheckEach
 
-    return CheckEach()
+    limit = _count(line, "check-time-limit")
+    return CheckEach(line.is_on("allow-undecided"), limit, lambda work: stopwatch.bar.update(work))
 
 
 def _report(line: CommandLine, checker: CheckEach | None) -> Report:

@@ -14,6 +14,8 @@ FLAGS = {
     "pass-pipeline": ("TEXT", "run passes, as in 'builtin.module(a,b{x=1})'; nesting is optional"),
     "load": ("FILE", "run this Python file first, so that it can register passes and ops"),
     "check": ("", "check after each pass that the program kept its meaning"),
+    "allow-undecided": ("", "... and only warn of a pass that cannot be checked"),
+    "check-time-limit": ("SECONDS", "... which it cannot if that takes longer (default: 600)"),
     "strict": ("", "make type faults in the input errors, not warnings"),
     "verify-each": ("", "verify after each pass (the default)"),
     "split-input-file": ("", "treat each part between '// -----', 'IR Dump' or =MARKER alone"),

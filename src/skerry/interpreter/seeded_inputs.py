@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from skerry.interpreter.numerics import converted, float_info, is_inexact, widened
 from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array
+from skerry.interpreter.special_inputs import LARGEST_COUNT, InputSet, Slot, SpecialInputs
 from skerry.ir.arrays import to_array
 from skerry.ir.attributes import FloatAttr, IntegerAttr
 from skerry.ir.control import CountedLoop, Loop
@@ -41,7 +42,6 @@ _STYLES = (
 RUNS_IN_A_ROUND = len(_STYLES)
 _OPEN_SIZE = 4
 _LARGEST_TABLE = 16
-_LARGEST_COUNT = 1000
 
 
 class SeededInputs:
@@ -75,6 +75,20 @@ class SeededInputs:
         """An array for each parameter."""
         random = np.random.default_rng([self._seed, run])
         return [self._array(parameter, run, random) for parameter in self._parameters]
+
+    def special(self, rounds: int = 1) -> Iterator[InputSet]:
+        """Sets that random ones would miss. Thresholds are tried in as many `rounds`."""
+        shapes, slots = [], []
+        for parameter in self._parameters:
+            shape = self.shape_of(parameter)
+            is_stacked = self._replicas > 1 and parameter.shape is not None
+            shapes.append((self._replicas, *shape) if is_stacked else shape)
+            dtype = np.dtype(np.float32) if parameter.dtype is None else parameter.dtype
+            slots.append(Slot(dtype, math.prod(shapes[-1]), math.prod(shape[:-1]) or 1))
+        constants = self._constants if self._use_constants else ()
+        special = SpecialInputs(slots, constants, self._sizes, self._seed, 1, self._has_counts)
+        for one in special.sets(rounds):
+            yield one._replace(arrays=list(map(np.reshape, one.arrays, shapes)))
 
     def shape_of(self, parameter: Parameter, run: int = 0) -> tuple[int, ...]:
         """A parameter without a rank is shaped like the first of its dtype that has one."""
@@ -129,7 +143,7 @@ class SeededInputs:
             wide = np.int64 if least else np.uint64
             return converted(random.integers(least, most, shape, wide, endpoint=True), dtype)
         if style == "constants":
-            limit = _LARGEST_COUNT if self._has_counts and not shape else math.inf
+            limit = LARGEST_COUNT if self._has_counts and not shape else math.inf
             near = {int(c) + d for c in (*self._constants, *self._sizes) for d in (-1, 0, 1)}
             usable = [n for n in sorted(near) if least <= n <= most and abs(n) <= limit]
             return converted(
@@ -142,7 +156,7 @@ class SeededInputs:
             "signed": (-size - 1, size + 1),
         }.get(style, (-1 if style == "any" else 0, 3))
         if self._has_counts and not shape:
-            high = min(high, _LARGEST_COUNT)
+            high = min(high, LARGEST_COUNT)
         return converted(
             random.integers(max(low, least), min(high, most), shape, endpoint=True), dtype
         )

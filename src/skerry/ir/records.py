@@ -57,6 +57,8 @@ WORKS_ON_CONTENTS: Final = 1 << 21
 """It is arithmetic on what the variables among its operands hold, as an optimizer's step is."""
 UNCOMMON: Final = 1 << 22
 """Most tools lack its dialect, so if it came in generic form, it is printed so again."""
+MAY_FAIL: Final = 1 << 26
+"""It raises on some values, such as an index out of range. If elementwise, only on integers."""
 
 MUST_EXECUTE: Final = "MustExecute"
 """The resource of an effect that keeps an op from being deleted, and orders nothing."""

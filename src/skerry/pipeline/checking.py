@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 
 from skerry.checker.equivalence import Checker
 from skerry.checker.verdict import EQUIVALENT, PROVED, Verdict
@@ -16,11 +17,20 @@ from skerry.pipeline.steps import Step
 
 
 class CheckEach(Hook):
-    """Holds each pass to its contract, by comparing copies from before and after it."""
+    """Holds each pass to its contract, by comparing copies from before and after it.
 
-    def __init__(self) -> None:
+    A pass that cannot be checked fails too, or if it `allows_undecided`, only gets a warning.
+    """
+
+    def __init__(
+        self,
+        allows_undecided: bool = False,
+        time_limit: float | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> None:
         self.verdicts: dict[Step, Verdict] = {}
-        self._checker = Checker()
+        self._checker = Checker(time_limit=time_limit, progress=progress)
+        self._allows_undecided = allows_undecided
         self._module: Module | None = None
         self._copy: Module | None = None
 
@@ -41,10 +51,13 @@ class CheckEach(Hook):
         verdict = self.verdicts[step] = self._verdict(step, before, after)
         if verdict.status == "different":
             raise Error(f"pass '{step.name}' changed what the program does\n{verdict}")
-        self._copy = after
         if not verdict:
             message = f"pass '{step.name}' could not be checked\n{verdict}"
+            if not self._allows_undecided:
+                advice = "to go on all the same, use --allow-undecided or allow_undecided=True"
+                raise Error(f"{message}\n{advice}")
             warnings.warn(PassWarning(Diagnostic(message, severity="warning")), stacklevel=2)
+        self._copy = after
 
     def failed(self, step: Step, module: Module, error: Exception) -> None:
         self._copy = None

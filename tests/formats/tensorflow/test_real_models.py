@@ -144,4 +144,4 @@ def test_lowering_names_the_node_whose_size_depends_on_values():
 def test_lowering_is_not_reported_as_a_wrong_rewrite():
     module = prepared(tensorflow_models.whole_jit)[2].clone()
     with pytest.warns(skerry.PassWarning, match="'to-stablehlo' could not be checked"):
-        skerry.run(module, "to-stablehlo", check=True)
+        skerry.run(module, "to-stablehlo", check=True, allow_undecided=True)

@@ -52,6 +52,14 @@ class Explainer:
                 difference.predicates.append(self._predicate(tester, predicate, known[predicate]))
         return difference
 
+    def at_output(self, change: Change) -> Difference:
+        """Where a rewrite of several ops ends, since no one of them is to blame."""
+        ops = [
+            run.origins.get(term)
+            for run, term in zip(self._runs, (change.before, change.after), strict=True)
+        ]
+        return Difference(f"{change.subject} differs: these ops give other numbers", ops[0], ops[1])
+
     def describe(self, term: int, side: int) -> str:
         label = self._terms.label_of(term)
         if label.kind is Kind.RESULT:

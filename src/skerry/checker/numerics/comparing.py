@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from skerry.checker.numerics import tolerances
 from skerry.checker.numerics.first_divergence import Divergence, Recording, find_divergence
 from skerry.checker.numerics.pairing import (
     are_comparable,
+    coarsest,
     common_parameters,
     entries_of,
     fit_either,
@@ -19,21 +22,28 @@ from skerry.checker.numerics.pairing import (
     precision_of,
     unwritten_in,
 )
-from skerry.checker.numerics.tolerances import Jitter, Mismatch, Unsaturate
+from skerry.checker.numerics.reference import SINGLE, Outputs, Reference
+from skerry.checker.numerics.tolerances import NARROW, Mismatch
 from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.framework_errors import MissingExtraError
 from skerry.interpreter.nan_search import stop_at_nan
 from skerry.interpreter.npz import Inputs, in_order
-from skerry.interpreter.numerics import converted, epsilon, type_text
+from skerry.interpreter.numerics import converted, epsilon, is_inexact, type_text, widened
 from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array, Event
 from skerry.interpreter.seeded_inputs import RUNS_IN_A_ROUND, SeededInputs
+from skerry.interpreter.special_inputs import OVERFLOW, beyond_range
 from skerry.interpreter.tasks import RunError, TripLimitError
+from skerry.ir.attributes import Attribute
 from skerry.ir.constants import ignores_arguments
 from skerry.ir.control import CountedLoop, Loop
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.functions import signature_of
+from skerry.ir.records import CONSTANT, MAY_FAIL
+from skerry.ir.types import TensorType
 
 EQUIVALENT, DIFFERENT, UNDECIDED = "equivalent", "different", "undecided"
 
@@ -42,7 +52,7 @@ _NOTHING_SHOWN = (
     "on the given inputs a result was all zero, NaN or rounding error, so seeded ones were tried"
 )
 _MOST_TRIPS = 2000
-_JITTERED_RUNS = 3
+_MOST_ELEMENTS, _FEWEST_SPECIAL = 200_000_000, 4
 _FEW_ELEMENTS, _FEW_OPS, _ROUNDS_FOR_FEW = 64, 200, 8
 _WRITE_FILES = ("tf.WriteFile", "tf.Save", "tf.SaveV2", "tf.SaveSlices", "tf.MergeV2Checkpoints")
 
@@ -53,6 +63,7 @@ class NumericComparison:
 
     If a module could not be run at all, the status is "undecided" and `error` says why;
     `missing_extra` then names the extra that would run it, if that is the reason.
+    It `is_exact` if no bit differed. `assumptions` say where the two were seen to part.
     """
 
     status: str
@@ -64,6 +75,8 @@ class NumericComparison:
     divergence: Divergence | None = None
     error: Error | None = None
     missing_extra: str | None = None
+    assumptions: list[str] = field(default_factory=list)
+    is_exact: bool = False
 
 
 def compare_numbers(
@@ -77,49 +90,73 @@ def compare_numbers(
     atol: float | None = None,
     locate: bool = True,
     avoid_nans: bool = False,
+    is_strict: bool = False,
+    on_run: Callable[[str], None] | None = None,
 ) -> NumericComparison:
     """Run `function` of both modules on the same inputs, and compare results and variables.
 
-    Floats may differ by `atol + rtol * |before|`; rounding error stands in for one not given.
+    Floats may differ by `atol + rtol * |before|`. Unless both are given, the second module
+    may also be a small multiple as far from the first's float64 reference as the first is.
     With `locate`, a difference is traced to the op where it starts. With `avoid_nans`, a run is
     left out if an op of `before` makes a NaN, since back ends pass those on differently.
+    If it `is_strict`, the formulas must agree in float64 too, and an op that raises must go on
+    doing so. `on_run` hears of each set of inputs.
     """
     if not all(tolerance is None or tolerance >= 0 for tolerance in (rtol, atol)):
         raise Error("a tolerance must be zero or more")
     try:
-        pair = _Pair(*entries_of(before, after, function), rtol, atol)
-        return pair.compare(inputs, seed, locate, avoid_nans)
+        pair = _Pair(*entries_of(before, after, function), rtol, atol, is_strict)
+        return pair.compare(inputs, seed, locate, avoid_nans, on_run)
     except Error as error:
         extra = error.extra if isinstance(error, MissingExtraError) else None
         return NumericComparison(UNDECIDED, _one_line(error), error=error, missing_extra=extra)
 
 
 class _Trial(NamedTuple):
-    """The inputs of a run, what to call them, and a limit on the trips of its loops."""
+    """The inputs of a run, what to call them, and a limit on the trips of its loops.
+
+    Inputs that are far lie beyond the ordinary range, and can show only an assumption.
+    """
 
     arrays: list[Array]
     name: str
     most_trips: int | None
+    far: str = ""
 
 
 class _Pair:
-    def __init__(self, before: Entry, after: Entry, rtol: float | None, atol: float | None) -> None:
+    def __init__(
+        self, before: Entry, after: Entry, rtol: float | None, atol: float | None, is_strict: bool
+    ) -> None:
         self._sides = before, after
         self._stated = rtol, atol
         self._precision = precision_of(before, after)
+        self._is_strict = is_strict
+        self._is_exact = True
+        self._assumptions: list[str] = []
+        self._trial = _Trial([], "", None)
+        self._references = [Reference(side, partial(self._run_like, side)) for side in self._sides]
         self._shown: dict[str, bool] = {}
         self._filled: set[str] = set()
         self._written: set[str] = set()
 
     def compare(
-        self, inputs: Inputs | None, seed: int, locate: bool, avoid_nans: bool
+        self,
+        inputs: Inputs | None,
+        seed: int,
+        locate: bool,
+        avoid_nans: bool,
+        on_run: Callable[[str], None] | None,
     ) -> NumericComparison:
         before, after = self._sides
         parameters = common_parameters(before, after)
         if isinstance(parameters, str):
             return NumericComparison(DIFFERENT, parameters)
-        runs, failures = 0, []
-        for trial in self._trials(parameters, inputs, seed):
+        runs, failures = 0, list[RunError]()
+        for trial in self._trials(parameters, inputs, seed, not avoid_nans):
+            self._trial = trial
+            if on_run is not None:
+                on_run(f"run {runs + len(failures) + 1}")
             outputs: list[dict[str, Array] | RunError] = []
             for side in self._sides:
                 observe = stop_at_nan if avoid_nans and side is before else None
@@ -131,6 +168,9 @@ class _Pair:
             if isinstance(old, RunError):
                 if trial.name == _GIVEN:
                     raise old
+                if self._is_strict and isinstance(new, dict) and _is_by_values(old, before.module):
+                    summary = f"only the first fails {trial.name}: {_one_line(old)}"
+                    return NumericComparison(DIFFERENT, summary, runs + 1, witness=trial.arrays)
                 failures.append(old)
             elif isinstance(new, RunError):
                 if isinstance(new, TripLimitError):
@@ -139,8 +179,10 @@ class _Pair:
                 return NumericComparison(DIFFERENT, summary, runs + 1, witness=trial.arrays)
             else:
                 runs += 1
-                found = self._difference(trial, old, new, locate)
-                if found is not None:
+                found = self._difference(trial, old, new, locate and not trial.far)
+                if found is not None and trial.far:
+                    self._assumptions = self._assumptions or [beyond_range(trial.far)]
+                elif found is not None:
                     found.runs = runs
                     return found
                 if trial.name == _GIVEN and all(self._shown[name] for name in self._filled):
@@ -150,10 +192,11 @@ class _Pair:
         found = self._agreement(runs, failures, f"(seed {seed})")
         if inputs is not None:
             found.notes.append(_NOTHING_SHOWN)
+        found.assumptions, found.is_exact = self._assumptions, self._is_exact
         return found
 
     def _trials(
-        self, parameters: list[Parameter], inputs: Inputs | None, seed: int
+        self, parameters: list[Parameter], inputs: Inputs | None, seed: int, tries_special: bool
     ) -> Iterator[_Trial]:
         before, after = self._sides
         if inputs is not None:
@@ -176,11 +219,21 @@ class _Pair:
         runs = RUNS_IN_A_ROUND if parameters else 1
         # A scalar takes one value in a run, and a small program runs in no time.
         has_few = any(np.prod(seeded.shape_of(p)) < _FEW_ELEMENTS for p in parameters)
-        if has_few and len(before.module.descendants()) < _FEW_OPS:
-            runs *= _ROUNDS_FOR_FEW
+        rounds = _ROUNDS_FOR_FEW if has_few and len(before.module.descendants()) < _FEW_OPS else 1
         most_trips = _MOST_TRIPS if any(map(may_not_end, modules)) else None
-        for run in range(runs if most_trips is None else min(runs, 2 * RUNS_IN_A_ROUND)):
+        for run in range(runs * (rounds if most_trips is None else min(rounds, 2))):
             yield _Trial(seeded.draw(run), f"in run {run} of seed {seed}", most_trips)
+        if parameters and tries_special:
+            count = max(_FEWEST_SPECIAL, _MOST_ELEMENTS // (1 + _elements(before.module)))
+            for one in islice(seeded.special(rounds), count if most_trips is None else 2 * runs):
+                name = f"on {one.name} of seed {seed}"
+                yield _Trial(one.arrays, name, most_trips, one.name if one.is_far else "")
+
+    def _run_like(self, side: Entry, entry: Entry, arrays: list[Array]) -> Outputs:
+        """The outputs of a widened copy of `side`."""
+        other = self._sides[side is self._sides[0]]
+        outcome = entry.run(arrays, Hooks(most_trips=self._trial.most_trips))
+        return outputs_of(entry, other, arrays, outcome)
 
     def _run(
         self, side: Entry, trial: _Trial, observe: Callable[[Event], None] | None = None
@@ -202,7 +255,9 @@ class _Pair:
             if name not in old or name not in new or not _are_alike(old[name], new[name]):
                 summary = f"{name} is {texts[0]}, and becomes {texts[1]}"
                 return NumericComparison(DIFFERENT, summary, witness=trial.arrays)
-        if any(tolerances.distance(old[name], new[name]).any() for name in old):
+        is_same = not any(tolerances.distance(old[name], new[name]).any() for name in old)
+        self._is_exact = self._is_exact and is_same
+        if not is_same:
             again = self._run(self._sides[0], trial)
             for name, array in old.items():
                 if not _repeats(array, again.get(name)):
@@ -210,11 +265,14 @@ class _Pair:
                         UNDECIDED, f"{name} is random, even in the first module"
                     )
         limits = self._tolerances(trial, old, new)
+        if not is_same and None in self._stated:
+            limits = self._without_other_formulas(trial, old, limits)
         for name, limit in limits.items():
             found = tolerances.mismatch(old[name], new[name], limit)
             if found is None:
                 rounding = limit - tolerances.stated(old[name], *self._stated)
                 is_exact = not tolerances.distance(old[name], new[name]).any()
+                rounding = np.where(np.isinf(rounding), 0, rounding)
                 is_shown = tolerances.shows_something(old[name], np.where(is_exact, 0, rounding))
                 self._shown[name] = self._shown.get(name, False) or is_shown
                 self._filled.update([name] if old[name].size and name in self._written else [])
@@ -224,67 +282,97 @@ class _Pair:
             return NumericComparison(DIFFERENT, summary, 0, [], trial.arrays, found, divergence)
         return None
 
-    def _tolerances(
-        self, trial: _Trial, old: dict[str, Array], new: dict[str, Array]
-    ) -> dict[str, Array]:
+    def _tolerances(self, trial: _Trial, old: Outputs, new: Outputs) -> Outputs:
+        """The least that will do, since each wider one takes further runs."""
         stated = {name: tolerances.stated(array, *self._stated) for name, array in old.items()}
         if None not in self._stated:
             return stated
         least = {name: stated[name] + tolerances.last_places(old[name], new[name]) for name in old}
-        limits = dict(least)
-        noise: dict[str, list[Array]] = {name: [] for name in old}
-        runs = [(self._sides[1], new), (self._sides[0], old)] * _JITTERED_RUNS
-        for seed, (side, plain) in enumerate(runs if self._precision else ()):
-            if not any(tolerances.mismatch(old[name], new[name], limits[name]) for name in old):
+        if any(
+            is_inexact(array.dtype) and np.isinf(widened(array)).any() for array in trial.arrays
+        ):
+            # Infinities that meet give a NaN or not by the order of a sum.
+            least = {name: _excusing(least[name], old[name], new[name]) for name in old}
+
+        def suffice(limits: Outputs) -> bool:
+            return not any(tolerances.mismatch(old[name], new[name], limits[name]) for name in old)
+
+        if suffice(least) or not self._precision:
+            return least
+        before, after = self._references
+        arrays, limits = _for(self._sides[0], trial.arrays), least
+        if not trial.far:
+            for name, exact in (before.values(arrays) or {}).items():
+                if name in old and exact.shape == old[name].shape and is_inexact(exact.dtype):
+                    is_lost = np.isfinite(exact) & ~np.isfinite(widened(old[name]))
+                    least[name] = np.where(is_lost, np.inf, least[name])
+                    self._assumptions = self._assumptions or [OVERFLOW] * bool(is_lost.any())
+        # The signature asks for narrower floats, so their rounding is no fault.
+        if (
+            after.precision > before.precision
+            and _signature_step(self._sides[1]) > before.precision
+        ):
+            *_, own = after.allowed_errors(_for(self._sides[1], trial.arrays), new)
+            least = {name: least[name] + own[name] for name in old}
+        for errors in before.allowed_errors(arrays, old):
+            limits = {name: least[name] + errors[name] for name in old}
+            if suffice(limits):
                 break
-            if seed > 1 and any(tolerances.is_far(old[n], new[n], limits[n]) for n in old):
-                break
-            try:
-                moved = self._run(side, trial, Jitter(seed, self._precision))
-            except Error:
-                continue  # The tolerance is then only the tighter.
-            for name, array in plain.items():
-                if name in moved and moved[name].shape == array.shape:
-                    noise[name].append(tolerances.distance(array, moved[name]))
-                    measured = tolerances.noise_tolerance(noise[name], self._precision)
-                    limits[name] = least[name] + measured
-        for side, plain in runs[:2] if self._precision else ():
-            if any(tolerances.mismatch(old[name], new[name], limits[name]) for name in old):
-                for name, lost in self._lost_to_saturation(side, trial, plain).items():
-                    limits[name] = limits[name] + tolerances.margin(self._precision) * lost
         return limits
 
-    def _lost_to_saturation(
-        self, side: Entry, trial: _Trial, plain: dict[str, Array]
-    ) -> dict[str, Array]:
-        """Only finite errors count: a formula that ends in `log(0)` is not just rounded."""
-        try:
-            moved = self._run(side, trial, Unsaturate(self._precision))
-        except Error:
-            return {}
-        return {
-            name: tolerances.magnitude(tolerances.distance(array, moved[name]))
-            for name, array in plain.items()
-            if name in moved and moved[name].shape == array.shape
-        }
+    def _without_other_formulas(self, trial: _Trial, old: Outputs, limits: Outputs) -> Outputs:
+        """No tolerance where the two differ in float64, by more than new constants explain."""
+        before, after = self._references
+        is_mixed = _signature_step(self._sides[0]) != _signature_step(self._sides[1])
+        if is_mixed or not (self._is_strict or self._precision > NARROW):
+            return limits
+        arrays = _for(self._sides[0], trial.arrays)
+        first, second = before.values(arrays), after.values(arrays)
+        if first is None or second is None:
+            return limits
+        names = [n for n in old if n in first and n in second and is_inexact(old[n].dtype)]
+        names = [n for n in names if first[n].shape == second[n].shape == old[n].shape]
+        apart = {n: tolerances.magnitude(tolerances.distance(first[n], second[n])) for n in names}
+        fresh = _float_constants(self._sides[1].module) - _float_constants(self._sides[0].module)
+        step = SINGLE if fresh or not self._is_strict else SINGLE**1.6
+        stated = {name: tolerances.stated(old[name], *self._stated) for name in names}
+        allowed = {n: stated[n] + 16 * step * tolerances.magnitude(first[n]) + 1e-37 for n in names}
+        for more in (
+            partial(before.sensitivity, arrays, 16 * step),
+            partial(after.constant_errors, arrays, fresh),
+        ):
+            if all((apart[name] <= allowed[name]).all() for name in names):
+                return limits
+            errors = more()
+            allowed = {name: allowed[name] + errors.get(name, 0) for name in names}
+        return limits | {n: np.where(apart[n] > allowed[n], 0, limits[n]) for n in names}
 
     def _divergence(self, trial: _Trial, name: str) -> Divergence | None:
+        """A wrong formula is traced in float64, where no rounding hides where it starts."""
+        sides, step = list(self._sides), self._precision if self._precision > NARROW else 8 * SINGLE
+        wide = [reference.entry for reference in self._references]
+        exact = [one.values(_for(one.own, trial.arrays)) or {} for one in self._references]
+        old, new = [values.get(name) for values in exact]
+        if (
+            self._precision > NARROW
+            and old is not None
+            and new is not None
+            and old.shape == new.shape
+        ):
+            limit = 16 * SINGLE * tolerances.magnitude(old).max(initial=0)
+            if wide[0] and wide[1] and (tolerances.distance(old, new) > limit).any():
+                sides, step = [wide[0], wide[1]], 8 * SINGLE
         recordings, results = [], []
-        for side in self._sides:
-            arrays = _for(side, trial.arrays)
-            plain, jittered, jitter = (
-                Recording(arrays),
-                Recording(arrays),
-                Jitter(0, self._precision),
-            )
+        for side, other in zip(sides, self._sides[::-1], strict=True):
+            own = _for(side, trial.arrays)
+            recordings.append(Recording(own, step))
             try:
-                outputs = self._run(side, trial._replace(arrays=arrays), plain)
-                self._run(side, trial._replace(arrays=arrays), _both(jitter, jittered))
+                outcome = side.run(own, Hooks(recordings[-1], most_trips=trial.most_trips))
             except Error:
                 return None
-            plain.measure_noise(jittered)
-            recordings.append(plain)
-            results.append(plain.result(outputs[name], side.replicas))
+            results.append(
+                recordings[-1].result(outputs_of(side, other, own, outcome)[name], side.replicas)
+            )
         return find_divergence(recordings[0], recordings[1], results[0], results[1])
 
     def _agreement(self, runs: int, failures: list[RunError], how: str) -> NumericComparison:
@@ -324,12 +412,36 @@ def _for(side: Entry, arrays: list[Array]) -> list[Array]:
     return [array if p.dtype is None else converted(array, p.dtype) for p, array in pairs]
 
 
-def _both(*observers: Callable[[Event], None]) -> Callable[[Event], None]:
-    def observe(event: Event) -> None:
-        for observer in observers:
-            observer(event)
+def _excusing(limit: Array, old: Array, new: Array) -> Array:
+    """No limit where neither is finite, unless they are opposite infinities."""
+    if not is_inexact(old.dtype):
+        return limit
+    first, second = widened(old), widened(new)
+    is_open = ~np.isfinite(first) & ~np.isfinite(second) & (first != -second)
+    return np.where(is_open, np.inf, limit)
 
-    return observe
+
+def _signature_step(side: Entry) -> float:
+    """The epsilon of the coarsest float that a function takes or gives."""
+    signature = signature_of(side.function)
+    return coarsest([*signature.inputs, *signature.results])
+
+
+def _float_constants(module: Module) -> set[Attribute]:
+    values = [op.attrs.get("value") for op in module.descendants() if op.record.has(CONSTANT)]
+    return {one for one in values if isinstance(one, ElementsAttr) and coarsest([one.type])}
+
+
+def _elements(module: Module) -> int:
+    types = [type for op in module.descendants() for type in op.result_types]
+    return sum([type.element_count or 0 for type in types if isinstance(type, TensorType)])
+
+
+def _is_by_values(error: Error, module: Module) -> bool:
+    """Whether an op has raised for the values that it was given, and not for their shapes."""
+    names = {op.name for op in module.descendants() if op.record.has(MAY_FAIL)}
+    message = error.diagnostics[0].message
+    return any(f"'{name}'" in message for name in names) and "shape" not in message.lower()
 
 
 def _are_alike(old: Array, new: Array) -> bool:

@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry.checker.numerics.pairing import are_comparable
-from skerry.checker.numerics.tolerances import Mismatch, last_places, margin, mismatch
-from skerry.interpreter.numerics import converted, epsilon, is_numpys, widened
+from skerry.checker.numerics.tolerances import Mismatch, last_places, mismatch
+from skerry.interpreter.numerics import converted, is_inexact, is_numpys, widened
 from skerry.interpreter.runtime import Array, Context, Event, arrays_in
 from skerry.ir.core import Operation
 
@@ -39,7 +39,7 @@ class Computed:
     sorted_sample: Array
     sources: list[Computed] = field(default_factory=list)
     follows_inputs: bool = False
-    noise: float = 0.0
+    slack: float = 0.0
 
     def elements(self, in_any_order: bool) -> Array:
         return self.sorted_sample if in_any_order else self.sample
@@ -51,9 +51,13 @@ class Computed:
 
 
 class Recording:
-    """An observer that notes each value, and the values that it was computed from."""
+    """An observer that notes each value, and the values that it was computed from.
 
-    def __init__(self, arguments: Sequence[Array]) -> None:
+    A value is like another if they differ by no more than `step` times its size.
+    """
+
+    def __init__(self, arguments: Sequence[Array], step: float) -> None:
+        self._step = step
         self.values: list[Computed] = []
         self._origins: dict[int, tuple[weakref.ref[Array], Computed]] = {}
         for array in arguments:
@@ -80,14 +84,6 @@ class Recording:
         same = (v for v in reversed(self.values) if v.size == last.size)
         return next((value for value in same if value.sample.tobytes() == wanted), None)
 
-    def measure_noise(self, jittered: Recording) -> None:
-        """Learn each value's rounding error from a run of the same program with other rounding."""
-        for value, other in zip(self.values, jittered.values, strict=False):
-            if value.op is not other.op or value.size != other.size:
-                return
-            apart = abs(_numbers(value.sample) - _numbers(other.sample))
-            value.noise = _norm(apart[apart < _HUGE / 10])
-
     def _note_input(self, array: Array, event: Event) -> Computed:
         value = self._note(array, None, event.context, [])
         value.follows_inputs = True
@@ -99,6 +95,8 @@ class Recording:
         samples = _sample(array), _sample(_sorted(array))
         value = Computed(op, context, len(self.values), array.size, *samples, sources)
         value.follows_inputs = any(source.follows_inputs for source in sources)
+        numbers = abs(_numbers(value.sample))
+        value.slack = self._step * _norm(numbers[numbers < 1e30]) * is_inexact(array.dtype)
         self.values.append(value)
         self._origins[id(array)] = weakref.ref(array), value
         return value
@@ -199,10 +197,10 @@ class _Lookup:
         """The last value that is like `value` up to rounding."""
         candidates, order = self._values[value.size], self.in_any_order
         if value.size not in self._figures:
-            figures = [(_norm(_numbers(c.elements(order))), _slack(c)) for c in candidates]
+            figures = [(_norm(_numbers(c.elements(order))), c.slack) for c in candidates]
             self._figures[value.size] = np.array(figures).reshape(-1, 2).T
         norms, slacks = self._figures[value.size]
-        limits = slacks + _slack(value)
+        limits = slacks + value.slack
         # Values whose norms lie too far apart cannot be near each other.
         near = np.flatnonzero(abs(norms - _norm(_numbers(value.elements(order)))) <= limits)
         alike = (at for at in near[::-1] if _gap(candidates[at], value, order) <= limits[at])
@@ -226,11 +224,6 @@ def _sorted(array: Array) -> Array:
 
 def _sample(array: Array) -> Array:
     return array.flat[:: (array.size // _MOST_ELEMENTS_KEPT) | 1]
-
-
-def _slack(value: Computed) -> float:
-    step, numbers = epsilon(value.sample.dtype), abs(_numbers(value.sample))
-    return margin(step) * value.noise + step * _norm(numbers[numbers < 1e30])
 
 
 def _norm(numbers: Array) -> float:

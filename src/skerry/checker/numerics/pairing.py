@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -92,6 +93,11 @@ def precision_of(before: Entry, after: Entry) -> float:
     for side in (before, after):
         signature = signature_of(side.function)
         types.update(signature.inputs, signature.results)
+    return coarsest(types)
+
+
+def coarsest(types: Iterable[Type]) -> float:
+    """The epsilon of the coarsest float among `types`, or zero if there is none."""
     steps = [0.0]
     for type in leaf_types(types):
         with suppress(Error):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import time
+from collections.abc import Callable
 from typing import Final, final
 
 from skerry.checker.kernel.state import Resources
@@ -14,9 +17,13 @@ from skerry.checker.semantics.runs import CallPath, Run
 from skerry.checker.semantics.shape_guards import ShapeGuards
 from skerry.ir.control import Replicate
 from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
 from skerry.ir.records import PLACES, record_for
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I1, tensor_type
+
+TIME_LIMIT: Final = 600.0
+"""The seconds after which a check is undecided, unless the caller says otherwise."""
 
 _STEPS: Final = 500_000
 
@@ -111,6 +118,27 @@ class Translation:
 
 
 @final
+class Clock:
+    """The time that a check has left. `progress` hears what it is doing."""
+
+    def __init__(self, limit: float | None, progress: Callable[[str], None] | None = None) -> None:
+        if limit is not None and not limit > 0:
+            raise Error("a time limit must be more than zero seconds")
+        self._limit = TIME_LIMIT if limit is None else limit
+        self._end = time.monotonic() + self._limit
+        self._progress = progress
+
+    def check(self) -> None:
+        if time.monotonic() > self._end:
+            raise UndecidedError(f"the time limit of {self._limit:g} seconds is up")
+
+    def report(self, work: str) -> None:
+        self.check()
+        if self._progress is not None:
+            self._progress(work)
+
+
+@final
 class Context:
     """What all runs of two modules share. `runs` counts them, and `steps` the ops they ran.
 
@@ -135,6 +163,7 @@ class Context:
             self.semantics.canonicalizer.move_on(before, after)
             self.before.start, self.reusable = previous.after.start, previous.translations
         self.symbols = SymbolTables()
+        self.clock = Clock(math.inf)
         self.steps = 0
         self.runs = 0
         self._most_steps = _STEPS
@@ -158,6 +187,7 @@ class Context:
 
     def spend(self, steps: int) -> None:
         self.steps += steps
+        self.clock.check()
         if self.steps > self._most_steps:
             if self._most_steps == _STEPS:
                 self._most_steps += _STEPS_PER_OP * (1 + len(self.before.module.descendants()))

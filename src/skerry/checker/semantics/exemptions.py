@@ -52,11 +52,26 @@ ON_COPIES: Final = _names(
 ON_CONSTANTS: Final = _names("_class")
 """On a constant, and on ops that are folded into one: it is copied to wherever it is needed."""
 
+HINTS: Final = _names("algorithm precision_config result_accuracy")
+"""These do count, though no run on a CPU shows them."""
+
+PROMISES: Final = _names(
+    """
+    bad_indices_policy indices_are_sorted is_stable Truncate unique_indices use_locking
+    validate_indices
+    """
+)
+"""These count too, though a run seldom shows them. They may go with their op, but not change."""
+
 NEUTRAL_VALUES: Final = {
     "_XlaMustCompile": "false",
+    "backend_config": '""',
     "execution_thread": '"main"',
+    "jax.uses_shape_polymorphism": "false",
     "mhlo.frontend_attributes": "{}",
     "mhlo.layout_mode": '"default"',
+    "mhlo.num_partitions": "1 : i32",
+    "mhlo.num_replicas": "1 : i32",
     "parallel_iterations": "10 : i64",
     "tf._XlaMustCompile": "false",
     "tf.device": '""',

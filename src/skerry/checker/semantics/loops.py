@@ -12,7 +12,7 @@ from skerry.checker.semantics.op_semantics import OpSemantics
 from skerry.checker.semantics.translator import Translator
 from skerry.ir.control import CountedLoop
 from skerry.ir.core import Operation
-from skerry.ir.types import I1
+from skerry.ir.types import I1, TensorType
 
 
 def run_loop(
@@ -85,6 +85,9 @@ def run_loop(
         if at in varying:
             terms.following[value] = following[at]
     run.origins.update(dict.fromkeys([trip, *cells.values()], op))
+    if any(isinstance(one, TensorType) and one.element_count is None for one in op.result_types):
+        # Without this mark, TensorFlow takes each carried value to keep its first shape.
+        run.note(trip, "shape_invariant", op.attrs.get("shape_invariant"), op)
 
     def last(term: int) -> int:
         result = terms.make(Kind.OTHER, "after the loop", [trip, term])

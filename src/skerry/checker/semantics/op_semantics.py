@@ -18,6 +18,8 @@ from skerry.ir.records import (
     COMMUTATIVE,
     CONSTANT,
     DATAFLOW,
+    ELEMENTWISE,
+    MAY_FAIL,
     PLACES,
     UNREGISTERED,
     Effect,
@@ -102,9 +104,13 @@ class OpSemantics:
             op.record.has(COMMUTATIVE) and len(inputs) == 2 and "string" not in inputs[0].text
         )
         self.integer = _integer(op) if self.rule == "constant" else None
+        self.may_fail = op.record.has(MAY_FAIL) and (
+            not op.record.has(ELEMENTWISE) or isinstance(element_type(inputs[0]), IntegerType)
+        )
         self.is_plain = (
             self.rule == "uninterpreted"
             and self.effects == ()
+            and not self.may_fail
             and len(op.results) == 1
             and not (self.reads_references or self.has_tuples or self.owns_state or self.optional)
         )

@@ -86,6 +86,7 @@ class Run:
     hold only in some branch or loop. `notes` are the attributes that may be added or lost.
     `outermost` has the values that are computed whatever the predicates are, each with whether the
     function itself holds its op. `hidden_write` is an op that writes inside one marked stateless.
+    `failing` has the ops that can raise, each with the predicates of each place where it runs.
     """
 
     def __init__(self) -> None:
@@ -106,6 +107,7 @@ class Run:
         self.enclosing_devices: set[str] = set()
         self.entered: set[Operation] = set()
         self.reentered: set[Operation] = set()
+        self.failing: dict[int, list[dict[int, bool]]] = {}
         self.branches = 0
         self.loops = 0
 

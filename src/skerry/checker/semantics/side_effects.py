@@ -56,6 +56,10 @@ def apply(
     else:
         term = terms.intern((label, *children))
     results = machine.results(op, term, count)
+    if semantics.may_fail and any(result.is_used for result in op.results):
+        # A loop may make no trip, so it is a condition too.
+        loops = {-depth: True for depth in range(1, machine.loop_depth + 1)}
+        machine.run.failing.setdefault(term, []).append({**machine.state.known, **loops})
     for name, value in semantics.optional:
         machine.run.note(term, name, value, op)
     if allocates:

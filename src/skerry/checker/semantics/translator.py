@@ -19,7 +19,7 @@ from skerry.checker.semantics.op_semantics import OpSemantics
 from skerry.checker.semantics.placement import Placement, Settings
 from skerry.checker.semantics.runs import Run
 from skerry.checker.semantics.side_effects import apply, perform, read_reference
-from skerry.ir.attributes import SymbolRef
+from skerry.ir.attributes import SymbolRef, wrap_integer
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.dialect import EXPOSED
 from skerry.ir.dominance import post_order, successors
@@ -28,9 +28,17 @@ from skerry.ir.primitives import Primitive
 from skerry.ir.records import UNREGISTERED, record_for
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.symbols import symbol_name
-from skerry.ir.types import I1, Type, leaf_types, tensor_type
+from skerry.ir.types import I1, IntegerType, Type, element_type, leaf_types, tensor_type
 
 RECURSION: Final = "recursive call"
+_SIGNS: Final[dict[str, tuple[int, ...]]] = {
+    "EQ": (0,),
+    "GE": (0, 1),
+    "GT": (1,),
+    "LE": (-1, 0),
+    "LT": (-1,),
+    "NE": (-1, 1),
+}
 
 
 @final
@@ -234,9 +242,31 @@ class Translator:
 
     def equals(self, selector: int, case: int) -> int:
         term = self.terms.make(Kind.OTHER, "equals", [selector], case)
-        if selector in self.terms.integers:
-            self.terms.integers[term] = int(self.terms.integers[selector] == case)
+        value = self._integer(selector, 8)
+        if value is not None:
+            self.terms.integers[term] = int(value == case)
         return term
+
+    def _integer(self, term: int, depth: int) -> int | None:
+        """The value of a scalar that at most `depth` simple ops make of integer constants."""
+        terms, op = self.terms, self.machine.run.origins.get(term)
+        if term in terms.integers or op is None or not depth or terms.kind(term) is not Kind.OP:
+            return terms.integers.get(term)
+        values = [self._integer(child, depth - 1) for child in terms.children(term)]
+        known = [value for value in values if value is not None]
+        element = element_type(op.results[0].type) if op.results else None
+        is_own = all(key == "comparison_direction" for key, _ in terms.label_of(term).detail)
+        if len(known) < len(values) or not isinstance(element, IntegerType) or not is_own:
+            return None
+        name = terms.label_of(term).name
+        if name == "stablehlo.compare":
+            sign = (known[0] > known[1]) - (known[0] < known[1])
+            return int(sign in _SIGNS[str(op.attributes["comparison_direction"])])
+        if name == "stablehlo.clamp":
+            return min(max(known[1], known[0]), known[2])
+        if name == "stablehlo.convert":
+            return int(known[0] != 0) if element is I1 else wrap_integer(known[0], element)
+        return None
 
     def choose(
         self, op: Operation, label: int, tests: list[int], arms: list[Task], first: int
@@ -249,7 +279,7 @@ class Translator:
         tasks = [arms[first], self.choose(op, label, tests, arms, first + 1)]
         if is_negated:
             tasks.reverse()
-        constant = terms.integers.get(predicate)
+        constant = self._integer(predicate, 8)
         way = state.known.get(predicate) if constant is None else constant != 0
         if way is not None:
             return (yield tasks[0 if way else 1])

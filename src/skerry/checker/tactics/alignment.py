@@ -7,7 +7,7 @@ Where two terms differ, it goes on from the nearest terms before them that look 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final, final
 
 from skerry.checker.kernel.prover import Assumptions, Pair, Prover, without_common
@@ -46,17 +46,54 @@ class Change:
 
 
 @final
-class Alignment:
-    """`candidates` are the pairs that should be equal and are not, each after those it uses."""
+class InputBits:
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        self._bits: list[int] = []
+        self._count = 0
 
-    def __init__(self, terms: Terms, prover: Prover, roots: Sequence[Change]) -> None:
+    def of(self, term: int) -> int:
+        """A bit for each input that `term` depends on. A constant expression has none."""
+        terms, known = self._terms, self._bits
+        for at in range(len(known), term + 1):
+            bits, kind = 0, terms.kind(at)
+            if kind is Kind.CARRIED or kind is Kind.TRIP:
+                bits = 1
+            elif kind in _SOURCES and (kind is Kind.INPUT or self._is_initial(at)):
+                self._count += 1
+                bits = 1 << self._count
+            for child in terms.children(at):
+                bits |= known[child]
+            known.append(bits | 1 if kind is Kind.EFFECT else bits)
+        return known[term]
+
+    def _is_initial(self, term: int) -> bool:
+        while self._terms.kind(term) is Kind.PART:
+            term = self._terms.children(term)[0]
+        return self._terms.kind(term) is Kind.INPUT
+
+
+@final
+class Alignment:
+    """`candidates` are the pairs that should be equal and are not, each after those it uses.
+
+    `skip` may take over all the arithmetic that leads to a pair, and give the pairs to go on from.
+    """
+
+    def __init__(
+        self,
+        terms: Terms,
+        prover: Prover,
+        roots: Sequence[Change],
+        skip: Callable[[Alignment, Change], list[Pair] | None] | None = None,
+    ) -> None:
+        self._skip = skip
         self.changes: list[Change] = []
         self._terms = terms
         self._prover = prover
         self.olds = terms.reachable([root.before for root in roots])
         self.news = terms.reachable([root.after for root in roots])
-        self._inputs: list[int] = []
-        self._input_count = 0
+        self._bits = InputBits(terms)
         old_counts = Counter([terms.keys[term][0] for term in self.olds])
         new_counts = Counter([terms.keys[term][0] for term in self.news])
         self._stable = {label for label, count in old_counts.items() if new_counts[label] == count}
@@ -75,24 +112,7 @@ class Alignment:
         self.changes.sort(key=lambda change: max(change.olds, default=change.before))
 
     def inputs(self, term: int) -> int:
-        """A bit for each input that `term` depends on. A constant expression has none."""
-        terms, inputs = self._terms, self._inputs
-        for at in range(len(inputs), term + 1):
-            bits, kind = 0, terms.kind(at)
-            if kind is Kind.CARRIED or kind is Kind.TRIP:
-                bits = 1
-            elif kind in _SOURCES and (kind is Kind.INPUT or self._is_initial(at)):
-                self._input_count += 1
-                bits = 1 << self._input_count
-            for child in terms.children(at):
-                bits |= inputs[child]
-            inputs.append(bits | 1 if kind is Kind.EFFECT else bits)
-        return inputs[term]
-
-    def _is_initial(self, term: int) -> bool:
-        while self._terms.kind(term) is Kind.PART:
-            term = self._terms.children(term)[0]
-        return self._terms.kind(term) is Kind.INPUT
+        return self._bits.of(term)
 
     def _look_inside(self, outer: Change, pair: Pair) -> None:
         following, assumptions = self._prover.next_trip(pair)
@@ -116,6 +136,8 @@ class Alignment:
             self._states(change)
         elif old is Kind.SET and new is Kind.SET:
             self._sets(change)
+        elif not (old is Kind.GATE and new is Kind.GATE) and self._skips(change):
+            pass
         elif not self._is_worth_following(before, after):
             self._report(change, [before], [after])
         elif (old is Kind.GATE or new is Kind.GATE) and self._gates(change):
@@ -124,6 +146,14 @@ class Alignment:
             self._operands(change)
         else:
             self._resynchronize(change)
+
+    def _skips(self, change: Change) -> bool:
+        pairs = None if self._skip is None else self._skip(self, change)
+        for before, after in pairs or ():
+            inner = change.leading_to(before, after)
+            inner.users = (change.before, change.after)
+            self._waiting.append(inner)
+        return pairs is not None
 
     def _is_worth_following(self, before: int, after: int) -> bool:
         """A term that is paired again and again shows that the search has lost its way."""

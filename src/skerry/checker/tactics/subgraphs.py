@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Final, final
 
@@ -15,6 +15,7 @@ from skerry.checker.semantics.context import Context
 from skerry.checker.semantics.placement import PLACEMENT_ATTRIBUTES
 from skerry.checker.semantics.runs import Run
 from skerry.checker.semantics.side_effects import ANONYMOUS
+from skerry.checker.tactics.alignment import InputBits
 from skerry.checker.tactics.open_shapes import closed_types
 from skerry.ir.attributes import StringAttr
 from skerry.ir.captures import region_captures
@@ -43,6 +44,9 @@ from skerry.ir.types import (
     storage_size,
     tensor_type,
 )
+
+ALL_THE_WAY: Final = 5000
+"""The reach of a cut that starts where the arithmetic does."""
 
 _MOST_OPS: Final = 600
 _OLD: Final = 1
@@ -90,14 +94,12 @@ class Cut:
 
 @final
 class Cutter:
-    def __init__(
-        self, context: Context, prover: Prover, runs: tuple[Run, Run], inputs: Callable[[int], int]
-    ) -> None:
-        self._context = context
-        self._terms = context.terms
+    def __init__(self, context: Context, prover: Prover, runs: tuple[Run, Run]) -> None:
+        self.context = context
+        self.terms = context.terms
         self._prover = prover
-        self._runs = runs
-        self.depends_on = inputs
+        self.runs = runs
+        self.depends_on = InputBits(context.terms).of
         self._types = _most_known(
             [constraint for run in runs for constraint in _sure_types(run).items()]
         )
@@ -109,11 +111,11 @@ class Cutter:
                 self._holders.append((term, held))
 
     def origin(self, term: int) -> Operation | None:
-        return self._runs[0].origins.get(term) or self._runs[1].origins.get(term)
+        return self.runs[0].origins.get(term) or self.runs[1].origins.get(term)
 
     def is_arithmetic(self, term: int) -> bool:
         """Whether `term` is a pure op that can be run by itself."""
-        terms, op = self._terms, self.origin(term)
+        terms, op = self.terms, self.origin(term)
         kind = terms.kind(term)
         if kind is Kind.RESULT:
             return self.is_arithmetic(terms.children(term)[0])
@@ -121,7 +123,7 @@ class Cutter:
             return True
         if op is None or (kind is not Kind.OP and kind is not Kind.CONSTANT):
             return False
-        semantics = self._context.semantics.of(op)
+        semantics = self.context.semantics.of(op)
         if (
             semantics.is_unknown
             or semantics.has_tuples
@@ -149,11 +151,11 @@ class Cutter:
         if (
             op is None
             or op.record.primitive != "held_shape"
-            or self._terms.label_of(term).name != op.name
+            or self.terms.label_of(term).name != op.name
         ):
             return None
         if term not in self._stated_shapes:
-            holder, partners = self._terms.children(term)[0], self._prover.partners
+            holder, partners = self.terms.children(term)[0], self._prover.partners
             self._stated_shapes[term] = None
             for constrained, type in self._holders:
                 shape = type.shape or ()
@@ -166,6 +168,9 @@ class Cutter:
         """The most that either program says of the type of `term`."""
         twins = [after for after, before in cut.renamed.items() if before == term] if cut else []
         types = [self._types[one] for one in [term, *twins] if one in self._types]
+        op = self.origin(term)
+        if op is not None and op.record.primitive == "load" and self.terms.kind(term) is Kind.PART:
+            types += filter(None, [held_type(op.operands[0].type)])
         return max(types, key=_knowledge, default=None)
 
     def are_comparable(self, pair: Pair) -> bool:
@@ -192,7 +197,8 @@ class Cutter:
         return found
 
     def _cut(self, pair: Pair, reach: int, kept: set[int]) -> Cut | None:
-        cut, terms = Cut(pair), self._terms
+        cut, terms = Cut(pair), self.terms
+        is_whole = reach == ALL_THE_WAY
         sides: dict[int, int] = {}
         waiting: list[int] = []
 
@@ -219,7 +225,7 @@ class Cutter:
             is_needed = may_meet or is_own or is_part or not self.depends_on(term)
             is_needed = is_needed or self._has_many_results(term)
             is_needed = is_needed or self.stated_shape(term) is not None
-            is_wanted = is_needed or (reach > 0 and self._may_widen(term))
+            is_wanted = is_needed or is_whole or (reach > 0 and self._may_widen(term))
             if not is_wanted or not self.is_arithmetic(term):
                 cut.inputs.append(term)
                 cut.unshared |= 0 if side == _OLD | _NEW else side
@@ -229,7 +235,7 @@ class Cutter:
                 cut.olds.append(term)
             if side & _NEW:
                 cut.news.append(term)
-            if len(cut.olds) + len(cut.news) > _MOST_OPS:
+            if len(cut.olds) + len(cut.news) > (ALL_THE_WAY if is_whole else _MOST_OPS):
                 return None
             for child in self._operands(term):
                 need(child, side)
@@ -239,7 +245,7 @@ class Cutter:
 
     def keeps_values(self, term: int) -> bool:
         """Whether `term` only moves, chooses or converts the elements of its operands."""
-        label = self._terms.label_of(term)
+        label = self.terms.label_of(term)
         if label.kind is not Kind.OP:
             return False
         record = record_for(label.name)
@@ -255,14 +261,14 @@ class Cutter:
 
     def _has_many_results(self, term: int) -> bool:
         op = self.origin(term)
-        is_op = op is not None and self._terms.kind(term) is Kind.OP
+        is_op = op is not None and self.terms.kind(term) is Kind.OP
         return op is not None and is_op and (len(op.results) != 1 or op.record.effects != ())
 
     def _operands(self, term: int) -> tuple[int, ...]:
         if self.stated_shape(term) is not None:
             return ()
-        op, children = self.origin(term), self._terms.children(term)
-        is_op = op is not None and self._terms.kind(term) is Kind.OP
+        op, children = self.origin(term), self.terms.children(term)
+        is_op = op is not None and self.terms.kind(term) is Kind.OP
         return children[: len(op.operands)] if op is not None and is_op else children
 
     def modules(self, cut: Cut) -> list[tuple[Module, Module]]:
@@ -291,7 +297,7 @@ class Cutter:
         """The type of what a variable holds, from the handle that an op takes it through."""
         for user in cut.olds + cut.news:
             op, operands = self.origin(user), self._operands(user)
-            if op is not None and term in operands and self._terms.kind(user) is Kind.OP:
+            if op is not None and term in operands and self.terms.kind(user) is Kind.OP:
                 held = held_type(op.operands[operands.index(term)].type)
                 if held is not None:
                     return held
@@ -311,8 +317,8 @@ class Cutter:
                 constant = create_op("tf.Const", [], [shape.type], {"value": shape})
                 block.append(constant)
                 values[term] = [constant.result]
-            elif self._terms.kind(term) is Kind.RESULT:
-                values[term] = [operands[0][self._terms.label_of(term).detail]]
+            elif self.terms.kind(term) is Kind.RESULT:
+                values[term] = [operands[0][self.terms.label_of(term).detail]]
             else:
                 origin = self.origin(term)
                 assert origin is not None

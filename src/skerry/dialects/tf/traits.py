@@ -6,6 +6,7 @@ from skerry.dialects.trait_tables import TraitTable
 from skerry.ir.records import (
     DIRECTIVE,
     ELEMENTWISE,
+    MAY_FAIL,
     MOVES_DATA,
     NEVER_CONSTANT,
     READS_SHAPES,
@@ -23,14 +24,17 @@ TABLE: Final = TraitTable(
         "Minimum Mod Mul MulNoNan Neg NotEqual OnesLike Pow RealDiv Reciprocal Relu Relu6 "
         "Relu6Grad ReluGrad RightShift Round Rsqrt RsqrtGrad SelectV2 Selu Sigmoid SigmoidGrad "
         "Sign Sin Sinh Softplus Softsign Sqrt SqrtGrad Square SquaredDifference StopGradient Sub "
-        "Tan Tanh TanhGrad ZerosLike",
+        "Tan Tanh TanhGrad TruncateDiv TruncateMod ZerosLike",
         MOVES_DATA: "BroadcastTo Concat ConcatV2 DynamicStitch EnsureShape ExpandDims Fill Gather "
         "GatherNd GatherV2 Identity IdentityN MirrorPad Pack Pad PadV2 Reshape ReverseV2 Slice "
         "Split SplitV Squeeze StopGradient StridedSlice Tile Transpose Unpack",
         READS_SHAPES: "OnesLike Rank Shape ShapeN Size ZerosLike",
         REDUCES: "All Any ArgMax ArgMin BiasAddGrad Max Mean Min Prod Sum",
-        DIRECTIVE: "XlaOptimizationBarrier XlaReducePrecision XlaSharding "
-        "XlaSpmdFullToShardShape XlaSpmdShardToFullShape",
+        MAY_FAIL: "Cholesky Div FloorDiv FloorMod Gather GatherNd GatherV2 MatrixInverse "
+        "MatrixSolve Mod Pow ScatterNd SparseSoftmaxCrossEntropyWithLogits StringToNumber "
+        "TensorScatterAdd TensorScatterUpdate TruncateDiv TruncateMod UnsortedSegmentSum",
+        DIRECTIVE: "PreventGradient StopGradient XlaOptimizationBarrier XlaReducePrecision "
+        "XlaSharding XlaSpmdFullToShardShape XlaSpmdShardToFullShape",
     },
     # Where two ops do the same, the first is for booleans, or divides integers.
     {

@@ -73,7 +73,7 @@ def _run_pipeline(steps: Sequence[Step], path: str) -> TrialResult:
         module = load(path)
     except Error as error:
         return TrialResult(_UNREADABLE, clip(str(error), _SHOWN_OUTPUT))
-    checker = CheckEach()
+    checker = CheckEach(allows_undecided=True)
     for number, step in enumerate(steps, 1):
         try:
             run_steps(module, [step], [checker, VerifyEach()])

@@ -16,9 +16,8 @@ from typing import Any, Final
 from skerry import files
 from skerry.analysis.calls import CallGraph
 from skerry.checker.numerics import tolerances
-from skerry.checker.numerics.pairing import precision_of
+from skerry.checker.numerics.reference import Reference
 from skerry.formats.loading import load
-from skerry.interpreter.evaluator import Hooks
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.numerics import is_inexact, type_text
 from skerry.interpreter.parameters import Parameter, fitted
@@ -31,7 +30,6 @@ from skerry.tools.split.folders import Json, file_digest
 from skerry.tools.split.recorded_arrays import arrays_of, load_arrays, save_arrays
 
 _PLACEHOLDER: Final = r"\{(module|inputs|outputs)\}"
-_JITTERED_RUNS: Final = 3
 _MOST_LINES_SHOWN: Final = 20
 
 
@@ -143,16 +141,13 @@ class BackEnd:
             return
         least = [tolerances.last_places(array, array) for array in own]
         yield least
-        precision = precision_of(reference, reference)
-        noise: list[list[Array]] = [[] for _ in own]
-        for seed in range(_JITTERED_RUNS if precision else 0):
-            moved = reference.run(arrays, Hooks(tolerances.Jitter(seed, precision))).results
-            for runs, array, other in zip(noise, own, arrays_of(moved), strict=True):
-                runs.append(
-                    tolerances.distance(array, other if other.shape == array.shape else array)
-                )
-            spread = [tolerances.noise_tolerance(runs, precision) for runs in noise]
-            yield [a + b for a, b in zip(least, spread, strict=True)]
+
+        def run(entry: Entry, given: list[Array]) -> dict[str, Array]:
+            return {str(at): array for at, array in enumerate(arrays_of(entry.run(given).results))}
+
+        named = {str(at): array for at, array in enumerate(own)}
+        for errors in Reference(reference, run).allowed_errors(arrays, named):
+            yield [floor + error for floor, error in zip(least, errors.values(), strict=True)]
 
     def _ask(self, entry: Json, arrays: list[Array]) -> list[Array]:
         with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:

@@ -20,6 +20,9 @@ from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array, r
 _Reply = tuple[list[Any], dict[int, Any]] | str
 _NO_KERNEL = ("No OpKernel", "No registered", "Value for attr", "Could not find device")
 
+# Grappler regroups arithmetic, which can hide a fault. Its pruning stays: it decides what runs.
+_REWRITERS = ("arithmetic_optimization", "constant_folding", "layout_optimizer", "remapping")
+
 _held: dict[int, Any] = {}
 # A worker that takes the place of a crashed one must not mistake that one's numbers for its own.
 _numbers = itertools.count(os.getpid() << 40)
@@ -31,7 +34,13 @@ def run_op(node_def: bytes, inputs: list[Any], count: int, *state: Any) -> _Repl
 
 
 def call_function(name: str, library: bytes, inputs: list[Any], count: int, *state: Any) -> _Reply:
-    return _run(lambda tensors: _loaded(library).call(name, tensors, count), inputs, *state)
+    optimizer = tf.config.optimizer
+    usual = dict.fromkeys(_REWRITERS) | optimizer.get_experimental_options()
+    optimizer.set_experimental_options(dict.fromkeys(_REWRITERS, False))
+    try:
+        return _run(lambda tensors: _loaded(library).call(name, tensors, count), inputs, *state)
+    finally:
+        optimizer.set_experimental_options(usual)
 
 
 def take(number: int) -> Any:

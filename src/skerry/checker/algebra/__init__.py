@@ -1,0 +1,1 @@
+"""Deciding changed arithmetic without a framework, on a graph of flat tensors."""
