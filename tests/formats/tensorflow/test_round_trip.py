@@ -2,6 +2,7 @@
 
 import filecmp
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -143,6 +144,23 @@ def test_a_function_that_would_run_the_old_code_is_removed_only_if_that_differs(
         changed = written(module, tmp_path / "changed")
     assert changed.signatures["serving_default"](x=tf.constant(3.0))["output_0"] == -60
     assert (hasattr(changed, "inner"), changed.apart(1.0)) == (False, -1)
+
+
+def test_keras_2_cannot_rebuild_the_old_model_from_its_metadata(tf, trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "model")
+    (folder / "keras_metadata.pb").write_bytes(b"layers")
+    written(skerry.run(skerry.load(folder), ROAD), tmp_path / "out")
+    assert (tmp_path / "out" / "keras_metadata.pb").read_bytes() == b"layers"
+    with pytest.warns(skerry.PassWarning, match="lacks 'keras_metadata.pb'"):
+        written(replace_all(skerry.load(folder), "tf.AddV2", "tf.Sub"), tmp_path / "out")
+    assert not (tmp_path / "out" / "keras_metadata.pb").exists()
+
+
+def test_a_signature_that_is_erased_goes_alone(tf, trained, tmp_path):
+    module = skerry.load(trained)
+    next(f for f in module.functions if f.attributes["sym_name"] == "serving_default").erase()
+    model = written(module, tmp_path)
+    assert (list(model.signatures), model.f(2.0)) == ([], 10)
 
 
 def test_a_function_keeps_the_shapes_that_its_signature_narrows(tf, tmp_path):
@@ -379,3 +397,27 @@ def test_a_train_op_goes_when_its_forward_pass_changes(tf, is_resource, tmp_path
     assert session.run(["y:0", output("count", "calls")], {"x:0": 4}) == [8, 1]
     with pytest.raises(KeyError):
         session.graph.get_operation_by_name("train")
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_an_optional_switch_stays_if_the_signature_lists_it(tf, is_listed, tmp_path):
+    v1 = tf.compat.v1
+    v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default(), v1.Session() as session:
+            x, w = v1.placeholder(tf.float32, [], "x"), v1.Variable(3.0, use_resource=False)
+            is_off = v1.placeholder_with_default(False, [], "off")
+            y = tf.identity(tf.cond(is_off, lambda: -x, lambda: x * w), "y")
+            session.run(w.initializer)
+            inputs = {"x": x, "off": is_off} if is_listed else {"x": x}
+            v1.saved_model.simple_save(session, str(tmp_path / "model"), inputs, {"y": y})
+    finally:
+        v1.enable_control_flow_v2()
+    module = replace_all(skerry.run(skerry.load(tmp_path / "model"), ROAD), "tf.Mul", "tf.Sub")
+    with (
+        nullcontext() if is_listed else pytest.warns(skerry.PassWarning, match="defaults of 'off'")
+    ):
+        skerry.save(skerry.parse(str(module)), tmp_path / "out", format="saved-model")
+    session, _ = session_on(tf, tmp_path / "out")
+    assert session.run("y:0", {"x:0": 5}) == 2
+    assert not is_listed or session.run("y:0", {"x:0": 5, "off:0": True}) == -5

@@ -98,6 +98,11 @@ def carry_over(
             f"refuses the gradient of {_listed(carried.lost_gradients)}, since a custom gradient "
             "or a stop_gradient is gone"
         )
+    if carried.fixed_inputs:
+        losses.append(
+            f"serves with the defaults of {_listed(carried.fixed_inputs)}, whatever is fed: list "
+            "them as inputs of the signature to keep them"
+        )
     if changes.values:
         left_out.update(name for name in names if os.path.dirname(name) == "variables")
     copy_files(original, [name for name in names if name not in left_out], target)

@@ -94,7 +94,8 @@ def _is_inside(path: str, folder: str) -> bool:
 
 
 def _model_digest(folder: str) -> str:
-    return _digest(folder, [name for name in model_files(folder) if not name.startswith("assets")])
+    names = [name for name in model_files(folder) if name.startswith(("saved_model.", "variables"))]
+    return _digest(folder, names)
 
 
 def _assets_digest(folder: str) -> str:

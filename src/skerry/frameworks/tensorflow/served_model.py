@@ -180,10 +180,12 @@ class Carried:
     """What the changes may have made untrue, or the `misfit` that kept them from being made.
 
     The `stale` parts run code that a changed signature no longer does. Signatures have
-    `lost_gradients` if an op that steered them is gone.
+    `lost_gradients` if an op that steered them is gone. They no longer read the optional inputs
+    `fixed_inputs`, which they did not list.
     """
 
     stale: list[str] = field(default_factory=list)
     unread_variables: list[str] = field(default_factory=list)
     lost_gradients: list[str] = field(default_factory=list)
+    fixed_inputs: list[str] = field(default_factory=list)
     misfit: str = ""

@@ -196,7 +196,8 @@ class _Editor:
         namer, edges = Namer([*given, *by_name(function.node_def)]), {}
         for node in function.node_def:
             # TensorFlow works out shapes from small constants, but not from arguments.
-            if node.op == "Const" and node.name in computed and node.ByteSize() < _LARGE_CONSTANT:
+            is_small = node.op == "Const" and node.ByteSize() < _LARGE_CONSTANT
+            if is_small and node.name in computed and node.attr["dtype"].type != tf.string:
                 continue
             if (twin := shared.get(self._identity(node, given))) is not None:
                 argument = function.signature.input_arg.add(name=namer.unique("shared"))
@@ -217,8 +218,6 @@ class _Editor:
         if node.op == "ReadVariableOp":
             variable = source_of(arguments.get(node.input[0], node.input[0]))
             return ("path", variable) if variable in self._view.path_variables else None
-        if node.op == "PlaceholderWithDefault":
-            return node.op, node.name
         return objects.resource_made_by(node, self._functions)
 
     def _note_unread(self, before: set[str], body: Body, liveness: Liveness) -> None:
@@ -326,12 +325,15 @@ class _Editor:
             bodies[name] = self._body(signature, names[signature.function], sorted(needed))
             self._note_unread(needed, bodies[name], Liveness(self._functions))
             del self._functions[bodies[name].name]
+            # The importer takes the default of an input that the signature does not list.
+            fed = needed_by(meta.graph_def, list(splicing.ends_of(meta.signature_def[name].inputs)))
+            optional = [n.name for n in meta.graph_def.node if n.op == "PlaceholderWithDefault"]
+            self._carried.fixed_inputs.extend(n for n in optional if n in needed and n not in fed)
         outputs = {name: splicing.ends_of(s.outputs) for name, s in meta.signature_def.items()}
         kept = set().union(*(outputs.get(name, ()) for name in view.names if name not in bodies))
         old, dependent = splicing.superseded_nodes(meta, bodies.values(), kept)
         stale = [n for n, ends in outputs.items() if n not in bodies and ends & (old | dependent)]
-        used = {source_of(edge) for node in meta.graph_def.node for edge in node.input}
-        self._carried.stale.extend([*stale, *sorted(dependent - used)])
+        self._carried.stale.extend([*stale, *sorted(dependent & splicing.last_nodes(meta))])
         if self._drops_stale or not self._carried.stale:
             splicing.remove_nodes(meta, old | dependent)
             for name in stale:

@@ -7,6 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.framework import tensor_shape_pb2
+from tensorflow.core.framework.types_pb2 import DT_RESOURCE
+from tensorflow.python.framework import op_def_registry
 
 from skerry.frameworks.tensorflow.node_names import Namer
 from skerry.frameworks.tensorflow.worker.checkpoints import (
@@ -87,7 +89,9 @@ def make_blank(node: Any) -> None:
 def opener_of(node: Any, functions: Functions) -> Any:
     """`node` if it opens a table or another resource, or that node of a function which it calls."""
     if node.op not in CALLS:
-        return node if "shared_name" in node.attr else None
+        definition = op_def_registry.get(node.op) if "shared_name" in node.attr else None
+        outputs = () if definition is None else definition.output_arg
+        return node if any(port.is_ref or port.type == DT_RESOURCE for port in outputs) else None
     return _opener_in(node.attr["f"].func.name, functions)
 
 
@@ -110,7 +114,7 @@ def resource_made_by(node: Any, functions: Functions) -> tuple[str, str] | None:
 def argument_shapes(function: Any) -> list[Any]:
     stated = function.attr["_input_shapes"].list.shape if "_input_shapes" in function.attr else ()
     unknown = tensor_shape_pb2.TensorShapeProto(unknown_rank=True)
-    return list(stated) or [unknown] * len(function.signature.input_arg)
+    return [*stated, *[unknown] * (len(function.signature.input_arg) - len(stated))]
 
 
 def serve_functions(folder: str, meta: Any, traces: dict[str, str]) -> dict[str, list[str]]:

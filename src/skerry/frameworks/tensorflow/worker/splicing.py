@@ -18,6 +18,7 @@ from skerry.frameworks.tensorflow.worker.libraries import (
     keep_only,
     source_of,
     tensor_name,
+    through_copies,
 )
 from skerry.frameworks.tensorflow.worker.references import REFERENCE_VARIABLES, to_references
 from skerry.frameworks.tensorflow.worker.replacing import Body
@@ -72,6 +73,14 @@ def superseded_nodes(
         dependent |= new
         pending += new
     return old, dependent - old
+
+
+def last_nodes(meta: Any) -> set[str]:
+    """Those that nothing uses, but for the loose ends that building control flow leaves."""
+    nodes = by_name(meta.graph_def.node)
+    used = {source_of(edge) for node in nodes.values() for edge in node.input}
+    ends = {name: nodes[source_of(through_copies(nodes, name))] for name in nodes.keys() - used}
+    return {name for name, source in ends.items() if source.op not in ("Exit", "Switch")}
 
 
 def remove_nodes(meta: Any, names: set[str]) -> None:
