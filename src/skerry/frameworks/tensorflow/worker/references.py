@@ -157,7 +157,7 @@ def to_references(nodes: Sequence[Any], dtypes: dict[str, int]) -> None:
             node.attr["dtype"].type, has_writes = taken[0], True
             _become(node, kind)
         else:
-            raise MisfitError(f"a '{node.op}' cannot take its reference variables")
+            raise MisfitError(f"the op '{node.op}' cannot take its reference variables")
     for node in reads:
         # An identity shares the variable's buffer, and would see later writes.
         _become(node, "Snapshot" if has_writes else "Identity")
