@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(python|console)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 NEEDS = {
     "tensorflow": (
-        "import tensorflow|TF_DUMP|--tf-shape-inference|--tpu-bridge|--to-stablehlo",
+        "import tensorflow|import keras|TF_DUMP|--tf-shape-inference|--tpu-bridge|--to-stablehlo",
         pytest.mark.tensorflow,
     ),
     "jax": (r"import jax|--execute|skerry run |skerry\.execute|--jaxlib:", pytest.mark.jax),

@@ -178,12 +178,13 @@ def _callable(module: Module, function: str | None) -> Callable[..., tuple[Any, 
         from skerry.formats.tensorflow.callables import tensorflow_callable
 
         return tensorflow_callable(module, function)
-    from skerry.dialects.tf_saved_model import has_input_order
+    from skerry.dialects.tf_saved_model import INITIAL_VALUE, has_input_order
     from skerry.frameworks.entry_choice import entry_function
     from skerry.frameworks.jax import xla
+    from skerry.ir.functions import argument_attrs
 
     call, entry = xla.to_callable(module, function), entry_function(module, function)
-    if has_input_order(entry):
+    if has_input_order(entry) and not any(INITIAL_VALUE in own for own in argument_attrs(entry)):
         return call
     from skerry.interpreter.execution import by_name
 

@@ -152,6 +152,12 @@ class Evaluator:
         callee = self.tables.resolve(op, reference)
         if callee is None:
             raise op.error(f"cannot run: there is no function {reference.text}")
+        is_watched = self.hooks.observe or self.hooks.take_over
+        if callee.string_attr("skerry.target") == "stablehlo" and not is_watched:
+            # What was lowered from TensorFlow goes to XLA whole, though its caller cannot.
+            whole = self.leaf_ops.xla.run_function(callee, [list(arguments)])
+            if whole is not None:
+                return whole[0]
         context = context._replace(calls=(*context.calls, op))
         return (yield from self.function(callee, arguments, context))
 

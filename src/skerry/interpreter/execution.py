@@ -41,6 +41,7 @@ from skerry.interpreter.tasks import Group, finish, side_by_side
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import argument_attrs, signature_of
+from skerry.ir.python_values import to_python
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import DialectType, TensorType, TupleType, Type, element_type, is_token
 from skerry.ir.verifier import verify
@@ -93,7 +94,7 @@ def execute(
 
 
 def by_name(call: Callable[..., tuple[Any, ...]], function: Operation) -> Callable[..., Any]:
-    """`call`, which runs `function`, taking its arguments only by their names."""
+    """`call`, which runs `function`, taking its arguments by name too, and leaving out state."""
     parameters = parameters_of(function, SymbolTables())
     return lambda *given, **named: call(*in_order(function, parameters, given or named))
 
@@ -134,6 +135,7 @@ class Entry:
             for p in self.parameters
             if p.capture is not None and isinstance(capture := captures.get(p.capture), Capture)
         }
+        captured |= {p.place: to_python(p.initial) for p in self.parameters if p.initial}
         convention = convention_of(self.module)
         if convention is not None and convention.fits(self.function):
             captured |= enumerate(convention.constants, start=len(convention.platforms) > 1)

@@ -19,6 +19,7 @@ from skerry.interpreter.parameters import Parameter, fitted, require_count, requ
 from skerry.interpreter.runtime import Array
 from skerry.ir.core import Operation
 from skerry.ir.diagnostics import Error, clip
+from skerry.ir.python_values import to_python
 
 Inputs = Sequence[Any] | Mapping[str, Any] | str | os.PathLike[str]
 """Arrays in order or by name, or the path of a .npz file."""
@@ -76,6 +77,9 @@ def in_order(
     """
     if isinstance(inputs, str | os.PathLike):
         inputs = read_npz(inputs)
+    if len(inputs) == len(free := [p for p in parameters if p.initial is None]) < len(parameters):
+        given = iter(in_order(function, free, inputs, replicas, weight))
+        return [next(given) if p.initial is None else to_python(p.initial) for p in parameters]
     if weight is not None and len(inputs) < len(parameters):
         others = [p for p in parameters if not p.is_weight]
         others = [p._replace(place=place) for place, p in enumerate(others)]

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, has_input_order
+from skerry.dialects.tf_saved_model import BOUND_INPUT, INDEX_PATH, INITIAL_VALUE, has_input_order
 from skerry.frameworks.tensorflow.served_model import names_needed
 from skerry.interpreter.numerics import converted, is_inexact, is_numpys, type_text, widened
 from skerry.interpreter.runtime import Array, array_dtype
-from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, SymbolRef
+from skerry.ir.attributes import ArrayAttr, Attribute, DictAttr, IntegerAttr, StringAttr, SymbolRef
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.functions import argument_attrs, argument_name, has_body
@@ -45,6 +45,8 @@ class Parameter(NamedTuple):
     """The result that takes its place after the call, such as a lowered variable's new value."""
     is_weight: bool = False
     """Whether `--externalize-weights` made it of a constant."""
+    initial: Attribute | None = None
+    """The first value of the variable that it was lowered from. A caller may leave it out."""
 
     @property
     def label(self) -> str:
@@ -92,7 +94,13 @@ def parameters_of(function: Operation, tables: SymbolTables) -> list[Parameter]:
                 ) from None
             stated = map(attrs.get, ("tf._captured_input", "tf.aliasing_output"))
             capture, alias = (n.value if isinstance(n, IntegerAttr) else None for n in stated)
-            facts = is_resource(type), capture, alias, "skerry.weight" in attrs
+            facts = (
+                is_resource(type),
+                capture,
+                alias,
+                "skerry.weight" in attrs,
+                attrs.get(INITIAL_VALUE),
+            )
             parameters.append(Parameter(len(parameters), names, shape, dtype, *facts))
     return parameters
 

@@ -179,10 +179,10 @@ def test_control_flow_that_has_no_functional_form_stays_and_is_exported(tmp_path
 def test_an_op_that_tensorflow_lacks_is_named_and_nothing_is_written(tmp_path):
     module = skerry.parse("""
       func.func @main(%x: tensor<f32>) -> tensor<f32> {
-        %0 = stablehlo.sine %x : tensor<f32>
+        %0 = arith.negf %x : tensor<f32>
         return %0 : tensor<f32>
       }""")
-    with pytest.raises(skerry.Error, match=r":3:.*'stablehlo.sine' op has no form in a TensorFlow"):
+    with pytest.raises(skerry.Error, match=r":3:.*'arith.negf' op has no form in a TensorFlow"):
         exported(module, tmp_path)
     assert not list(tmp_path.iterdir())
 

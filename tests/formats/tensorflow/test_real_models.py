@@ -141,7 +141,8 @@ def test_lowering_names_the_node_whose_size_depends_on_values():
         skerry.run(module, "to-stablehlo")
 
 
-def test_lowering_is_not_reported_as_a_wrong_rewrite():
+@pytest.mark.jax
+@pytest.mark.filterwarnings("error::skerry.PassWarning")
+def test_lowering_is_checked_by_running():
     module = prepared(tensorflow_models.whole_jit)[2].clone()
-    with pytest.warns(skerry.PassWarning, match="'to-stablehlo' could not be checked"):
-        skerry.run(module, "to-stablehlo", check=True, allow_undecided=True)
+    assert any(skerry.run(module, "to-stablehlo", check=True).walk("stablehlo.*"))

@@ -33,7 +33,8 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
     extras.require("jax", _TASK)
     if is_tensorflow(module):
         raise Error(f"cannot {_TASK} of TensorFlow's ops: lower them first, with --to-stablehlo")
-    _require_exportable(module)
+    xla.require_values(entry_function(module))
+    require_exportable(module, "JAX runs an export as one")
     origin = convention_of(module)
     convention = _kept_convention(module, entry_function(module))
     gradient_order = _kept_gradient_order(module, convention)
@@ -63,16 +64,16 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
     return _serialized(program, convention.origin if convention else None, gradient_order)
 
 
-def _require_exportable(module: Module) -> None:
+def require_exportable(module: Module, on_replicas: str) -> None:
+    """`on_replicas` says why the replicas cannot work together."""
     xla.require_whole_program(module)
-    xla.require_values(entry_function(module))
     replicas = xla.replica_count(module)
     for op in module.descendants():
         if xla.calls_python(op):
             raise op.error("calls a Python function, which no export can hold")
         if replicas > 1 and xla.is_across_devices(op):
             raise op.error(
-                f"works across {replicas} replicas, and JAX runs an export as one: "
+                f"works across {replicas} replicas, and {on_replicas}: "
                 "save a portable artifact, or write the function with jax.shard_map"
             )
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
+from skerry.formats.tensorflow.stablehlo import wrapped
 from skerry.frameworks import extras
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.tensorflow.function_defs import Library
@@ -36,7 +37,7 @@ def tensorflow_callable(
         return _interpreted(module, function)
     suffix = f"_{os.urandom(6).hex()}"
     with GcPause():
-        copy = module.clone()
+        copy = wrapped(module).clone()
         entry = entry_function(copy, function)
         expose_default_ends(copy, entry)
         sort_signature(entry)

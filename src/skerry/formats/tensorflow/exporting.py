@@ -15,6 +15,7 @@ from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_fil
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.formats.tensorflow.origins import Origin, copy_files, model_files, require_own_assets
 from skerry.formats.tensorflow.reading import warn
+from skerry.formats.tensorflow.stablehlo import wrapped
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.frameworks.tensorflow.attr_values import ELEMENT_TYPES
@@ -47,6 +48,7 @@ _LEFT_OUT = (
 def to_graph_def(module: Module, as_text: bool = False) -> bytes:
     """The serialized GraphDef. `module` is left as it is."""
     _warn_of_python(module)
+    module = wrapped(module)
     with GcPause():
         if not is_saved_model(module):
             data = _graph(module)
@@ -137,6 +139,7 @@ def write_saved_model(module: Module, folder: str, rebuild: bool = False) -> Non
     """
     _require_replaceable(folder)
     _warn_of_python(module)
+    module = wrapped(module)
     task = f"write the SavedModel '{folder}'"
 
     def old_model(new: str) -> list[str]:
@@ -157,9 +160,13 @@ def write_saved_model(module: Module, folder: str, rebuild: bool = False) -> Non
                 losses, is_carried = carry_over(module, origin, original, new, _graph, task), True
             except MisfitError as misfit:
                 losses = [f"is built from the module alone, because {misfit}. {_LEFT_OUT}"]
-        homes = original, origin and origin.folder, module.string_attr(FOLDER)
+        # A lowered module no longer states its origin, but its source does.
+        read_from = getattr(module.source and module.source.convention, "folder", None)
+        homes = original, origin and origin.folder, module.string_attr(FOLDER), read_from
         if not (origin or rebuild) and _is_among(folder, homes):
-            losses = [f"is built from the module alone, as older text always is. {_LEFT_OUT}"]
+            losses = [
+                f"is built from the module alone, as StableHLO and older text are. {_LEFT_OUT}"
+            ]
         if losses and _is_among(folder, homes):
             raise Error(
                 f"will not replace '{folder}', which the module was read from: the new model "

@@ -80,6 +80,12 @@ def run_in_worker(program: XlaProgram, arguments: list[list[Any]], task: str) ->
     return results
 
 
+def compile_in_worker(program: XlaProgram) -> None:
+    """For one device. The worker keeps the result for `run_in_worker`."""
+    function = "skerry.frameworks.jax.worker.executables:keep"
+    client.ask("jax", function, program, task="compile a module with XLA")
+
+
 def compiled_here(program: XlaProgram, callbacks: Sequence[Any]) -> Run:
     """For one device in this process, where `callbacks` live and no array has to be sent."""
     with _reported("compile"):

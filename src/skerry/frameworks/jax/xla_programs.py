@@ -267,7 +267,7 @@ def program_of(
     # Shapes are refined, and weights passed, through calls but not through composites.
     for composite in module.walk("stablehlo.composite", "mhlo.composite"):
         composite_to_call(composite)
-    weights = _lift_weights(module, main)
+    weights = lift_weights(module, main)
     has_meshes = frontend is not None and "xla.sdy.meshes" in frontend.text
     if partitions > 1 and (has_meshes or any(symbol.dialect == "sdy" for symbol in symbols)):
         type = signature_of(main)
@@ -278,7 +278,7 @@ def program_of(
     return XlaProgram(packed, replicas, partitions, False, buffers_of(weights), specs)
 
 
-def _lift_weights(module: Module, main: Operation) -> list[ElementsAttr]:
+def lift_weights(module: Module, main: Operation) -> list[ElementsAttr]:
     """Make the large constants last arguments of `main`, so that XLA need not compile them."""
     weights: list[ElementsAttr] = []
 

@@ -81,7 +81,12 @@ _kept: OrderedDict[tuple[Any, ...], Executable] = OrderedDict()
 
 
 def run(program: XlaProgram, arguments: list[list[Any]]) -> list[list[Any]]:
-    """Call the executable of `program`. Those used most recently are not compiled again."""
+    keep(program)
+    return next(reversed(_kept.values()))(arguments, weights_of(program))
+
+
+def keep(program: XlaProgram) -> None:
+    """Make the executable of `program` the last of those kept, which are not compiled again."""
     built_in = [hashlib.sha256(data).digest() for data in program.module.buffers.mapped()]
     key = program.module.text, program.replicas, program.partitions, program.is_dynamic, *built_in
     if key not in _kept:
@@ -89,7 +94,6 @@ def run(program: XlaProgram, arguments: list[list[Any]]) -> list[list[Any]]:
             _kept.popitem(last=False)
         _kept[key] = Executable(program)
     _kept.move_to_end(key)
-    return _kept[key](arguments, weights_of(program))
 
 
 def weights_of(program: XlaProgram) -> list[Any]:

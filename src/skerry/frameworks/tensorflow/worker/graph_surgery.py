@@ -36,12 +36,13 @@ def cut(
     if outputs or inner:
         keep_needed(graph, [*ends, *feeds])
     placeholders = {node.name: node for node in graph.node if node.op == "Placeholder"}
-    feeds = feeds or sorted(placeholders, key=natural_order)
+    feeds = feeds or sorted(placeholders.keys() & {*used, *outputs}, key=natural_order)
     if shapes and len(shapes) != len(feeds):
         raise Error(f"there are {len(shapes)} shapes for the inputs {clip(', '.join(feeds), 300)}")
     for name, shape in zip(feeds, shapes, strict=False):
         _set_shape(placeholders[name], tf.TensorShape(shape))
     if shapes:
+        _state_scalars(graph, feeds[: len(shapes)])
         for node in graph.node:
             node.attr.pop("_output_shapes", None)
     return feeds
@@ -111,6 +112,21 @@ def _set_shape(placeholder: Any, shape: Any) -> None:
         known = tf.TensorShape(stated)
         raise Error(f"the input '{placeholder.name}' has the shape {known}, and cannot be {shape}")
     placeholder.attr["shape"].shape.CopyFrom(shape.as_proto())
+
+
+def _state_scalars(graph: Any, given: Sequence[str]) -> None:
+    """Before version 22, a placeholder with a scalar's shape was one of unknown rank."""
+    if graph.versions.producer < 22 and any(
+        not n.attr["shape"].shape.dim for n in graph.node if n.name in given
+    ):
+        for node in graph.node:
+            if (
+                node.op == "Placeholder"
+                and node.name not in given
+                and not node.attr["shape"].shape.dim
+            ):
+                node.attr["shape"].shape.unknown_rank = True
+        graph.versions.producer = 22
 
 
 def _rewire(graph: Any, edges: dict[tuple[str, int], str]) -> None:

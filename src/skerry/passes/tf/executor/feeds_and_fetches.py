@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from skerry.dialects.tf.interfaces import TENSORFLOW
@@ -51,7 +52,7 @@ def expose_default_ends(module: Module, function: Operation) -> None:
 def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[str] = ()) -> None:
     """Make the placeholders `inputs` the arguments of a graph, and `outputs` its results.
 
-    By default they are all placeholders, and all outputs of nodes that nothing uses, each in the
+    By default they are the placeholders that are used, and all outputs that are not, each in the
     order of their names. An output may name a node without any, which is then waited for.
     """
     graph = only_graph(function)
@@ -62,11 +63,17 @@ def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[st
     named = {name: node for node, name in names.items()}
     ordered = sorted(nodes, key=lambda node: natural_order(names[node]))
     feeds = [_node(named, name) for name in inputs]
-    feeds = feeds or [node for node in ordered if ops[node].name == "tf.Placeholder"]
+    placeholders = [node for node in ordered if ops[node].name == "tf.Placeholder"]
+    # Freezing a loop leaves placeholders that nothing uses.
+    wanted = {*feeds, *[_node(named, name) for name in outputs]}
+    idle = {n for n in placeholders if n not in wanted and not n.results[0].is_used}
+    feeds = feeds or [node for node in placeholders if node not in idle]
     if outputs:
         ends = [_output(named, name) for name in outputs]
     else:
-        ends = _unused_outputs(graph, [node for node in ordered if node not in feeds], ops)
+        # TensorFlow names like this the copies that it makes of a loop's or a call's results.
+        own = [node for node in ordered if not re.search(r"/(exit|output)/_\d+$", names[node])]
+        ends = _unused_outputs(graph, [node for node in own if node not in feeds], ops)
     values = [value for value in ends if not is_control(value)]
     targets = [value for value in ends if is_control(value)]
     entry = {
@@ -78,9 +85,10 @@ def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[st
     arguments = function.body.add_arguments([node.results[0].type for node in feeds])
     for node, argument in zip(feeds, arguments, strict=True):
         node.results[0].replace_uses_with(argument)
+    for node in (*feeds, *idle):
         for user in control_of(node).users:
             user.set_operands([value for value in user.operands if value is not control_of(node)])
-    erase_ops(feeds)
+    erase_ops([*feeds, *idle])
     results = signature_of(function).results
     set_signature(function, [argument.type for argument in arguments], results, [], [])
     spelled = {which: StringAttr(",".join(listed)) for which, listed in entry.items()}

@@ -8,27 +8,22 @@ from skerry.checker.contract import Contract, declares
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
 from skerry.dialects.tf_device import replicate_inputs
-from skerry.frameworks.client import ask
-from skerry.ir.attributes import DictAttr, IntegerAttr, OpaqueAttr, SymbolRef
+from skerry.ir.attributes import DictAttr, IntegerAttr, SymbolRef
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import create_function, has_body, signature_of
 from skerry.ir.records import CONSTANT
-from skerry.ir.strings import from_bytes
 from skerry.ir.symbol_closure import erase_unreachable, is_hidden, reachable_symbols
-from skerry.ir.symbols import SymbolTable, SymbolTables
-from skerry.ir.types import I32, TensorType, Type, function_type, spell_shape, storage_size
+from skerry.ir.symbols import SymbolTables
+from skerry.ir.types import function_type
 from skerry.passes.tf.clusters.cluster_marks import REPLICATION_INFO
-from skerry.passes.tf.lowering.dynamic_lowering import lower_dynamic
-from skerry.passes.tf.lowering.to_stablehlo import to_stablehlo
+from skerry.passes.tf.lowering.xla_calls import call_module
 from skerry.rewrite.edits import cast, move_body
 
-_VERSIONS = DictAttr({"producer": IntegerAttr(0, I32)})
 _REPLICATE = "tf_device.replicate"
 _AMONG_REPLICAS = ("tf.Collective", "tf.XlaReplicaId", "tf._TPUDeviceOrdinalPlaceholder")
 _FEEDS = ("tf.Infeed", "tf.Outfeed")
-_SERIALIZE = "skerry.frameworks.tensorflow.worker.portable_artifacts:serialize"
 
 
 @declares(Contract(judged_by="running"))
@@ -36,8 +31,8 @@ def lower_clusters(module: Module) -> None:
     """Turn each `tf_device.cluster_func` into StableHLO behind a `tf.XlaCallModule`.
 
     The result exports and runs in plain TensorFlow, whose passes do the lowering. Constant operands
-    are compiled in. Variables must have been lifted out, as the bridges do. Dynamic shapes
-    need jaxlib too, and not every op lowers with them. The `tf_device.replicate` around a lowered
+    are compiled in. Variables must have been lifted out, as the bridges do. Open sizes stay
+    open, as in `--to-stablehlo`. The `tf_device.replicate` around a lowered
     cluster is written out, with a call for each replica.
 
     A cluster stays, with a warning, if it talks to the host or to other replicas, or runs on
@@ -53,17 +48,12 @@ def lower_clusters(module: Module) -> None:
             call.warn(f"is not lowered: it {reason}")
             continue
         program, inputs = _program(call, tables)
-        _lower(program, call)
-        lowered.append((call, program, inputs))
+        lowered.append((call, _lower(program, call), inputs))
         spent.update(symbols)
-    artifacts = [
-        ask("tensorflow", _SERIALIZE, str(program), task="serialize a cluster")
-        for _, program, _ in lowered
-    ]
     names = {call.string_attr(REPLICATION_INFO) for call, _, _ in lowered} - {None}
     replicates = dict.fromkeys(call.enclosing(_REPLICATE) for call, _, _ in lowered)
-    for (call, program, inputs), (artifact, version) in zip(lowered, artifacts, strict=True):
-        _replace(call, program, inputs, artifact, version)
+    for call, program, inputs in lowered:
+        _replace(call, program, inputs)
     for replicate in filter(None, replicates):
         ops = with_descendants([replicate, *reachable_symbols([replicate], tables)])
         if not any(op.name == "tf_device.cluster_func" or _needs_replicas(op) for op in ops):
@@ -115,39 +105,26 @@ def _program(call: Operation, tables: SymbolTables) -> tuple[Module, list[Value]
     program = standalone_module(
         create_function("main", type, copy.take_regions()[0], origin=function),
         reachable_symbols([function], tables),
-        DictAttr({"tf.versions": versions or _VERSIONS}),
+        DictAttr({"tf.versions": versions} if versions else {}),
     )
-    for callee in program.functions:
-        callee.set_attr("tf._noinline", None)
     return program, inputs
 
 
-def _lower(program: Module, call: Operation) -> None:
-    is_static = all(storage_size(type) is not None for type in call.operand_types)
+def _lower(program: Module, call: Operation) -> Module:
+    from skerry.passes.tf.lowering.programs import flatten, lower, prepare
+
     try:
-        (to_stablehlo if is_static else lower_dynamic)(program)
+        flatten(program)
+        prepare(program)
+        return lower(program)
     except Error as error:
-        advice = "" if is_static else ", which may need inputs of static shape"
-        note = call.diagnostic(f"in lowering this cluster{advice}", "note")
+        note = call.diagnostic("in lowering this cluster", "note")
         raise Error([*error.diagnostics, note]) from None
 
 
-def _replace(
-    call: Operation, program: Module, inputs: list[Value], artifact: bytes, version: int
-) -> None:
-    main = SymbolTable(program).get("main")
-    assert main is not None
-    types = signature_of(main).results
-    attrs = {
-        "module": from_bytes(artifact),
-        "version": version,
-        "Sout": [_shape_attr(type) for type in types],
-        "platforms": ["CPU"],
-        # Nothing in the module is particular to the platform that it was lowered for.
-        "disabled_checks": ["platform"],
-    }
+def _replace(call: Operation, program: Module, inputs: list[Value]) -> None:
     builder = Builder.before(call)
-    new = builder.create("tf.XlaCallModule", inputs, types, attrs)
+    new = call_module(builder, program, inputs)
     new.set_attr("device", call.attrs.get("device"))
     compiled_in = dict.fromkeys(value.op for value in call.operands if value not in inputs)
     call.replace_with(
@@ -156,11 +133,6 @@ def _replace(
     for constant in compiled_in:
         if constant is not None and not constant.result.is_used:
             constant.erase()
-
-
-def _shape_attr(type: Type) -> OpaqueAttr:
-    shape = type.shape if isinstance(type, TensorType) else None
-    return OpaqueAttr("tf_type.shape", f"<{spell_shape(shape)[:-1]}>")
 
 
 # Writing out the replicas of a `tf_device.replicate`, to run them all on one machine.

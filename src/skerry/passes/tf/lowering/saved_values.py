@@ -15,11 +15,13 @@ from skerry.ir.core import Module, Operation, Value, erase_ops
 from skerry.ir.elements import ElementsAttr, dense_numbers
 from skerry.ir.types import I32, TensorType, element_type, storage_size, tensor_type
 from skerry.passes.tf.lowering.tensor_arrays import create_zeros
+from skerry.passes.tf.lowering.values import made_by, origin
 from skerry.rewrite.edits import carry_values, create_constant, drop_operands, with_results, without
 
-HIDING_OPS = ("tf.OptionalGetValue", "tf.TensorListLength", "tf.TensorListElementShape")
+_LIST_SIZES = ("tf.TensorListLength", "tf.TensorListElementShape")
 _COPIES = ("tf.Identity", "tf.Cast")
 _CONTROL_FLOW = ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion")
+_LIST_UPDATES = ("tf.TensorListSetItem", "tf.TensorListResize", "tf.TensorListScatterInto*")
 _CARRIERS = (
     *(*_COPIES, "tf.Yield", *_CONTROL_FLOW),
     *("tf.OptionalFromValue", "tf.OptionalNone", "tf.OptionalGetValue"),
@@ -32,32 +34,19 @@ Flows = dict[Value, list[tuple[Value, int]]]
 
 def uncover_saved_values(module: Module) -> bool:
     """Returns whether anything changed. Inferring shapes again may then uncover more."""
-    changes = [_fold_size(op) for op in module.walk(*HIDING_OPS[1:])]
+    changes = [_fold_size(op) for op in module.walk(*_LIST_SIZES)]
     changes += [_fold_pop(op) for op in module.walk("tf.TensorListPopBack")]
     readers = list(module.walk("tf.OptionalGetValue"))
     changes += [_separate(op, readers) for op in module.walk("tf.IfRegion", "tf.CaseRegion")]
     for branch in module.walk("tf.IfRegion", "tf.CaseRegion"):
         _drop_unread(branch)
     _unshare_empty(module)
-    lists = _flows(module, into_lists=False)
+    lists = variant_flows(module, into_lists=False)
     for branch in module.walk("tf.IfRegion", "tf.CaseRegion"):
         _save_one_type(branch, lists)
-    flows = _flows(module)
+    flows = variant_flows(module)
     changes += [_unwrap(op, flows) for op in module.walk("tf.OptionalFromValue")]
     return any(changes)
-
-
-def _origin(value: Value) -> Value:
-    while value.op is not None and value.op.name in _COPIES:
-        if value.op.name == "tf.Cast" and storage_size(element_type(value.type)) is not None:
-            break
-        value = value.op.operands[0]
-    return value
-
-
-def _made_by(value: Value, name: str) -> Operation | None:
-    op = _origin(value).op
-    return op if op is not None and op.name == name else None
 
 
 def _replace(value: Value, constant: ElementsAttr) -> bool:
@@ -68,7 +57,7 @@ def _replace(value: Value, constant: ElementsAttr) -> bool:
 
 def _fold_size(op: Operation) -> bool:
     """The length or the element shape of a list that was made from a tensor."""
-    source = _made_by(op.operands[0], "tf.TensorListFromTensor")
+    source = made_by(op.operands[0], "tf.TensorListFromTensor")
     type = source.operands[0].type if source is not None else None
     if not isinstance(type, TensorType) or not type.element_count or not op.result.is_used:
         return False
@@ -81,45 +70,45 @@ def _fold_size(op: Operation) -> bool:
 
 def _push_for(pop: Operation) -> Operation | None:
     """The push that fills, on each trip of one loop, what `pop` empties on each trip of another."""
-    carried, loop = _origin(pop.operands[0]), pop.parent
+    carried, loop = origin(pop.operands[0]), pop.parent
     if loop is None or loop.name != "tf.WhileRegion":
         return None
     body = loop.regions[1].entry
     if carried.op is not None or carried.block is not body:
         return None
-    if _origin(body.terminator.operands[carried.index]) is not pop.results[0]:
+    if origin(body.terminator.operands[carried.index]) is not pop.results[0]:
         return None
-    filled = _origin(loop.operands[carried.index])
+    filled = origin(loop.operands[carried.index])
     forward, at = filled.op, filled.index
     if forward is None or forward.name != "tf.WhileRegion":
         return None
     body = forward.regions[1].entry
-    push = _made_by(body.terminator.operands[at], "tf.TensorListPushBack")
-    if push is None or _origin(push.operands[0]) is not body.arguments[at]:
+    push = made_by(body.terminator.operands[at], "tf.TensorListPushBack")
+    if push is None or origin(push.operands[0]) is not body.arguments[at]:
         return None
-    return push if _made_by(forward.operands[at], "tf.EmptyTensorList") else None
+    return push if made_by(forward.operands[at], "tf.EmptyTensorList") else None
 
 
 def _fold_pop(pop: Operation) -> bool:
     """What one loop pops from a list onto which another has pushed a constant on each trip."""
     push = _push_for(pop) if pop.results[1].is_used else None
-    constant = _made_by(push.operands[1], "tf.Const") if push else None
+    constant = made_by(push.operands[1], "tf.Const") if push else None
     return constant is not None and _replace(pop.results[1], constant.attr("value", ElementsAttr))
 
 
 def _saved(value: Value) -> tuple[Value, tuple[Operation | None, ...]]:
     """The forward value that `value` is, and the two loops if a list took it between them."""
-    pop = _made_by(value, "tf.TensorListPopBack")
-    push = _push_for(pop) if pop and _origin(value).index else None
+    pop = made_by(value, "tf.TensorListPopBack")
+    push = _push_for(pop) if pop and origin(value).index else None
     if pop is None or push is None:
-        return _origin(value), ()
-    return _origin(push.operands[1]), (push.parent, pop.parent)
+        return origin(value), ()
+    return origin(push.operands[1]), (push.parent, pop.parent)
 
 
 def _mixed_wrappers(branch: Operation, index: int) -> list[Operation | None]:
     """What each body wraps for a result, if they wrap values of different types."""
     ends = [region.entry.terminator for region in branch.regions]
-    wrappers = [_made_by(end.operands[index], "tf.OptionalFromValue") for end in ends]
+    wrappers = [made_by(end.operands[index], "tf.OptionalFromValue") for end in ends]
     return wrappers if len({tuple(op.operand_types) for op in wrappers if op}) > 1 else []
 
 
@@ -141,7 +130,7 @@ def _separate(branch: Operation, readers: list[Operation]) -> bool:
                 saved, loops = _saved(reader.operands[0])
                 body = _body_around(reader, branch, loops) if saved is result else None
                 if body is not None and wrappers[body]:
-                    pop = _origin(reader.operands[0]).op if loops else None
+                    pop = origin(reader.operands[0]).op if loops else None
                     moves[result.index, body, pop].append(reader)
     if not moves:
         return False
@@ -162,7 +151,7 @@ def _through_new_list(value: Value, pop: Operation) -> Value:
     push = _push_for(pop)
     assert push is not None
     assert push.parent is not None
-    empty = _origin(push.parent.operands[_origin(push.operands[0]).index]).op
+    empty = origin(push.parent.operands[origin(push.operands[0]).index]).op
     assert empty is not None
     stack = Builder.before(empty).insert(empty.clone()).result
     for model, operand in ((push, value), (pop, pop.operands[1])):
@@ -234,7 +223,7 @@ def _body_around(
 
     If a list takes values from `branch` to `op`, `loops` are those that fill and empty it.
     """
-    selector = _origin(branch.operands[0])
+    selector = origin(branch.operands[0])
     while (parent := op.parent) is not None:
         is_alike = parent.name == branch.name and len(parent.regions) == len(branch.regions)
         if is_alike and _is_same(parent.operands[0], selector, loops):
@@ -244,10 +233,10 @@ def _body_around(
 
 
 def _is_same(value: Value, forward: Value, loops: tuple[Operation | None, ...]) -> bool:
-    return _origin(value) is forward or _saved(value) == (forward, loops)
+    return origin(value) is forward or _saved(value) == (forward, loops)
 
 
-def _flows(module: Module, into_lists: bool = True) -> Flows:
+def variant_flows(module: Module, into_lists: bool = True) -> Flows:
     flows: Flows = defaultdict(list)
 
     def connect(first: Value, *others: Value, deeper: int = 0) -> None:
@@ -263,6 +252,8 @@ def _flows(module: Module, into_lists: bool = True) -> Flows:
         connect(op.results[0], op.operands[0])
         if into_lists:
             connect((*op.results, *op.operands[1:])[1], op.operands[0], deeper=1)
+    for op in module.walk(*_LIST_UPDATES):
+        connect(op.result, op.operands[0])
     for op in module.walk(*_CONTROL_FLOW):
         blocks = [region.entry for region in op.regions]
         rows = [block.terminator.operands for block in blocks]

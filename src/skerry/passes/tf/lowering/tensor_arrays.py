@@ -10,8 +10,9 @@ from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import resource_type
 from skerry.ir.attributes import TypeAttr
 from skerry.ir.core import Module, Operation, Value
-from skerry.ir.elements import DenseAttr, dense_attr, dense_numbers
+from skerry.ir.elements import dense_attr, dense_numbers
 from skerry.ir.types import F32, I32, TensorType, storage_size, tensor_type
+from skerry.passes.tf.lowering.values import constant_of
 from skerry.rewrite.edits import create_constant
 
 _WRITES = ("tf.TensorArrayWriteV3", "tf.TensorArrayScatterV3")
@@ -25,17 +26,28 @@ def decompose_tensor_arrays(module: Module) -> bool:
     Control flow must be regions that use the handle from outside. Other arrays stay. Returns
     whether any was replaced.
     """
+    sizes = [
+        op for op in module.walk("tf.TensorArraySizeV3") if _length(op.operands[0].op) is not None
+    ]
+    for op in sizes:
+        op.replace_with(op.operands[0].op.operands[0])  # type: ignore[union-attr]
     types = {array: _buffer_type(array) for array in module.walk("tf.TensorArrayV3")}
     for array, type in types.items():
         if type is not None:
             _decompose(array, type)
-    return any(types.values())
+    return bool(sizes) or any(types.values())
+
+
+def _length(array: Operation | None) -> int | None:
+    if array is None or array.name != "tf.TensorArrayV3" or array.int_attr("dynamic_size"):
+        return None
+    size = constant_of(array.operands[0])
+    return None if size is None or size < 0 else int(size)
 
 
 def _buffer_type(array: Operation) -> TensorType | None:
-    users, source = array.results[0].users, array.operands[0].op
-    size = source.attrs.get("value") if source is not None and source.name == "tf.Const" else None
-    if not isinstance(size, DenseAttr) or array.int_attr("dynamic_size") or size.numbers()[0] < 0:
+    users, length = array.results[0].users, _length(array)
+    if length is None:
         return None
     if any(user.name not in _WRITES + _READS + _OTHERS for user in users):
         return None
@@ -50,7 +62,7 @@ def _buffer_type(array: Operation) -> TensorType | None:
     element = array.attr("dtype", TypeAttr).value
     if len(shapes) != 1 or storage_size(element) is None:
         return None
-    return tensor_type((size.numbers()[0], *shapes.pop()), element)
+    return tensor_type((length, *shapes.pop()), element)
 
 
 def _moved(access: Operation) -> Value:
