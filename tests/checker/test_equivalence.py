@@ -192,7 +192,13 @@ def test_a_lost_control_edge_is_a_difference():
 
 
 def test_a_lost_fetch_is_a_difference():
-    assert_differ(graph(f"%a {WRITE_X}", controls="%a"), graph(f"%a {WRITE_X}"), "no fetch waits")
+    assert_differ(
+        graph(f"%a {WRITE_X}", controls="%a"), graph(f"%a {WRITE_X}"), "an effect is lost"
+    )
+
+
+def test_a_write_that_no_fetch_needs_may_not_start_to_run():
+    assert_differ(graph(f"%a {WRITE_X}"), function(WRITE_X), "an effect is added")
 
 
 def test_an_edge_counts_even_between_unordered_effects():
@@ -416,3 +422,22 @@ def test_an_initializer_may_go_only_if_it_does_nothing():
         (saved_model(effect), saved_model(effect, listed="")),
     ]:
         assert "initializers" in str(check(before, after).difference.message)
+
+
+def test_a_session_must_not_run_more_for_a_fetch_than_it_did():
+    def session(waits):
+        handle = "tensor<!tf_type.resource<tensor<f32>>>"
+        return skerry.parse(f"""func.func @main(%v: {handle}, %x: tensor<f32>)
+            attributes {{tf.entry_function = {{control_outputs = "", inputs = "v,x", outputs = ""}}}} {{
+          tf_executor.graph {{
+            %init = tf_executor.island wraps "tf.AssignVariableOp"(%v, %x) : ({handle}, tensor<f32>) -> () loc("init")
+            %train = tf_executor.island{waits} wraps "tf.AssignAddVariableOp"(%v, %x) : ({handle}, tensor<f32>) -> () loc("train")
+            tf_executor.fetch
+          }}
+          return
+        }}""")
+
+    assert skerry.check(session(""), session("")).basis == "proved"
+    assert "fetching 'train' now runs 'init' too" in str(
+        skerry.check(session(""), session("(%init)"))
+    )

@@ -18,7 +18,7 @@ from skerry.checker.semantics.rules import LEAF_RULES, STRUCTURE_RULES
 from skerry.checker.semantics.runs import Choices, Run
 from skerry.checker.semantics.translator import Translator
 from skerry.checker.tactics.alignment import Alignment, Change, InputBits
-from skerry.checker.tactics.ordering import Pairing, races, unneeded
+from skerry.checker.tactics.ordering import Pairing, races, tied_effect, unneeded, unneeded_writes
 from skerry.checker.tactics.subgraphs import Cutter
 from skerry.checker.verdict import Difference
 from skerry.ir.core import Operation
@@ -48,14 +48,23 @@ class Comparison:
         if not self._is_proved:
             self._resources, self._prover = Resources(context.terms), Prover(context.terms)
             self.before, self.after = self._run_both()
+            self._prune()
             self._is_proved = self._prove()
         if not self._is_proved and (races(self.before) or unneeded(self.before)):
             pairing = Pairing(self._terms, self.before, self.after, by_terms=False)
-            self._choices, self._is_guess = (pairing.choices(), Choices()), pairing.is_guess
+            choices, self._is_guess = pairing.choices(), pairing.is_guess
+            self._choices[0].waits, self._choices[0].skipped = choices.waits, choices.skipped
             self.before, self.after = self._run_both()
             self._is_proved = self._prove()
         if not self._is_proved and self.before.reentered:
             self._unroll()
+
+    def _prune(self) -> None:
+        """Run both again without the writes that no fetch needs."""
+        for choices, run in zip(self._choices, (self.before, self.after), strict=True):
+            choices.pruned = unneeded_writes(run)
+        if self._choices[0].pruned or self._choices[1].pruned:
+            self.before, self.after = self._run_both()
 
     def _prove_from_earlier_run(self) -> bool:
         """Only success counts: a fresh run of the first program may fit the second better."""
@@ -67,12 +76,14 @@ class Comparison:
         demotions = self._resources.demotions
         self.before = earlier.run
         self.after = self._run(context.after, entry.after, self._identities, self._choices[1])
-        return demotions == self._resources.demotions and self._prove()
+        is_settled = demotions == self._resources.demotions and not unneeded_writes(self.after)
+        return is_settled and self._prove()
 
     def keep_translation(self) -> None:
         """Leave the second run for the next check, unless it was fitted to the first."""
         entry, choices = self._entry, self._choices[1]
-        is_fitted = bool(choices.stamps or choices.reentries or self._identities.has_lent_trust)
+        is_fitted = bool(choices.stamps or choices.reentries or choices.pruned)
+        is_fitted = is_fitted or self._identities.has_lent_trust
         # Only a public function is sure to have kept what its arguments say of aliasing.
         if not is_fitted and not entry.is_recursive and visibility(entry.after) == "public":
             identities = self._identities.for_next_program()
@@ -124,6 +135,7 @@ class Comparison:
         """A difference that the terms do not hold."""
         return (
             self._check_order()
+            or self._check_fetches()
             or self._check_types()
             or self._check_stores()
             or self._check_notes()
@@ -258,6 +270,16 @@ class Comparison:
             self._is_guess = pairing.is_guess
             self._require_certainty(True)
         return difference
+
+    def _check_fetches(self) -> Difference | None:
+        """A compiled cluster runs as a whole, so a graph that has one is not fetched in parts."""
+        if not self.before.fetchable or any(event.surroundings[0] for event in self.before.events):
+            return None
+        if any(
+            op.record.primitive == "cluster_metadata" for op in self._entry.before.descendants()
+        ):
+            return None
+        return tied_effect(self.before, self.after)
 
     def _is_same(self, pair: Pair) -> bool:
         return self._prover.seems_equal(pair[0], pair[1])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Final, final
 
 from skerry.checker.semantics.exemptions import ANYWHERE, NEUTRAL_VALUES
+from skerry.checker.semantics.old_forms import as_stablehlo, in_stablehlo
 from skerry.checker.semantics.placement import PLACEMENT_ATTRIBUTES
 from skerry.ir.attributes import UNIT, ArrayAttr, Attribute, DictAttr, OpaqueAttr, SymbolRef
 from skerry.ir.core import Module, Operation
@@ -64,9 +65,7 @@ class Canonicalizer:
         """The name of `op` and the attributes that count, without placement or symbols' names."""
         name, attrs = op.name, op.attrs
         if op.dialect == "mhlo":
-            from skerry.dialects.hlo.conversion import stablehlo_form
-
-            name, attrs = stablehlo_form(op) or (name, attrs)
+            name, attrs = as_stablehlo(op)
         elif name in ("tf.GeneratorDataset", "tf.GeneratorDatasetRegion"):
             restated = [*GENERATOR_FUNCTIONS, *[f"T{body}_args" for body in GENERATOR_FUNCTIONS]]
             name, attrs = "tf.GeneratorDataset", attrs.updated(dict.fromkeys(restated))
@@ -97,9 +96,7 @@ class Canonicalizer:
         if attribute.bulky and isinstance(attribute, DictAttr):
             return tuple([(key, self.attribute(value)) for key, value in attribute.entries.items()])
         if not attribute.bulky and "mhlo." in attribute.text:
-            from skerry.dialects.hlo.conversion import stablehlo_attribute
-
-            return stablehlo_attribute(attribute)
+            return in_stablehlo(attribute)
         return attribute
 
     def _count_by_leaves(self, op: Operation, attrs: DictAttr, spelled: dict[str, object]) -> None:

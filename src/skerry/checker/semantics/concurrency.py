@@ -68,6 +68,8 @@ def run_graph(
         elif frames is not None:
             frames.run(node)
         finished[node] = machine.now
+        if is_open and not outer_nodes:
+            machine.run.fetchable.append((node, machine.now << machine.base))
     machine.nodes, machine.liveness = outer_nodes, outer_liveness
     if frames is not None:
         frames.close_loops(finished)

@@ -185,6 +185,8 @@ class Machine:
         self, op: Operation, key: tuple[int, ...], accesses: list[Access], is_kept: bool
     ) -> bool:
         """Note an event, and tell whether it takes place."""
+        if (self.path, op) in self.choices.pruned:
+            return False
         events = self.run.events
         event = Event((self.path, op), key, accesses, is_kept)
         event.index = len(events)

@@ -1,20 +1,29 @@
-"""HLO ops whose operands only old versions allowed, as the ops that say the same today."""
+"""MHLO, and operands that only old versions allowed, as the ops that say the same today.
+
+The upgrade to StableHLO has a translator of its own, so that a mistake in either one shows.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
-from skerry.ir.attributes import Attribute, DenseArrayAttr, StringAttr
+from skerry.ir.attributes import ArrayAttr, Attribute, DenseArrayAttr, DictAttr, StringAttr
 from skerry.ir.core import Operation
-from skerry.ir.elements import dense_numbers
+from skerry.ir.diagnostics import Error
+from skerry.ir.elements import DenseAttr, dense_numbers
+from skerry.ir.records import UNREGISTERED, record_for
+from skerry.ir.schema import AttributeKind
 from skerry.ir.types import I1, I64, TensorType, Type, element_type, tensor_type
+from skerry.syntax.file_parser import parse_attribute
 
 Typed = tuple[int, Type]
 Apply = Callable[[str, Sequence[Typed], Type, Mapping[str, Attribute]], Typed]
 """Gives the term of a StableHLO op from its short name, operands, result type and attributes."""
 
 _STATIC_FORMS: Final = ("dynamic_broadcast_in_dim", "dynamic_iota", "dynamic_reshape")
+_LISTS: Final = (AttributeKind.BOOLS, AttributeKind.INTS)
 _FIRST_INDEX: Final = {"dynamic_slice": 1, "dynamic_update_slice": 2}
 _BINARY: Final = frozenset(
     """
@@ -22,6 +31,44 @@ _BINARY: Final = frozenset(
     shift_right_arithmetic shift_right_logical subtract xor
     """.split()  # noqa: SIM905
 )
+
+
+def as_stablehlo(op: Operation) -> tuple[str, DictAttr]:
+    """The name and attributes of an MHLO op's namesake in StableHLO or CHLO, or else its own."""
+    kind = op.name.partition(".")[2].replace("topk", "top_k")
+    records = [record_for(f"{dialect}.{kind}") for dialect in ("stablehlo", "chlo")]
+    record = next((one for one in records if not one.has(UNREGISTERED)), None)
+    if op.dialect != "mhlo" or record is None:
+        return op.name, op.attrs
+    attrs: dict[str, Attribute] = {}
+    for key, value in op.attrs.entries.items():
+        spec = record.attributes.get(key)
+        if spec is not None and spec.kind in _LISTS and isinstance(value, DenseAttr):
+            attrs[key] = DenseArrayAttr(value.integers(), I1 if value.type.element is I1 else I64)
+        # A dynamic convolution takes its padding from an operand.
+        elif (kind, key) != ("dynamic_conv", "padding") and not _is_idle(key, value):
+            attrs[key] = in_stablehlo(value)
+    return record.name, DictAttr(attrs, op.attrs.properties)
+
+
+def _is_idle(key: str, value: Attribute) -> bool:
+    """Whether an attribute that only MHLO has asks for what the other dialects always do."""
+    if key == "custom_call_schedule":
+        return value.text.endswith(" NONE>")
+    return key == "largest" and value.text == "true"
+
+
+def in_stablehlo(value: Attribute) -> Attribute:
+    """With MHLO's enums, structs and types in StableHLO's spelling, where it has one."""
+    if isinstance(value, ArrayAttr):
+        return ArrayAttr([in_stablehlo(element) for element in value.elements])
+    if value.bulky or isinstance(value, StringAttr) or not re.search(r"[#!]mhlo\b", value.text):
+        return value
+    text = re.sub(r"#mhlo\.(rng_\w+)<", r"#mhlo<\1 ", value.text)
+    try:
+        return parse_attribute(re.sub(r"(?<=[#!])mhlo\b", "stablehlo", text))
+    except Error:
+        return value
 
 
 def is_old_form(op: Operation) -> bool:
@@ -41,12 +88,10 @@ def is_old_form(op: Operation) -> bool:
 
 
 def modernize(op: Operation, terms: Sequence[int], apply: Apply) -> int:
-    from skerry.dialects.hlo.conversion import stablehlo_form
     from skerry.dialects.hlo.structs import dimension_list
 
     name, result = op.name.partition(".")[2], op.result.type
-    form = stablehlo_form(op)
-    attrs = dict((op.attrs if form is None else form[1]).entries)
+    attrs = dict(as_stablehlo(op)[1].entries)
     operands = list(zip(terms, op.operand_types, strict=True))
     if name in _STATIC_FORMS:
         name, operands = name.removeprefix("dynamic_"), operands[:-1]

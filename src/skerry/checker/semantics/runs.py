@@ -70,6 +70,8 @@ class Choices:
     def __init__(self) -> None:
         self.waits: dict[Instance, list[Operation]] = {}
         self.skipped: set[Instance] = set()
+        self.pruned: set[Instance] = set()
+        """The writes that never run, and so are no events at all."""
         self.stamps: dict[Instance, int] = {}
         self.reentries = 0
         """How often a recursive function is followed into itself."""
@@ -87,6 +89,7 @@ class Run:
     `outermost` has the values that are computed whatever the predicates are, each with whether the
     function itself holds its op. `hidden_write` is an op that writes inside one marked stateless.
     `failing` has the ops that can raise, each with the predicates of each place where it runs.
+    `fetchable` has the nodes that a session may ask for, with a bit for each event that it runs.
     """
 
     def __init__(self) -> None:
@@ -108,6 +111,7 @@ class Run:
         self.entered: set[Operation] = set()
         self.reentered: set[Operation] = set()
         self.failing: dict[int, list[dict[int, bool]]] = {}
+        self.fetchable: list[tuple[Operation, int]] = []
         self.branches = 0
         self.loops = 0
 

@@ -1,7 +1,9 @@
 """What graphs leave open: effects in no fixed order, and effects that no fetch needs.
 
-The second program may settle these, and may open none. So the first is run the way that the second
-runs, and each pair of conflicting effects that the second leaves unordered must be so in the first.
+The second program may settle an order, and may open none. So the first is run the way that the
+second runs, and each pair of conflicting effects that the second leaves unordered must be so in the
+first. TensorFlow prunes an effect that no fetch needs, so such a write runs in neither. Of an
+unknown op, or of a mark that must run, nothing says that it would show: it may run or not.
 """
 
 from __future__ import annotations
@@ -12,9 +14,10 @@ from typing import final
 from skerry.checker.kernel.prover import Pair
 from skerry.checker.kernel.state import Resource
 from skerry.checker.kernel.terms import Terms
-from skerry.checker.semantics.identities import place_of
-from skerry.checker.semantics.runs import Choices, Event, Run
+from skerry.checker.semantics.identities import node_name, place_of
+from skerry.checker.semantics.runs import Choices, Event, Instance, Run
 from skerry.checker.verdict import Difference, Site
+from skerry.ir.core import Operation
 
 
 def races(run: Run) -> list[tuple[Event, Event]]:
@@ -52,8 +55,41 @@ def unneeded(run: Run) -> list[Event]:
     return [event for event in run.events if event.is_kept and not event.is_needed]
 
 
+def unneeded_writes(run: Run) -> set[Instance]:
+    events = [event for event in unneeded(run) if event.op.record.effects is not None]
+    return {event.instance for event in events if any(access[1] for access in event.accesses)}
+
+
 def _graph_of(event: Event) -> object:
     return [(path, node.block) for path, node in event.nodes][-1]
+
+
+def tied_effect(before: Run, after: Run) -> Difference | None:
+    """An effect that fetching some node now runs too, as `train` must not run `init`."""
+    olds, news = _effects_by_name(before), _effects_by_name(after)
+    known = {node_name(event.op) for event in before.events if event.is_kept} - {""}
+    for name, (op, effects) in news.items():
+        added = [
+            one for one in effects if one in known and name in olds and one not in olds[name][1]
+        ]
+        if added:
+            message = f"fetching '{name}' now runs '{added[0]}' too"
+            return Difference(f"an effect differs: {message}", olds[name][0], op)
+    return None
+
+
+def _effects_by_name(run: Run) -> dict[str, tuple[Operation, dict[str, None]]]:
+    """Each named op that may be fetched, with the names of the effects that this runs."""
+    kept = [(event.index, node_name(event.op)) for event in run.events if event.is_kept]
+    by_past: dict[int, dict[str, None]] = {}
+    found = {}
+    for node, past in run.fetchable:
+        if past not in by_past:
+            by_past[past] = dict.fromkeys([name for index, name in kept if past >> index & 1])
+        for op in node.body.ops[:-1] if node.regions else [node]:
+            found[node_name(op)] = (op, by_past[past])
+    found.pop("", None)
+    return found
 
 
 @final

@@ -1,0 +1,218 @@
+"""The algebra reads ops as XLA runs them, and decides rewrites at sizes that could not be run."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT
+
+import skerry
+from skerry.checker.algebra import tensors
+from skerry.checker.algebra.evaluation import constant_value
+from skerry.checker.algebra.graph import Graph
+from skerry.checker.algebra.nodes import INDEX
+from skerry.checker.tactics.unsharding import unshard
+from skerry.ir.arrays import from_array
+
+SCALAR = "tensor<f32>"
+
+
+def tensor(shape, element="f32"):
+    return f"tensor<{''.join(f'{size}x' for size in shape)}{element}>"
+
+
+def function(arguments, lines, result):
+    body = lines.replace("; ", "\n").replace("hlo.", "stablehlo.")
+    return skerry.parse(
+        f"func.func @main({arguments}) -> {result} {{\n{body}\nreturn %z : {result}\n}}"
+    )
+
+
+@given(st.data())
+def test_index_maps_move_elements_as_numpy_does(data):
+    array = np.arange(240).reshape(4, 6, 10)
+    x = tensors.constant(Graph(), array, INDEX)
+    for step in data.draw(st.lists(st.sampled_from("abcnprst"), max_size=6)):
+        axis = data.draw(st.integers(0, array.ndim - 1))
+        if step == "t":
+            order = data.draw(st.permutations(range(array.ndim)))
+            x, array = x.transpose(order), array.transpose(order)
+        elif step == "r":
+            first = data.draw(st.sampled_from([n for n in range(1, 13) if array.size % n == 0]))
+            x, array = x.reshape((first, array.size // first)), array.reshape(first, -1)
+        elif step == "s":
+            start = data.draw(st.integers(0, array.shape[axis] - 1))
+            stride = data.draw(st.sampled_from([1, 2, -1]))
+            array = array[(*[slice(None)] * axis, slice(start, None, stride))]
+            x = x.slice(axis, start, array.shape[axis], stride)
+        elif step == "b":
+            x, array = x.broadcast((2, *array.shape)), np.stack([array, array])
+        elif step == "c":
+            x, array = tensors.concatenate([x, x], axis), np.concatenate([array, array], axis)
+        elif step == "p":
+            x = x.pad(tensors.constant(x.graph, 7, INDEX), axis, 1, 2)
+            edges = [(1, 2) if at == axis else (0, 0) for at in range(array.ndim)]
+            array = np.pad(array, edges, constant_values=7)
+        elif step == "a":
+            x, array = tensors.apply("subtract", x, x.reverse(axis)), array - np.flip(array, axis)
+        elif array.ndim > 1:
+            x, array = x.reduce("add", [axis]), array.sum(axis)
+    assert x.shape == array.shape
+    assert constant_value(x.view).tolist() == array.ravel().tolist()
+
+
+def body(kind):
+    return (
+        f"({{ ^bb0(%l: {SCALAR}, %r: {SCALAR}): %s = hlo.{kind} %l, %r : {SCALAR}; "
+        f"hlo.return %s : {SCALAR} }})"
+    )
+
+
+OPS = {
+    "a grouped, dilated and reversed convolution": (
+        "hlo.convolution(%0, %1) dim_numbers = [b, 0, f]x[o, 0, i]->[f, b, 0], window = {stride = [2], "
+        "pad = [[2, -1]], lhs_dilate = [2], rhs_dilate = [3], reverse = [true]} "
+        "{batch_group_count = 1 : i64, feature_group_count = 2 : i64}",
+        [(2, 9, 4), (6, 3, 2)], (6, 2, 6),
+    ),
+    "a batched product": (
+        "hlo.dot_general %0, %1, batching_dims = [1] x [2], contracting_dims = [2, 0] x [0, 3]",
+        [(2, 3, 4, 5), (4, 6, 3, 2)], (3, 5, 6),
+    ),
+    "a padding": (
+        "hlo.pad %0, %1, low = [-1, 2], high = [1, -2], interior = [2, 1]", [(4, 5), ()], (10, 9),
+    ),
+    "a pool": (
+        f'"hlo.reduce_window"(%0, %1) {body("maximum")} {{window_dimensions = array<i64: 2, 3>, '
+        "window_strides = array<i64: 1, 2>, window_dilations = array<i64: 2, 1>, "
+        "padding = dense<[[1, 0], [1, 1]]> : tensor<2x2xi64>}",
+        [(5, 7), ()], (4, 4),
+    ),
+    "a gather with batches and clamped windows": (
+        '"hlo.gather"(%0, %1) {dimension_numbers = #hlo.gather<offset_dims = [0, 3], '
+        "collapsed_slice_dims = [3], operand_batching_dims = [0], start_indices_batching_dims = [2], "
+        "start_index_map = [3, 1], index_vector_dim = 1>, slice_sizes = array<i64: 1, 2, 3, 1>}",
+        [(3, 5, 4, 6), [4, 2, 3]], (2, 4, 3, 3),
+    ),
+    "a dynamic slice": ("hlo.dynamic_slice %0, %1, %2, sizes = [2, 3]", [(5, 6), [], []], (2, 3)),
+    "a dynamic update": ("hlo.dynamic_update_slice %0, %1, %2, %3", [(5, 6), (2, 3), [], []], (5, 6)),
+    **{
+        kind: (f"hlo.{kind} %0, %1", [[80], [80]], [80])
+        for kind in ("divide", "remainder", "shift_left", "shift_right_arithmetic", "shift_right_logical")
+    },
+}  # fmt: skip
+"""Each has its operands' and its result's shapes. A list is the shape of integers."""
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize("name", OPS)
+def test_an_op_is_read_as_xla_runs_it(name):
+    text, shapes, result = OPS[name]
+    random = np.random.default_rng(0)
+    types = [tensor(one, "i32" if isinstance(one, list) else "f32") for one in [*shapes, result]]
+    arrays = [
+        random.integers(-3, 8, one).astype("i" if isinstance(one, list) else "f") for one in shapes
+    ]
+    lines = "".join(
+        f"%{at} = hlo.constant {from_array(one).text}; " for at, one in enumerate(arrays)
+    )
+    computed = function(
+        "", f"{lines}%z = {text} : ({', '.join(types[:-1])}) -> {types[-1]}", types[-1]
+    )
+    (expected,) = skerry.execute(computed)
+    for status in ("equivalent", "different"):
+        folded = function("", f"%z = hlo.constant {from_array(expected).text}", types[-1])
+        assert skerry.check(computed, folded).status == status
+        expected.flat[-1] += 1
+
+
+@pytest.mark.jax
+def test_a_sharded_program_is_written_out_as_xla_runs_it():
+    pairs = ROOT / "tests" / "checker" / "pairs"
+    for name in (
+        "equivalent/all_reduce_as_scatter_gather.after",
+        "different/shard_wrong_groups.before",
+    ):
+        sharded = skerry.load(pairs / f"{name}.mlir")
+        unshard(whole := sharded.clone())
+        assert not any(whole.walk("sdy.*"))
+        types = [argument.type for argument in whole.functions[0].body.arguments]
+        arrays = [np.random.default_rng(0).integers(-3, 4, one.shape).astype("f") for one in types]
+        np.testing.assert_array_equal(
+            skerry.execute(whole, *arrays), skerry.execute(sharded, *arrays)
+        )
+
+
+@pytest.mark.parametrize(("factor", "basis"), [(1 / 768, "algebra"), (1 / 767, None)])
+def test_a_batch_that_no_memory_holds_costs_nothing(factor, basis):
+    rows, sums = tensor((4096, 65536, 768)), tensor((4096, 65536))
+    total = (
+        f"%o = hlo.constant dense<0.0> : {SCALAR}; %s = hlo.reduce(%x init: %o) applies hlo.add "
+        f"across dimensions = [2] : ({rows}, {SCALAR}) -> {sums}; "
+    )
+    sides = [
+        function(f"%x: {rows}", f"{total}%c = hlo.constant dense<{c:e}> : {sums}; %z = hlo.{op} %s, %c : {sums}", sums)
+        for op, c in (("divide", 768), ("multiply", factor))
+    ]  # fmt: skip
+    verdict = skerry.check(*sides)
+    assert (verdict.basis, verdict.status) == (basis, "equivalent" if basis else "different")
+
+
+def test_a_wrong_bias_is_named_by_its_channel():
+    rows, weights = tensor((8, 40)), tensor((40, 40))
+    random = np.random.default_rng(0)
+    w, scale, shift = (
+        np.float32(random.normal(size=(40, 40))),
+        *np.float32(random.normal(size=(2, 40))),
+    )
+
+    def layer(w, *steps):
+        lines = f"%w = hlo.constant {from_array(w).text}; %y0 = hlo.dot %x, %w : ({rows}, {weights}) -> {rows}; "
+        for at, (op, values) in enumerate(steps):
+            spread = from_array(np.tile(values, (8, 1)))
+            lines += f"%c{at} = hlo.constant {spread.text}; %y{at + 1} = hlo.{op} %y{at}, %c{at} : {rows}; "
+        return function(f"%x: {rows}", f"{lines}%z = hlo.tanh %y{len(steps)} : {rows}", rows)
+
+    before = layer(w, ("add", shift), ("multiply", scale))
+    assert skerry.check(before, layer(w * scale, ("add", shift * scale))).basis == "algebra"
+    wrong = shift * scale + np.float32(1e-3) * (np.arange(40) == 17)
+    verdict = skerry.check(before, layer(w * scale, ("add", wrong)))
+    assert verdict.status == "different"
+    assert "all at [:, 17]" in str(verdict)
+    assert verdict.difference.after.op == "stablehlo.add"
+
+
+def test_a_difference_that_no_argument_can_reach_is_not_called_one():
+    row = tensor([4])
+    start = f"%s = hlo.sine %x : {row}; %c = hlo.cosine %s : {row}; "
+    before = function(f"%x: {row}", f"{start}%z = hlo.abs %c : {row}", row)
+    verdict = skerry.check(before, function(f"%x: {row}", start.replace("%c", "%z"), row))
+    assert verdict.status == "undecided"
+
+
+def test_a_check_is_undecided_once_its_time_is_up():
+    module = skerry.load(ROOT / "tests" / "models" / "gpt.mlir")
+    verdict = skerry.check(module, skerry.run(module.clone(), "simplify"), time_limit=1e-9)
+    assert verdict.status == "undecided"
+    assert "time limit" in verdict.summary
+    with pytest.raises(skerry.Error, match="could not be checked"):
+        skerry.run(module.clone(), "simplify", check=True, check_time_limit=1e-9)
+    with pytest.warns(skerry.PassWarning, match="time limit"):
+        skerry.run(module, "simplify", check=True, check_time_limit=1e-9, allow_undecided=True)
+
+
+def test_the_upgrade_is_not_checked_by_its_own_translator(monkeypatch):
+    from skerry.dialects.hlo import conversion
+    from skerry.passes.hlo import upgrade_to_stablehlo
+
+    def wrong(op):
+        return "stablehlo.subtract", op.attrs
+
+    for module in (conversion, upgrade_to_stablehlo):
+        monkeypatch.setattr(module, "stablehlo_form", wrong)
+    before = skerry.parse(f"""func.func @main(%x: {SCALAR}, %y: {SCALAR}) -> {SCALAR} {{
+      %z = mhlo.add %x, %y : {SCALAR}
+      return %z : {SCALAR}
+    }}""")
+    with pytest.raises(skerry.Error, match="changed what the program does"):
+        skerry.run(before, "upgrade-to-stablehlo", check=True)
