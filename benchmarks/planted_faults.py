@@ -127,7 +127,7 @@ def main():
     total, chance, counts = int(sys.argv[1]) if sys.argv[1:] else 2000, random.Random(0), Counter()
     windows = [window("smollm2.torchax", start, 45) for start in range(420, 560, 20)]
     windows += [window("minilm.torchax", start, 45) for start in range(400, 600, 20)]
-    windows += [window("resnet50.torchax", start, 45) for start in (1000, 1100, 1200)]
+    windows += [window("resnet50.torchax", start, 45) for start in (600, 700, 800)]
     pairs = [(one, skerry.run(one.clone(), "optimize")) for one in windows]
     pairs.append((bottleneck(folded=False), bottleneck(folded=True)))
     bases = Counter(skerry.check(*pair).basis for pair in pairs)
