@@ -5,6 +5,7 @@ import json
 import pickle
 import zipfile
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -210,6 +211,28 @@ def test_a_file_that_would_run_code_is_refused(saved, tmp_path, edit):
     with pytest.raises(skerry.Error, match="reading it would run code"):
         skerry.load(data.getvalue())
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_custom_op_is_named_with_its_layer(torch, models):
+    @torch.library.custom_op("acme::twice", mutates_args=(), schema="(Tensor x) -> Tensor")
+    def twice(x):
+        return 2 * x
+
+    twice.register_fake(torch.empty_like)
+    with pytest.raises(skerry.Error, match=r"'acme\.twice\.default' in layer 'inner'"):
+        skerry.load(exported(torch, models.Outer(twice), torch.randn(4)))
+
+
+def test_ops_that_open_files_or_libraries_are_not_traced(torch):
+    from skerry.frameworks.torch.worker.archive import only_computes
+
+    def is_traced(op, *args):
+        return only_computes(SimpleNamespace(target=op, args=args, kwargs={}))
+
+    ops, without_gradient = torch.ops, torch.ops.higher_order.wrap_with_set_grad_enabled
+    assert is_traced(ops.aten.add.Tensor, 1, 2)
+    assert not any(map(is_traced, [ops.aten.save.default, ops.aten.from_file.default]))
+    assert not is_traced(without_gradient, False, ops.load_library, "library.so")
 
 
 def test_what_is_no_export_gets_advice(torch, saved, tmp_path):

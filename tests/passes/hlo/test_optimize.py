@@ -167,3 +167,24 @@ def test_an_op_with_a_sharding_stays():
       return %2 : tensor<2x3xf32>
     }"""
     assert str(skerry.run(skerry.parse(text), "optimize")) == str(skerry.parse(text))
+
+
+def test_rounding_by_a_large_shift_stays():
+    text = """func.func @main(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+      %c = stablehlo.constant dense<12582912.0> : tensor<2x2xf32>
+      %0 = stablehlo.dot_general %x, %x, contracting_dims = [1] x [0] : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>
+      %1 = stablehlo.add %0, %c : tensor<2x2xf32>
+      %2 = stablehlo.subtract %1, %c : tensor<2x2xf32>
+      return %2 : tensor<2x2xf32>
+    }"""
+    assert str(skerry.run(skerry.parse(text), "optimize")) == str(skerry.parse(text))
+
+
+def test_a_convert_before_an_open_result_settles():
+    module = skerry.parse("""func.func @main(%x: tensor<2xi32>) -> tensor<?xi64> {
+      %0 = stablehlo.convert %x : (tensor<2xi32>) -> tensor<?xi32>
+      %1 = stablehlo.convert %0 : (tensor<?xi32>) -> tensor<?xi64>
+      return %1 : tensor<?xi64>
+    }""")
+    types = [op.result.type.text for op in skerry.run(module, "optimize").walk("stablehlo.*")]
+    assert types == ["tensor<2xi64>", "tensor<?xi64>"]

@@ -49,7 +49,9 @@ def _narrow(
     wide = max([element_of(x) for x in values], key=lambda type: type.width, default=I1)  # type: ignore[attr-defined]
     assert isinstance(wide, IntegerType)
     values = [x for x in values if element_of(x) is wide]
-    for narrow in [integer_type(width, wide.prefix) for width in (32, 16, 8) if width < wide.width]:
+    # An index is compared with its bounds in its own type, so that must hold those too.
+    widths = (32,) if "gather" in op.name or "dynamic" in op.name else (32, 16, 8)
+    for narrow in [integer_type(width, wide.prefix) for width in widths if width < wide.width]:
         least, most = _whole_range(narrow)
         if not all(least <= n <= most for x in values for n in _range(x, ranges)):
             return

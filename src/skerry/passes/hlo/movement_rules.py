@@ -245,7 +245,9 @@ def two_slices(
 
 
 @_rule(lambda b, x, middle, element: b.stablehlo.convert(b.stablehlo.convert(x, middle), element))
-def two_converts(b: Builder, x: Value, middle: Type, element: Type) -> Value | None:
+def two_converts(b: Builder, x: Value, middle: Type, element: Type, match: Match) -> Value | None:
+    if shape_of(x) != shape_of(match.root.result):  # One of them is a cast between shapes.
+        return None
     source = element_type(x.type)
     # A float that is too large for an integer type saturates, where an integer wraps.
     saturates = isinstance(middle, FloatType) and isinstance(source, IntegerType)

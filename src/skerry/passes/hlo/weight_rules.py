@@ -24,6 +24,9 @@ from skerry.rewrite.rewrite_rules import Match
 
 WEIGHT_RULES = rule = RuleSet()
 
+_LEAST_FACTOR = 1e-15
+"""With less, the weights could underflow."""
+
 
 def _product(b: Any, x: Any, w: Any) -> Any:
     return b.named("y", b.either(b.stablehlo.convolution(x, w), b.stablehlo.dot_general(x, w)))
@@ -47,7 +50,7 @@ def scaled_product(
     if factor is not None and match.root.name == "stablehlo.divide":
         factor = 1 / factor if factor.all() else None
     offset = np.zeros(()) if shifted is None else _signed(shifted, shift)
-    if factor is None or offset is None:
+    if factor is None or offset is None or np.abs(factor).max() < _LEAST_FACTOR:
         return None
     return _affine(b, y, factor, None if shift is None else offset * factor, shift)
 
@@ -64,7 +67,9 @@ def shifted_twice(
     first, second = _signed(shifted, shift), _signed(match.root.result, more)
     if first is None or second is None or (first + second).size > max(first.size, second.size):
         return None
-    return _plus(b, y, first + second, more)
+    # Adding a large number and taking it away again is a way to round.
+    cancels = np.abs(first + second).max() < 1e-3 * np.abs(first).max()
+    return None if cancels else _plus(b, y, first + second, more)
 
 
 def _batch_norm(
@@ -96,7 +101,8 @@ def _wide(value: Value | None) -> Any:
     """In a 16-bit type, rounding the weights again would cost accuracy."""
     is_wanted = value is not None and element_of(value) in (F32, F64)
     array = constant_array(value) if value is not None and is_wanted else None
-    return array.astype(float) if array is not None and np.isfinite(array).all() else None
+    is_usable = array is not None and array.size and np.isfinite(array).all()
+    return array.astype(float) if array is not None and is_usable else None
 
 
 def _signed(shifted: Value, shift: Value | None) -> Any:

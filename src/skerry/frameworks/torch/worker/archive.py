@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import io
 import json
+import operator
 import re
 import zipfile
 from typing import Any, BinaryIO
@@ -16,7 +17,7 @@ from typing import Any, BinaryIO
 import sympy
 import torch
 from torch._export.serde import schema, serialize
-from torch.utils._pytree import treespec_dumps
+from torch.utils._pytree import tree_leaves, treespec_dumps
 from torch.utils._sympy import functions
 
 from skerry.frameworks.torch.conventions import flat_specs
@@ -30,6 +31,7 @@ _TARGET = (
 )
 _FORMS = {"target": _TARGET, "as_operator": _TARGET, "name": r"\w*", "as_name": r"\w*"}
 _ARITHMETIC = (ast.Name, ast.BinOp, ast.UnaryOp, ast.Compare)
+_WITH_BODIES = ("cond", "while_loop", "wrap_with_autocast", "wrap_with_set_grad_enabled")
 _PLAIN = r"[\w.:/@+\- ]*"
 
 
@@ -57,6 +59,20 @@ def _read(root: zipfile.Path) -> Any:
     program["graph_module"]["module_call_graph"] = [_flat_call(module["signature"])]
     stated = serialize._dict_to_dataclass(schema.ExportedProgram, program)  # noqa: SLF001
     return serialize.ExportedProgramDeserializer().deserialize(stated, *map(_tensors, configs), b"")
+
+
+def only_computes(node: Any) -> bool:
+    """Whether it is safe to trace a call. Other ops save files, or load libraries."""
+    op = node.target
+    given = tree_leaves((node.args, node.kwargs))
+    if isinstance(op, str) or any(map(callable, given)):
+        return False
+    if isinstance(op, torch._ops.HigherOrderOperator):  # noqa: SLF001
+        return op.name() in _WITH_BODIES
+    if isinstance(op, torch._ops.OpOverload):  # noqa: SLF001
+        has_kernel = torch._C._dispatch_has_kernel(op.name())  # noqa: SLF001
+        return has_kernel and op.namespace in ("aten", "prims") and "file" not in op.name()
+    return op in serialize._SYM_OPS or op is operator.getitem  # noqa: SLF001
 
 
 def _unsafe(reason: str, advice: str = "") -> Error:
@@ -89,6 +105,8 @@ def _checked(value: Any, key: str) -> Any:
     if key in ("device", "as_device"):
         return {"type": "cpu", "index": None}
     if isinstance(value, dict):
+        if key == "nodes":
+            _require_known_op(value)
         inner = "expr_str" if key == "range_constraints" else ""
         return {_checked(name, inner): _checked(item, name) for name, item in value.items()}
     if isinstance(value, list):
@@ -98,6 +116,17 @@ def _checked(value: Any, key: str) -> Any:
         if not is_plain and not (key == "expr_str" and _is_formula(value)):
             raise _unsafe(f"its graph has the text {clip(repr(value))}")
     return value
+
+
+def _require_known_op(node: dict[str, Any]) -> None:
+    """PyTorch's own error for an op of a library that is not imported is a dump of the node."""
+    name = _checked(node["target"], "target").removeprefix("torch.ops.")
+    library, _, op = name.partition(".")
+    if name != node["target"] and not hasattr(getattr(torch.ops, library), op.partition(".")[0]):
+        innermost = node["metadata"].get("nn_module_stack", "").rpartition(";")[2]
+        layer = [*innermost.split(","), ""][1] or op
+        advice = "it is a custom op: give run_decompositions a decomposition for it"
+        raise Error(f"'{name}' in layer '{clip(layer)}' does not lower: {advice}")
 
 
 def _is_formula(text: str) -> bool:

@@ -18,7 +18,7 @@ from torchax.ops.mappings import t2j_dtype
 
 from skerry.frameworks.torch.conventions import SCOPE, LoweredProgram, Origin, Weight
 from skerry.frameworks.torch.worker import calling, ops
-from skerry.frameworks.torch.worker.archive import read_program
+from skerry.frameworks.torch.worker.archive import only_computes, read_program
 from skerry.ir.buffer_file import BufferFile
 from skerry.ir.diagnostics import Error, clip
 
@@ -42,8 +42,9 @@ def lower(archive: BufferFile, weights_file: BufferFile) -> LoweredProgram:
     with open(os.dup(archive.descriptor), "rb") as file:
         saved = read_program(file)
     for node in _calls(saved):
-        if isinstance(node.target, str):
-            raise _not_lowered(node, "it is no op of PyTorch itself: decompose it first")
+        if not only_computes(node):
+            raise _not_lowered(node, "it is none of PyTorch's own ops on tensors")
+    torch.set_num_threads(1)  # So that writes to one place land in order, in the kernels' tests.
     table, failures = ops.decompositions(), []
     while True:
         program = saved.run_decompositions(table)
