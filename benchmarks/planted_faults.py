@@ -9,10 +9,10 @@ is left out: it only tells "different" from "undecided", and takes most of the t
 import random
 import sys
 from collections import Counter
+from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 
 import numpy as np
-from real_weights import bottleneck
 
 import skerry
 from skerry.build.builder import Builder
@@ -25,19 +25,21 @@ from skerry.ir.arrays import from_array, to_array
 from skerry.ir.core import Block
 
 MODELS = Path(__file__).parents[1] / "tests" / "models" / "torch"
+LENGTH = 20
 KINDS = (
     ("add", "subtract", "multiply", "divide", "maximum", "minimum"),
     ("abs", "exponential", "logistic", "negate", "rsqrt", "sqrt", "tanh"),
 )
 
 
-def window(name, start, length):
-    """Some ops from the middle of a model, as a function of what they take."""
+def windows(name, starts):
+    """Stretches of ops from the middle of a model, each as a function of what it takes."""
     module = skerry.run(skerry.load(MODELS / f"{name}.mlir.gz"), "inline")
-    ops = module.functions[0].body.ops[start : start + length]
-    body, copies = Block(), {}
-    copy_ops(ops, body, copies)
-    return skerry.run(standalone_module(function_returning(body, [copies[ops[-1].result]])), "dce")
+    for start in starts:
+        body = Block()
+        copy_ops(module.functions[0].body.ops[start : start + LENGTH], body, {})
+        results = [op.result for op in body.ops if not op.result.is_used]
+        yield standalone_module(function_returning(body, results))
 
 
 def other_kind(op, chance):
@@ -99,7 +101,7 @@ FAULTS = (other_kind, swapped, dropped, rewired, nudged, reversed_along_an_axis,
 
 def mutants(right, chance):
     seen = {hash(str(right))}
-    while True:
+    for _ in range(2000):
         wrong, fault = right.clone(), chance.choice(FAULTS)
         op = chance.choice([op for op in wrong.functions[0].descendants() if not op.is_terminator])
         fault(op, chance)
@@ -114,10 +116,10 @@ def matters(right, wrong):
     inputs = SeededInputs(old.parameters, [right])
     for run in range(3):
         arrays = inputs.draw(run)
-        (first,), (second,) = old.run(arrays).results, new.run(arrays).results
-        limit = 1e-5 * np.nan_to_num(abs(first), posinf=0).max()
-        if not np.allclose(first, second, rtol=0, atol=limit, equal_nan=True):
-            return True
+        for first, second in zip(old.run(arrays).results, new.run(arrays).results, strict=True):
+            limit = 1e-5 * np.nan_to_num(abs(first * 1.0), posinf=0).max()
+            if not np.allclose(first, second, rtol=0, atol=limit, equal_nan=True):
+                return True
     return False
 
 
@@ -125,23 +127,21 @@ def main():
     Regions._replay = lambda *_: None  # noqa: SLF001
     Tester._confirm = lambda *_: Finding("no witness was looked for")  # noqa: SLF001
     total, chance, counts = int(sys.argv[1]) if sys.argv[1:] else 2000, random.Random(0), Counter()
-    windows = [window("smollm2.torchax", start, 45) for start in range(420, 560, 20)]
-    windows += [window("minilm.torchax", start, 45) for start in range(400, 600, 20)]
-    windows += [window("resnet50.torchax", start, 45) for start in (600, 700, 800)]
-    pairs = [(one, skerry.run(one.clone(), "optimize")) for one in windows]
-    pairs.append((bottleneck(folded=False), bottleneck(folded=True)))
+    parts = [*windows("smollm2.torchax", range(420, 600, 10))]
+    parts += windows("minilm.torchax", range(400, 640, 10))
+    parts += windows("resnet50.torchax", range(600, 660, 10))
+    pairs = [(one, skerry.run(one.clone(), "optimize")) for one in parts]
     bases = Counter(skerry.check(*pair).basis for pair in pairs)
     print(f"the right rewrites: {dict(bases)}", flush=True)
-    sources = [mutants(right, chance) for _, right in pairs]
-    for number in range(total):
-        (before, right), source = pairs[number % len(pairs)], sources[number % len(pairs)]
-        fault, wrong = next(source)
+    sources = [zip(repeat(pair), mutants(pair[1], chance)) for pair in pairs]
+    planted = filter(None, chain.from_iterable(zip_longest(*sources)))
+    for number, ((before, right), (fault, wrong)) in enumerate(islice(planted, total)):
         verdict = skerry.check(before, wrong, seed=number)
         is_missed = bool(verdict) and matters(right, wrong)
         counts["missed" if is_missed else "harmless" if verdict else "not accepted"] += 1
         if is_missed:
             print(f"missed: number {number}, {fault}: {verdict}", flush=True)
-        if (number + 1) % 100 == 0 or number + 1 == total:
+        if (number + 1) % 50 == 0 or number + 1 == total:
             print(f"{number + 1} faults: {dict(counts)}", flush=True)
 
 

@@ -103,9 +103,3 @@ def resnet50(folded, wrong=None):
         for block in range(blocks):
             x, shape = net.block(x, shape, width, 1 + (stage > 0 and block == 0))
     return net.module(given, x, shape)
-
-
-def bottleneck(folded):
-    """The first block of its second stage."""
-    net, given = Network(folded), (1, 256, 56, 56)
-    return net.module(given, *net.block("%x", given, 128, 2))

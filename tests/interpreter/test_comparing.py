@@ -105,6 +105,32 @@ def test_signatures_of_different_precision():
 
 
 @pytest.mark.jax
+def test_in_narrow_floats_the_op_where_the_error_arises_is_named():
+    narrow = "tensor<64xbf16>"
+
+    def scaled(factor):
+        return skerry.parse(f"""func.func @main(%x: {T}) -> {T} {{
+          %n = stablehlo.convert %x : ({T}) -> {narrow}
+          %t = stablehlo.tanh %n : {narrow}
+          %c = stablehlo.constant dense<{factor}> : {narrow}
+          %m = stablehlo.multiply %t, %c : {narrow}
+          %s = stablehlo.sine %m : {narrow}
+          %r = stablehlo.convert %s : ({narrow}) -> {T}
+          return %r : {T}
+        }}""")
+
+    found = compare_numbers(scaled(1.5), scaled(1.515625))
+    assert found.divergence.after.op.name == "stablehlo.multiply"
+
+
+@pytest.mark.jax
+def test_a_less_accurate_formula_is_different_and_a_more_accurate_one_is_not():
+    exact, naive = program("r = log_plus_one x"), program("c = 1.0", "s = add c x", "r = log s")
+    assert compare_numbers(exact, naive).status == "different"
+    assert compare_numbers(naive, exact).status == "equivalent"
+
+
+@pytest.mark.jax
 def test_a_narrow_type_inside_is_a_change():
     rounded = skerry.parse(f"""func.func @main(%x: {T}, %y: {T}) -> {T} {{
       %n = stablehlo.convert %x : ({T}) -> tensor<64xf16>

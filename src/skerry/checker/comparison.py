@@ -336,7 +336,8 @@ class Comparison:
         if not after.failing:
             return None
         live = self._terms.reachable([*after.results, after.state, *after.must_run])
-        bits, places = InputBits(self._terms), dict[int, list[dict[int, bool]]]()
+        bits = InputBits(self._terms)
+        places: dict[int, list[dict[int, bool]]] = {}
         news: dict[int, int] = {}
         for term, own in after.failing.items():
             old = partners.get(term, term)

@@ -20,6 +20,7 @@ LARGEST_COUNT: Final = 1000
 """The most that an integer may be where it could count trips, or the elements of a tensor."""
 
 OVERFLOW: Final = "the first program does not overflow on the way, as it can"
+INFINITY: Final = "no result is infinite: it may be NaN in the other program"
 
 _SMALLEST: Final = 1e-8
 _LARGEST: Final = 1e8

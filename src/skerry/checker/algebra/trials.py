@@ -20,7 +20,14 @@ from skerry.checker.algebra.evaluation import ErrorSource, Evaluator, places_of
 from skerry.checker.algebra.index_maps import count
 from skerry.checker.algebra.nodes import CHOOSING, POLYNOMIAL, Node, upstream
 from skerry.interpreter.runtime import Array
-from skerry.interpreter.special_inputs import OVERFLOW, InputSet, Slot, SpecialInputs, beyond_range
+from skerry.interpreter.special_inputs import (
+    INFINITY,
+    OVERFLOW,
+    InputSet,
+    Slot,
+    SpecialInputs,
+    beyond_range,
+)
 
 _SINGLE: Final = 2.0**-24
 _FLOAT64_NOISE: Final = 1e-6
@@ -30,8 +37,6 @@ _MOST_AT_ONCE: Final = 1 << 20
 _FEWEST_LANES: Final = 24
 _DEEP: Final = 1_000_000_000
 _OVERFLOWING: Final = ("exponential", "exponential_minus_one", "power")
-
-INFINITY: Final = "a result may be infinite in one program where it is NaN in the other"
 
 
 @dataclass

@@ -33,7 +33,7 @@ from skerry.interpreter.numerics import converted, epsilon, is_inexact, type_tex
 from skerry.interpreter.parameters import Parameter
 from skerry.interpreter.runtime import Array, Event
 from skerry.interpreter.seeded_inputs import RUNS_IN_A_ROUND, SeededInputs
-from skerry.interpreter.special_inputs import OVERFLOW, beyond_range
+from skerry.interpreter.special_inputs import INFINITY, OVERFLOW, beyond_range
 from skerry.interpreter.tasks import RunError, TripLimitError
 from skerry.ir.attributes import Attribute
 from skerry.ir.constants import ignores_arguments
@@ -133,7 +133,8 @@ class _Pair:
         self._precision = precision_of(before, after)
         self._is_strict = is_strict
         self._is_exact = True
-        self._assumptions: list[str] = []
+        self._assumptions: set[str] = set()
+        self._far = ""
         self._trial = _Trial([], "", None)
         self._references = [Reference(side, partial(self._run_like, side)) for side in self._sides]
         self._shown: dict[str, bool] = {}
@@ -181,7 +182,7 @@ class _Pair:
                 runs += 1
                 found = self._difference(trial, old, new, locate and not trial.far)
                 if found is not None and trial.far:
-                    self._assumptions = self._assumptions or [beyond_range(trial.far)]
+                    self._far = self._far or beyond_range(trial.far)
                 elif found is not None:
                     found.runs = runs
                     return found
@@ -192,7 +193,8 @@ class _Pair:
         found = self._agreement(runs, failures, f"(seed {seed})")
         if inputs is not None:
             found.notes.append(_NOTHING_SHOWN)
-        found.assumptions, found.is_exact = self._assumptions, self._is_exact
+        found.assumptions = sorted({*self._assumptions, self._far} - {""})
+        found.is_exact = self._is_exact
         return found
 
     def _trials(
@@ -288,11 +290,12 @@ class _Pair:
         if None not in self._stated:
             return stated
         least = {name: stated[name] + tolerances.last_places(old[name], new[name]) for name in old}
-        if any(
-            is_inexact(array.dtype) and np.isinf(widened(array)).any() for array in trial.arrays
-        ):
+        if not any(is_inexact(one.dtype) and np.isnan(widened(one)).any() for one in trial.arrays):
             # Infinities that meet give a NaN or not by the order of a sum.
             least = {name: _excusing(least[name], old[name], new[name]) for name in old}
+            apart = [tolerances.distance(old[n], new[n])[np.isinf(least[n])].any() for n in old]
+            if any(apart) and not trial.far:
+                self._assumptions.add(INFINITY)
 
         def suffice(limits: Outputs) -> bool:
             return not any(tolerances.mismatch(old[name], new[name], limits[name]) for name in old)
@@ -306,7 +309,7 @@ class _Pair:
                 if name in old and exact.shape == old[name].shape and is_inexact(exact.dtype):
                     is_lost = np.isfinite(exact) & ~np.isfinite(widened(old[name]))
                     least[name] = np.where(is_lost, np.inf, least[name])
-                    self._assumptions = self._assumptions or [OVERFLOW] * bool(is_lost.any())
+                    self._assumptions.update([OVERFLOW] * bool(is_lost.any()))
         # The signature asks for narrower floats, so their rounding is no fault.
         if (
             after.precision > before.precision

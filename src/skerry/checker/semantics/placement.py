@@ -89,7 +89,8 @@ def own_placement(op: Operation) -> Placement | None:
     if not (device or compiler or host):
         return None
     is_launch = op.record.has(PLACES) and "device" in op.record.attributes
-    pinned = is_launch or "TPU_REPLICATED_CORE" in device
+    # In a cluster, the bridge turns an op's CPU into a launch, and that into outside compilation.
+    pinned = (is_launch and "CPU" not in device.upper()) or "TPU_REPLICATED_CORE" in device
     return Placement(device, compiler, "" if cluster == _UNREPLICATED else cluster, host, pinned)
 
 
