@@ -117,3 +117,40 @@ def test_the_entries_of_a_dictionary_have_no_order(tmp_path):
     save_traced(tmp_path, lambda batch: batch["user"] - batch["item"], signature)
     with pytest.raises(skerry.Error, match="by name"):
         skerry.to_callable(skerry.load(tmp_path))(1, 2, 3, 4)
+
+
+@pytest.mark.parametrize("has_signature", [True, False])
+def test_keywords_have_no_order(has_signature, tmp_path):
+    import tensorflow as tf
+
+    model, scalar = tf.Module(), tf.TensorSpec([])
+    model.run = tf.function(lambda user, *, z, a: digits(user, z, a), autograph=False)
+    concrete = model.run.get_concrete_function(scalar, z=scalar, a=scalar)
+    tf.saved_model.save(model, tmp_path, concrete if has_signature else {})
+    call = skerry.to_callable(skerry.load(tmp_path))
+    assert call(user=1, z=2, a=3) == (123,)
+    with pytest.raises(skerry.Error, match="by name"):
+        call(1, 2, 3)
+
+
+@pytest.mark.parametrize("options", [{}, {"input_shapes": [[]] * 4}])
+def test_a_graph_def_keeps_the_order(ordered, options, tmp_path):
+    skerry.save(skerry.load(ordered), tmp_path / "first.pb")
+    skerry.save(skerry.load(tmp_path / "first.pb", **options), tmp_path / "second.pb")
+    for name in ("first.pb", "second.pb"):
+        module = skerry.load(tmp_path / name, **options)
+        assert skerry.execute(module, 1, 2, 3, 4) == (1234,)
+        assert skerry.to_callable(module)(1, 2, 3, 4) == (1234,)
+
+
+def test_a_graph_def_with_state_keeps_the_order(tmp_path):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.last = tf.Variable(0.0)
+    model.run = tf.function(lambda *x: model.last.assign(digits(*x)), specs(), autograph=False)
+    tf.saved_model.save(model, tmp_path / "model", model.run)
+    with pytest.warns(skerry.PassWarning, match="cannot be frozen"):
+        skerry.save(skerry.load(tmp_path / "model"), tmp_path / "model.pb")
+    module = skerry.load(tmp_path / "model.pb", output_arrays=["StatefulPartitionedCall"])
+    assert skerry.to_callable(module)(1, 2, 3, 4) == (1234,)

@@ -124,6 +124,20 @@ def test_a_new_value_goes_under_the_old_key(tf, trained, tmp_path):
     assert keys(tf, tmp_path) == keys(tf, trained)
 
 
+def test_values_that_suit_only_the_new_code_reach_no_other_function(tf, tmp_path):
+    model = tf.Module()
+    model.w, model.apart = tf.Variable(4.0), traced(tf, tf.negative)
+    model.f, model.g = traced(tf, lambda x: x * model.w), traced(tf, lambda x: x + model.w)
+    tf.saved_model.save(model, tmp_path / "model", model.f)
+    module = skerry.run(skerry.load(tmp_path / "model"), ROAD)
+    next(module.walk("tf_saved_model.global_tensor")).attributes["value"] = np.array(0.25, "f")
+    tuned = written(module, tmp_path / "tuned")
+    assert (tuned.f(1.0), tuned.g(1.0)) == (0.25, 1.25)
+    with pytest.warns(skerry.PassWarning, match="lacks 'g', which would run old code on the new"):
+        folded = written(replace_all(module, "tf.Mul", "tf.RealDiv"), tmp_path / "folded")
+    assert (folded.f(1.0), folded.apart(1.0), hasattr(folded, "g")) == (4, -1, False)
+
+
 def test_a_gradient_that_a_pass_has_falsified_is_refused(tf, trained, tmp_path):
     module = replace_all(skerry.load(trained), "tf.StopGradient", "tf.Identity")
     with pytest.warns(skerry.PassWarning, match="refuses the gradient of 'serving_default'"):
@@ -397,6 +411,25 @@ def test_a_train_op_goes_when_its_forward_pass_changes(tf, is_resource, tmp_path
     assert session.run(["y:0", output("count", "calls")], {"x:0": 4}) == [8, 1]
     with pytest.raises(KeyError):
         session.graph.get_operation_by_name("train")
+
+
+def test_values_that_suit_only_the_new_code_reach_no_other_signature_or_graph(tf, tmp_path):
+    v1, folder = tf.compat.v1, str(tmp_path / "model")
+    with tf.Graph().as_default(), v1.Session() as session:
+        x, w = v1.placeholder(tf.float32, [], "x"), v1.Variable(4.0, use_resource=False)
+        ends = {"f": x * w, "g": x + w, "apart": -x}
+        made = {k: v1.saved_model.predict_signature_def({"x": x}, {"y": ends[k]}) for k in ends}
+        session.run(w.initializer)
+        builder = v1.saved_model.Builder(folder)
+        builder.add_meta_graph_and_variables(session, ["serve"], made)
+        builder.add_meta_graph(["eval"], made)
+        builder.save()
+    module = replace_all(skerry.load(folder, signatures=["f"]), "tf.Mul", "tf.RealDiv")
+    next(module.walk("tf_saved_model.global_tensor")).attributes["value"] = np.array(0.25, "f")
+    with pytest.warns(skerry.PassWarning, match="lacks 'g', 'tags eval'"):
+        model = written(module, tmp_path / "out")  # Without tags, it must have just one graph.
+    served = {name: float(f(x=tf.constant(1.0))["y"]) for name, f in model.signatures.items()}
+    assert served == {"f": 4, "apart": -1}
 
 
 @pytest.mark.parametrize("is_listed", [False, True])

@@ -1,5 +1,6 @@
 """Reading and rewriting a model touch nothing outside its folder."""
 
+import os
 import shutil
 
 import pytest
@@ -148,6 +149,26 @@ def test_a_link_may_stay_in_the_folder_but_not_leave_it(tf, part, words, tmp_pat
     (tmp_path / "link").symlink_to(folder)
     assert skerry.to_callable(skerry.load(tmp_path / "link"))(["dog"]) == ([1],)
     (folder / "moved").symlink_to(shutil.move(folder / "moved", tmp_path / "moved"))
+    with pytest.raises(skerry.Error, match="is a link that leaves its folder"):
+        skerry.load(folder)
+
+
+def test_a_model_in_a_download_cache_may_link_to_its_blobs_only(tf, words, tmp_path):
+    folder = save_with_table(tf, tmp_path / "hub/snapshots/abc/model", table_of(tf, words))
+    (blobs := tmp_path / "hub/blobs").mkdir()
+    for number, path in enumerate([path for path in folder.rglob("*") if path.is_file()]):
+        path.rename(blobs / str(number))
+        path.symlink_to(os.path.relpath(blobs / str(number), path.parent))
+    for name, rebuild in (("carried", False), ("rebuilt", True)):
+        skerry.save(skerry.load(folder), tmp_path / name, format="saved-model", rebuild=rebuild)
+        assert skerry.to_callable(skerry.load(tmp_path / name))(["dog"]) == ([1],)
+    for target in (words, blobs):
+        (folder / "assets.extra").symlink_to(target)
+        with pytest.raises(skerry.Error, match="is a link that leaves its folder"):
+            skerry.load(folder)
+        (folder / "assets.extra").unlink()
+    # A model that brings its own graph was not downloaded into this cache.
+    (folder / "saved_model.pb").resolve().replace(folder / "saved_model.pb")
     with pytest.raises(skerry.Error, match="is a link that leaves its folder"):
         skerry.load(folder)
 

@@ -286,18 +286,25 @@ def test_weights_are_replaced_with_their_module_or_by_themselves(run, line, firs
         "out.mlir.gz",
         pytest.param("out.mlirbc", marks=pytest.mark.jax),
         pytest.param("out --emit-jax-export", marks=pytest.mark.jax),
-        pytest.param("out.pb", marks=pytest.mark.tensorflow),
-        pytest.param("out --emit-saved-model", marks=pytest.mark.tensorflow),
     ],
 )
 def test_a_command_can_be_repeated_after_an_edit(run, output):
-    is_graph = output.endswith(("pb", "model"))
     for n in (0, 1):
-        graph = GRAPH.replace(constant("f32"), constant("f32", n))
-        Path("m.mlir").write_text(graph if is_graph else scaled_by(n))
+        Path("m.mlir").write_text(scaled_by(n))
         assert run(f"opt m.mlir --externalize-weights=v -o {output}") is None
-    if not is_graph:
-        assert "Delete it" in run(f"opt edited.mlir --externalize-weights=w -o {output}")
+    assert "Delete it" in run(f"opt edited.mlir --externalize-weights=w -o {output}")
+
+
+@pytest.mark.parametrize(
+    "output", ["out.pb", pytest.param("out --emit-saved-model", marks=pytest.mark.tensorflow)]
+)
+def test_a_tensorflow_model_is_not_written_without_its_weights(run, output):
+    Path("g.mlir").write_text(GRAPH)
+    assert "must hold its own" in run(f"opt g.mlir --externalize-weights=v -o {output}")
+    assert not Path("v").exists()
+    assert run("opt g.mlir --externalize-weights=v -o g.mlir") is None
+    assert "run --embed-weights first" in run(f"opt g.mlir -o {output}")
+    assert run(f"opt g.mlir --embed-weights -o {output}") is None
 
 
 @pytest.mark.parametrize(

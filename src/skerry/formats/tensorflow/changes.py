@@ -89,10 +89,12 @@ def carry_over(
             )
         write(True)
         left_out.update(carried.stale)
-        losses.append(
-            f"lacks {_listed(carried.stale)}, which would still compute what the signatures did "
-            "before they were changed"
+        fault = (
+            "run old code on the new values of variables"
+            if changes.values
+            else "still compute what the signatures did before they were changed"
         )
+        losses.append(f"lacks {_listed(carried.stale)}, which would {fault}")
     if carried.lost_gradients:
         losses.append(
             f"refuses the gradient of {_listed(carried.lost_gradients)}, since a custom gradient "

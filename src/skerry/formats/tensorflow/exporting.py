@@ -34,6 +34,7 @@ from skerry.ir.symbols import SymbolTable, symbol_name
 from skerry.passes.tf.executor.feeds_and_fetches import expose_default_ends, lacks_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.passes.tf.lowering.freezing import freeze_saved_model
+from skerry.passes.weights.weights_file import functions_with_weights
 from skerry.rewrite.rewriter import Rewriter
 from skerry.syntax.protos import parse_proto
 
@@ -47,6 +48,7 @@ _LEFT_OUT = (
 
 def to_graph_def(module: Module, as_text: bool = False) -> bytes:
     """The serialized GraphDef. `module` is left as it is."""
+    _require_own_weights(module, "GraphDef")
     _warn_of_python(module)
     module = wrapped(module)
     with GcPause():
@@ -61,6 +63,15 @@ def to_graph_def(module: Module, as_text: bool = False) -> bytes:
 
         return to_bytes(MessageToString(parse_proto("tensorflow.GraphDef", data)))
     return data
+
+
+def _require_own_weights(module: Module, kind: str) -> None:
+    """They would become ordinary inputs, which nothing ties to their file."""
+    if marked := functions_with_weights(module):
+        raise marked[0].error(
+            f"takes its weights from a file, and a {kind} must hold its own: leave out "
+            "--externalize-weights, or run --embed-weights first"
+        )
 
 
 def _warn_of_python(module: Module) -> None:
@@ -138,6 +149,7 @@ def write_saved_model(module: Module, folder: str, rebuild: bool = False) -> Non
     fit it, or with `rebuild`, it is built from the module alone.
     """
     _require_replaceable(folder)
+    _require_own_weights(module, "SavedModel")
     _warn_of_python(module)
     module = wrapped(module)
     task = f"write the SavedModel '{folder}'"

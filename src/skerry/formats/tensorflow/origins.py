@@ -16,6 +16,7 @@ from typing import NamedTuple
 from skerry.dialects.tf_saved_model import FOLDER, ORIGIN, asset_path
 from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
 from skerry.frameworks.client import ask
+from skerry.frameworks.tensorflow.own_files import is_inside, is_own
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 
@@ -83,14 +84,10 @@ def model_files(folder: str) -> list[str]:
 def _under(folder: str, name: str, above: tuple[str, ...] = ()) -> list[str]:
     """Links to folders are followed, unless they lead out of the model or round in a circle."""
     path = os.path.realpath(os.path.join(folder, name))
-    if not os.path.isdir(path) or not _is_inside(path, folder):
+    if not os.path.isdir(path) or not is_inside(path, folder):
         return [name]
     inner = [] if path in above else os.listdir(path)
     return [f for entry in inner for f in _under(folder, os.path.join(name, entry), (*above, path))]
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def _model_digest(folder: str) -> str:
@@ -114,7 +111,7 @@ def _digest(folder: str, names: list[str]) -> str:
 def copy_files(folder: str, names: Iterable[str], target: str) -> None:
     for name in names:
         path, copy = os.path.join(folder, name), os.path.join(target, name)
-        # The graph has been parsed as one, so a link to it, as in a download cache, shows nothing.
+        # The graph has been parsed as one, so a link to it shows nothing.
         if name not in SAVED_MODEL_FILES:
             _require_inside(path, folder)
         os.makedirs(os.path.dirname(copy), exist_ok=True)
@@ -122,7 +119,7 @@ def copy_files(folder: str, names: Iterable[str], target: str) -> None:
 
 
 def _require_inside(path: str, folder: str) -> None:
-    if not _is_inside(path, folder):
+    if not is_own(path, folder):
         raise Error(f"will not copy '{path}': it is a link that leaves the model's folder")
 
 

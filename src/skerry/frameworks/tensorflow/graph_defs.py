@@ -15,7 +15,12 @@ from skerry.frameworks.tensorflow.function_defs import (
     shape_attributes,
 )
 from skerry.frameworks.tensorflow.node_defs import Node
-from skerry.frameworks.tensorflow.node_names import Namer, entry_names, split_tensor_name
+from skerry.frameworks.tensorflow.node_names import (
+    Namer,
+    entry_names,
+    mark_input_order,
+    split_tensor_name,
+)
 from skerry.frameworks.tensorflow.served_model import require_graph_size
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.functions import signature_of
@@ -96,6 +101,7 @@ class _TopLevel:
         types = signature_of(self._function).inputs
         for name, type in zip(self._arguments, types, strict=True):
             _placeholder(type).add_to(nodes, name)
+        mark_input_order(list(nodes))
         for op, waits in flow.waits.items():
             inputs = [*map(self._edge, data_operands(op)), *self._control_edges(waits)]
             node = self._library.named_node(op, namer.taken)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.core import Operation
 from skerry.ir.locations import Location, Source
 from skerry.ir.strings import unescape
+
+POSITION = "_skerry_input_position"
+"""On a placeholder: the argument that it was. A `GraphDef` itself has no order of inputs."""
 
 _NAME_LOCATION = re.compile(r'"(.*)"\(?')
 _DEFINITION = re.compile(r"\n(#loc[0-9]*) = loc\((.*)\)")
@@ -98,6 +101,19 @@ def split_tensor_name(name: str) -> tuple[str, int]:
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts "x_2" before "x_10"."""
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def mark_input_order(placeholders: Sequence[Any]) -> None:
+    """Record the order of these `NodeDef`s, unless it is that of their names."""
+    names = [node.name for node in placeholders]
+    if names != sorted(names, key=natural_order):
+        for position, node in enumerate(placeholders):
+            node.attr[POSITION].i = position
+
+
+def input_rank(name: str, position: int | None) -> tuple[bool, int, list[str | int]]:
+    """A sort key for placeholders: their `POSITION`s, and then the names of those without one."""
+    return position is None, position or 0, natural_order(name)
 
 
 class Namer:

@@ -19,12 +19,9 @@ from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.elements import DenseAttr, ElementsAttr, FileBytes, dense_attr
 from skerry.ir.functions import argument_attrs, is_function
-from skerry.ir.layer_names import layer_name
 from skerry.ir.locations import Source
-from skerry.ir.records import CONSTANT
 from skerry.ir.strings import quote
 from skerry.ir.types import ShapedType, storage_size
-from skerry.syntax.file_parser import parse_module
 
 WEIGHT: Final = "skerry.weight"
 """On an argument: the name of its tensor in the file."""
@@ -38,7 +35,6 @@ WEIGHTS_FILE: Final = "skerry.weights"
 _PIECE: Final = 1 << 18
 _METADATA: Final = "__metadata__"
 _VERSION: Final = "skerry.version"
-_FORMATS_WITHOUT_MARKS: Final = ("graphdef", "graphdef-text", "saved-model")
 _ENTRY: Final = "tf.entry_function"
 _DTYPES: Final = {
     "i1": "BOOL",
@@ -206,22 +202,8 @@ def _is_tied(module: Source, path: str, digests: dict[str, str]) -> bool:
     held, is_named = set(digests.values()), f"{WEIGHTS_FILE} = {quote(name)}" in text
     if stated:
         return stated == held or (is_named and stated <= held)
-    if module.format in _FORMATS_WITHOUT_MARKS:
-        return set(map(_letters, digests)) <= set(map(_letters, _input_names(module)))
     # A module of version 0.2 has only the name of its file.
     return is_named and os.path.realpath(_found_from(module, name)) == os.path.realpath(path)
-
-
-def _input_names(graph: Source) -> list[str]:
-    """In TensorFlow's formats a weight is just a signature's input, or a node without a value."""
-    nodes = [op for op in parse_module(graph).descendants() if not op.operands and not op.regions]
-    names = [layer_name(op) or "" for op in nodes if not op.record.has(CONSTANT)]
-    return names + re.findall(r'index_path = \["([^"]*)"', graph.text)
-
-
-def _letters(name: str) -> str:
-    """Each format allows other punctuation in a name."""
-    return re.sub(r"[\W_]", "", name).lower()
 
 
 class WeightsFile:

@@ -21,7 +21,12 @@ from skerry.frameworks.tensorflow.served_model import (
     require_graph_size,
 )
 from skerry.frameworks.tensorflow.worker import objects, splicing
-from skerry.frameworks.tensorflow.worker.checkpoints import variable_nodes, write_checkpoint
+from skerry.frameworks.tensorflow.worker.checkpoints import (
+    checkpoint_keys,
+    object_keys,
+    variable_nodes,
+    write_checkpoint,
+)
 from skerry.frameworks.tensorflow.worker.gradients import (
     CustomGradients,
     Liveness,
@@ -61,7 +66,9 @@ _KERAS_CALLS = ("__call__", "call_and_return_all_conditional_losses")
 def carry_over(folder: str, changes: Changes, target: str, drops_stale: bool) -> Carried:
     """Write into `target` the graphs of the model in `folder`, and its checkpoint if that changes.
 
-    What still runs the old code of a changed signature is stale. It stays unless `drops_stale`.
+    What still runs the old code of a changed signature is stale. So is other code that reads a
+    value which changed along with it, as when a factor is folded into a kernel. It stays unless
+    `drops_stale`.
     """
     model = read_model(folder)
     meta = choose_graph(model, changes.tags)
@@ -71,6 +78,11 @@ def carry_over(folder: str, changes: Changes, target: str, drops_stale: bool) ->
         carried = _Editor(folder, meta, changes, drops_stale).apply()
     except MisfitError as error:
         return Carried(misfit=str(error))
+    if changes.values and changes.model.signatures:  # All graphs share the checkpoint.
+        others = [other.meta_info_def.tags for other in model.meta_graphs if other is not meta]
+        carried.stale.extend(f"tags {','.join(tags)}" for tags in others)
+        if drops_stale:
+            keep_only(model.meta_graphs, [other is meta for other in model.meta_graphs])
     require_graph_size(model.ByteSize())
     with open(os.path.join(target, "saved_model.pb"), "wb") as file:
         file.write(model.SerializeToString(deterministic=True))
@@ -227,6 +239,11 @@ class _Editor:
         variables = variable_nodes(self._meta.graph_def).items()
         self._carried.unread_variables.extend(name for name, n in variables if n.name in unread)
 
+    def _rewritten_variables(self) -> set[str]:
+        """The nodes of the variables whose new values may suit only the new code."""
+        nodes, changes = variable_nodes(self._meta.graph_def), self._changes
+        return {nodes[name].name for name in changes.values if changes.model.signatures}
+
     # Version 2
 
     def _replace_functions(self) -> None:
@@ -299,15 +316,26 @@ class _Editor:
         is_keras = self._changes.model.signatures and os.path.exists(
             os.path.join(self._folder, "keras_metadata.pb")
         )
+        readers = self._traces_that_capture(self._rewritten_variables()) - current
         stale = {
             path: trace
             for path, trace in paths.items()
             if not superseded.isdisjoint(called_from(self._functions, [trace]))
+            or trace in readers
             or (is_keras and trace not in current and set(path.split(".")) & {*_KERAS_CALLS})
         }
         self._carried.stale.extend([*stale, *(["keras_metadata.pb"] if is_keras else [])])
         if self._drops_stale:
             objects.remove_functions(self._meta, set(stale.values()))
+
+    def _traces_that_capture(self, variables: set[str]) -> set[str]:
+        if not variables:
+            return set()
+        saved, restored = self._meta.object_graph_def, checkpoint_keys(self._meta)
+        keys = {restored[node] for node in variables}
+        found = {at for at, key in object_keys(self._folder, saved).items() if key in keys}
+        traces = saved.concrete_functions.items()
+        return {name for name, trace in traces if not found.isdisjoint(trace.bound_inputs)}
 
     # Version 1
 
@@ -333,6 +361,9 @@ class _Editor:
         kept = set().union(*(outputs.get(name, ()) for name in view.names if name not in bodies))
         old, dependent = splicing.superseded_nodes(meta, bodies.values(), kept)
         stale = [n for n, ends in outputs.items() if n not in bodies and ends & (old | dependent)]
+        if rewritten := self._rewritten_variables():
+            unread = sorted(outputs.keys() - {*view.names, *stale, "__saved_model_init_op"})
+            stale += [n for n in unread if rewritten & needed_by(meta.graph_def, [*outputs[n]])]
         self._carried.stale.extend([*stale, *sorted(dependent & splicing.last_nodes(meta))])
         if self._drops_stale or not self._carried.stale:
             splicing.remove_nodes(meta, old | dependent)

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from skerry.dialects.tf.tf_type import Shape
-from skerry.frameworks.tensorflow.node_names import Namer, natural_order, split_tensor_name
+from skerry.frameworks.tensorflow.node_names import POSITION, Namer, input_rank, split_tensor_name
 from skerry.frameworks.tensorflow.worker.libraries import source_of
 from skerry.ir.diagnostics import Error, clip
 
@@ -36,7 +36,11 @@ def cut(
     if outputs or inner:
         keep_needed(graph, [*ends, *feeds])
     placeholders = {node.name: node for node in graph.node if node.op == "Placeholder"}
-    feeds = feeds or sorted(placeholders.keys() & {*used, *outputs}, key=natural_order)
+    positions = {n.name: n.attr[POSITION].i for n in placeholders.values() if POSITION in n.attr}
+    feeds = feeds or sorted(
+        placeholders.keys() & {*used, *outputs},
+        key=lambda name: input_rank(name, positions.get(name)),
+    )
     if shapes and len(shapes) != len(feeds):
         raise Error(f"there are {len(shapes)} shapes for the inputs {clip(', '.join(feeds), 300)}")
     for name, shape in zip(feeds, shapes, strict=False):

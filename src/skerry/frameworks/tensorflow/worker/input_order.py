@@ -53,9 +53,20 @@ def _traced(meta: Any, name: str) -> list[str]:
         pairs = zip(function.signature.input_arg, calls[0].input, strict=False)
         keys = {argument.name: keys[edge] for argument, edge in pairs if edge in keys}
         nodes, order = function.node_def, list(keys.values())
-    traces = meta.object_graph_def.concrete_functions
-    takes_dict = callee in traces and _has_dict(traces[callee].canonicalized_input_signature)
-    return [] if takes_dict or callee.startswith(_VERSION_1_GRAPH) else order
+    return [] if takes_dict(meta, callee) or callee.startswith(_VERSION_1_GRAPH) else order
+
+
+def takes_dict(meta: Any, trace: str) -> bool:
+    """Whether the function `trace` takes tensors as a dictionary, or as several keywords."""
+    saved, library = meta.object_graph_def.concrete_functions, functions_of(meta.graph_def)
+
+    def outline(name: str) -> tuple[str, list[str]]:
+        return name.rpartition("_")[0], [port.name for port in library[name].signature.input_arg]
+
+    # Saving traces a function again, and describes only that trace. The two differ in a number.
+    twins = (name for name in saved if name in library and outline(name) == outline(trace))
+    described = [trace] if trace in saved else twins
+    return any(_has_dict(saved[name].canonicalized_input_signature) for name in described)
 
 
 def _has_dict(structure: Any) -> bool:

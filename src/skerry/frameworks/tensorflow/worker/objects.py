@@ -17,6 +17,7 @@ from skerry.frameworks.tensorflow.worker.checkpoints import (
     shared_name,
     variable_nodes,
 )
+from skerry.frameworks.tensorflow.worker.input_order import takes_dict
 from skerry.frameworks.tensorflow.worker.libraries import (
     CALLS,
     Functions,
@@ -118,7 +119,7 @@ def argument_shapes(function: Any) -> list[Any]:
 
 
 def serve_functions(folder: str, meta: Any, traces: dict[str, str]) -> dict[str, list[str]]:
-    """Give `meta` a signature for each of `traces`. Returns the order of each one's inputs.
+    """Give `meta` a signature for each of `traces`. Returns the known orders of their inputs.
 
     So one importer reads all models. The one for objects takes neither tables nor assets.
     """
@@ -143,6 +144,8 @@ def serve_functions(folder: str, meta: Any, traces: dict[str, str]) -> dict[str,
                 signature.inputs[key].name = f"{node.name}:0"
                 operands.append(node.name)
                 orders[path].append(key)
+        if takes_dict(meta, trace):
+            del orders[path]
         operands += [state.tensor(index, path) for index in saved.bound_inputs]
         call = graph.node.add(name=namer.unique(path), op=CALLS[1], input=operands)
         call.attr["f"].func.name = trace

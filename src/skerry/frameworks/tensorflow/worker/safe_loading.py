@@ -18,6 +18,7 @@ from tensorflow.core.protobuf import meta_graph_pb2
 from tensorflow.python.framework import op_def_registry
 
 from skerry.frameworks.tensorflow.node_names import split_tensor_name
+from skerry.frameworks.tensorflow.own_files import is_own
 from skerry.frameworks.tensorflow.worker.graph_surgery import needed_by
 from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes, make_inert, only_computes
 from skerry.frameworks.tensorflow.worker.libraries import CALLS, function_attributes, operands_of
@@ -59,7 +60,7 @@ def require_own_files(folder: str, meta: Any) -> None:
     seen = set()
     for path in pending:  # The list grows as we go.
         target = os.path.realpath(path)
-        if not _is_inside(target, folder):
+        if not is_own(path, folder):
             raise Error(
                 f"'{path.relative_to(folder)}' is a link that leaves its folder. {_RULE}. "
                 "If you trust the link, read a copy made with `cp -rL`"
@@ -87,10 +88,6 @@ def confine_loading(folder: str, meta: Any, initializers: Sequence[str], ends: l
     fetched += [split_tensor_name(_string(node, "shared_name"))[0] for node in owners]
     check.run([*initializers, *fetched], assets)
     make_inert(node for node in all_nodes(graph) if id(node) not in check.readers)
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def _string(node: Any, name: str) -> str:
@@ -200,7 +197,7 @@ class _Check:
 
     def _is_own(self, path: str) -> bool:
         is_plain = os.path.isabs(path) and ".." not in Path(path).parts
-        return is_plain and _is_inside(path, self._folder)
+        return is_plain and is_own(path, self._folder)
 
     def _is_allowed(self, node: Any) -> bool:
         definition = op_def_registry.get(node.op)

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorflow.core.framework import attr_value_pb2
 
 from skerry.files import files_under
-from skerry.frameworks.tensorflow.node_names import split_tensor_name, valid_name
+from skerry.frameworks.tensorflow.node_names import mark_input_order, split_tensor_name, valid_name
 from skerry.frameworks.tensorflow.served_model import (
     DONE,
     Asset,
@@ -74,8 +74,15 @@ def as_graph_def(model: ServedModel) -> bytes:
     """Its node "init" gives the variables their values, and runs the initializers."""
     model.require_room(embeds_variables=True)
     with tf.Graph().as_default() as graph:
-        tf.group(_Graph(model, embeds_values=True).initializer or [], name="init")
-    return bytes(graph.as_graph_def().SerializeToString())
+        built = _Graph(model, embeds_values=True)
+        tf.group(built.initializer or [], name="init")
+    written = graph.as_graph_def()
+    # The placeholders were made in the order of the signatures' arguments.
+    inputs = {
+        port.name for found in built.signature_defs.values() for port in found.inputs.values()
+    }
+    mark_input_order([node for node in written.node if f"{node.name}:0" in inputs])
+    return bytes(written.SerializeToString())
 
 
 class _Graph:

@@ -9,6 +9,8 @@ from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.tf_type import without_ref
 from skerry.dialects.tf_executor.graph import create_graph
 from skerry.frameworks.tensorflow.node_names import (
+    POSITION,
+    input_rank,
     natural_order,
     node_name,
     split_tensor_name,
@@ -53,7 +55,8 @@ def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[st
     """Make the placeholders `inputs` the arguments of a graph, and `outputs` its results.
 
     By default they are the placeholders that are used, and all outputs that are not, each in the
-    order of their names. An output may name a node without any, which is then waited for.
+    order of their names. Placeholders that were arguments keep their order. An output may name a
+    node without any, which is then waited for.
     """
     graph = only_graph(function)
     assert graph is not None
@@ -64,6 +67,7 @@ def expose(function: Operation, inputs: Sequence[str] = (), outputs: Sequence[st
     ordered = sorted(nodes, key=lambda node: natural_order(names[node]))
     feeds = [_node(named, name) for name in inputs]
     placeholders = [node for node in ordered if ops[node].name == "tf.Placeholder"]
+    placeholders.sort(key=lambda node: input_rank(names[node], ops[node].int_attr(POSITION)))
     # Freezing a loop leaves placeholders that nothing uses.
     wanted = {*feeds, *[_node(named, name) for name in outputs]}
     idle = {n for n in placeholders if n not in wanted and not n.results[0].is_used}
