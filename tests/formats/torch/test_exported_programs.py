@@ -77,7 +77,7 @@ def test_a_model_is_cleaned_up_and_fitted(torch, models, name, decomposed, layer
     program = exported(torch, model, *model.inputs)
     module = skerry.load(program.run_decompositions() if decomposed else program)
     assert_matches(module, model.inputs, model(*model.inputs))
-    skerry.run(module, f"optimize,wrap-composites,fit{{supported={NPU}}}", check=not decomposed)
+    skerry.run(module, f"optimize,wrap-composites,fit{{supported={NPU}}}", check=True)
     assert composites(module) == layers
     assert partitions(module) == 1
     assert_matches(module, model.inputs, model(*model.inputs))
@@ -86,7 +86,7 @@ def test_a_model_is_cleaned_up_and_fitted(torch, models, name, decomposed, layer
 def test_a_model_in_bfloat16_has_the_same_layers(torch, models):
     model = models.Decoder().eval().bfloat16()
     module = skerry.load(exported(torch, model, *model.inputs))
-    skerry.run(module, f"optimize,wrap-composites,fit{{supported={NPU}}}")
+    skerry.run(module, f"optimize,wrap-composites,fit{{supported={NPU}}}", check=True)
     assert composites(module) == {"attention": 2, "rms_norm": 2, "layer_norm": 1, "gelu": 1}
     assert_matches(module, model.inputs, model(*model.inputs), 0.05)
 
@@ -96,7 +96,7 @@ def test_open_sizes_stay_open_and_their_layers_are_wrapped(torch, models):
     sizes = {0: torch.export.Dim("batch"), 1: torch.export.Dim("length", max=16)}
     module = skerry.load(exported(torch, model, *model.inputs, dynamic_shapes=(sizes, sizes)))
     assert [x.type.text for x in module.functions[0].body.arguments] == ["tensor<?x?xi64>"] * 2
-    skerry.run(module, "optimize,wrap-composites")
+    skerry.run(module, "optimize,wrap-composites", check=True)
     assert composites(module) == {"attention": 1, "layer_norm": 2, "gelu": 1}
     for shape in ((1, 1), (3, 9)):
         inputs = torch.randint(20, shape), torch.ones(shape, dtype=torch.long)

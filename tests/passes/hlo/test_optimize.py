@@ -146,7 +146,7 @@ def test_dynamic_ops_become_static_where_sizes_are_known(jnp):
       }
       func.func private""", 1))  # fmt: skip
     assert_close_numbers(module, "optimize", normal(4, 3))
-    assert not [name for name in kinds(module) if "dynamic" in name or "custom" in name]
+    assert not [name for name in kinds(module) if "dynamic" in name]
     assert [op.name for op in module.descendants() if "?" in str(op.result_types)] == [
         "stablehlo.convert"
     ]
@@ -188,3 +188,18 @@ def test_a_convert_before_an_open_result_settles():
     }""")
     types = [op.result.type.text for op in skerry.run(module, "optimize").walk("stablehlo.*")]
     assert types == ["tensor<2xi64>", "tensor<?xi64>"]
+
+
+def test_the_checker_follows_a_folded_table_under_a_mask(jnp):
+    """As T5's position bias, which all its layers add."""
+
+    def model(x, mask):
+        table = jnp.asarray(normal(32, 8))[np.arange(256).reshape(16, 16) % 31]
+        bias = jnp.where(mask > 0, table.transpose(2, 0, 1), -1e9)
+        for _ in range(3):
+            x = jnp.tanh(x @ x + bias)
+        return x
+
+    module = traced(model, normal(8, 16, 16), normal(16))
+    verdict = skerry.check(module, skerry.run(module.clone(), "optimize"))
+    assert verdict.basis in ("proved", "algebra")

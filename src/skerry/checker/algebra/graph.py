@@ -256,8 +256,12 @@ def _layout(
     covered = [math.prod([size for size, stride in dims if stride]) for dims, _, _ in maps]
     # Folding changes the layout of constants, so the other operands set the order.
     ranking = sorted(range(len(maps)), key=lambda at: (maps[at][2], -covered[at]))
+    varying = [at for at in ranking if not maps[at][2]]
 
     def outer_first(column: Column) -> list[int]:
+        # Where only constants vary, as for a table under a mask, the program's own order stays.
+        if varying and not is_unordered and not any(column[1][at] for at in varying):
+            return [0] * (len(ranking) + 1)
         return [*[-abs(column[1][at]) for at in ranking], column[0]]
 
     kept = [at for at, column in enumerate(shared) if any(column[1])]

@@ -11,13 +11,12 @@ from skerry.passes.general.inline_calls import inline_calls
 from skerry.passes.hlo.arithmetic_rules import ARITHMETIC_RULES
 from skerry.passes.hlo.fold_constants import fold_weights
 from skerry.passes.hlo.layout_rules import LAYOUT_RULES, hoist_move, sink_move
-from skerry.passes.hlo.shape_rules import refine_types, static_form, true_assertion
+from skerry.passes.hlo.shape_rules import refine_types, static_form
 from skerry.passes.hlo.simplify import Patterns, simplify_with
 
 _PATTERNS: Final[Patterns] = [
     *[("*", rule) for rule in (*ARITHMETIC_RULES, *LAYOUT_RULES)],
     ("stablehlo.*dynamic_*", static_form),
-    ("stablehlo.custom_call", true_assertion),
     ("stablehlo.reshape", hoist_move),
     ("stablehlo.transpose", hoist_move),
     ("*hlo.*", sink_move),

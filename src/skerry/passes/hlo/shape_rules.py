@@ -17,7 +17,6 @@ from skerry.ir.types import TensorType, Type, tensor_type
 from skerry.passes.hlo.rule_sets import (
     constant_array,
     element_of,
-    integer_constant,
     is_plain,
     shape_of,
 )
@@ -76,14 +75,6 @@ def refine_types(op: Operation, b: Builder) -> list[Value] | None:
     for result, type in zip(copy.results, types, strict=True):
         result.type = type
     return [_converted(b, new, old) for new, old in zip(copy.results, op.result_types, strict=True)]
-
-
-def true_assertion(op: Operation, b: Builder) -> bool:
-    """JAX asserts what it has assumed of open sizes."""
-    is_assertion = op.string_attr("call_target_name") == "shape_assertion" and not op.results
-    if is_assertion and op.operands and integer_constant(op.operands[0]):
-        op.erase()
-    return op.is_erased
 
 
 def _is_open(type: Type) -> bool:
