@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from skerry.build.builder import Builder
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 # The sizes of an open first axis and of the other open axes. An image may have to be large.
 _SIZES = ((1, 1), (2, 5), (7, 12), (3, 96))
 _ENOUGH_SIZES = 3
+# Later runs have infinities and indices out of range, on which devices may differ.
+_RUNS_FOR_A_LOWERING = 8
 
 
 def check_by_running(before: Module, after: Module, avoid_nans: bool) -> Verdict:
@@ -80,10 +83,12 @@ def _at_several_sizes(
     for sizes in _SIZES if kinds else _SIZES[:1]:
         label = "x".join(str(sizes[kind]) for kind in kinds)
         fixed = _with_sizes(after, twin, sizes) if kinds else after
-        run = compare_numbers(before, fixed, function=shared, locate=not avoid_nans)
+        most_runs = _RUNS_FOR_A_LOWERING if avoid_nans else None
+        compare = partial(compare_numbers, before, fixed, function=shared, most_runs=most_runs)
+        run = compare(locate=not avoid_nans)
         if run.status == DIFFERENT and avoid_nans:
             # Looking for NaNs takes running op by op, so it waits until there is a difference.
-            run = compare_numbers(before, fixed, function=shared, avoid_nans=True)
+            run = compare(avoid_nans=True)
         # If the first module never ran, these sizes may be ones that it refuses too.
         has_run = run.runs > 0 or not kinds or (run.error is not None and not run.missing_extra)
         if (

@@ -92,6 +92,7 @@ def compare_numbers(
     avoid_nans: bool = False,
     is_strict: bool = False,
     on_run: Callable[[str], None] | None = None,
+    most_runs: int | None = None,
 ) -> NumericComparison:
     """Run `function` of both modules on the same inputs, and compare results and variables.
 
@@ -100,13 +101,13 @@ def compare_numbers(
     With `locate`, a difference is traced to the op where it starts. With `avoid_nans`, a run is
     left out if an op of `before` makes a NaN, since back ends pass those on differently.
     If it `is_strict`, the formulas must agree in float64 too, and an op that raises must go on
-    doing so. `on_run` hears of each set of inputs.
+    doing so. `on_run` hears of each set of inputs, of which at most `most_runs` are tried.
     """
     if not all(tolerance is None or tolerance >= 0 for tolerance in (rtol, atol)):
         raise Error("a tolerance must be zero or more")
     try:
         pair = _Pair(*entries_of(before, after, function), rtol, atol, is_strict)
-        return pair.compare(inputs, seed, locate, avoid_nans, on_run)
+        return pair.compare(inputs, seed, locate, avoid_nans, on_run, most_runs)
     except Error as error:
         extra = error.extra if isinstance(error, MissingExtraError) else None
         return NumericComparison(UNDECIDED, _one_line(error), error=error, missing_extra=extra)
@@ -148,13 +149,14 @@ class _Pair:
         locate: bool,
         avoid_nans: bool,
         on_run: Callable[[str], None] | None,
+        most_runs: int | None,
     ) -> NumericComparison:
         before, after = self._sides
         parameters = common_parameters(before, after)
         if isinstance(parameters, str):
             return NumericComparison(DIFFERENT, parameters)
         runs, failures = 0, list[RunError]()
-        for trial in self._trials(parameters, inputs, seed, not avoid_nans):
+        for trial in islice(self._trials(parameters, inputs, seed, not avoid_nans), most_runs):
             self._trial = trial
             if on_run is not None:
                 on_run(f"run {runs + len(failures) + 1}")
