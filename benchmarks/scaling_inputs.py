@@ -267,7 +267,7 @@ def weighted_layers(ops):
 
 FAMILIES = {
     weighted_layers: ["externalize-weights", "embed-weights"],
-    hlo_layers: ["inline-composites", "wrap-composites", "simplify"],
+    hlo_layers: ["inline-composites", "wrap-composites", "simplify", "to-precision"],
     imported_graph: [
         "tf-executor-graph-pruning",
         "tf-executor-island-coarsening",

@@ -17,6 +17,7 @@ CHAPTERS = {
     "tf": "TensorFlow",
     "hlo": "HLO",
     "layers": "HLO",
+    "precision": "HLO",
     "general": "Any dialect",
     "partition": "Any dialect",
     "fitting": "Any dialect",

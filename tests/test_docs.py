@@ -18,7 +18,10 @@ NEEDS = {
         "import tensorflow|import keras|TF_DUMP|--tf-shape-inference|--tpu-bridge|--to-stablehlo",
         pytest.mark.tensorflow,
     ),
-    "jax": (r"import jax|--execute|skerry run |skerry\.execute|--jaxlib:", pytest.mark.jax),
+    "jax": (
+        r"import jax|--execute|skerry (run|precision) |skerry\.execute|--jaxlib:",
+        pytest.mark.jax,
+    ),
     "torch": (r"import torch|\.pt2", pytest.mark.torch),
     "dot": (r"skerry view.*\.(svg|png|pdf)", pytest.mark.program("dot")),
 }

@@ -66,6 +66,9 @@ class Transaction:
             for (other_kind, other_format, other_is_output), other_path in uses.items():
                 if not (is_output or other_is_output):
                     continue
+                # A file that has been replaced since leaves its inode to the next new one.
+                if isinstance(key, tuple) and key not in _identities(other_path, other_is_output):
+                    continue
                 if other_kind == kind:
                     if format is None or other_format is None or format == other_format:
                         continue

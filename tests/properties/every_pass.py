@@ -20,6 +20,9 @@ LOWERS = "to-stablehlo"
 NEEDS_TESTS = "simplify"
 """No proof covers its algebra of shapes. test_numbers.py runs it on XLA."""
 
+ROUNDS = "to-precision"
+"""It alone is held to its contract. The others must change nothing at all."""
+
 NEEDS_XLA = ("fold-constants", "optimize", "fit")
 """They would compile for each program, so test_numbers.py and their own tests run them on a few."""
 
@@ -77,7 +80,8 @@ def verdicts(module, names):
             if accepted:
                 skerry.verify(copy)
                 is_checked = name != NEEDS_TESTS
-                verdict = check(module, copy, test=False) if is_checked else None
+                contract = _steps(name)[0].contract if name == ROUNDS else None
+                verdict = check(module, copy, contract=contract, test=False) if is_checked else None
                 yield name, copy, verdict
             copy = module.clone()
             unchanged = _snapshot(copy)

@@ -70,6 +70,7 @@ LEAST_CHANGED = {
         "tf-executor-tpu-v1-island-inlining": 15,
     },
     "hlo": {
+        "to-precision": 10,
         "xla-adjust-layout": 8,
         "mhlo-flatten-tuple": 12,
         "flatten-tuples": 15,

@@ -10,6 +10,7 @@ from skerry.ir.verifier import verify
 from skerry.tools.reduce.interest import Interest
 from skerry.tools.reduce.reductions import REDUCTIONS
 from skerry.tools.reduce.search import Reducer
+from skerry.tools.reduce.subjects import Subject
 from skerry.tools.reduce.trials import TrialResult
 
 
@@ -26,7 +27,7 @@ def reduce(tmp_path):
             )
 
         interest = Interest(test, lambda kind: kind == "True")
-        reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, jobs)
+        reducer = Reducer(Subject(skerry.parse(text)), interest, str(tmp_path), 30, jobs)
         reducer.run(lambda reduction: None)
         return b"".join(reducer.best.chunks()).decode()
 
@@ -255,7 +256,7 @@ def test_a_wide_case_goes_down_by_halves(tmp_path):
         return TrialResult(str("stablehlo.case" in candidate and "tanh" in candidate))
 
     interest = Interest(test, lambda kind: kind == "True")
-    reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, 1)
+    reducer = Reducer(Subject(skerry.parse(text)), interest, str(tmp_path), 30, 1)
     reducer.run(lambda reduction: None)
     assert len(next(reducer.best.module.walk("*.case")).regions) == 1
     assert reducer.tries < 40
@@ -268,7 +269,7 @@ def test_a_long_function_finds_its_end_by_halves(tmp_path):
     interest = Interest(
         lambda path: TrialResult(str("tanh" in Path(path).read_text())), lambda kind: kind == "True"
     )
-    reducer = Reducer(skerry.parse(text), interest, str(tmp_path), 30, 1)
+    reducer = Reducer(Subject(skerry.parse(text)), interest, str(tmp_path), 30, 1)
     reducer.run(lambda reduction: None)
     assert reducer.best.op_count == 3
     assert reducer.tries < 60

@@ -37,6 +37,10 @@ def check_under(contract: Contract, before: Module, after: Module, check: Check)
         before, after = before.clone(), after.clone()
         contract.signature.undo(before)
         contract.signature.undo(after)
+    if contract.changes_precision:
+        from skerry.checker.precision import without_precision
+
+        before, after = without_precision(before, after)
     if contract.judged_by == "running":
         return check_by_running(before, after, avoid_nans=True)
     old, new = before, _without_additions(before, after, contract.adds) if contract.adds else after

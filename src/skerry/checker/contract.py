@@ -26,6 +26,8 @@ class Contract:
     - `changes`: attributes that it may also change and remove.
     - `moves_variable_accesses`: it may read variables earlier and write them later, past effects
       that take no handle, as XLA does. What cannot be proved of that is run.
+    - `changes_precision`: it may compute in other float types, round constants to the nearest, and
+      store weights as int8 with scales. The types of public functions stay.
     - `signature`: how it changes the arguments and results of public functions.
     - `judged_by`: "proof", or "running" for a pass that replaces every op, as a lowering does.
     """
@@ -36,6 +38,7 @@ class Contract:
         adds: Iterable[str] = (),
         changes: Iterable[str] = (),
         moves_variable_accesses: bool = False,
+        changes_precision: bool = False,
         signature: SignatureChange | None = None,
         judged_by: str = "proof",
     ) -> None:
@@ -46,6 +49,7 @@ class Contract:
         self.adds = _names(adds)
         self.changes = _names(changes)
         self.moves_variable_accesses = moves_variable_accesses
+        self.changes_precision = changes_precision
         self.signature = signature
         self.judged_by = judged_by
 
@@ -56,6 +60,7 @@ class Contract:
             self.changes and f"may set or remove the attributes {', '.join(self.changes)}",
             self.moves_variable_accesses
             and "may move accesses to variables past ops that take no handle",
+            self.changes_precision and "may change the precision of floats, and round constants",
             self.signature and self.signature.description,
             self.judged_by == "running" and "is judged by its results and variables alone",
         ]

@@ -21,6 +21,12 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_tolerances(group: argparse._ArgumentGroup) -> None:
+    for flag, kind in (("--rtol", "relative"), ("--atol", "absolute")):
+        meaning = f"the runner's {kind} tolerance (default: the measured rounding error)"
+        group.add_argument(flag, type=float, metavar="X", help=meaning)
+
+
 def count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number, not '{text}'")

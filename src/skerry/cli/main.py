@@ -21,6 +21,7 @@ _COMMANDS = {
     "verify": "check a module's structure and types",
     "check": "tell whether two modules do the same",
     "run": "run a module on arrays, or find the op that makes a NaN",
+    "precision": "rank layers by their error in 16 bits, and find those to keep in f32",
     "diff": "list the subgraphs that differ between two modules",
     "reduce": "shrink a module while it still shows a fault",
     "split": "write a module's partitions as files that a back end can compile",

@@ -2,6 +2,7 @@
 
   skerry reduce big.mlir --test 'my-compiler {} 2>&1 | grep -q Segfault' -o small.mlir
   skerry reduce big.mlir --failing-pass tf-merge-control-flow -o small.mlir
+  skerry reduce big.mlir --inputs in.npz --runner 'my-npu {module} {inputs} {outputs}' -o small.mlir
 
 Every candidate verifies. Ctrl-C stops early and keeps the best result so far.
 """
@@ -14,14 +15,18 @@ import sys
 import tempfile
 
 from skerry import files
-from skerry.cli.arguments import add_input, add_output, positive_count, seconds
+from skerry.cli.arguments import add_input, add_output, add_tolerances, positive_count, seconds
 from skerry.cli.terminal import ending_signals, load_input, progress
 from skerry.formats import saving
-from skerry.tools.reduce.interest import command_succeeds, pipeline_fails
+from skerry.ir.core import Module
+from skerry.ir.diagnostics import Error
+from skerry.tools.reduce.interest import back_end_is_wrong, command_succeeds, pipeline_fails
 from skerry.tools.reduce.reductions import Reduction
 from skerry.tools.reduce.search import Candidate, Reducer
+from skerry.tools.reduce.subjects import Subject
+from skerry.tools.reduce.trials import inputs_beside
 
-_RESULT = "reduced module"
+_RESULT, _INPUTS = "reduced module", "reduced inputs"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +42,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PIPELINE",
         help="passes that fail, crash, hang or miscompile on FILE, and must keep doing so",
     )
+    fault.add_argument(
+        "--runner",
+        metavar="'COMMAND {module} {inputs} {outputs}'",
+        help="a back end that fails on --inputs, or whose results differ from the reference's",
+    )
     add_output(parser)
+    data = parser.add_argument_group("to keep a fault in the numbers")
+    data.add_argument(
+        "--inputs",
+        metavar="IN.npz",
+        help="feed each candidate the real values of what was cut; they go to OUT's .inputs.npz",
+    )
+    data.add_argument("--function", metavar="NAME", help="the function to run (default: main)")
+    add_tolerances(data)
     parser.add_argument(
         "--timeout",
         type=seconds,
@@ -51,21 +69,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    _require_fitting_flags(arguments)
     if arguments.test is not None:
-        interest = command_succeeds(arguments.test)
+        interest = command_succeeds(arguments.test, arguments.inputs is not None)
+    elif arguments.runner is not None:
+        interest = back_end_is_wrong(arguments.runner, arguments.rtol, arguments.atol)
     else:
         interest = pipeline_fails(arguments.failing_pass)
     module = load_input(arguments.file)
     files.claim(arguments.output, _RESULT)
+    subject = Subject(module) if arguments.inputs is None else _with_inputs(module, arguments)
     # Tests run in process groups of their own, so it falls to us to end them.
     for number in ending_signals():
         signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="skerry-", ignore_cleanup_errors=True) as folder:
-        reducer = Reducer(module, interest, folder, arguments.timeout, arguments.jobs)
+        reducer = Reducer(subject, interest, folder, arguments.timeout, arguments.jobs)
         if arguments.test is None:
             print(f"reducing while {reducer.symptom}", file=sys.stderr)
         _reduce(reducer, arguments.output)
     return 0
+
+
+def _require_fitting_flags(arguments: argparse.Namespace) -> None:
+    needs = {"runner": "inputs", "function": "inputs", "rtol": "runner", "atol": "runner"}
+    for flag, needed in needs.items():
+        if getattr(arguments, flag) is not None and getattr(arguments, needed) is None:
+            raise Error(f"--{flag} needs --{needed}")
+    if arguments.inputs is not None and arguments.failing_pass is not None:
+        raise Error("--inputs goes with --test or --runner: the checker chooses its own")
+    if arguments.inputs is not None and not files.is_regular(arguments.output):
+        raise Error("--inputs needs -o with a file, beside which the reduced inputs go")
+
+
+def _with_inputs(module: Module, arguments: argparse.Namespace) -> Subject:
+    from skerry.passes.weights.embed_weights import embed_weights
+    from skerry.tools.entry_weights import takes_file
+    from skerry.tools.reduce.real_values import FedModule
+
+    files.note_input(arguments.inputs, "arrays")
+    files.claim(inputs_beside(arguments.output), _INPUTS)
+    if takes_file(module, arguments.function, arguments.inputs):
+        embed_weights(module)
+    with progress("recording each op's values"):
+        return FedModule.of(module, arguments.inputs, arguments.function)
 
 
 def _reduce(reducer: Reducer, output: str) -> None:
@@ -93,4 +139,7 @@ def _reduce(reducer: Reducer, output: str) -> None:
 def _save(candidate: Candidate, path: str) -> Candidate:
     with saving.opened_output(path, _RESULT, at_once=True) as file:
         saving.write_module(candidate.module, file, saving.format_for(path), candidate.options)
+    if candidate.inputs is not None:
+        with files.writing(inputs_beside(path), _INPUTS, at_once=True) as file:
+            file.write(candidate.inputs)
     return candidate

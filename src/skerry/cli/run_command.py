@@ -16,7 +16,7 @@ from threading import Event, Thread
 from typing import Any
 
 from skerry import files
-from skerry.cli.arguments import add_input, count
+from skerry.cli.arguments import add_input, add_tolerances, count
 from skerry.cli.terminal import load_input, progress, show
 from skerry.dialects.tf_saved_model import ORDERED
 from skerry.frameworks import client
@@ -203,9 +203,7 @@ def add_runner_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="'COMMAND {module} {inputs} {outputs}'",
         help="run each part with this command, and compare its .npz outputs with the reference",
     )
-    for flag, kind in (("--rtol", "relative"), ("--atol", "absolute")):
-        meaning = f"the runner's {kind} tolerance (default: the measured rounding error)"
-        group.add_argument(flag, type=float, metavar="X", help=meaning)
+    add_tolerances(group)
 
 
 class FolderRun:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import argparse
 import json
-import sys
-from collections.abc import Sequence
 
 from skerry.cli.arguments import add_input, positive_count
-from skerry.cli.terminal import load_input, progress, uses_colour
-from skerry.ir.diagnostics import clip, counted
-from skerry.tools.excerpts import printable
+from skerry.cli.tables import print_table
+from skerry.cli.terminal import load_input, progress
+from skerry.ir.diagnostics import counted
 from skerry.tools.stats import FunctionStats, Stats, module_stats
 from skerry.tools.transfers import describe_transfers
 
@@ -35,9 +33,9 @@ def run(arguments: argparse.Namespace) -> int:
         print(transfers)
     for heading, counts in (("Dialect", stats["ops_by_dialect"]), ("Op", stats["ops_by_name"])):
         rows = [(name, f"{n:,}", f"{n / stats['ops']:.1%}") for name, n in counts.items()]
-        _print_table((heading, "Count", "Share"), rows, arguments.top)
+        print_table((heading, "Count", "Share"), rows, arguments.top)
     headings = ("Function", "Ops", "Arguments", "Results", "FLOPs", "Bytes", "Peak bytes")
-    _print_table(headings, [_row(function) for function in stats["functions"]], arguments.top)
+    print_table(headings, [_row(function) for function in stats["functions"]], arguments.top)
     return 0
 
 
@@ -55,18 +53,3 @@ def _summary(stats: Stats) -> str:
         f"{counted(stats['constants'], 'constant')} of {counted(stats['constant_bytes'], 'byte')} "
         f"({stats['stored_bytes']:,} stored)"
     )
-
-
-def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], top: int | None) -> None:
-    """Plain aligned columns: one row a line whatever the terminal's width, so that grep works."""
-    if not rows:
-        return
-    table = [headings, *[[clip(printable(name), 100), *rest] for name, *rest in rows[:top]]]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    heading, *lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])])
-        for name, *numbers in table
-    ]
-    if len(lines) < len(rows):
-        lines.append(f"... and {len(rows) - len(lines):,} more")
-    print("", f"\x1b[1m{heading}\x1b[0m" if uses_colour(sys.stdout) else heading, *lines, sep="\n")

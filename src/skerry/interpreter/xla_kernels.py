@@ -94,7 +94,7 @@ class XlaKernels:
             inside = self._reachable(op)
             self._runs_whole[op] = (
                 is_static(op.result_types)
-                and all(map(_suits_xla, inside))
+                and all(map(suits_xla, inside))
                 and not any(o.dialect == "sdy" or xla.is_across_devices(o) for o in inside)
             )
         if self._runs_whole[op]:
@@ -117,7 +117,7 @@ class XlaKernels:
             self._runs_whole[function] = (
                 _are_tensors([*signature.inputs, *signature.results])
                 and any(op.dialect in XLA_DIALECTS for op in inside)
-                and all(map(_suits_xla, inside))
+                and all(map(suits_xla, inside))
                 and not (self.replicas == self._partitions == 1 and _is_quicker_op_by_op(inside))
             )
         if not self._runs_whole[function]:
@@ -200,7 +200,7 @@ class XlaKernels:
         return with_descendants([op, *reachable_symbols([op], self._tables)])
 
 
-def _suits_xla(op: Operation) -> bool:
+def suits_xla(op: Operation) -> bool:
     value = op.attrs.get("value")
     return (
         (op.dialect in XLA_DIALECTS or op.dialect in ("func", "sdy"))

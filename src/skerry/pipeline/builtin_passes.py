@@ -143,6 +143,7 @@ PASSES = {
     "optimize": "hlo.optimize",
     "fit": "fitting.fit",
     "fold-constants": "hlo.fold_constants",
+    "to-precision": "precision.to_precision",
     "merge-conditionals": "general.merge_conditionals",
     "partition": "partition.partition",
     "externalize-weights": "weights.externalize_weights",

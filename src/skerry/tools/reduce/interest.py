@@ -1,4 +1,4 @@
-"""What makes a candidate interesting: a command that succeeds, or a pipeline that fails."""
+"""What makes a candidate interesting: a command that succeeds, or a fault of a pass or back end."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import traceback
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from skerry import files
@@ -19,11 +20,14 @@ from skerry.pipeline.checking import CheckEach
 from skerry.pipeline.parsing import parse_pipeline
 from skerry.pipeline.runner import VerifyEach, run_steps
 from skerry.pipeline.steps import Step
-from skerry.tools.reduce.trials import Test, TrialResult
+from skerry.tools.reduce.trials import Test, TrialResult, inputs_beside
 
 _SHOWN_OUTPUT = 1000
 _SUCCESS = "the command exits with status 0"
 _NO_FAULT = "every pass succeeds, and the checker finds no difference"
+_AGREES = "the back end agrees with the reference"
+_DIFFERS = "the back end differs from the reference"
+_FAILS = "the back end fails"
 _UNREADABLE = "it cannot be read back"
 _PARTICULARS = r'[@%^](?:"[^"]*"|[\w$.#-]+)|(?:tensor|tuple|![\w.]+)<.*>|\b\d+\b'
 
@@ -35,12 +39,40 @@ class Interest(NamedTuple):
     accepts: Callable[[str], bool]
 
 
-def command_succeeds(command: str) -> Interest:
-    """`command` is a line for the shell, in which `{}` stands for the candidate's file."""
+def command_succeeds(command: str, has_inputs: bool = False) -> Interest:
+    """`command` is for the shell. `{}` stands for the candidate, and `{inputs}` for its arrays."""
     if "{}" not in command:
         raise Error("the test command needs {} where the name of the file goes")
+    if has_inputs and "{inputs}" not in command:
+        raise Error("with --inputs, the test command needs {inputs} where the .npz file goes")
+    if "{inputs}" in command and not has_inputs:
+        raise Error("the test command has {inputs}, which needs --inputs")
     files.note_command(command)
     return Interest(lambda path: _run_command(command, path), lambda kind: kind == _SUCCESS)
+
+
+def back_end_is_wrong(command: str, rtol: float | None, atol: float | None) -> Interest:
+    """`command` is a runner, as for `skerry run`. It fails, or gives wrong results."""
+    from skerry.tools.split.back_ends import BackEnd
+    from skerry.tools.split.folders import file_digest
+    from skerry.tools.split.recorded_arrays import load_arrays
+
+    def test(path: str) -> TrialResult:
+        file = Path(path)
+        entry = {"name": file.stem, "module": file.name, "sha256": file_digest(file)}
+        try:
+            arrays = load_arrays(Path(inputs_beside(path)))
+            BackEnd(command, file.parent, rtol, atol).run(entry, arrays)
+        except Error as error:
+            message = error.diagnostics[0].message.removeprefix(f"{file.stem} ")
+            if message.startswith("failed: "):
+                last = message.removeprefix("failed: ").splitlines()[-1].replace(path, "_")
+                return TrialResult(f"{_FAILS}: {re.sub(_PARTICULARS, '_', last).strip()}", message)
+            return TrialResult(_DIFFERS if message.startswith("differs") else message)
+        return TrialResult(_AGREES)
+
+    BackEnd(command, Path(), rtol, atol)  # This refuses a wrong command before anything runs.
+    return Interest(test, lambda kind: kind.startswith((_DIFFERS, _FAILS)))
 
 
 def pipeline_fails(pipeline: str) -> Interest:
@@ -57,9 +89,9 @@ def pipeline_fails(pipeline: str) -> Interest:
 
 
 def _run_command(command: str, path: str) -> TrialResult:
-    quoted = shlex.quote(path)
+    quoted = {"": shlex.quote(path), "inputs": shlex.quote(inputs_beside(path))}
     # Quotes that the user put around the braces would undo ours.
-    line = re.sub(r"""(["']?)\{\}\1""", lambda _: quoted, command)
+    line = re.sub(r"""(["']?)\{(inputs|)\}\1""", lambda found: quoted[found[2]], command)
     # A pipe would stay open for as long as any process that the command left behind.
     with tempfile.TemporaryFile() as output:
         status = subprocess.call(line, shell=True, stdout=output, stderr=output)

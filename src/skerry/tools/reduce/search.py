@@ -17,16 +17,18 @@ from skerry.ir.verifier import type_faults, verify_structure
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import chunks_of, to_pieces
 from skerry.tools.reduce.interest import Interest
-from skerry.tools.reduce.reductions import REDUCTIONS, Reduction
+from skerry.tools.reduce.reductions import Reduction
 from skerry.tools.reduce.stand_ins import is_placeholder
+from skerry.tools.reduce.subjects import Subject
 from skerry.tools.reduce.trials import TIMED_OUT, Trial
 
 
 class Candidate:
     """A valid module and its text. Every step lowers `size`, so the search ends."""
 
-    def __init__(self, module: Module, options: PrintOptions) -> None:
-        self.module = module
+    def __init__(self, subject: Subject, options: PrintOptions) -> None:
+        self.subject = subject
+        self.module = module = subject.module
         self.options = options
         self._pieces = to_pieces(module, options)
         length = sum(len(p) if isinstance(p, str) else 2 * p.byte_count for p in self._pieces)
@@ -40,8 +42,12 @@ class Candidate:
         return (to_bytes(chunk) for piece in self._pieces for chunk in chunks_of(piece))
 
     @cached_property
+    def inputs(self) -> bytes | None:
+        return self.subject.inputs()
+
+    @cached_property
     def digest(self) -> bytes:
-        hashed = hashlib.sha256()
+        hashed = hashlib.sha256(self.inputs or b"")
         for chunk in self.chunks():
             hashed.update(chunk)
         return hashed.digest()
@@ -54,15 +60,15 @@ class _Attempt(NamedTuple):
 
 
 class Reducer:
-    """Holds the `best` candidate so far, which is at first `module` itself.
+    """Holds the `best` candidate so far, which is at first `subject` itself.
 
     Up to `jobs` candidates are tested at once, on the guess that the earlier ones will fail. The
     first in order that passes is taken, so the result does not depend on `jobs`. Their files go
-    in `folder`. Raises `Error` if `module` is not interesting.
+    in `folder`. Raises `Error` if `subject` is not interesting.
     """
 
     def __init__(
-        self, module: Module, interest: Interest, folder: str, timeout: float, jobs: int
+        self, subject: Subject, interest: Interest, folder: str, timeout: float, jobs: int
     ) -> None:
         self.tries = 0
         self._interest = interest
@@ -70,24 +76,24 @@ class Reducer:
         self._timeout = timeout
         self._jobs = jobs
         self._rejected: set[bytes] = set()
-        self.best, self.symptom = self._find_symptom(module)
+        self.best, self.symptom = self._find_symptom(subject)
 
     def run(self, on_try: Callable[[Reduction], object]) -> None:
         """Shrink `best` as far as it goes, calling `on_try` after each test."""
         at_start = None
         while self.best is not at_start:
             at_start = self.best
-            for reduction in REDUCTIONS:
-                length = len(reduction.find(self.best.module))
+            for reduction in self.best.subject.reductions:
+                length = len(self.best.subject.places(reduction))
                 while length:
                     self._sweep(reduction, length, on_try)
                     length = (length + 1) // 2 if length > 1 else 0
 
-    def _find_symptom(self, module: Module) -> tuple[Candidate, str]:
-        """The plainest printing of `module` that is interesting, and how the test ends on it."""
+    def _find_symptom(self, subject: Subject) -> tuple[Candidate, str]:
+        """The plainest printing of `subject` that is interesting, and how the test ends on it."""
         outcomes = []
-        for options in _print_styles(module):
-            candidate = Candidate(module, options)
+        for options in _print_styles(subject.module):
+            candidate = Candidate(subject, options)
             trial = self._start(candidate)
             try:
                 outcomes.append(trial.outcome())
@@ -104,7 +110,7 @@ class Reducer:
         self, reduction: Reduction, length: int, on_try: Callable[[Reduction], object]
     ) -> None:
         """Try each run of `length` places, last first: users go before what they use."""
-        end = len(reduction.find(self.best.module))
+        end = len(self.best.subject.places(reduction))
         while end:
             end = self._improve(reduction, end, length, on_try)
 
@@ -135,7 +141,7 @@ class Reducer:
                 attempt.trial.stop()
 
     def _attempts(self, reduction: Reduction, end: int, length: int) -> Iterator[_Attempt]:
-        places = reduction.find(self.best.module)
+        places = self.best.subject.places(reduction)
         failed: set[object] = set()
         for stop in range(min(end, len(places)), 0, -length):
             start = max(0, stop - length)
@@ -152,18 +158,19 @@ class Reducer:
     def _shrunk(self, reduction: Reduction, places: slice) -> Candidate | None:
         """The best module with `reduction` applied at `places`, if that is valid and smaller."""
         with GcPause():
-            module = self.best.module.clone()
+            copy = self.best.subject.copy()
             try:
-                known = KnownFaults(module, type_faults(module))
-                reduction.apply(module, reduction.find(module)[places])
-                known.refuse_others(verify_structure(module))
+                known = KnownFaults(copy.module, type_faults(copy.module))
+                copy.apply(reduction, places)
+                known.refuse_others(verify_structure(copy.module))
             except Error:
                 return None
-            candidate = Candidate(module, self.best.options)
+            candidate = Candidate(copy, self.best.options)
         return candidate if candidate.size < self.best.size else None
 
     def _start(self, candidate: Candidate) -> Trial:
-        return Trial(self._interest.test, candidate.chunks(), self._folder, self._timeout)
+        test = self._interest.test
+        return Trial(test, candidate.chunks(), candidate.inputs, self._folder, self._timeout)
 
 
 def _print_styles(module: Module) -> list[PrintOptions]:

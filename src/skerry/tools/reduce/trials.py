@@ -30,16 +30,26 @@ Test = Callable[[str], TrialResult]
 TIMED_OUT = TrialResult("it runs out of time")
 
 
+def inputs_beside(path: str) -> str:
+    """Where the arrays for the module at `path` go."""
+    return f"{os.path.splitext(path.removesuffix('.gz'))[0]}.inputs.npz"
+
+
 class Trial:
     """A test that has been started on `text`, with a folder of its own inside `folder`."""
 
-    def __init__(self, test: Test, text: Iterable[bytes], folder: str, timeout: float) -> None:
+    def __init__(
+        self, test: Test, text: Iterable[bytes], inputs: bytes | None, folder: str, timeout: float
+    ) -> None:
         if not hasattr(os, "fork"):
             raise Error("the reducer needs a POSIX system, such as Linux or macOS")
         self._folder = tempfile.mkdtemp(dir=folder)
         path = os.path.join(self._folder, "candidate.mlir")
         with open(path, "wb") as file:
             file.writelines(text)
+        if inputs is not None:
+            with open(inputs_beside(path), "wb") as file:
+                file.write(inputs)
         self._answers, answer = multiprocessing.Pipe(duplex=False)
         self._is_stopped = False
         self._process = multiprocessing.get_context("fork").Process(

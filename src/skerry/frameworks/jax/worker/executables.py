@@ -55,6 +55,8 @@ class Executable:
         options.env_option_overrides = [
             ("xla_cpu_enable_fast_math", False),
             ("xla_cpu_enable_fast_min_max", False),
+            # By default XLA skips the rounding between two ops in 16 bits.
+            ("xla_allow_excess_precision", False),
         ]
         compile_and_load = devices[0].client.compile_and_load
         if callbacks:

@@ -1,0 +1,1 @@
+"""Computing and storing in fewer bits."""

@@ -1,0 +1,147 @@
+"""One program in f32 that rounds as `--to-precision` would, wherever a run-time switch says so.
+
+It is compiled once, and then tells what any choice of layers costs.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, final
+
+import numpy as np
+
+from skerry.build.builder import Builder
+from skerry.ir.arrays import from_array, to_array
+from skerry.ir.core import Operation, Value
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.functions import enclosing_function, is_function
+from skerry.ir.records import ISOLATED
+from skerry.ir.symbol_closure import erase_unreachable
+from skerry.ir.types import F32, I1, TensorType, Type, is_token, leaf_types, tensor_type
+from skerry.passes.general.dce import dce
+from skerry.passes.precision.layers import Part
+from skerry.passes.precision.narrowing import Narrowing, with_element
+from skerry.rewrite.composites import composite_name, composite_to_call
+from skerry.rewrite.edits import change_signature
+from skerry.rewrite.inline import inline_call
+
+_LEAST_SWAPPED = 1 << 12
+_KEEP_ALL_ELEMENTS = ("broadcast", "copy", "reshape", "transpose")
+
+
+class Switch(NamedTuple):
+    """A new argument of the entry function.
+
+    Without a `source` it is a boolean, which is true if `part` is narrowed. Otherwise it is a large
+    constant, or the input at that place, which the caller rounds if `part` is narrowed. Rounding
+    weights on each run would take longer than the model does.
+    """
+
+    part: Part
+    source: ElementsAttr | int | None = None
+
+
+def can_switch(narrowing: Narrowing, entry: Operation) -> bool:
+    """Whether a switch can reach every op, which it cannot inside a `shard_map`."""
+    tree = narrowing.flow.tree
+    is_open = not any(op.regions and op.record.has(ISOLATED) for op in tree.sites)
+    calls = [op for op in tree.sites if op.record.call is not None]
+    return is_open and len(entry.regions[0].blocks) == 1 and set(calls) <= tree.callees.keys()
+
+
+def add_switches(narrowing: Narrowing, entry: Operation) -> list[Switch]:
+    """Change the module of `narrowing`. Returns what each argument that `entry` gains must be."""
+    flow = narrowing.flow
+    masked = flow.downstream(narrowing.masks)
+    operands = {
+        op: [(at, op.operands[at] in masked) for at in narrowing.rounded_operands(op)]
+        for op in narrowing.parts
+    }
+    for call, callee in flow.tree.callees.items():
+        inline_call(composite_to_call(call) if composite_name(call) else call, callee, consume=True)
+    for callee in flow.tree.callees.values():
+        callee.erase()
+    rounder = _Rounder(narrowing, entry)
+    parts = {op: part for op, part in narrowing.parts.items() if enclosing_function(op) is entry}
+    for op, part in parts.items():
+        for at, saturates in operands[op]:
+            op.set_operand(at, rounder.operand(op.operands[at], part, saturates))
+        for result in narrowing.rounded_results(op):
+            rounder.result(result, part)
+    added = entry.body.arguments[len(entry.body.arguments) - len(rounder.switches) :]
+    change_signature(entry, add_inputs=[argument.type for argument in added])
+    erase_unreachable(flow.module, lambda op: is_function(op) and op is not entry)
+    dce(flow.module)
+    return rounder.switches
+
+
+@final
+class _Rounder:
+    def __init__(self, narrowing: Narrowing, entry: Operation) -> None:
+        self.switches: list[Switch] = []
+        self._narrowing, self._body = narrowing, entry.body
+        self._flags: dict[Part, Value] = {}
+        self._rounded: dict[tuple[Value, Part], Value] = {}
+        self._places: dict[Value, int] = {}
+        place = 0
+        for argument in self._body.arguments:
+            self._places[argument] = place
+            place += sum(not is_token(leaf) for leaf in leaf_types([argument.type]))
+
+    def result(self, value: Value, part: Part) -> None:
+        uses, rounded = value.uses, self._switched(value, part, saturates=False)
+        for user, at in uses:
+            user.set_operand(at, rounded)
+        self._rounded[rounded, part] = rounded
+
+    def operand(self, value: Value, part: Part, saturates: bool) -> Value:
+        if (value, part) not in self._rounded:
+            self._rounded[value, part] = self._at_source(value, part, saturates)
+        return self._rounded[value, part]
+
+    def _at_source(self, value: Value, part: Part, saturates: bool) -> Value:
+        """Rounding goes before a transpose or a broadcast, so that XLA can still fold those."""
+        op, constant = value.op, self._narrowing.flow.constants.get(value)
+        if op is not None and op.record.primitive in _KEEP_ALL_ELEMENTS:
+            source = self.operand(op.operands[0], part, saturates)
+            if source is op.operands[0]:
+                return value
+            return Builder.after(op).insert(op.clone({op.operands[0]: source})).result
+        assert isinstance(value.type, TensorType)
+        is_large = (value.type.element_count or 0) >= _LEAST_SWAPPED
+        if is_large and value in self._places:
+            return self._argument(value.type, Switch(part, self._places[value]))
+        if op is None or constant is None:
+            return self._switched(value, part, saturates)
+        if is_large and not constant.is_splat:
+            return self._argument(value.type, Switch(part, constant))
+        narrow = from_array(to_array(self._narrowing.stored_as(constant)), F32)
+        if narrow == constant:
+            return value
+        builder = Builder.after(op)
+        twin = builder.create(op.name, [], [value.type], {"value": narrow}).result
+        return self._add(builder, "select", [self._flag(part), twin, value], value.type)
+
+    def _switched(self, value: Value, part: Part, saturates: bool) -> Value:
+        assert value.block is not None
+        builder = Builder.at_start(value.block) if value.op is None else Builder.after(value.op)
+        held = value
+        if saturates:
+            limits = [np.float32(sign * self._narrowing.largest) for sign in (-1, 1)]
+            low, high = [builder.stablehlo.constant(from_array(limit)) for limit in limits]
+            held = self._add(builder, "clamp", [low, value, high], value.type)
+        type = with_element(value.type, self._narrowing.element)
+        narrow = self._add(builder, "convert", [held], type)
+        wide = self._add(builder, "convert", [narrow], value.type)
+        return self._add(builder, "select", [self._flag(part), wide, value], value.type)
+
+    def _flag(self, part: Part) -> Value:
+        if part not in self._flags:
+            self._flags[part] = self._argument(tensor_type((), I1), Switch(part))
+        return self._flags[part]
+
+    def _argument(self, type: Type, switch: Switch) -> Value:
+        self.switches.append(switch)
+        return self._body.add_arguments([type])[0]
+
+    def _add(self, builder: Builder, kind: str, operands: list[Value], type: Type) -> Value:
+        return builder.create(f"stablehlo.{kind}", operands, [type]).result

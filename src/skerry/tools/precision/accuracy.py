@@ -1,0 +1,93 @@
+"""How far the results of a run are from the reference's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skerry.interpreter.numerics import widened
+from skerry.interpreter.runtime import Array
+
+
+class ResultError(NamedTuple):
+    """`error` is the largest difference over the largest value, and `correlation` Pearson's."""
+
+    error: float
+    correlation: float
+
+
+class Accuracy(NamedTuple):
+    """The worst that each result does on any set of inputs.
+
+    `energy` is the mean square of the differences, on the scale of the errors. It is steadier
+    than they are, and that of several layers is about the sum of theirs.
+    """
+
+    results: tuple[ResultError, ...]
+    energy: float
+
+    @property
+    def error(self) -> float:
+        return max(result.error for result in self.results)
+
+    @property
+    def correlation(self) -> float:
+        return min(result.correlation for result in self.results)
+
+
+class Expected:
+    """One result of the reference, prepared for many comparisons."""
+
+    def __init__(self, array: Array) -> None:
+        self._shape, values = array.shape, _numbers(array)
+        self._is_finite = np.isfinite(values)
+        self._special = values[~self._is_finite]
+        self._values = values[self._is_finite]
+        self._largest = float(abs(self._values).max(initial=0))
+        centred = self._values - (self._values.mean() if self._values.size else 0)
+        self._length = math.sqrt(centred @ centred)
+        self._direction = centred / (self._length or 1)
+
+    def compare(self, array: Array) -> tuple[ResultError, float]:
+        """The error of `array`, and its energy. A NaN or an infinity must stay where it is."""
+        lost = ResultError(math.inf, 0.0), math.inf
+        if array.shape != self._shape:
+            return lost
+        values = _numbers(array)
+        if self._special.size:
+            if not np.array_equal(values[~self._is_finite], self._special, equal_nan=True):
+                return lost
+            values = values[self._is_finite]
+        differences = values - self._values
+        most = float(np.maximum(differences.max(initial=0), -differences.min(initial=0)))
+        if most == 0:
+            return ResultError(0.0, 1.0), 0.0
+        if not math.isfinite(most) or self._largest == 0:
+            return lost
+        values -= values.mean()
+        length = math.sqrt(values @ values)
+        # One number, or one repeated, has no pattern that could be lost.
+        correlation = float(values @ self._direction) / (length or 1) if self._length else 1.0
+        energy = float(differences @ differences) / values.size / self._largest**2
+        return ResultError(most / self._largest, min(correlation, 1.0)), energy
+
+
+def accuracy_of(expected: Sequence[Sequence[Expected]], found: Sequence[list[Array]]) -> Accuracy:
+    """Both have the results for each set of inputs."""
+    runs = [
+        [reference.compare(array) for reference, array in zip(*pair, strict=True)]
+        for pair in zip(expected, found, strict=True)
+    ]
+    results = [
+        ResultError(max(one.error for one, _ in sets), min(one.correlation for one, _ in sets))
+        for sets in zip(*runs, strict=True)
+    ]
+    return Accuracy(tuple(results), sum(energy for run in runs for _, energy in run))
+
+
+def _numbers(array: Array) -> Array:
+    """A flat copy in f64, with two numbers for a complex element."""
+    return widened(array).reshape(-1).view(np.float64)

@@ -1,0 +1,194 @@
+"""A model with its inputs and its f64 results, on which choices of precision are measured."""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from skerry.checker.numerics.reference import widened
+from skerry.frameworks import client
+from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.jax import xla, xla_programs
+from skerry.interpreter.execution import Entry
+from skerry.interpreter.npz import Inputs, in_order
+from skerry.interpreter.numerics import converted
+from skerry.interpreter.runtime import Array
+from skerry.interpreter.xla_kernels import suits_xla
+from skerry.ir.arrays import to_array
+from skerry.ir.core import Module, Operation
+from skerry.ir.symbols import SymbolTables, symbol_name
+from skerry.passes.precision.flow import Flow, Role
+from skerry.passes.precision.layers import Part, globs_for, ops_named
+from skerry.passes.precision.narrowing import Narrowing
+from skerry.passes.precision.switches import Switch, add_switches, can_switch
+from skerry.passes.precision.to_precision import to_precision
+from skerry.tools.precision.accuracy import Accuracy, Expected, accuracy_of
+from skerry.tools.precision.profile import Profile
+
+Run = Callable[[list[Array]], list[Array]]
+
+
+class Choice(NamedTuple):
+    """What `--to-precision` makes with these globs to `keep`, and how that module did."""
+
+    keep: list[str]
+    module: Module
+    narrowed_flops: int
+    accuracy: Accuracy
+
+
+class Study:
+    """`flops` has the parts that can be narrowed, in the model's order, and what each would save.
+
+    `runs` counts the runs of the model on each set of inputs, and `on_run` hears of each.
+    """
+
+    def __init__(
+        self, module: Module, inputs: Sequence[Inputs], type: str, function: str | None = None
+    ) -> None:
+        self.module, self.type, self.runs = module, type, 0
+        self.on_run: Callable[[], object] = lambda: None
+        self.narrowing = Narrowing(Flow(module.clone()), type)
+        entry = Entry(self.narrowing.flow.module, function)
+        self._function = symbol_name(entry.function)
+        self.inputs = [
+            entry.fit(in_order(entry.function, entry.parameters, given, entry.replicas))
+            for given in inputs
+        ]
+        self.profile = Profile(self.narrowing, entry, self.inputs)
+        self.flops: dict[Part, int] = {}
+        for op, part in self.narrowing.parts.items():
+            if op in self.profile.flops:
+                self.flops[part] = self.flops.get(part, 0) + self._saved(op)
+        if not self.flops:
+            raise entry.function.error(f"computes nothing in f32 that could be in {type}")
+        if not entry.function.body.terminator.operands:
+            raise entry.function.error("has no result whose error could be measured")
+        self.total_flops = sum(self.profile.flops.values())
+        self._is_plain = (
+            xla.device_count(module) == 1
+            and all(suits_xla(op) and not xla.calls_python(op) for op in self.profile.flops)
+            and can_switch(self.narrowing, entry.function)
+        )
+        self._expected = [
+            list(map(Expected, results)) for results in self._results(widened(module))
+        ]
+        self._known: dict[frozenset[Part], Accuracy] = {}
+
+    def narrowing_only(self, parts: Collection[Part]) -> Accuracy:
+        """The accuracy with just these `parts` narrowed. As a rule, this compiles nothing."""
+        key = frozenset(parts)
+        if key not in self._known:
+            if self._is_plain:
+                self._count_run()
+                self._known[key] = accuracy_of(self._expected, self._switched.results(key))
+            else:
+                self._known[key] = self.keeping(self.flops.keys() - key).accuracy
+        return self._known[key]
+
+    def keeping(self, parts: Collection[Part]) -> Choice:
+        """Make the module with just these `parts` in f32, and measure that."""
+        keep, module = globs_for(parts, self.flops), self.module.clone()
+        to_precision(module, type=self.type, keep=keep)
+        kept = ops_named(keep, self.narrowing.flow.tree.sites, self.narrowing.parts)
+        flops = sum(self._saved(op) for op in self.narrowing.parts if op not in kept)
+        return Choice(keep, module, flops, accuracy_of(self._expected, self._results(module)))
+
+    def share(self, flops: int) -> float:
+        return flops / (self.total_flops or 1)
+
+    def _count_run(self) -> None:
+        self.runs += 1
+        self.on_run()
+
+    def _saved(self, op: Operation) -> int:
+        return 0 if self.narrowing.flow.roles[op] is Role.SUM else self.profile.flops.get(op, 0)
+
+    def _results(self, module: Module) -> list[list[Array]]:
+        self._count_run()
+        entry = Entry(module, self._function)
+        run: Run = _compiled(entry.function) if self._is_plain else _interpreted(entry)
+        return [
+            run(
+                [
+                    converted(a, p.dtype or a.dtype)
+                    for p, a in zip(entry.parameters, own, strict=True)
+                ]
+            )
+            for own in self.inputs
+        ]
+
+    @cached_property
+    def _switched(self) -> _Switched:
+        narrowing = Narrowing(Flow(self.module.clone()), self.type)
+        return _Switched(narrowing, self._function, self.inputs)
+
+
+class _Switched:
+    """The program with switches, and for each set of inputs what each switch is, off and on."""
+
+    def __init__(
+        self, narrowing: Narrowing, function: str | None, inputs: list[list[Array]]
+    ) -> None:
+        entry = entry_function(narrowing.flow.module, function)
+        self._narrowing, self._switches = narrowing, add_switches(narrowing, entry)
+        self._run = _compiled(entry)
+        self._weights: dict[int, tuple[Array, Array]] = {}
+        self._inputs = [list(map(_aligned, arrays)) for arrays in inputs]
+        self._settings = [
+            [self._settings_of(switch, arrays) for switch in self._switches]
+            for arrays in self._inputs
+        ]
+
+    def results(self, narrowed: Collection[Part]) -> list[list[Array]]:
+        is_on = [switch.part in narrowed for switch in self._switches]
+        return [
+            self._run([*arrays, *[pair[on] for pair, on in zip(settings, is_on, strict=True)]])
+            for arrays, settings in zip(self._inputs, self._settings, strict=True)
+        ]
+
+    def _settings_of(self, switch: Switch, arrays: list[Array]) -> tuple[Array, Array]:
+        source, narrowing = switch.source, self._narrowing
+        if source is None:
+            return np.array(False), np.array(True)
+        if isinstance(source, int):
+            return arrays[source], _aligned(converted(arrays[source], narrowing.dtype), np.float32)
+        if id(source) not in self._weights:
+            array = to_array(source)
+            rounded = _aligned(narrowing.rounded(array), np.float32)
+            self._weights[id(source)] = _aligned(array), rounded
+        return self._weights[id(source)]
+
+
+def _aligned(array: Array, dtype: type | None = None) -> Array:
+    """A copy that starts on a page, which XLA uses where it lies."""
+    wanted = np.dtype(dtype or array.dtype)
+    memory = mmap.mmap(-1, max(array.size * wanted.itemsize, 1), access=mmap.ACCESS_COPY)
+    copy = np.frombuffer(memory, wanted, array.size).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def _interpreted(entry: Entry) -> Run:
+    return lambda arrays: entry.result_arrays(entry.run(arrays))
+
+
+def _compiled(function: Operation) -> Run:
+    """It runs in this process, since a worker would be sent the weights for each run."""
+    xla.require_values(function)
+    known = xla_programs.global_constants(function)
+    executables: dict[Hashable, xla.Run] = {}
+
+    def run(arrays: list[Array]) -> list[Array]:
+        key = xla_programs.specialization(arrays, known)
+        if key not in executables:
+            with client.working_here("jax", "measure precision"):
+                program = xla_programs.function_program(function, arrays, SymbolTables(), 1, 1)
+            executables[key] = xla.compiled_here(program, ())
+        return executables[key]([arrays])[0]
+
+    return run

@@ -1,0 +1,200 @@
+"""`skerry precision`: the ranking, the search, and what the command prints and writes."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from support import ROOT
+
+import skerry
+from skerry.cli.main import main
+from skerry.passes.precision.layers import Part, globs_for
+from skerry.tools.precision.accuracy import Expected
+from skerry.tools.precision.ranking import rank_layers
+from skerry.tools.precision.search import search
+from skerry.tools.precision.study import Study
+
+MODELS = ROOT / "tests" / "models"
+ROWS, GRID = "tensor<8x64xf32>", "tensor<64x64xf32>"
+
+
+def chain(depth, named=True):
+    """Residual layers, each with a weight and a shift that it adds and takes away again."""
+    ports = "".join(f", %w{n}: {GRID}, %s{n}: {ROWS}" for n in range(depth))
+    lines = []
+    for n in range(depth):
+        ops = {
+            f"%d{n}": f"dot_general %x{n}, %w{n}, contracting_dims = [1] x [0]"
+            f" : ({ROWS}, {GRID}) -> {ROWS}",
+            f"%a{n}": f"add %d{n}, %s{n} : {ROWS}",
+            f"%b{n}": f"subtract %a{n}, %s{n} : {ROWS}",
+            f"%t{n}": f"tanh %b{n} : {ROWS}",
+            f"%x{n + 1}": f"add %t{n}, %x{n} : {ROWS}",
+        }
+        location = f' loc("net.layer.{n}")' if named else ""
+        lines += [f"{name} = stablehlo.{op}{location}" for name, op in ops.items()]
+    body = "\n".join(lines)
+    return f"func.func @main(%x0: {ROWS}{ports}) -> {ROWS} {{\n{body}\nreturn %x{depth} : {ROWS} }}"
+
+
+def chain_inputs(depth, sensitive, shift=100.0):
+    random = np.random.default_rng(0)
+    arrays = [random.standard_normal((8, 64))]
+    for n in range(depth):
+        arrays += [
+            random.standard_normal((64, 64)) / 16,
+            np.full((8, 64), shift * (n == sensitive)),
+        ]
+    return [array.astype(np.float32) for array in arrays]
+
+
+@pytest.fixture
+def precision(tmp_path, capsys, monkeypatch):
+    """Runs the command on a chain whose layer 2 is sensitive, and gives its status and output."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.mlir").write_text(chain(4))
+    np.savez("in.npz", *chain_inputs(4, 2))
+
+    def run(*flags):
+        status = main(["precision", "model.mlir", "--inputs", "in.npz", *flags])
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_error_is_the_largest_difference_over_the_largest_value():
+    expected, found = np.array([1.0, -4, 2, np.inf]), np.array([1.5, -4, 1, np.inf])
+    result, _ = Expected(expected).compare(found)
+    assert result == pytest.approx((0.25, np.corrcoef(expected[:3], found[:3])[0, 1]))
+    for lost in ([1, np.nan, 2, np.inf], [1, -4, 2, 0]):
+        assert Expected(expected).compare(np.array(lost))[0].error == np.inf
+
+
+def test_globs_are_few_and_name_only_what_is_kept():
+    names = [f"net.{n}.{kind}" for n in (1, 2, 10) for kind in ("up", "down")] + ["a,b"]
+    parts = [Part(name, unit) for name in names for unit in ("matrix", "vector")]
+    matrices = ["net.1.up", "net.2.up", "net.10.up", "net.1.down", "a,b"]
+    kept = [part for part in parts if part.unit == "vector" or part.layer in matrices]
+    assert globs_for(kept, parts) == [
+        "*:vector",
+        "net.*.up:matrix",
+        "net.1.down:matrix",
+        "a?b:matrix",
+    ]
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize(("name", "type"), [("gpt", "bf16"), ("cnn", "f16")])
+def test_the_switches_round_as_the_pass_does(name, type):
+    study = Study(skerry.load(MODELS / f"{name}.mlir"), [MODELS / f"{name}.in.npz"], type)
+    narrowed = list(study.flops)[::2]
+    real = study.keeping(study.flops.keys() - set(narrowed)).accuracy
+    assert study.narrowing_only(narrowed).energy == pytest.approx(real.energy, rel=0.3)
+    assert study.narrowing_only(()).error < 1e-5
+
+
+@pytest.mark.jax
+def test_the_search_keeps_the_one_sensitive_layer_of_many_within_its_runs():
+    study = Study(skerry.parse(chain(24)), [chain_inputs(24, 17, 300)], "bf16")
+    choice = search(study, study.narrowing_only(study.flops).error / 2, 24)
+    assert choice.keep == ["net.layer.17:vector"]
+    assert study.runs <= 24 < len(study.flops)
+
+
+@pytest.mark.jax
+def test_a_model_without_names_is_ranked_by_op():
+    study = Study(skerry.parse(chain(2, named=False)), [chain_inputs(2, 1)], "bf16")
+    layers = rank_layers(study)
+    assert len(layers) == 10
+    assert {layer.name for layer in layers[:2]} == {"add#3", "subtract#2"}
+
+
+@pytest.mark.jax
+def test_each_trip_of_a_loop_counts_and_open_sizes_are_those_of_the_inputs():
+    rows = "tensor<?xf32>"
+    text = f"""func.func @main(%x: {rows}, %n: tensor<i32>) -> {rows} {{
+      %one = stablehlo.constant dense<1> : tensor<i32>
+      %i, %y = stablehlo.while(%left = %n, %v = %x) : tensor<i32>, {rows}
+      cond {{
+        %more = stablehlo.compare GE, %left, %one : (tensor<i32>, tensor<i32>) -> tensor<i1>
+        stablehlo.return %more : tensor<i1>
+      }} do {{
+        %fewer = stablehlo.subtract %left, %one : tensor<i32>
+        %w = stablehlo.multiply %v, %x : {rows}
+        stablehlo.return %fewer, %w : tensor<i32>, {rows}
+      }}
+      return %y : {rows}
+    }}"""
+    study = Study(skerry.parse(text), [[np.full(5, 1.1, np.float32), np.int32(3)]], "bf16")
+    assert list(study.flops.values()) == [15]
+    assert study.narrowing_only(study.flops).error == study.keeping(()).accuracy.error > 1e-4
+
+
+@pytest.mark.jax
+def test_a_sharded_model_is_measured_too():
+    study = Study(skerry.load(MODELS / "shmap.mlir"), [MODELS / "shmap.in.npz"], "bf16")
+    assert 1e-4 < rank_layers(study)[0].accuracy.error < 0.05
+
+
+@pytest.mark.jax
+def test_the_ranking_shows_error_flops_range_and_overflow(precision, tmp_path):
+    np.savez("far.npz", *chain_inputs(4, 1, 70000))
+    status, output = precision("--inputs", "far.npz", "--type", "f16", "--json")
+    first, second, *rest = json.loads(output)["layers"]
+    assert (status, first["name"], second["name"]) == (0, "net.layer.1", "net.layer.2")
+    assert first["error"] is None
+    assert first["f16_overflow"].startswith("'stablehlo.add' at model.mlir:")
+    assert second["error"] > 5 * rest[0]["error"] > 0
+    assert second["correlation"] < rest[0]["correlation"] < 1
+    assert (second["flops_share"], second["f16_overflow"]) == (0.25, None)
+    assert 100 < second["largest"] < 110
+
+
+@pytest.mark.jax
+def test_the_report_has_the_table_and_a_plot(precision, tmp_path):
+    status, output = precision("--report", "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert status == 0
+    assert output.splitlines()[3].startswith("net.layer.2 ")
+    assert page.count("<td>net.layer.") == 4
+    assert page.count("<circle") == 5
+
+
+@pytest.mark.jax
+def test_the_printed_flag_makes_the_written_module_whose_error_is_reported(precision, tmp_path):
+    status, output = precision("--max-error", "0.01", "-o", "mixed.mlir", "--json")
+    chosen = json.loads(output)["chosen"]
+    assert status == 0
+    assert chosen["narrowed_share"] > 0.95
+    assert main(["opt", "model.mlir", *shlex.split(chosen["flag"]), "-o", "again.mlir"]) == 0
+    assert (tmp_path / "again.mlir").read_text() == (tmp_path / "mixed.mlir").read_text()
+    (found,), (expected,) = [
+        skerry.execute(skerry.load(name), *chain_inputs(4, 2), on_op=lambda *_: None)
+        for name in ("mixed.mlir", "model.mlir")
+    ]
+    error = abs(found - expected).max() / abs(expected).max()
+    assert error == pytest.approx(chosen["error"], rel=0.01)
+    assert error <= 0.01
+
+
+@pytest.mark.jax
+def test_nothing_is_written_if_no_choice_meets_the_bound(precision, tmp_path):
+    status, output = precision("--max-error", "1e-5", "-o", "mixed.mlir", "--report", "page.html")
+    assert status == 1
+    assert "no choice that computes anything in bf16" in output
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.npz", "model.mlir"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-o", "mixed.mlir"], "-o needs --max-error"),
+        (["--max-error", "1", "-o", "in.npz"], "in.npz"),
+        (["--inputs", "absent.npz"], "cannot read 'absent.npz'"),
+    ],
+)
+def test_bad_flags_are_errors(precision, flags, message):
+    status, output = precision(*flags)
+    assert status == 1
+    assert message in output
