@@ -49,6 +49,8 @@ def _dot_of_transpose(b: Any, x: Any, order: Any, other: Any) -> Any:
 def dot_of_transpose(b: Builder, match: Match) -> Value | None:
     """A dot can sum and batch over any axes. Only its free axes must stay in their order."""
     dot = match.root
+    if not is_static(*dot.operands):  # With open sizes, the checker could only guess and test.
+        return None
     operands, numbers = list(dot.operands), dict(dot.attributes["dot_dimension_numbers"])
     for index, side in enumerate(("lhs", "rhs")):
         move = operands[index].op
