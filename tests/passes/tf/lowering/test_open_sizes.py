@@ -30,6 +30,11 @@ def test_a_slice_or_a_minimum_bends_beyond_the_first_samples(tf):
     assert_lowers(traced(body, [None, 3]), 2, 7, 350, 501)
 
 
+def test_a_sequence_is_padded_to_a_least_length(tf):
+    function = traced(lambda x: tf.pad(x, [[0, tf.maximum(400 - tf.shape(x)[0], 0)]]), [None])
+    assert_lowers(function, 1, 400, 500)
+
+
 def test_a_size_is_a_number_at_run_time(tf):
     def body(x):
         size = tf.shape(x)[0]

@@ -215,7 +215,9 @@ def formulas_of(op: Operation, reading: Reading) -> Iterator[Formula]:
     if op.name in _VALUE_RULES:
         if reading.is_known(*range(len(op.operands))):
             rule = _VALUE_RULES[op.name]
-            if op.record.has(ELEMENTWISE):
+            if op.name == "tf.Relu":
+                yield from (rule(value, number(0)) for value in reading.values(0).flat)
+            elif op.record.has(ELEMENTWISE):
                 yield from (rule(*pair) for pair in np.broadcast(*map(reading.values, (0, 1))))
             elif rank_of(op.operands[0]) in (0, 1):
                 yield reduce(rule, reading.values(0).flat)
@@ -286,7 +288,7 @@ def _differ(first: Formula, second: Formula) -> Formula:
 
 _VALUE_RULES: dict[str, Callable[[Formula, Formula], Formula]] = {
     **dict.fromkeys(("tf.Minimum", "tf.Min"), lambda a, b: apply("min", a, b)),
-    **dict.fromkeys(("tf.Maximum", "tf.Max"), lambda a, b: apply("max", a, b)),
+    **dict.fromkeys(("tf.Maximum", "tf.Max", "tf.Relu"), lambda a, b: apply("max", a, b)),
     "tf.FloorDiv": lambda a, b: a // b,
     "tf.FloorMod": lambda a, b: a % b,
     "tf.Less": lambda a, b: apply("<", a, b),
