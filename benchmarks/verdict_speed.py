@@ -5,7 +5,9 @@
 The ResNet step is made in FOLDER unless it is there. GPT2 is set beside a small model.
 """
 
+import os
 import resource
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -27,6 +29,14 @@ def report(name, before, after):
     print(f"{name}: {verdict.basis or verdict}, {seconds:.2f} s, peak so far {peak >> 10} MB")
 
 
+def command(path):
+    """All of `skerry-opt --simplify --check`, from start to end."""
+    line = [Path(sys.executable).with_name("skerry-opt"), path, "--simplify", "--check"]
+    usage = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)[2]
+    seconds = usage.ru_utime + usage.ru_stime
+    print(f"the command on {path.name}: {seconds:.2f} s, peak {usage.ru_maxrss >> 10} MB")
+
+
 def on_xla(module):
     """Our time and the worker's to compile and run `module`, once the worker has started."""
 
@@ -40,6 +50,8 @@ def on_xla(module):
 
 
 def main():
+    for path in (SMALL_GPT, *map(Path, sys.argv[2:])):
+        command(path)
     # The first check also imports the checker.
     for path in (SMALL_GPT, SMALL_GPT, *map(Path, sys.argv[2:])):
         module = skerry.load(path)
