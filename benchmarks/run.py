@@ -148,6 +148,7 @@ def rules(find):
 
 def proving(find):
     script("checker_speed.py", find("resnet50_train.functional").parent)
+    script("verdict_speed.py", find("resnet50_train.functional").parent)
 
 
 def exporting(find):

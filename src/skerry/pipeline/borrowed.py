@@ -13,10 +13,13 @@ from skerry.pipeline.options import spell_option, unquote
 from skerry.pipeline.steps import Step
 
 _LIFTS = Contract(changes=["_class"], moves_variable_accesses=True)
+_DROPS_INVARIANCE = Contract(changes=["shape_invariant"])
 _CONTRACTS = {
     TENSORFLOW: {
         "tf-annotate-parameter-replication": Contract(adds=["mhlo.is_same_data_across_replicas"]),
         "tf-device-decompose-resource-ops-in-cluster": _LIFTS,
+        "tf-drop-while-shape-invariant": _DROPS_INVARIANCE,
+        "tf-drop-while-shape-invariant-in-device-cluster": _DROPS_INVARIANCE,
         "tf-hoist-replicate-invariant-resource-writes": _LIFTS,
         "tf-resource-device-inference": Contract(adds=["device", "tf.device"]),
         "tf-resource-op-lifting": _LIFTS,
