@@ -182,6 +182,16 @@ def test_a_wrong_bias_is_named_by_its_channel():
     assert verdict.difference.after.op == "stablehlo.add"
 
 
+def test_two_slices_of_one_input_stay_apart_when_a_cut_shrinks():
+    whole, half = tensor((9, 64)), tensor((9, 32))
+
+    def negated(start):
+        lines = f"%s = hlo.slice %x [0:9, {start}:{start + 32}] : ({whole}) -> {half}; "
+        return function(f"%x: {whole}", f"{lines}%z = hlo.negate %s : {half}", half)
+
+    assert skerry.check(negated(32), negated(0)).status == "different"
+
+
 def test_a_difference_that_no_argument_can_reach_is_not_called_one():
     row = tensor([4])
     start = f"%s = hlo.sine %x : {row}; %c = hlo.cosine %s : {row}; "

@@ -124,10 +124,12 @@ class Cut:
         patterns = {
             (view.offset, tuple(sorted([d[::-1] for d in view.dims if d[1]]))) for view in views
         }
+        if len(patterns) > 1:
+            return
         dims = patterns.pop()[1]
         reach, size, steps = 0, 1, []
         for stride, length in dims:
-            if patterns or stride <= reach:
+            if stride <= reach:
                 return
             steps.append((stride, size))
             reach, size = reach + stride * (length - 1), size * length
