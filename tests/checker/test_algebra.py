@@ -192,6 +192,14 @@ def test_two_slices_of_one_input_stay_apart_when_a_cut_shrinks():
     assert skerry.check(negated(32), negated(0)).status == "different"
 
 
+def test_an_infinite_constant_may_not_become_nan():
+    def masked(bits):
+        lines = f"%c = hlo.constant dense<{bits}> : {SCALAR}; %z = hlo.add %x, %c : {SCALAR}"
+        return function(f"%x: {SCALAR}", lines, SCALAR)
+
+    assert skerry.check(masked("0xFF800000"), masked("0xFFC00000")).status == "different"
+
+
 def test_a_difference_that_no_argument_can_reach_is_not_called_one():
     row = tensor([4])
     start = f"%s = hlo.sine %x : {row}; %c = hlo.cosine %s : {row}; "

@@ -78,6 +78,8 @@ class Trials:
             self._may_round = bool(self.new_constants or (functions and len(cut.olds) > 8))
         else:
             self._may_round, self.new_constants = False, set()
+        loads = [node.load for node in cut.olds | cut.news if node.load and node.element.is_float]
+        self._has_nan_constant = any(np.isnan(load()).any() for load in loads)
         self._is_narrow = any(node.element.is_narrow for node in cut.nodes)
         self._is_narrowed = 0 < _widest_arithmetic(cut.news) < _widest_arithmetic(cut.olds)
         narrowest = min(
@@ -268,7 +270,8 @@ class Trials:
                     at_top(at == 2, (new if at == 2 else old).errors[at])
                     for at in range(len(old.errors))
                 ]
-                has_nan = np.zeros(lanes, bool)
+                # A constant that becomes NaN is no infinity that has met another.
+                has_nan = np.full(lanes, not inputs or self._has_nan_constant)
                 for array in inputs.values():
                     has_nan |= np.isnan(array).any(-1)
                 is_far = np.array([one.is_far for one in batch])[owners]
