@@ -43,6 +43,7 @@ INTERPRETED = [
     "checker/allowances.py",
     "checker/diff.py",
     "checker/contract.py",
+    "checker/precision.py",
     "checker/semantics/old_forms.py",
     "ir/arrays.py",
     "ir/attribute_view.py",
