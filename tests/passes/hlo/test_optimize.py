@@ -131,6 +131,22 @@ def test_f64_goes_unless_it_buys_accuracy(step, stays):
     assert ("f64" in str(module)) == stays
 
 
+def test_the_magnitude_of_a_complex_double_stays_in_f64():
+    module = optimized(lambda z: abs(z).astype("float32"), np.complex128([3 + 4j, 0.1j]))
+    assert kinds(module) == {"abs": 1, "convert": 1}
+
+
+def test_a_narrowed_comparison_keeps_its_total_order():
+    module = skerry.parse("""func.func @main(%x: tensor<2xf32>, %y: tensor<2xf32>) -> tensor<2xi1> {
+      %0 = stablehlo.convert %x : (tensor<2xf32>) -> tensor<2xf64>
+      %1 = stablehlo.convert %y : (tensor<2xf32>) -> tensor<2xf64>
+      %2 = stablehlo.compare LT, %0, %1, TOTALORDER : (tensor<2xf64>, tensor<2xf64>) -> tensor<2xi1>
+      return %2 : tensor<2xi1>
+    }""")
+    assert_close_numbers(module, "optimize", np.float32([-0.0, 1]), np.float32([0, np.nan]))
+    assert kinds(module) == {"compare": 1}
+
+
 def test_dynamic_ops_become_static_where_sizes_are_known(jnp):
     import jax
 

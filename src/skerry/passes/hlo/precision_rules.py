@@ -22,6 +22,7 @@ from skerry.passes.hlo.rule_sets import (
     shape_of,
     spread_constant,
 )
+from skerry.rewrite.rewrite_rules import Match
 
 EXACT_RULES = exact_rule = RuleSet()
 ROUNDING_RULES = rule = RuleSet()
@@ -46,11 +47,11 @@ def one_op_in_double(b: Builder, wide: Value) -> Value | None:
     return _in_single(b, wide, {}) if is_same and op.operands else None
 
 
-@exact_rule(lambda b, x, y, direction: b.stablehlo.compare(x, y, direction))
-def compared_in_double(b: Builder, x: Value, y: Value, direction: Any) -> Value | None:
+@exact_rule(lambda b, x, y: b.stablehlo.compare(x, y))
+def compared_in_double(b: Builder, x: Value, y: Value, match: Match) -> Value | None:
     if element_of(x) is not F64 or not (_is_single(x) and _is_single(y)):
         return None
-    return b.stablehlo.compare(_in_single(b, x, {}), _in_single(b, y, {}), direction)
+    return retyped(b, match.root, [_in_single(b, one, {}) for one in (x, y)], F64, F32).result
 
 
 def _scaled_in_double(b: Any, x: Any, factor: Any) -> Any:
@@ -97,7 +98,9 @@ def _is_single(value: Value, depth: int = _DEEPEST) -> bool:
         return element_of(op.operands[0]) is F32
     is_exact = op.record.has(MOVES_DATA) or op.record.primitive in _EXACT
     if is_exact or op.name == "stablehlo.select" or _combines(op, ("maximum", "minimum")):
-        return all(_is_single(x, depth - 1) for x in op.operands if element_of(x) is F64)
+        # The magnitude of a complex number has no such operand, and is not exact.
+        doubles = [x for x in op.operands if element_of(x) is F64]
+        return bool(doubles) and all(_is_single(x, depth - 1) for x in doubles)
     return False
 
 
