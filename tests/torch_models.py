@@ -163,3 +163,29 @@ def attention():
 
     mask = torch.tensor([[1, 0, 1, 1], [0, 0, 0, 0], [1, 1, 0, 0]]).bool()
     return function, (torch.randn(2, 2, 3, 4), torch.randn(2, 2, 4, 4), mask)
+
+
+def extremes():
+    def function(x, half):
+        return [
+            *(x.sign(), (x > 0).sign(), *x.cummax(-1), *x.cummin(1), *fn.max_pool2d(x, 2, 1, 1, return_indices=True)),
+            *(fn.max_pool3d(x[None], (1, 2, 3), ceil_mode=True), fn.avg_pool3d(x[None], (1, 2, 2), 1, (0, 1, 0))),
+            fn.avg_pool2d(x, 2, divisor_override=3),
+            *(fn.adaptive_avg_pool2d(half, 2), torch.addmm(half[0, 0, :3], half[0], half[0].T, alpha=2**-20)),
+        ]  # fmt: skip
+
+    nan, inf = float("nan"), float("inf")
+    x = torch.tensor([[[-inf, -inf, 1, 1], [nan, 2, nan, 0], [0, 2, -3, inf]]])
+    return function, (x, torch.full((1, 3, 1001), 256.0).half())
+
+
+def on_open_sizes(x):
+    rows, columns = x.shape[2:]
+    tests = (rows == columns, rows != 7, rows > 7)
+    return [
+        *[torch.cond(test, lambda y: y + 1, lambda y: y - 1, (x,)) for test in tests],
+        *(fn.avg_pool2d(x, 3, 2, ceil_mode=True), fn.avg_pool2d(x, 2, 2, 1, True, False)),
+        *fn.max_pool2d(x, 2, 2, 1, ceil_mode=True, return_indices=True),
+        *(x[:, :, -2:], x[..., :2], x[:, :, 1::2], x.var(2), x.roll(1, 2), x.flip(2), x.triu(1)),
+        *(x / rows, fn.pad(x, (0, 0, 0, -rows % 4))),
+    ]

@@ -103,10 +103,18 @@ def test_open_sizes_stay_open_and_their_layers_are_wrapped(torch, models):
         assert_matches(module, inputs, model(*inputs))
 
 
-@pytest.mark.parametrize("group", ["arithmetic", "windows", "indexing", "attention"])
+@pytest.mark.parametrize("group", ["arithmetic", "windows", "indexing", "attention", "extremes"])
 def test_ops_give_what_pytorch_gives(torch, models, group):
     function, inputs = getattr(models, group)()
     assert_matches(skerry.load(exported(torch, function, *inputs)), inputs, function(*inputs))
+
+
+def test_ops_on_open_sizes_are_right_at_other_sizes_than_the_example(torch, models):
+    sizes = dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC)
+    function, example = models.on_open_sizes, torch.randn(1, 2, 9, 11)
+    module = skerry.load(exported(torch, function, example, dynamic_shapes=((sizes,),)))
+    for x in (torch.randn(1, 2, 8, 8), torch.randn(1, 2, 7, 10)):
+        assert_matches(module, [x], function(x))
 
 
 @pytest.fixture(scope="module")

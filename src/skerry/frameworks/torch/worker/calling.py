@@ -16,7 +16,7 @@ from torchax.ops.mappings import t2j_dtype
 from skerry.frameworks.torch.worker import ops
 
 _PLACEMENT = ("device", "layout", "memory_format", "pin_memory")
-_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _HALVES = (torch.float16, torch.bfloat16)
 _TRUSTED = (
     "_local_scalar_dense _native_batch_norm_legit_no_training _softmax _to_copy _unsafe_view add "
@@ -69,7 +69,7 @@ def _computed_in(node: Any) -> Any:
         return node.meta["val"].dtype
     if torch.Tag.pointwise not in op.tags or not isinstance(node.meta["val"], torch.Tensor):
         return None
-    if packet.__name__ in _COMPARISONS:
+    if packet.__name__ in COMPARISONS:
         return torch.result_type(*[1 if isinstance(x, torch.SymInt) else x for x in given[:2]])
     dtype = node.meta["val"].dtype
     if dtype in _HALVES:

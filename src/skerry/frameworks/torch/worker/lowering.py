@@ -7,6 +7,7 @@ import operator
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import jax
@@ -27,10 +28,13 @@ _ON_SIZES = {
     torch.sym_max: jax.core.max_dim,
     torch.sym_min: jax.core.min_dim,
     torch.sym_sum: sum,
+    torch.sym_not: jnp.logical_not,
+    torch.sym_ite: jnp.where,
     torch.sym_float: lambda size: jnp.asarray(size, float),
     torch._sym_sqrt: jnp.sqrt,  # noqa: SLF001
     math.trunc: lambda number: jnp.asarray(number).astype(int),
 }
+_COMPARISONS = [getattr(operator, name) for name in calling.COMPARISONS]
 
 
 class _NotLoweredError(Error):
@@ -49,7 +53,10 @@ def lower(archive: BufferFile, weights_file: BufferFile) -> LoweredProgram:
     while True:
         program = saved.run_decompositions(table)
         try:
-            return _lowered(program, saved, weights_file)
+            if program.range_constraints:
+                with suppress(_NotLoweredError):
+                    return _lowered(program, saved, weights_file, least_size=1)
+            return _lowered(program, saved, weights_file, least_size=2)
         except _NotLoweredError as error:
             failures.append(error)
         used = {node.target for node in _calls(program) if hasattr(node.target, "overloadpacket")}
@@ -67,7 +74,7 @@ def _calls(program: Any) -> list[Any]:
     return [node for graph in graphs for node in graph.nodes if node.op == "call_function"]
 
 
-def _lowered(program: Any, saved: Any, weights_file: BufferFile) -> LoweredProgram:
+def _lowered(program: Any, saved: Any, weights_file: BufferFile, least_size: int) -> LoweredProgram:
     """Inputs come before the buffers that are updated, and outputs before the new values."""
     inputs, names = _inputs(program, saved)
     weights = _weights(program, inputs)
@@ -84,7 +91,7 @@ def _lowered(program: Any, saved: Any, weights_file: BufferFile) -> LoweredProgr
 
     jax.config.update("jax_traceback_in_locations_limit", 0)
     tensors = [*[node.meta["val"] for node in inputs], *[x for _, x in distinct.values()]]
-    scope = jax.export.SymbolicScope(_constraints(program))
+    scope = jax.export.SymbolicScope(_constraints(program, least_size))
     types = [jax.ShapeDtypeStruct(_shape(x, scope), t2j_dtype(x.dtype)) for x in tensors]
     lowered = jax.jit(main, keep_unused=True)
     if any(map(jax.export.is_symbolic_dim, [size for type in types for size in type.shape])):
@@ -138,15 +145,19 @@ def _shape(tensor: Any, scope: Any) -> Sequence[Any]:
     return jax.export.symbolic_shape(", ".join(map(str, tensor.shape)), scope=scope)  # type: ignore[no-any-return]
 
 
-def _constraints(program: Any) -> list[str]:
-    """PyTorch takes every open size to be 2 or more while it traces, and then accepts 1."""
+def _constraints(program: Any, least_size: int) -> list[str]:
+    """PyTorch takes every open size to be 2 or more while it traces, and then accepts 1.
+
+    So do we, unless a shape in the graph, such as that of `x[-2:]`, needs the 2.
+    """
     found = []
     nodes = program.graph.find_nodes(op="placeholder")
     sizes = [size for node in nodes for size in getattr(node.meta.get("val"), "shape", ())]
     symbols = {s for size in sizes if type(size) is not int for s in size.node.expr.free_symbols}
     for size, bounds in program.range_constraints.items():
         if size in symbols:
-            found += [f"{size} >= {bounds.lower}"] if bounds.lower > 2 else []
+            least = bounds.lower if bounds.lower > 2 else least_size
+            found += [f"{size} >= {least}"] if least > 1 else []
             found += [f"{size} <= {bounds.upper}"] if bounds.upper < 2**31 else []
     return found
 
@@ -195,6 +206,8 @@ class _Tracer:
                 lambda state: tuple(body(*state)),
                 tuple(args[2]),
             )
+        if op in _COMPARISONS:  # To JAX, open sizes that may differ are simply unequal.
+            return op(*map(jnp.asarray, args))
         if op in _ON_SIZES or op is getattr(operator, op.__name__, None):
             return _ON_SIZES.get(op, op)(*args)
         raise NotImplementedError("torchax has no lowering for it")

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import jax
@@ -22,7 +23,9 @@ _OURS: dict[Any, Lowering] = {}
 IN_SINGLE_PRECISION = {
     *(aten.native_layer_norm, aten.native_group_norm, aten._softmax, aten._log_softmax),  # noqa: SLF001
     *(aten._native_batch_norm_legit_no_training, aten.gelu, aten.silu, aten.cumsum),  # noqa: SLF001
-    *(aten.avg_pool2d, aten.avg_pool3d, aten.linalg_vector_norm),
+    *(aten.avg_pool2d, aten.avg_pool3d, aten._adaptive_avg_pool2d, aten._adaptive_avg_pool3d),  # noqa: SLF001
+    *(aten.linalg_vector_norm, aten.var_mean, aten.prod, aten.cumprod, aten.logcumsumexp),
+    *(aten._cdist_forward, aten._pdist_forward, aten.dist, aten.addbmm, aten.addmv),  # noqa: SLF001
 }
 """PyTorch rounds only their results to a 16-bit type."""
 
@@ -90,7 +93,10 @@ def _batched_dot(x: Any, y: Any, summed: int, dtype: Any = None) -> Any:
 
 @_lowers("addmm")
 def _addmm(bias: Any, x: Any, y: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
-    product = _scaled(_matmul(x, y), alpha)
+    # A 16-bit product may overflow where the scaled one does not.
+    is_widened = alpha != 1 and jnp.issubdtype(x.dtype, jnp.floating)
+    dtype = jnp.promote_types(x.dtype, jnp.float32) if is_widened else None
+    product = _scaled(_batched_dot(x, y, -2, dtype), alpha)
     return product if beta == 0 else product + _scaled(bias, beta)
 
 
@@ -180,8 +186,23 @@ def _convolution(x: Any, weight: Any, bias: Any, *options: Any) -> Any:
     return convolve(x, weight, bias, *steps, transposed, output_padding, groups)
 
 
-@_lowers("max_pool2d_with_indices")
+def _window(
+    x: Any, count: int, kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool
+) -> tuple[Any, ...]:
+    """The options of `reduce_window` for pooling the last `count` axes."""
+    options = [_each(one, count) for one in (kernel, stride or kernel, padding, dilation)]
+    pads, ones = [(0, 0)] * (x.ndim - count), [1] * (x.ndim - count)
+    for size, width, step, low, gap in zip(x.shape[-count:], *options, strict=True):
+        span = gap * (width - 1) + 1
+        # A last window may stick out, but must start within the input.
+        high = min(low + step, span) - 1 if ceil_mode else low
+        unused = (low + size + high - span) % step
+        pads.append((low, max(high - unused, low) if isinstance(unused, int) else high))
+    return ones + options[0], ones + options[1], pads, None, ones + options[3]
+
+
 def _max_pool(
+    count: int,
     x: Any,
     kernel: Any,
     stride: Any = (),
@@ -189,18 +210,50 @@ def _max_pool(
     dilation: Any = (1,),
     ceil_mode: bool = False,
 ) -> Any:
-    """torchax pools in f64."""
-    options = [_each(one, 2) for one in (kernel, stride or kernel, padding, dilation)]
-    pooled, indices = jaten.max_pool(x, *options, ceil_mode, with_index=True)
-    kernel, stride, padding, dilation = options
-    pads, ones = [(0, 0)] * (x.ndim - 2), [1] * (x.ndim - 2)
-    for axis in (-2, -1):
-        reach = (pooled.shape[axis] - 1) * stride[axis] + dilation[axis] * (kernel[axis] - 1) + 1
-        high = max(reach - x.shape[axis] - padding[axis], 0) if ceil_mode else padding[axis]
-        pads.append((padding[axis], high))
+    """The index is that of the last NaN, or else of the first maximum."""
+    window = _window(x, count, kernel, stride, padding, dilation, ceil_mode)
     lowest = x.dtype.type(-math.inf if jnp.issubdtype(x.dtype, jnp.floating) else jnp.iinfo(x).min)
-    window = (ones + kernel, ones + stride, pads, None, ones + dilation)
+
+    def better(one: Any, other: Any) -> Any:
+        (a, i), (b, j) = one, other
+        is_greater = (a > b) | ((a == b) & (i < j))
+        wins = jnp.where(jnp.isnan(a), ~jnp.isnan(b) | (i > j), is_greater)
+        return jnp.where(wins, a, b), jnp.where(wins, i, j)
+
+    places = jnp.arange(math.prod(x.shape[-count:])).reshape(x.shape[-count:])
+    operands, first = (x, jnp.broadcast_to(places, x.shape)), (lowest, jnp.iinfo(places).max)
+    _, indices = lax.reduce_window(operands, first, better, *window)
     return lax.reduce_window(x, lowest, lax.max, *window), indices
+
+
+def _average_pool(
+    count: int,
+    x: Any,
+    kernel: Any,
+    stride: Any = (),
+    padding: Any = (0,),
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Any:
+    sizes, steps, pads, *_ = _window(x, count, kernel, stride, padding, (1,), ceil_mode)
+    zero = x.dtype.type(0)
+    total = lax.reduce_window(x, zero, lax.add, sizes, steps, pads)
+    counted = [low * count_include_pad for low, _ in pads]
+    rest = [(low - n, high - n) for (low, high), n in zip(pads, counted, strict=True)]
+    if divisor_override or not any(map(any, rest)):
+        return total / (divisor_override or math.prod(sizes))
+    ones = jnp.ones(
+        [size + 2 * n for size, n in zip(x.shape, counted, strict=True)][-count:], x.dtype
+    )
+    return total / lax.reduce_window(
+        ones, zero, lax.add, sizes[-count:], steps[-count:], rest[-count:]
+    )
+
+
+for _count in (2, 3):
+    _lowers(f"max_pool{_count}d_with_indices")(partial(_max_pool, _count))
+    _lowers(f"avg_pool{_count}d")(partial(_average_pool, _count))
 
 
 def _each(values: Any, count: int) -> list[Any]:
@@ -250,6 +303,19 @@ def _axes(x: Any, dim: Any) -> Any:
     return tuple(dim) if dim and x.ndim else None
 
 
+def _running_extreme(is_as_good: Lowering, x: Any, dim: int) -> Any:
+    """Of equal elements the last one counts, and a NaN beats all numbers."""
+
+    def better(earlier: Any, later: Any) -> Any:
+        wins = jnp.isnan(later[0]) | is_as_good(later[0], earlier[0])
+        return tuple(jnp.where(wins, new, old) for old, new in zip(earlier, later, strict=True))
+
+    if not x.ndim:
+        return x, 0
+    places = lax.broadcasted_iota(jnp.int64, x.shape, dim % x.ndim)
+    return lax.associative_scan(better, (x, places), axis=dim % x.ndim)
+
+
 @_lowers("sort")
 def _sort(x: Any, dim: int = -1, descending: bool = False, *, stable: Any = None) -> Any:
     order = jnp.argsort(x, dim, stable=True, descending=descending)
@@ -293,6 +359,9 @@ _SHORT: dict[str, Lowering] = {
     "mul": lambda x, y: x * y,
     "neg": jnp.negative,
     "fmod": jnp.fmod,
+    "sign": lambda x: (x > 0).astype(int if x.dtype == bool else x.dtype) - (x < 0),
+    "cummax": partial(_running_extreme, jnp.greater_equal),
+    "cummin": partial(_running_extreme, jnp.less_equal),
     "_to_copy": lambda x, *, dtype, non_blocking=False: x.astype(dtype),
     "copy": lambda x, source, non_blocking=False: jnp.broadcast_to(source, x.shape),
     "cumsum": lambda x, dim, *, dtype: jnp.cumsum(x.astype(dtype), dim if x.ndim else None),
