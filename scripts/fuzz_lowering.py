@@ -16,6 +16,7 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -167,9 +168,8 @@ def cases(name: str, dtype: Any, seed: int) -> Iterator[Case]:
                 fixed, inputs = draw(random, definition, dtype, style)
                 results = tf.nest.flatten(call(name, fixed, inputs))
                 # The kernel of an op that lacks shape checks may read what is not there.
-                tf.function(
-                    lambda f=fixed, i=inputs: call(name, f, i), autograph=False
-                ).get_concrete_function()
+                traced = tf.function(partial(call, name, fixed), autograph=False)
+                traced.get_concrete_function(inputs)
             except tf.errors.NotFoundError:
                 return
             except (tf.errors.OpError, ValueError, TypeError):

@@ -30,6 +30,43 @@ def test_a_slice_or_a_minimum_bends_beyond_the_first_samples(tf):
     assert_lowers(traced(body, [None, 3]), 2, 7, 350, 501)
 
 
+def test_a_size_still_bends_after_it_was_stored_or_mixed_with_data(tf):
+    variable = tf.Variable(0)
+
+    def body(x):
+        size, data = tf.shape(x)[0], tf.argmax(x, output_type=tf.int32)
+        variable.assign(size)
+        copies = (
+            variable.read_value(),
+            tf.stack([size, data])[0],
+            tf.TensorArray(tf.int32, 1).write(0, size).read(0),
+            tf.while_loop(lambda i, n: i < 2, lambda i, n: (i + 1, tf.shape(x)[0]), (0, size))[1],
+        )
+        return [tf.minimum(copy, 400) for copy in copies]
+
+    call = skerry.to_callable(lowered(traced(body, [None]), "freeze"))
+    for size in (9, 500):
+        assert list(call(np.ones(size, np.float32))[:4]) == [min(size, 400)] * 4
+
+
+def test_a_diagonal_beside_the_main_one_ends_at_the_edge(tf):
+    assert_lowers(traced(lambda x: tf.linalg.diag_part(x, k=-5), [None, 300]), 9, 303, 500)
+
+
+def test_a_shape_that_differs_at_a_single_size_is_right_or_refused(tf):
+    def ones(is_special):
+        return traced(lambda x: tf.ones([tf.where(is_special(tf.size(x)), 2, 3)]), [None])
+
+    assert_lowers(ones(lambda size: tf.equal(size - 100, 400)), 499, 500)
+    call = skerry.to_callable(assert_lowers(ones(lambda size: tf.equal(size * 7 + 3, 3503)), 499))
+    with pytest.raises(skerry.Error, match="input-shapes"):
+        call(np.ones(500, np.float32))
+
+
+def test_a_signal_of_any_length_is_cut_into_frames(tf):
+    assert_lowers(traced(lambda x: tf.signal.frame(x, 4, 3, pad_end=True), [None]), 9, 500)
+
+
 def test_a_sequence_is_padded_to_a_least_length(tf):
     function = traced(lambda x: tf.pad(x, [[0, tf.maximum(400 - tf.shape(x)[0], 0)]]), [None])
     assert_lowers(function, 1, 400, 500)
@@ -65,6 +102,17 @@ def test_strides_and_dilations_hold_at_every_remainder(tf):
         ]
     )
     assert_lowers(traced(lambda x: network(x), [None, None, 2]), (1, 4), (2, 5), (3, 6), (1, 19))
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_u_net_takes_any_height_and_width_that_it_can_halve(tf, depth):
+    def body(x, depth=depth):
+        inner = tf.nn.max_pool2d(x, 2, 2, "VALID")
+        inner = body(inner, depth - 1) if depth > 1 else inner
+        shape = tf.shape(inner) * [1, 2, 2, 1]
+        return x + tf.nn.conv2d_transpose(inner, tf.ones([3, 3, 1, 1]), shape, 2)
+
+    assert_lowers(traced(lambda x: body(x), [None, None, None, 1]), (1, 8, 20), (2, 12, 4))
 
 
 def test_masked_recurrence_and_causal_attention_take_any_length(tf):

@@ -20,7 +20,7 @@ def tf():
     return tensorflow
 
 
-@pytest.mark.parametrize("name", ["Mean", "ClipByValue", "Erf"])
+@pytest.mark.parametrize("name", ["Mean", "ClipByValue", "Erf", "SplitV"])
 def test_narrow_types_extreme_values_and_empty_tensors(name):
     spec = importlib.util.spec_from_file_location(
         "fuzz", Path(__file__).parents[4] / "scripts/fuzz_lowering.py"

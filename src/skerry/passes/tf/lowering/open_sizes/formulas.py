@@ -73,6 +73,10 @@ class Formula:
             for part in self.operands:
                 yield from part.numbers()
 
+    def compares(self) -> bool:
+        parts = [part for part in self.operands if isinstance(part, Formula)]
+        return self.operator == "<" or any(part.compares() for part in parts)
+
     def text(self, names: Sequence[str], is_inner: bool = False) -> str:
         if self.operator in ("size", "number"):
             return str(names[self.operands[0]] if self.operator == "size" else self.operands[0])
@@ -166,7 +170,8 @@ class Solver:
         if exact != assumed:
             grid = self._grid([*exact.numbers(), *assumed.numbers()])
             witnesses = grid[exact.at(grid) != assumed.at(grid)]
-            if len(witnesses):
+            # A test for equality may hold at a single size, which the grid can miss.
+            if len(witnesses) or exact.compares():
                 self.doubts[exact, assumed] = Doubt(exact, assumed, witnesses)
 
     def _numbers(self, formula: Formula) -> Numbers:
@@ -175,7 +180,9 @@ class Solver:
     def _grid(self, constants: Sequence[int]) -> Array:
         """Sizes around each place where a formula with these constants may bend."""
         bends = {abs(constant) for constant in constants}
-        bends |= {first * second for first in bends for second in bends if first * second < 1 << 24}
+        pairs = list(combinations_with_replacement(bends, 2))
+        bends |= {first * second for first, second in pairs if first * second < 1 << 24}
+        bends |= {abs(first + sign * second) for first, second in pairs for sign in (1, -1)}
         near = {
             factor * bend + step for bend in bends for factor in (1, 2) for step in range(-2, 3)
         }

@@ -50,14 +50,19 @@ _POLYNOMIAL = {
 }
 # These are polynomials of truth values, each of which has a probe.
 _LOGICAL = ("tf.All", "tf.Any", "tf.Logical", "tf.Select")
-_INDEXING = ("tf.GatherV2", "tf.GatherNd", "tf.Slice", "tf.StridedSlice")
+_INDEXING = ("tf.GatherV2", "tf.GatherNd", "tf.Slice", "tf.SplitV", "tf.StridedSlice")
 _ON_DIAGONALS = ("tf.MatrixDiagPart", "tf.MatrixSetDiag", "tf.Qr", "tf.Svd")
 _MAY_BE_IDLE = ("tf.Slice", "tf.Pad", "tf.SpaceToBatch", "tf.BatchToSpace")
+# Lowering turns a read of what these stored into the value itself.
+_STORES = (
+    *("tf.Assign", "tf.TensorArrayScatter", "tf.TensorArrayWrite", "tf.TensorListFromTensor"),
+    *("tf.TensorListScatter", "tf.TensorListSetItem"),
+)
 _MOST_NUMBERS = 64
 
 
 def size_values(function: Operation) -> set[Value]:
-    """The values that follow from open sizes and constants alone."""
+    """The values that follow from open sizes and constants alone, or may once they are folded."""
     found: set[Value] = set()
     for op in function.descendants():
         if op.name in _LIST_READERS or (op.name in SIZE_READERS and _reads_open_size(op)):
@@ -69,7 +74,21 @@ def size_values(function: Operation) -> set[Value]:
             )
         elif op.record.effects == () and not found.isdisjoint(op.operands) and _is_known(op, found):
             found.update(value for value in op.results if not _grows(value))
+        elif op.name == "tf.WhileRegion":
+            for row in (op.results, *[region.entry.arguments for region in op.regions]):
+                found.update(row[at] for at, value in enumerate(op.operands) if value in found)
+        elif not found.isdisjoint(op.operands) and _mixes_with_data(op, found):
+            found.update(op.results)
     return found
+
+
+def _mixes_with_data(op: Operation, sizes: set[Value]) -> bool:
+    """Whether folding may take a size out of its result again, as in `tf.stack([n, x])[0]`."""
+    if op.name[3:] not in _POLYNOMIAL and not op.name.startswith("tf.Select"):
+        return False
+    is_held = not sizes.isdisjoint(set(op.operands).difference(shape_operands(op)))
+    is_small = op.name == "tf.ConcatV2" or not any(map(is_open, op.results))
+    return is_held and is_small and _is_on_integers(op)
 
 
 def _is_known(op: Operation, sizes: set[Value]) -> bool:
@@ -109,6 +128,8 @@ def instrument(function: Operation) -> list[Operation]:
             _hide(op.result)
         elif op.name in ("tf.IfRegion", "tf.CaseRegion") and varying:
             _hide_operand(op, 0)
+        elif op.name.startswith(_STORES):
+            _hide_data(op, varying)
         elif not (_is_known(op, sizes) and varying and op.results) or op.name in SIZE_READERS:
             continue
         elif _grows(op.results[0]):
@@ -233,7 +254,19 @@ def formulas_of(op: Operation, reading: Reading) -> Iterator[Formula]:
         if any(size.operator != "number" for size in reading.shape(0)):
             raise NoFormulaError
     else:
-        yield apply("min", *reading.shape(0)[-2:])
+        rows, columns = reading.shape(0)[-2:]
+        for offset in _diagonals(op, reading):
+            yield apply("min", rows - max(-offset, 0), columns - max(offset, 0))
+
+
+def _diagonals(op: Operation, reading: Reading) -> range:
+    """The offsets from the main diagonal of those that `op` reads or writes."""
+    if not op.name.endswith(("V2", "V3")):
+        return range(1)
+    ends = reading.values(2 if "SetDiag" in op.name else 1).ravel()
+    if any(end.operator != "number" for end in ends):
+        raise NoFormulaError
+    return range(ends[0].operands[0], ends[-1].operands[0] + 1)
 
 
 def _has_shape_rule(op: Operation) -> bool:

@@ -46,7 +46,7 @@ Axis = tuple[int, int]
 _FAMILIES = (
     (131, 224, 173, 150, 199, 142, 251, 167, 186, 233, 158, 211),
     (7, 12, 5, 10, 13, 6, 11, 9, 14, 15),
-    tuple(3360 * factor for factor in (1, 4, 2, 7, 3, 5, 6)),
+    tuple(3360 * factor for factor in (1, 4, 2, 7, 3, 5, 6, 8)),
 )
 _MOST_SPLITS, _MOST_SAMPLES, _LARGEST_SAMPLE = 12, 12, 20_000
 
@@ -91,15 +91,7 @@ class _Sampler:
         self._samples: list[_Sample] = []
 
     def lowered(self) -> Module:
-        family = self._start()
-        self._split_groups(family)
-        count = 3 + (len(self._groups) > 1) + (len(self._groups) > 3)
-        for run in range(1, len(family)):
-            # A program may refuse some sizes, such as those beyond its table of positions.
-            with suppress(Error):
-                if len(self._samples) < count:
-                    self._samples.append(self._lower(self._sizes(self._groups, family, run)))
-        if len(self._samples) < count:
+        if not any(map(self._sample, self._starts())):
             raise varies(self._main, "lowers only at some sizes")
         tried: set[tuple[object, object]] = set()
         while True:
@@ -112,6 +104,24 @@ class _Sampler:
         result.set_attr(POLYMORPHIC, TRUE)
         verify(result, strict=True)
         return result
+
+    def _sample(self, family: Numbers) -> bool:
+        """Returns whether the program lowers at enough sizes of `family`."""
+        self._split_groups(family)
+        for run in range(1, len(family)):
+            # A program may refuse some sizes, such as those beyond its table of positions.
+            with suppress(Error):
+                if not self._has_enough():
+                    self._samples.append(self._lower(self._sizes(self._groups, family, run)))
+        return self._has_enough()
+
+    def _has_enough(self) -> bool:
+        """If two sizes lie on a line in all samples, a formula could take one for the other."""
+        count = 3 + (len(self._groups) > 1) + (len(self._groups) > 3)
+        columns = [[sample.sizes[group[0]] for sample in self._samples] for group in self._groups]
+        return len(self._samples) >= count and all(
+            np.linalg.matrix_rank(np.diff(pair)) == 2 for pair in combinations(columns, 2)
+        )
 
     def _lower(self, sizes: dict[Axis, int]) -> _Sample:
         program = with_sizes(self._program, sizes)
@@ -133,8 +143,8 @@ class _Sampler:
             for axis in group
         }
 
-    def _start(self) -> Numbers:
-        """Find any sizes at which the program lowers."""
+    def _starts(self) -> Iterator[Numbers]:
+        """Take a first sample from each family that has sizes at which the program lowers."""
         axes, errors = open_axes(self._main), []
         keys: list[Callable[[int], object]] = [int, bool, lambda axis: None]
         groupings = [
@@ -154,8 +164,10 @@ class _Sampler:
                     errors.append(error)
                 else:
                     self._groups = groups
-                    return family
-        raise errors[0]
+                    yield family
+                    break
+        if not self._samples:
+            raise errors[0]
 
     def _split_groups(self, family: Numbers) -> None:
         """Axes share a size only if the program does not lower otherwise."""
