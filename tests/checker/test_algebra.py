@@ -208,6 +208,89 @@ def test_a_difference_that_no_argument_can_reach_is_not_called_one():
     assert verdict.status == "undecided"
 
 
+def test_a_reduction_that_goes_is_no_difference_without_a_witness():
+    column, both, row = tensor([4, 1]), tensor([4, 2]), tensor([4])
+    start = f"%s = hlo.sine %x : {column}; %c = hlo.cosine %s : {column}; "
+    magnitude = (
+        f"%n = hlo.negate %c : {column}; %o = hlo.constant dense<0xFF800000> : {SCALAR}; "
+        f"%b = hlo.concatenate %c, %n, dim = 1 : ({column}, {column}) -> {both}; "
+        f"%z = hlo.reduce(%b init: %o) applies hlo.maximum across dimensions = [1] "
+        f": ({both}, {SCALAR}) -> {row}"
+    )
+    ends = (magnitude, f"%z = hlo.reshape %c : ({column}) -> {row}")
+    sides = [function(f"%x: {column}", start + end, row) for end in ends]
+    assert skerry.check(*sides).status == "undecided"
+
+
+def test_a_lookup_at_another_index_is_not_proved():
+    index, table, one = tensor([], "i32"), tensor([8], "i32"), tensor([1], "i32")
+    rare = (
+        f"%a = hlo.constant dense<7> : {index}; %b = hlo.constant dense<864192> : {index}; "
+        f"%o = hlo.constant dense<0> : {index}; %m = hlo.multiply %i, %a : {index}; "
+        f"%p = hlo.compare EQ, %m, %b : ({index}, {index}) -> tensor<i1>; "
+        f"%j = hlo.select %p, %o, %i : tensor<i1>, {index}; "
+    )
+    sides = [
+        function(f"%t: {table}, %i: {index}", f"{rare}%z = hlo.dynamic_slice %t, {at}, sizes = [1] : ({table}, {index}) -> {one}", one)
+        for at in ("%i", "%j")
+    ]  # fmt: skip
+    assert not skerry.check(*sides)
+
+
+def test_a_clamp_that_rounding_reaches_may_not_go():
+    number = tensor([], "bf16")
+    start = (
+        f"%t = hlo.tanh %x : {number}; %a = hlo.constant dense<260.0> : {number}; "
+        f"%k = hlo.constant dense<1.5> : {number}; %u = hlo.multiply %t, %k : {number}; "
+        f"%s = hlo.add %u, %a : {number}; %y = hlo.subtract %s, %a : {number}; "
+    )
+    before = function(f"%x: {number}", f"{start}%z = hlo.minimum %y, %k : {number}", number)
+    assert not skerry.check(before, function(f"%x: {number}", start.replace("%y", "%z"), number))
+
+
+def test_zeros_of_another_open_size_are_not_the_same():
+    row = tensor("?", "i32")
+    sides = [
+        function(f"%x: {row}, %y: {row}", f"%z = hlo.subtract {one}, {one} : {row}", row)
+        for one in ("%x", "%y")
+    ]
+    assert not skerry.check(*sides)
+
+
+def test_a_costly_fold_is_held_to_its_value():
+    left, right, square = tensor([128, 65537]), tensor([65537, 128]), tensor([128, 128])
+    ones = from_array(np.float32(np.arange(128) % 2)).text
+    lines = (
+        f"%a = hlo.constant {ones}; "
+        f"%p = hlo.broadcast_in_dim %a, dims = [0] : ({tensor([128])}) -> {left}; "
+        f"%q = hlo.broadcast_in_dim %a, dims = [1] : ({tensor([128])}) -> {right}; "
+        f"%z = hlo.dot %p, %q : ({left}, {right}) -> {square}"
+    )
+    folded = function("", f"%z = hlo.constant dense<5.0> : {square}", square)
+    assert skerry.check(function("", lines, square), folded).status == "different"
+
+
+@pytest.mark.parametrize("type", [np.float64, np.float32])
+def test_a_new_constant_in_float64_needs_all_its_digits(type):
+    row = tensor([8], "f64")
+    sides = [
+        function(f"%x: {row}", f"%c = hlo.constant dense<{c!r}> : {row}; %z = hlo.{op} %x, %c : {row}", row)
+        for op, c in (("divide", 3.0), ("multiply", float(type(1 / 3))))
+    ]  # fmt: skip
+    assert skerry.check(*sides).status == ("equivalent" if type is np.float64 else "different")
+
+
+def test_a_precision_may_not_move_to_the_next_product():
+    square, highest = tensor([8, 8]), ", precision = [HIGHEST, HIGHEST]"
+
+    def chain(first, second):
+        types = f": ({square}, {square}) -> {square}"
+        lines = f"%y = hlo.dot %x, %w{first} {types}; %z = hlo.dot %y, %w{second} {types}"
+        return function(f"%x: {square}, %w: {square}", lines, square)
+
+    assert skerry.check(chain(highest, ""), chain("", highest)).status == "different"
+
+
 def test_a_check_is_undecided_once_its_time_is_up():
     module = skerry.load(ROOT / "tests" / "models" / "gpt.mlir")
     verdict = skerry.check(module, skerry.run(module.clone(), "simplify"), time_limit=1e-9)

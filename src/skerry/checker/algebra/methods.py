@@ -69,13 +69,7 @@ class Methods:
         return first or Decision(reason="the subgraphs that differ are too large to evaluate")
 
     def _decide(self, cut: Cut) -> Decision:
-        precisions = [
-            {n.detail for n in side if n.kind == "dot" and n.inputs}
-            for side in (cut.olds, cut.news)
-        ]
-        if precisions[0] != precisions[1] and (
-            all(precisions) or any(precisions[0] | precisions[1])
-        ):
+        if _changes_precision(cut):
             return Decision(reason="the precision of a product has changed")
         if not cut.inputs and all(node.load and node.size > SMALL for node in cut.nodes):
             return (
@@ -122,6 +116,22 @@ class Methods:
 def _refuted(cut: Cut, witness: Witness, is_gross: bool = False) -> Decision:
     values = {cut.originals[node]: array for node, array in witness.inputs.items()}
     return Decision(reason=str(witness), is_gross=is_gross, values=values)
+
+
+def _changes_precision(cut: Cut) -> bool:
+    """Where products have several precisions, each is known by its depth and the inputs it uses."""
+    depths: dict[Node, int] = {}
+    reads: dict[Node, frozenset[Node]] = {}
+    for node in cut.nodes:
+        given = [operand.node for operand in node.operands if operand.node.inputs]
+        depths[node] = max([depths[one] for one in given], default=0) + (node.kind == "dot")
+        reads[node] = frozenset().union(*[reads[one] for one in given]) or frozenset([node])
+    old, new = [
+        {(n.detail, depths[n], reads[n]) for n in side if n.kind == "dot" and n.inputs}
+        for side in (cut.olds, cut.news)
+    ]
+    precisions = {precision for precision, _, _ in old | new}
+    return old != new and (len(precisions) > 1 or (any(precisions) and not (old and new)))
 
 
 def _has_corners(node: Node) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Final
 
+import numpy as np
+
 from skerry.checker.algebra.index_maps import count
 from skerry.checker.algebra.nodes import Node
 
@@ -23,9 +25,14 @@ _FIXED: Final[dict[str, Bounds]] = {
 
 
 def bounds_of(node: Node) -> Bounds:
-    """Bounds for all that is not NaN. Those of floats hold up to rounding."""
+    """Bounds for all that is not NaN."""
     element = node.element
     found = _by_kind(node, [operand.node.bounds for operand in node.operands])
+    if found is not None and node.rounds and found != (element.low, element.high):
+        # Rounding keeps the order of numbers, and a later cancellation can magnify it.
+        with np.errstate(all="ignore"):
+            low, high = element.rounded(np.array(found, float)).tolist()
+        found = low, high
     # An integer that leaves its type wraps, and so may be anything.
     is_within = found is not None and element.low <= found[0] <= found[1] <= element.high
     return found if found is not None and is_within else (element.low, element.high)
@@ -50,7 +57,12 @@ def _by_kind(node: Node, given: list[Bounds]) -> Bounds | None:
         return (low, high) if is_kept else None
     if node.kind == "reduce":
         terms = count(node.operands[0].own)
-        return (low * terms, high * terms) if kind == "add" else None
+        # Each step of a sum of floats may round outward.
+        drift = math.exp(min(terms * node.element.unit, 100)) if is_float else 1
+        ends = [
+            end * terms * by for end in (low, high) for by in (drift, 1 / drift if is_float else 1)
+        ]
+        return (min(ends), max(ends)) if kind == "add" else None
     if kind == "add":
         return low + least, high + most
     if kind == "subtract":

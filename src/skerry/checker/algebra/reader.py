@@ -145,10 +145,13 @@ class Reader:
 
     def _unknown(self, term: int, scope: _Scope) -> Task:
         terms, shape = self._terms, None
-        if scope.outer is not None:
-            inner = scope.values.keys() & terms.reachable([term])
+        # One input cannot stand for a value that changes with the trips of any loop around it.
+        around, used = scope, set() if scope.outer is None else terms.reachable([term])
+        while around.outer is not None:
+            inner = around.values.keys() & used
             if any(terms.label_of(one).name in ("carried", _PARAMETER) for one in inner):
                 return None
+            around = around.outer
         is_result = terms.kind(term) is Kind.RESULT
         owner, at = (
             (terms.children(term)[0], terms.label_of(term).detail) if is_result else (term, 0)

@@ -180,6 +180,15 @@ class Regions:
 
     def _are_spread_alike(self, pair: Pair) -> bool:
         """Whether two values whose shapes are unknown have the same."""
+        values = [value for value in map(self._reader.values.get, pair) if value is not None]
+        if len(values) == 2 and OPEN in values[0].shape:
+            # One size stands for all open ones, so only a common input shows that they are equal.
+            olds, news = [
+                {node.detail for node in self._inputs(one.view.node.inputs) if not node.size % OPEN}
+                for one in values
+            ]
+            if olds.isdisjoint([self._twins.get(term, term) for term in news]):
+                return False
         old, new = [self._reader.spreads.get(term) for term in pair]
         return old == (new and {self._twins.get(source, source) for source in new})
 

@@ -54,6 +54,7 @@ def suits_solver(cut: Cut) -> bool:
         not node.element.is_float
         and (node.work == 1 or not node.operands)
         and node.kind not in ("dot", "fold")
+        and not any(operand.own for operand in node.operands)
         for node in cut.nodes
     )
 

@@ -91,7 +91,7 @@ class Trials:
             for node in cut.olds
             if node.kind == "convert" and node.rounds and node.element.bits < narrowest
         }
-        evaluator.sources = [] if cut.work > _DEEP else self._error_sources()
+        evaluator.sources = [] if replay and cut.work > _DEEP else self._error_sources()
         evaluator.watch = self._watch
         self._sets = self._input_sets()
 
@@ -310,13 +310,14 @@ class Trials:
         own_error = np.where(was_finite & is_real, abs(before - reference), 0)
         bounds: list[Any] = errors or [np.inf]
         single, own, constants = bounds if len(bounds) > 1 else (bounds[0], bounds[0], 0)
-        allowed = single * (4 if self._may_round else _FLOAT64_NOISE)
+        is_double = element.bits == 64 and all(
+            node.element.bits == 64 or not node.element.is_float for node in cut.olds
+        )
+        allowed = single * (4 if self._may_round and not is_double else _FLOAT64_NOISE)
         allowed = allowed + self._roundings() * np.fmin(constants, own)
         longest = max([count(one.own) for node in cut.nodes for one in node.operands], default=1)
         margin = 4 if self._is_narrow else 8 + 2 * math.log2(longest)
-        if element.bits == 64 and all(
-            n.element.bits == 64 or not n.element.is_float for n in cut.olds
-        ):
+        if is_double:
             own = own * _FLOAT64_NOISE
         if self._is_narrowed:
             margin, own = 1.5, element.unit * abs(reference) + own_error + 4 * single

@@ -226,7 +226,8 @@ def _as_data(arrays: Sequence[Any]) -> list[dict[str, Any]]:
 def is_about_numbers(cutter: Cutter, change: Change) -> bool:
     """Whether a change takes a witness to be a difference, unlike one of an effect or a device."""
     terms, pair = cutter.terms, (change.before, change.after)
-    members = [*pair, *change.olds, *change.news]
+    changed = [*change.olds, *change.news]
+    members = [*pair, *[term for term in changed if not _only_holds_ops(terms, term)]]
     own = [term for term in members if not all(term in run.origins for run in cutter.runs)]
     kinds = (Kind.OP, Kind.EFFECT, Kind.CONSTANT, Kind.MARKED, Kind.STORED, Kind.SET, Kind.BODY)
     if any(terms.kind(term) in kinds and not cutter.is_arithmetic(term) for term in own):
@@ -239,6 +240,12 @@ def is_about_numbers(cutter: Cutter, change: Change) -> bool:
         return _takes_arithmetic(cutter, change)
     cut = cutter.cut(pair, 0)
     return cut is None or only_arithmetic_differs(terms, cut, cutter)
+
+
+def _only_holds_ops(terms: Terms, term: int) -> bool:
+    """Whether it is a body without effects, as a reduction's is, or that empty set of effects."""
+    effects = terms.children(term)[-1] if terms.kind(term) is Kind.BODY else term
+    return terms.kind(effects) is Kind.SET and not terms.children(effects)
 
 
 def _takes_arithmetic(cutter: Cutter, change: Change) -> bool:
