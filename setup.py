@@ -15,6 +15,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
+# Compiling drops docstrings, which are the help of passes, so no pass function is in these.
 COMPILED = [
     "ir/*.py",
     "syntax/*.py",
@@ -31,10 +32,10 @@ COMPILED = [
     "checker/tactics/ordering.py",
     "frameworks/location_tags.py",
     "passes/general/branch_merging.py",
-    "passes/tf/executor/break_up_islands.py",
     "passes/tf/executor/deadness.py",
     "passes/tf/executor/islands.py",
-    "passes/tf/executor/island_coarsening.py",
+    "passes/tf/executor/island_plans.py",
+    "passes/tf/executor/nearest_merging.py",
     "passes/tf/host/host_marks.py",
     "passes/tf/host/host_program.py",
 ]

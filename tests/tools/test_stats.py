@@ -19,7 +19,7 @@ module @inner {{ func.func private @main(i1, i1) }}
 
 def test_counts_without_decoding(monkeypatch):
     module = skerry.parse(TEXT)
-    monkeypatch.delattr(HexDigits, "decode")
+    monkeypatch.delattr(HexDigits, "read")
     declared = {"flops": 0, "bytes": 0, "peak_bytes": 0, "uncounted_ops": 1}
     main = {"flops": 0, "bytes": 0, "peak_bytes": 2004, "uncounted_ops": 1}
     assert module_stats(module) == {

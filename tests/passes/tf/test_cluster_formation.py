@@ -92,3 +92,18 @@ def test_must_compile_may_be_false_but_not_for_an_unknown_device():
     assert '"tf.NoOp"() :' in opt(no_op("_XlaMustCompile = false"), CANONICALIZE)
     with pytest.raises(skerry.Error, match="'/device:XPU:0' is no CPU, GPU or TPU"):
         opt(no_op('_XlaMustCompile = true, device = "/device:XPU:0"'), CANONICALIZE)
+
+
+def test_replicas_are_not_lost_with_metadata_in_another_function():
+    marks = '{_replication_info = "c", _xla_compile_device_type = "TPU"}'
+    module = skerry.parse(f"""func.func @main(%x: tensor<f32>) -> tensor<f32> {{
+      func.call @metadata() : () -> ()
+      %0 = "tf.Neg"(%x) {marks} : (tensor<f32>) -> tensor<f32>
+      return %0 : tensor<f32>
+    }}
+    func.func private @metadata() {{
+      "tf.TPUReplicateMetadata"() <{{num_replicas = 2}}> {marks} : () -> ()
+      return
+    }}""")
+    with pytest.raises(skerry.Error, match="is in another function: run --inline first"):
+        skerry.run(module, "tf-tpu-cluster-formation")

@@ -37,8 +37,15 @@ def node(name, op, operand, cluster=None):
 
 
 def as_a_whole(name):
-    """The dump, without a `@main` that a session may fetch in parts, which passes leave alone."""
-    return dump(name).replace("@main()", "@whole()")
+    """The dump, without a `@main` that a session may fetch in parts, which passes leave alone.
+
+    A function runs only the writes that its fetch waits for.
+    """
+    text = dump(name).replace("@main()", "@whole()")
+    if name == "tpu_v1.imported.mlir":
+        writes = "%control_35, %control_60 : !tf_executor.control, !tf_executor.control"
+        text = text.replace("tf_executor.fetch\n", f"tf_executor.fetch {writes}\n")
+    return text
 
 
 @pytest.mark.parametrize("name", GRAPHS)

@@ -54,6 +54,7 @@ def cluster_formation(module: Module) -> None:
     planned = {
         block: members for function in functions for block, members in _plan(function).items()
     }
+    _verify_metadata_in_reach(functions, [plan for block in planned for plan in planned[block]])
     _verify_outputs_in_reach(module, [plan for block in planned for plan in planned[block]])
     # The metadata is about to go, so it must not hold other ops apart.
     for computations in planned.values():
@@ -88,6 +89,19 @@ def _plan(function: Operation) -> dict[Block, list[_Computation]]:
     for name, op in strays.items() if planned else ():
         op.warn(f"stays outside the cluster '{name}': its block has no {METADATA} for it")
     return planned
+
+
+def _verify_metadata_in_reach(functions: list[Operation], planned: list[_Computation]) -> None:
+    """Metadata without members goes, so ops in another function would lose their replicas."""
+    idle = {plan.name for plan in planned if not plan.members and plan.replicas > 1}
+    idle -= {plan.name for plan in planned if plan.members}
+    for op in [op for function in functions for op in function.descendants()] if idle else ():
+        name = op.string_attr(REPLICATION_INFO)
+        if name in idle and op.name != METADATA and not op.record.has(CONSTANT):
+            raise op.error(
+                f"belongs to the cluster '{name}', whose {METADATA} is in another function: "
+                "run --inline first"
+            )
 
 
 def _computations(block: Block) -> list[_Computation]:
