@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import PROGRAMS, Sample, best
+from measuring import PROGRAMS, Sample, best, whole
 
 import skerry
 
@@ -89,7 +89,8 @@ def table(model, rounds):
         "`check`": command("check MODEL optimized.mlir"),
         "`split`": command("split MODEL --unsupported stablehlo.tanh -o parts"),
         "Writing bytecode": command("opt MODEL -o model.mlirbc"),
-        "`reduce`": with_children(
+        # Its tests are forks, which share its pages, so only the largest process counts.
+        "`reduce`": whole(
             PROGRAMS / "skerry", "reduce", model, "--test", "grep -q tanh {}", "-o", "small.mlir"
         ),
     }

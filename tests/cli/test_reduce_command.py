@@ -159,7 +159,13 @@ def test_an_interruption_keeps_the_best_so_far(tmp_path, stop):
         ("symbol-dce,crash", "pass 'crash' (number 2) raises KeyError at passes.py", "tf.Mean", 3),
         ("refuse", "pass 'refuse' fails: 'tf.Mean' op is refused", "tf.Mean", 3),
         ("invalidate", "pass 'invalidate' leaves the module invalid", "tf.Tanh", 4),
-        ("miscompile", "pass 'miscompile' changes what the program does", "tf.Sub", 3),
+        pytest.param(
+            "miscompile",
+            "pass 'miscompile' changes what the program does",
+            "tf.Sub",
+            3,
+            marks=pytest.mark.tensorflow,
+        ),
     ],
 )
 def test_a_failing_pass_keeps_failing_in_the_same_way(passes, pipeline, symptom, culprit, most_ops):

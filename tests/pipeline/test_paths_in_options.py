@@ -56,7 +56,7 @@ def test_a_list_of_ops_is_decoded_as_a_module_is(encoding):
         "embed-weights{victim}",
         "partition{supported=victim}",
         "xla-adjust-layout{layouts=victim}",
-        "tpu-bridge{insert-after=inline=externalize-weights{victim}}",
+        "to-clusters{insert-after=inline=externalize-weights{victim}}",
         pytest.param("snapshot-op-locations{filename=victim}", marks=pytest.mark.jax),
         pytest.param("transform-interpreter", marks=pytest.mark.tensorflow),
         pytest.param("sdy-propagation-pipeline{dump-directory=new}", marks=pytest.mark.jax),

@@ -106,7 +106,9 @@ def test_a_write_that_a_graph_never_runs_does_not_start_to(waits, writes):
     "pipeline",
     [
         "to-clusters",
-        "tpu-bridge{stop-after=tf-executor-graph-pruning}",
+        pytest.param(
+            "tpu-bridge{stop-after=tf-executor-graph-pruning}", marks=pytest.mark.tensorflow
+        ),
         pytest.param("xla-bridge", marks=pytest.mark.tensorflow),
     ],
 )
