@@ -5,8 +5,6 @@ is read or written is noted with its kind. So two outputs cannot share a file, a
 replace only an input of its own kind and format, however the two paths are spelled.
 """
 
-from __future__ import annotations
-
 import codecs
 import io
 import os
@@ -49,7 +47,7 @@ _G = TypeVar("_G", bound=Gathered)
 class Transaction:
     """The files of one command, or of one call of the API."""
 
-    def __init__(self, outer: Transaction | None = None) -> None:
+    def __init__(self, outer: "Transaction | None" = None) -> None:
         # For each identity of a file: its kind, format and direction, with the path as given.
         self.uses: dict[object, dict[tuple[str, Format | None, bool], str]] = (
             {key: dict(uses) for key, uses in outer.uses.items()} if outer else {}

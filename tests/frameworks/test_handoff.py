@@ -1,6 +1,7 @@
 """Large constants reach jaxlib as buffers, however they are spelled and wherever they stand."""
 
 import socket
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -73,6 +74,9 @@ def test_they_run_here_and_in_the_worker(spelling):
 
 @pytest.mark.jax
 def test_a_table_that_a_sort_looks_into_stays_a_constant():
+    if version("jaxlib").startswith("0.10."):
+        pytest.skip("the XLA of jaxlib 0.10 crashes on such a sort, also without Skerry")
+
     def sorted_by(table):
         module = skerry.parse(f"""func.func @main(%x: tensor<3xi32>) -> tensor<3xi32> {{
           %w = stablehlo.constant dense<"0x{table.tobytes().hex()}"> : {TYPE}
