@@ -132,7 +132,12 @@ def test_f64_goes_unless_it_buys_accuracy(step, stays):
 
 
 def test_the_magnitude_of_a_complex_double_stays_in_f64():
-    module = optimized(lambda z: abs(z).astype("float32"), np.complex128([3 + 4j, 0.1j]))
+    module = skerry.parse("""func.func @main(%z: tensor<2xcomplex<f64>>) -> tensor<2xf32> {
+      %0 = stablehlo.abs %z : (tensor<2xcomplex<f64>>) -> tensor<2xf64>
+      %1 = stablehlo.convert %0 : (tensor<2xf64>) -> tensor<2xf32>
+      return %1 : tensor<2xf32>
+    }""")
+    assert_close_numbers(module, "optimize", np.complex128([3 + 4j, 0.1j]))
     assert kinds(module) == {"abs": 1, "convert": 1}
 
 
