@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -113,7 +114,10 @@ def main():
         os.makedirs(folder := arguments.folder or temporary, exist_ok=True)
         os.chdir(folder)
         if not os.path.exists("file.mlir"):
-            make_model(round(arguments.megabytes * 1e6 / (4 * WIDTH**2)), arguments.text)
+            # A process of its own, since children inherit the peak of their parent.
+            with ProcessPoolExecutor(1) as pool:
+                layers = round(arguments.megabytes * 1e6 / (4 * WIDTH**2))
+                pool.submit(make_model, layers, arguments.text).result()
         for model in ["file.mlir", "text.mlir"][: 1 + arguments.text]:
             sizes = [f"{os.path.getsize(name) / 1e6:,.0f} MB" for name in ("w.safetensors", model)]
             print(f"{sizes[0]} of weights, and {sizes[1]} of text")

@@ -1,0 +1,52 @@
+"""Two inputs whose cost could grow faster than their size, each at two sizes."""
+
+import random
+import tempfile
+from pathlib import Path
+
+from measuring import PROGRAMS, whole
+
+T = "tensor<8x8xf32>"
+
+
+def dense_predicates(count):
+    """Sixteen conditionals for each predicate, each using any two earlier values."""
+    chooser, predicates = random.Random(0), count // 16
+    steps = "".join(
+        f"""%c{n} = "tf.IfRegion"(%p{chooser.randrange(predicates)}) ({{
+"tf.Yield"(%v{chooser.randrange(n + 1)}) : ({T}) -> ()
+}}, {{
+"tf.Yield"(%v{chooser.randrange(n + 1)}) : ({T}) -> ()
+}}) {{is_stateless = true}} : (tensor<i1>) -> {T}
+%v{n + 1} = "tf.Neg"(%c{n}) : ({T}) -> {T}
+"""
+        for n in range(count)
+    )
+    arguments = ", ".join(f"%p{n}: tensor<i1>" for n in range(predicates))
+    return f"""func.func @main(%v0: {T}, {arguments}) -> {T} {{
+%out = "tf_device.cluster"() ({{\n{steps}tf_device.return %v{count} : {T}\n}}) : () -> {T}
+return %out : {T}\n}}"""
+
+
+def small_ops(count):
+    kinds = ["stablehlo.add %v{0}, %v0", "stablehlo.tanh %v{0}"]
+    steps = "".join(f"%v{n + 1} = {kinds[n % 2].format(n)} : {T}\n" for n in range(count))
+    return f"func.func @main(%v0: {T}) -> {T} {{\n{steps}return %v{count} : {T}\n}}"
+
+
+def main():
+    rows = [
+        (dense_predicates, 4_800, ["opt", "--tf-merge-control-flow"]),
+        (small_ops, 10_000, ["run"]),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.mlir")
+        for family, count, line in rows:
+            for size in (count, 10 * count):
+                path.write_text(family(size))
+                seconds = whole(PROGRAMS / "skerry", *line, path)().seconds
+                print(f"| {family.__name__} | {size:,} | {seconds:.1f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
