@@ -11,6 +11,7 @@ from typing import BinaryIO
 from skerry import files
 from skerry.formats import names
 from skerry.formats.jax import containers
+from skerry.formats.names import DECODED
 from skerry.formats.selection import WHOLE, Selection
 from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
 from skerry.ir.diagnostics import Error
@@ -141,7 +142,7 @@ def _refuse_lfs_pointer(head: bytes, name: str, kind: str) -> None:
 
 
 def _decoded(name: str, text: str) -> Source:
-    return Source(f"{name} (decoded)", text)
+    return Source(f"{name}{DECODED}", text)
 
 
 def _decode_gzip(file: BinaryIO, name: str, selection: Selection) -> Source:

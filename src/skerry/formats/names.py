@@ -29,3 +29,7 @@ def described(format: str) -> Format:
     return Format(
         format, f'to keep the format, use {_FLAGS[format]} (in Python, format="{format}")'
     )
+
+
+DECODED = " (decoded)"
+"""Ends the name of a text that was made from a file, and so has other lines than that file."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from skerry.formats.names import DECODED
 from skerry.frameworks.jax.conventions import convention_of
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
@@ -14,7 +15,6 @@ from skerry.syntax.file_parser import parse_module
 from skerry.syntax.printer import to_text
 
 _VERSION = 1
-_DECODED = " (decoded)"
 
 
 def reduced(op: Operation) -> tuple[Any, ...]:
@@ -27,7 +27,7 @@ def reduced(op: Operation) -> tuple[Any, ...]:
     state = {
         "version": _VERSION,
         "text": to_text(module, PrintOptions(generic=True, debug_info=True)),
-        "name": source.name.removesuffix(_DECODED) + _DECODED,
+        "name": source.name.removesuffix(DECODED) + DECODED,
         "format": source.format,
         "weights_file": source.weights_file,
         "convention": convention,

@@ -13,6 +13,7 @@ from skerry.formats.jax import containers
 from skerry.formats.names import (
     ARTIFACT,
     BYTECODE,
+    DECODED,
     FORMATS,
     GRAPH,
     JAX_EXPORT,
@@ -76,7 +77,7 @@ def save(
 def note_sources(module: Module) -> None:
     """Count the file that `module` came from, and that of its weights, as inputs."""
     if module.source is not None and os.path.exists(
-        path := module.source.name.removesuffix(" (decoded)")
+        path := module.source.name.removesuffix(DECODED)
     ):
         note_model(path, module.source)
     if "skerry.weights" in module.attrs:

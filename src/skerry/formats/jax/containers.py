@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from skerry.formats.names import DECODED
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.locations import Source
@@ -50,7 +51,7 @@ def to_portable_artifact(module: Module, version: str, elide_over: int | None = 
 
 
 def _source(name: str, text: bytes) -> Source:
-    return Source(f"{name} (decoded)", from_bytes(text))
+    return Source(f"{name}{DECODED}", from_bytes(text))
 
 
 def _ask(function: str, task: str, *arguments: object) -> Any:

@@ -6,6 +6,7 @@ import os
 import warnings
 
 from skerry.dialects.tf_saved_model import FOLDER, exported_names
+from skerry.formats.names import DECODED
 from skerry.formats.selection import Names, Selection
 from skerry.formats.tensorflow.models import METHOD, TAGS, UNTRAINABLE
 from skerry.formats.tensorflow.origins import Origin
@@ -85,7 +86,7 @@ def import_saved_model(
         if model.tags != ["serve"]:
             module.attributes[TAGS] = model.tags
         origin.mark(module)
-        source = Source(f"{folder} (decoded)", _printed(module))
+        source = Source(f"{folder}{DECODED}", _printed(module))
     source.convention = origin
     return source, model.notes
 

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from skerry.build.builder import Builder
+from skerry.formats.names import DECODED
 from skerry.frameworks import client, extras
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.torch.conventions import SCOPE, LoweredProgram, Origin, flat_specs
@@ -42,7 +43,7 @@ def read_archive(file: BinaryIO, name: str) -> Source:
         program: LoweredProgram = client.ask("torch", function, *shared, task=task)
         weights.seek(0)
         values = [weights.read(weight.size) for weight in program.weights]
-    source = Source(f"{name} (decoded)", program.text)
+    source = Source(f"{name}{DECODED}", program.text)
     source.complete = partial(_complete, program, values)
     return source
 
