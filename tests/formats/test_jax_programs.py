@@ -183,6 +183,17 @@ def test_a_stored_gradient_stays_while_it_is_true(is_live, tmp_path):
         assert not saved().has_vjp()
 
 
+def test_an_export_is_not_replaced_by_one_without_its_gradient(tmp_path):
+    data = export.export(jax.jit(lambda x: x * x + x))(np.float32(0)).serialize(vjp_order=1)
+    (path := tmp_path / "f.jax").write_bytes(data)
+    module = skerry.load(path)
+    total = next(module.walk("stablehlo.add"))
+    total.replace_with(total.operands[0])
+    with pytest.raises(skerry.Error, match="which alone has the stored gradient"):
+        skerry.save(module, path, format="jax-export")
+    assert path.read_bytes() == data
+
+
 def test_any_static_stablehlo_can_be_exported(exported_again):
     text = "func.func @f(%x: tensor<24xf32>) -> tensor<24xf32> { %0 = chlo.sinh %x : tensor<24xf32> -> tensor<24xf32>\n return %0 : tensor<24xf32> }"
     assert_same(exported_again(skerry.parse(text)).call(X), np.sinh(X))

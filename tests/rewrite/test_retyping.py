@@ -294,6 +294,8 @@ def scaled(name, number, size, element="f32"):
         ("multiply", 3, 3, "f32"),
         ("multiply", -1 / 3, 3, "f32"),
         ("multiply", 1 / 3, 3, "bf16"),
+        ("multiply", 6**-0.5, 6, "f32"),
+        ("divide", 3, 9, "f32"),
     ],
 )
 def test_scaling_by_the_old_size_needs_the_callers_word(name, number, size, element):
@@ -308,7 +310,15 @@ def test_scaling_by_the_old_size_needs_the_callers_word(name, number, size, elem
 
 @pytest.mark.parametrize(
     ("name", "number", "size"),
-    [("multiply", 0.5, 2), ("multiply", 1, 1), ("divide", 5, 4), ("divide", 5, 1), ("add", 4, 4)],
+    [
+        ("multiply", 0.5, 2),
+        ("multiply", 1, 1),
+        ("divide", 5, 4),
+        ("divide", 5, 1),
+        ("add", 4, 4),
+        ("divide", 2**0.5, 2),
+        ("divide", 5**0.5, 5),
+    ],
 )
 def test_other_constants_do_not_hold_a_size(name, number, size):
     assert same(retyped(scaled(name, number, size), ["tensor<8x5xf32>"]), scaled(name, number, 8))

@@ -50,9 +50,13 @@ class SizeConstants:
     def scaling_ops(self, reach: Reach, size: int) -> dict[Operation, float]:
         """The ops that seem to scale by the `size` of the axis of `reach`, each with its number."""
         found: dict[Operation, float] = {}
-        for value in reach.values():
+        values = reach.values()
+        # Another axis of that size explains its root, as in attention. GELU has the root of 2.
+        has_twin = any(axis_sizes(value.type).count(size) > 1 for value in values)
+        roots = [math.sqrt(size)] if size > 4 and not has_twin else []
+        for value in values:
             # The gradient of a mean over all axes has the number of elements instead.
-            sizes = [size, _count(value)] if size > 1 else [size]
+            sizes: list[float] = [size, _count(value), *roots] if size > 1 else [size]
             op = value.op
             scaled = op.operands if op is not None and self._scaling(op) else ()
             for source in (value, *scaled):
@@ -67,7 +71,7 @@ class SizeConstants:
                     found |= dict.fromkeys(filter(_combines_elements, value.users), number)
         return found
 
-    def _factor(self, op: Operation, sizes: list[int]) -> float | None:
+    def _factor(self, op: Operation, sizes: list[float]) -> float | None:
         """The size or reciprocal by which `op` scales. Programs often multiply by 1, 2 or 1/2."""
         for index, operand in enumerate(op.operands[:2]):
             # A mean over other axes explains its divisor, which may equal the count by chance.
@@ -130,7 +134,7 @@ def _splat(op: Operation) -> float | None:
     return number if 0 < number < math.inf else None
 
 
-def _is_among(number: float, sizes: list[int], value: Value) -> bool:
+def _is_among(number: float, sizes: list[float], value: Value) -> bool:
     """A constant has been rounded to the precision of `value`."""
     element = element_type(value.type)
     if isinstance(element, IntegerType):

@@ -14,10 +14,12 @@ from skerry.formats.jax import containers
 from skerry.formats.names import DECODED
 from skerry.formats.selection import WHOLE, Selection
 from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.locations import Source
 
 _HEAD = 4096
+_STDIN = "<stdin>"
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _ZIP_ENTRY = 512
@@ -49,7 +51,7 @@ def read_source(path: str, selection: Selection = WHOLE) -> Source:
 
 
 def _read(path: str, selection: Selection) -> Source:
-    name = "<stdin>" if path == "-" else path
+    name = _STDIN if path == "-" else path
     try:
         if path == "-":
             return decode_bytes(sys.stdin.buffer.read(), name, selection)
@@ -71,6 +73,13 @@ def note_model(path: str, source: Source | None = None) -> None:
     assets = [f"assets/{name}" for name in files.files_under(os.path.join(folder, "assets"))]
     for name in [*saved_model_files(folder), *assets]:
         files.note_input(os.path.join(folder, name), files.SAVED_MODEL)
+
+
+def note_loss(module: Module, part: str) -> None:
+    """Keep the output from replacing the file of `module`, since it will lack this `part` of it."""
+    path = module.source.name.removesuffix(DECODED) if module.source else ""
+    if part and (path == _STDIN or os.path.isfile(path)):
+        files.note_input("-" if path == _STDIN else path, f"which alone has {part}")
 
 
 def decode_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Source:

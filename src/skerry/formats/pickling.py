@@ -32,6 +32,7 @@ def reduced(op: Operation) -> tuple[Any, ...]:
         "weights_file": source.weights_file,
         "convention": convention,
         "captures": op.captures,
+        "left_out": op.left_out,
     }
     return restored, (state,)
 
@@ -44,5 +45,5 @@ def restored(state: dict[str, Any]) -> Module:
     source.format, source.weights_file = state["format"], state["weights_file"]
     source.convention = state["convention"]
     module = parse_module(source)
-    module.captures = state["captures"]
+    module.captures, module.left_out = state["captures"], state.get("left_out", "")
     return module

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from skerry import files
-from skerry.formats.decoding import note_model, read_source
+from skerry.formats.decoding import note_loss, note_model, read_source
 from skerry.formats.jax import containers
 from skerry.formats.names import (
     ARTIFACT,
@@ -127,6 +127,7 @@ def write_module(
     module: Module, file: BinaryIO, format: str, options: PrintOptions, version: str = ""
 ) -> None:
     """`version` is the StableHLO version that a portable artifact is for, or "" for the newest."""
+    note_loss(module, module.left_out)
     if format == TEXT:
         write_text(module, lambda piece: file.write(to_bytes(piece)), options)
         return

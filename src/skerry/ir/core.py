@@ -751,14 +751,16 @@ class Module(Operation):
     """A `builtin.module`. `metadata` is its file's `{-# #-}` block, constants aside.
 
     `captures` are the live objects that a TensorFlow function had captured when it was loaded.
+    `left_out` names what its file has and it lacks, so that it is not saved over that file.
     """
 
-    __slots__ = ("captures", "metadata")
+    __slots__ = ("captures", "left_out", "metadata")
 
     def __init__(self, attrs: DictAttr = NO_ATTRIBUTES) -> None:
         super().__init__(record_for("builtin.module"), (), (), attrs)
         self.metadata: dict[str, dict[str, dict[str, str | bool]]] = {}
         self.captures: tuple[object, ...] = ()
+        self.left_out = ""
 
     @property
     def functions(self) -> list[Operation]:
@@ -769,7 +771,7 @@ class Module(Operation):
         copy = super().clone(mapping)
         assert isinstance(copy, Module)
         copy.metadata = self.metadata.copy()
-        copy.captures = self.captures
+        copy.captures, copy.left_out = self.captures, self.left_out
         return copy
 
     def _repr_html_(self) -> str:

@@ -54,7 +54,7 @@ def set_argument_types(
     change only if every op just carries it along, as with a batch. If some op cannot follow, or
     may depend on such a size, `Error` names that op, and nothing has changed.
 
-    Scaling by a constant that equals the old size, as in `x / len(x)`, counts as depending on it.
+    Scaling by the old size or its square root, as in `x / len(x)`, counts as depending on it.
     With `allow_coincidence`, you vouch that such constants have nothing to do with that size.
     """
     if not is_function(function) or not has_body(function):

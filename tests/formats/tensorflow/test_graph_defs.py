@@ -106,6 +106,16 @@ def test_a_part_of_a_graph_is_read_by_flags_and_written_as_text(tmp_path):
 
 
 @needs_tensorflow
+def test_a_part_of_a_graph_does_not_replace_the_whole(tmp_path, capsys):
+    (path := tmp_path / "in.pb").write_bytes(whole := graph_of(two_heads))
+    assert main([str(path), "--tf-output-arrays=hidden", "-o", str(path)]) == 1
+    assert "which alone has the whole model" in capsys.readouterr().err
+    with pytest.raises(skerry.Error, match="which alone has the whole model"):
+        skerry.save(skerry.load(path, output_arrays=["hidden"]), path)
+    assert path.read_bytes() == whole
+
+
+@needs_tensorflow
 def test_without_flags_placeholders_are_fed_and_unused_nodes_fetched():
     call = skerry.to_callable(skerry.load(graph_of(two_heads)))
     assert_close(call(np.zeros((1, 4)), y=3), [np.zeros((1, 2), np.float32), np.float32(-3)])

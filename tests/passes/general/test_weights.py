@@ -311,6 +311,8 @@ def test_a_tensorflow_model_is_not_written_without_its_weights(run, output):
     ("line", "message"),
     [
         ("run m.mlir --swap-weights tuned", "no weights to swap"),
+        ("run m.mlir --weights tuned", "no weights to swap"),
+        ("opt m.mlir --embed-weights=tuned", "no weights to swap"),
         ("run m.mlir --weights absent", "no such file"),
         (f"opt m.mlir {SWAP}", "no weights to swap"),
         (f"opt m.mlir {SWAP} --split-input-file", "no weights to swap"),

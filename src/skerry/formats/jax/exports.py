@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from skerry.build.builder import Builder
+from skerry.formats.decoding import note_loss
 from skerry.frameworks import client, extras
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.jax import xla
@@ -107,6 +108,7 @@ def _kept_convention(module: Module, entry: Operation) -> Convention | None:
         return None
     result_count = convention.token_count + convention.result_count
     if not convention.fits(entry) or len(signature_of(entry).results) != result_count:
+        note_loss(module, "the JAX function's signature")
         entry.warn("no longer has the JAX function's signature, so its export takes flat arrays")
         return None
     return convention
@@ -125,6 +127,7 @@ def _kept_gradient_order(module: Module, convention: Convention | None) -> int:
     is_unchanged = are_identical(before, module, with_locations=False)
     if convention and is_same_type and (is_unchanged or check(before, module)):
         return origin.gradient_order
+    note_loss(module, "the stored gradient")
     entry.warn(
         "may no longer be the function that its stored gradient (vjp_order) is for, so the export "
         "leaves that out"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -50,18 +49,16 @@ def embed_weights(module: Module, *, file: str = "", swap: bool = False) -> None
     module names, from beside the input or else from the current folder. A weight that the file
     lacks, or has with another shape or dtype, is an error. So is one with other values than those
     that were taken out, unless `swap` is on: `--embed-weights='file=tuned.safetensors swap'`.
-    If the module has its weights inside, `swap` is an error, and so is a `file` that is missing.
+    If the module has its weights inside, `swap` is an error, and so is a `file` with tensors.
     """
     if not functions_with_weights(module) and not _is_beside_weights(module):
-        if swap:
+        with files.transaction() as current:
+            is_output = bool(file) and current.has_noted(file, files.WEIGHTS, is_output=True)
+        if swap or (file and not is_output and WeightsFile(file).names):
             raise Error(
                 "there are no weights to swap: the module takes none from a file. "
                 "Run --externalize-weights first, and swap them in the module that it writes"
             )
-        with files.transaction() as current:
-            is_output = bool(file) and current.has_noted(file, files.WEIGHTS, is_output=True)
-        if file and not is_output and not os.path.isfile(file):
-            raise Error(f"cannot read the weights '{file}': there is no such file")
     _embed_all(module, file, swap)
 
 

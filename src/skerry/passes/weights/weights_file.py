@@ -217,6 +217,10 @@ class WeightsFile:
         with files.transaction() as current:
             self._unwritten = current.gathered(path)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._opened[0])
+
     def constant(self, function: Operation, index: int, marks: DictAttr) -> DenseAttr:
         """The value for the argument of `function` that has these `marks`."""
         type = function.body.arguments[index].type

@@ -5,6 +5,7 @@ import pytest
 from lowering import assert_same, lowered, traced
 
 import skerry
+from skerry.cli.opt import main
 
 pytestmark = [pytest.mark.tensorflow, pytest.mark.jax]
 
@@ -170,3 +171,20 @@ def test_an_old_graph_has_only_its_real_inputs_and_its_arrays_lower(tf, tmp_path
     (tmp_path / "old.pb").write_bytes(definition.SerializeToString())
     module = skerry.run(skerry.load(tmp_path / "old.pb", input_shapes=[[3], []]), "to-stablehlo")
     assert skerry.to_callable(module)([1, 2, 3], 2)[0].tolist() == [[2, 4, 6], [3, 5, 7]]
+
+
+def test_functions_that_are_left_out_are_not_overwritten(tmp_path, capsys):
+    function = """func.func @NAME(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = "tf.Neg"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }"""
+    text = function.replace("NAME", "main") + function.replace("NAME", "other")
+    (path := tmp_path / "m.mlir").write_text(text)
+    assert main([str(path), "--to-stablehlo", "-o", str(path)]) == 1
+    assert "which alone has @other" in capsys.readouterr().err
+    with pytest.warns(skerry.PassWarning, match="left out: @other"):
+        module = skerry.run(skerry.load(path), "to-stablehlo")
+    with pytest.raises(skerry.Error, match="which alone has @other"):
+        skerry.save(module, path)
+    assert path.read_text() == text
+    skerry.save(module, tmp_path / "lowered.mlir")

@@ -91,7 +91,8 @@ def to_stablehlo(
     with GcPause():
         program = module.clone()
         entry = _chosen_entry(program, function)
-        _warn_of_others(program, entry)
+        if others := _other_functions(program, entry):
+            entry.warn(f"is lowered, and these are left out: {others}")
         is_ordered, state = has_input_order(entry), State(program, entry, freeze)
         signature = entry.attrs
         _isolate(program, entry)
@@ -115,7 +116,7 @@ def to_stablehlo(
         erase_ops(module.body.ops)
         for op in result.body.ops:
             module.body.append(op)
-        module.attrs = result.attrs
+        module.attrs, module.left_out = result.attrs, module.left_out or others
 
 
 def _chosen_entry(module: Module, function: str) -> Operation:
@@ -156,7 +157,7 @@ def _put_back(program: Module, original: Module, attrs: DictAttr) -> None:
         program.body.insert(op, main)
 
 
-def _warn_of_others(module: Module, entry: Operation) -> None:
+def _other_functions(module: Module, entry: Operation) -> str:
     """Keras exports each function twice, once as `serve`."""
     others = [
         f"@{symbol_name(other)}"
@@ -164,8 +165,7 @@ def _warn_of_others(module: Module, entry: Operation) -> None:
         if other is not entry
         and (exported_names(other) != ["serve"] or signature_of(other) is not signature_of(entry))
     ]
-    if others:
-        entry.warn(f"is lowered, and these are left out: {clip(', '.join(others), 300)}")
+    return clip(", ".join(others), 300)
 
 
 def _isolate(module: Module, entry: Operation) -> None:
