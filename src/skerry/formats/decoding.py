@@ -108,7 +108,7 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
     if head.startswith(_BYTECODE):
         selection.allow()
         format = names.ARTIFACT if re.match(_ARTIFACT, head) else names.BYTECODE
-        return _as(format, containers.read_bytecode(file.read(), name))
+        return _as(format, containers.read_bytecode(file, name))
     if head.startswith(_ZIP) and re.search(_TORCH_ENTRY, head[:_ZIP_ENTRY]):
         from skerry.formats.torch.programs import read_archive
 

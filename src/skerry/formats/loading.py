@@ -75,7 +75,5 @@ def load(
 def read_module(source: Source, *, strict: bool = False) -> Module:
     with GcPause():
         module = parse_module(only_dump(source))
-        if source.complete is not None:
-            source.complete(module)
         verify(module, strict=strict)
     return module

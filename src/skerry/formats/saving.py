@@ -142,9 +142,10 @@ def write_module(
         file.write(to_jax_export(module, version))
         return
     if format == ARTIFACT:
-        file.write(containers.to_portable_artifact(module, version, options.elide_over))
+        encoded = containers.to_portable_artifact(module, version, options.elide_over)
     else:
-        file.write(containers.to_bytecode(module, options.elide_over))
+        encoded = containers.to_bytecode(module, options.elide_over)
+    file.writelines(encoded.pieces())
 
 
 @contextmanager

@@ -10,7 +10,6 @@ import atexit
 import importlib
 import multiprocessing
 import os
-import pickle
 import signal
 import subprocess
 import sys
@@ -23,7 +22,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any, TypeAlias
 
 from skerry.frameworks import extras
-from skerry.frameworks.connection import Request
+from skerry.frameworks.connection import Message, ReceivedMessage
 from skerry.frameworks.server import Status, classify, serve
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 
@@ -167,14 +166,14 @@ class _Worker:
                 end.close()
 
     def _exchange(self, content: object, task: str) -> tuple[Status, Any]:
-        request = Request(content)
+        request = Message(content)
         if self._process is None or _exit_status(self._process, 0) is not None:
             self.disown()
             self._process = self._start()
         self._log.truncate(0)
         try:
             request.send(self._connection)
-            reply = self._connection.recv_bytes()
+            reply = ReceivedMessage(self._connection)
         except (EOFError, OSError):
             problem = f"cannot {task}: {self._describe_crash(self._process)}"
             self.stop()
@@ -182,7 +181,7 @@ class _Worker:
         except BaseException:
             self.stop()  # or its late reply would answer the next request
             raise
-        status, value = pickle.loads(reply)
+        status, value = reply.load()
         return status, value
 
     def _start(self) -> Process:

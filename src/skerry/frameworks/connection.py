@@ -1,4 +1,4 @@
-"""Requests to a worker: pickles on a `multiprocessing` connection, which can carry open files."""
+"""Messages to and from a worker: pickles on a connection that can carry open files."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from typing import Any
 from skerry.ir.buffer_file import BufferFile
 
 
-class Request(pickle.Pickler):
+class Message(pickle.Pickler):
     """It is pickled at once, so that what cannot be pickled leaves the connection as it is.
 
-    A worker is handed a `BufferFile` itself, and none of its bytes are sent.
+    The other side is handed a `BufferFile` itself, and none of its bytes are sent.
     """
 
     def __init__(self, content: object) -> None:
@@ -38,8 +38,8 @@ class Request(pickle.Pickler):
         connection.send_bytes(self._pickled.getbuffer())
 
 
-class ReceivedRequest(pickle.Unpickler):
-    """Waits for a request, whose content `load` then gives."""
+class ReceivedMessage(pickle.Unpickler):
+    """Waits for a message, whose content `load` then gives."""
 
     def __init__(self, connection: Connection) -> None:
         self._files = [BufferFile(recv_handle(connection)) for _ in range(connection.recv())]

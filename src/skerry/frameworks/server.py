@@ -6,14 +6,13 @@ import enum
 import fcntl
 import importlib
 import os
-import pickle
 import signal
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from types import ModuleType
 
-from skerry.frameworks.connection import ReceivedRequest
+from skerry.frameworks.connection import Message, ReceivedMessage
 from skerry.ir.diagnostics import Error
 
 _FRAMEWORK_PACKAGES = ("tensorflow", "jax", "jaxlib", "torch", "torchax")
@@ -36,10 +35,10 @@ def serve(framework: str, connection: Connection, lifeline: int) -> None:
         importlib.import_module(framework)
     while True:
         try:
-            request = ReceivedRequest(connection)
+            request = ReceivedMessage(connection)
         except EOFError:
             os._exit(0)
-        connection.send_bytes(_answer(framework, request))
+        _answer(framework, request).send(connection)
         del request  # It may hold gigabytes while the worker waits.
 
 
@@ -63,20 +62,20 @@ def _die_with_parent(lifeline: int) -> None:
     sys.exit()
 
 
-def _answer(framework: str, request: ReceivedRequest) -> bytes:
+def _answer(framework: str, request: ReceivedMessage) -> Message:
     try:
         importlib.import_module(framework)
     except Exception as error:
         problem = f"{framework} is installed, but importing it fails: {error}"
-        return pickle.dumps((Status.RAISED, problem))
+        return Message((Status.RAISED, problem))
     try:
         function, arguments, folder = request.load()
         os.chdir(folder)
         module, _, name = function.partition(":")
         result = getattr(importlib.import_module(module), name)(*arguments)
-        return pickle.dumps((Status.RETURNED, result), pickle.HIGHEST_PROTOCOL)
+        return Message((Status.RETURNED, result))
     except Exception as error:
-        return pickle.dumps(classify(error))
+        return Message(classify(error))
 
 
 def classify(error: Exception) -> tuple[Status, str]:

@@ -92,11 +92,10 @@ def from_array(values: ArrayLike, element: Type | None = None) -> ElementsAttr:
 
 
 def _data(constant: ElementsAttr) -> bytes | memoryview:
-    if isinstance(constant, DenseAttr):
-        stored = constant.stored
-        if isinstance(stored, FileBytes):
-            return stored.file.view(stored.start, stored.size)
-        return constant.data
-    if isinstance(constant, ResourceAttr) and constant.blob.digits is not None:
-        return constant.blob.digits.read(4, constant.blob.digits.byte_count)
-    raise Error(f"the constant of type {constant.type.text} was elided, so it has no values")
+    is_resource = isinstance(constant, ResourceAttr) and not constant.is_elided
+    if not isinstance(constant, DenseAttr) and not is_resource:
+        raise Error(f"the constant of type {constant.type.text} was elided, so it has no values")
+    payload = constant.payload
+    if isinstance(payload, FileBytes):
+        return payload.file.view(payload.start, payload.size)
+    return payload.decode()

@@ -5,11 +5,14 @@ Such bytes take no memory until they are used, and a worker maps them without a 
 
 from __future__ import annotations
 
+import io
 import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
 
 from skerry.ir.diagnostics import Error
 
@@ -36,17 +39,23 @@ class BufferFile:
 
     def append(self, pieces: Iterable[bytes | memoryview]) -> int:
         """Write `pieces` at the next aligned place, and return that."""
-        start = -(-os.fstat(self.descriptor).st_size // ALIGNMENT) * ALIGNMENT
+        with self.appending() as file:
+            start = file.tell()
+            file.writelines(pieces)
+        return start
+
+    @contextmanager
+    def appending(self) -> Iterator[BinaryIO]:
+        """The file, open at the next aligned place."""
         try:
             with open(self.descriptor, "wb", closefd=False) as file:
-                file.seek(start)
-                file.writelines(pieces)
+                file.seek(-(-os.fstat(self.descriptor).st_size // ALIGNMENT) * ALIGNMENT)
+                yield file
         except OSError as error:
             raise Error(
                 f"cannot write the weights into {tempfile.gettempdir()}: {error.strerror}; "
                 "set TMPDIR to a folder with room for them"
             ) from None
-        return start
 
     def read(self, start: int, size: int) -> bytes:
         # One call reads at most 2 GiB.
@@ -61,3 +70,12 @@ class BufferFile:
             mapping = _Mapping(self.descriptor, 0, access=mmap.ACCESS_READ)
             mapping.file, self._mapping = self, weakref.ref(mapping)
         return memoryview(mapping)[start : start + size]
+
+
+def shared(file: BinaryIO) -> BufferFile:
+    """The content of an input, for a worker to read. What is no plain file is copied."""
+    if isinstance(file, (io.BufferedReader, io.BufferedRandom)):
+        return BufferFile(os.dup(file.fileno()))
+    copy = BufferFile()
+    copy.append(iter(lambda: file.read(1 << 20), b""))
+    return copy

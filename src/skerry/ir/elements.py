@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Final, final
 
@@ -31,6 +32,21 @@ class Payload:
 
     def read(self, start: int, end: int) -> bytes:
         raise NotImplementedError
+
+    def after(self, count: int) -> Payload:
+        """All but the first `count` bytes."""
+        raise NotImplementedError
+
+    def equals(self, other: Payload) -> bool:
+        if self is other or self.byte_count != other.byte_count:
+            return self is other
+        for start in range(0, self.byte_count, _PIECE):
+            if not self.agrees(other, start, min(start + _PIECE, self.byte_count)):
+                return False
+        return True
+
+    def agrees(self, other: Payload, start: int, end: int) -> bool:
+        return self.read(start, end) == other.read(start, end)
 
     def decode(self) -> bytes:
         return self.read(0, self.byte_count)
@@ -62,7 +78,19 @@ class HexDigits(Payload):
         return (self.end - self.start) // 2
 
     def read(self, start: int, end: int) -> bytes:
-        return bytes.fromhex(self.text[self.start + 2 * start : self.start + 2 * end])
+        return binascii.a2b_hex(self.spelling(start, end))
+
+    def spelling(self, start: int, end: int) -> str:
+        return self.text[self.start + 2 * start : self.start + 2 * end]
+
+    def after(self, count: int) -> Payload:
+        return HexDigits(self.text, self.start + 2 * count, self.end)
+
+    def agrees(self, other: Payload, start: int, end: int) -> bool:
+        """Equal digits need no decoding, but others may differ only in case."""
+        if isinstance(other, HexDigits) and self.spelling(start, end) == other.spelling(start, end):
+            return True
+        return self.read(start, end) == other.read(start, end)
 
     def chunks(self) -> Iterator[str]:
         for start in range(self.start, self.end, 2 * _PIECE):
@@ -83,6 +111,9 @@ class MemoryBytes(Payload):
     def read(self, start: int, end: int) -> bytes:
         return self.data[start:end]
 
+    def after(self, count: int) -> Payload:
+        return MemoryBytes(self.data[count:])
+
 
 @final
 class FileBytes(Payload):
@@ -102,6 +133,9 @@ class FileBytes(Payload):
     def read(self, start: int, end: int) -> bytes:
         return self.file.read(self.start + start, end - start)
 
+    def after(self, count: int) -> Payload:
+        return FileBytes(self.file, self.start + count, self.size - count)
+
 
 class ElementsAttr(Attribute):
     """The base of constants of a shaped `type`."""
@@ -120,6 +154,11 @@ class ElementsAttr(Attribute):
     def is_splat(self) -> bool:
         """Whether one stored element stands for all."""
         return False
+
+    @property
+    def payload(self) -> Payload:
+        """The stored elements, if they are numbers that lie one after another."""
+        return MemoryBytes(b"")
 
 
 @final
@@ -200,8 +239,12 @@ class DenseAttr(ElementsAttr):
     def _spell(self) -> str:
         return f"dense<{self.literal()}> : {self.type.text}"
 
-    def _identity(self) -> object:
-        return (self.type, self.data)
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, DenseAttr) or self.type is not other.type:
+            return False
+        if isinstance(self.stored, bytes) and isinstance(other.stored, bytes):
+            return self.stored == other.stored
+        return self.payload.equals(other.payload)
 
     def __hash__(self) -> int:
         stored = self.stored
@@ -256,7 +299,7 @@ class Blob:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.digits: HexDigits | None = None
+        self.digits: Payload | None = None
 
 
 @final
@@ -273,19 +316,34 @@ class ResourceAttr(ElementsAttr):
     def is_elided(self) -> bool:
         return self.blob.digits is None
 
-    def to_dense(self) -> DenseAttr:
+    @property
+    def payload(self) -> Payload:
+        """The data, without its alignment."""
         digits = self.blob.digits
-        data = b"" if digits is None else digits.decode()[4:]
-        if len(data) != self.count * (storage_size(self.type.element) or 0):
-            raise Error(f"{self.text} has {len(data)} bytes of data, which do not fit its type")
-        return dense_attr(self.type, data)
+        return MemoryBytes(b"") if digits is None else digits.after(4)
+
+    def to_dense(self) -> DenseAttr:
+        size = self.payload.byte_count
+        if size != self.count * (storage_size(self.type.element) or 0):
+            raise Error(f"{self.text} has {size} bytes of data, which do not fit its type")
+        if self.type.element is I1:  # These must not be printed as the digits that they came in.
+            return dense_attr(self.type, self.payload.decode())
+        return payload_attr(self.type, self.payload)
 
     def _spell(self) -> str:
         return f"dense_resource<{bare_or_quoted(self.blob.name)}> : {self.type.text}"
 
-    def _identity(self) -> object:
-        digits = self.blob.digits
-        return (self.type, self.blob if digits is None else digits.decode()[4:])
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ResourceAttr) or self.type is not other.type:
+            return False
+        if self.blob is other.blob or self.is_elided or other.is_elided:
+            return self.blob is other.blob
+        return self.payload.equals(other.payload)
+
+    def __hash__(self) -> int:
+        payload = self.payload
+        head = self.blob if self.is_elided else payload.read(0, min(64, payload.byte_count))
+        return hash((self.type, head))
 
 
 def scalar_type(element: Type) -> IntegerType | FloatType:
@@ -302,6 +360,19 @@ def dense_attr(type: ShapedType, data: bytes) -> DenseAttr:
     first = data[:size]
     repeats = data[size : 2 * size] == first and data == first * (len(data) // size)
     return DenseAttr(type, first if repeats else data)
+
+
+def payload_attr(type: ShapedType, payload: Payload) -> DenseAttr:
+    """As `dense_attr`, but the bytes of a large constant stay where they lie."""
+    if (type.element_count or 0) <= MOST_LISTED_ELEMENTS:
+        return dense_attr(type, payload.decode())
+    first = payload.read(0, storage_size(type.element) or 1)
+    step = _PIECE * len(first)
+    for start in range(0, payload.byte_count, step):
+        piece = payload.read(start, min(start + step, payload.byte_count))
+        if piece != first * (len(piece) // len(first)):
+            return DenseAttr(type, payload)
+    return DenseAttr(type, first)
 
 
 def dense_numbers(type: ShapedType, numbers: Sequence[int]) -> DenseAttr:

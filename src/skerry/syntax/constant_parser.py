@@ -10,7 +10,6 @@ from skerry.ir.attributes import Attribute, OpaqueAttr, wrap_integer
 from skerry.ir.diagnostics import clip
 from skerry.ir.elements import (
     ELIDED,
-    MOST_LISTED_ELEMENTS,
     Blob,
     DenseAttr,
     DenseStringsAttr,
@@ -19,6 +18,7 @@ from skerry.ir.elements import (
     SparseAttr,
     dense_attr,
     dense_numbers,
+    payload_attr,
     scalar_type,
 )
 from skerry.ir.strings import quote
@@ -216,21 +216,13 @@ def _from_hex(parser: Scanner, digits: HexDigits, type: ShapedType) -> DenseAttr
         flags = _unpack_bits(data, count) if is_packed else bytes([min(byte, 1) for byte in data])
         if flags != data:
             return dense_attr(type, flags)
-    if count > MOST_LISTED_ELEMENTS and not _repeats(digits, size):
-        return DenseAttr(type, digits)
-    return dense_attr(type, digits.decode())
+    return payload_attr(type, digits)
 
 
 def _unpack_bits(packed: bytes, count: int) -> bytes:
     """A byte for each of the first `count` bits."""
     bits = format(int.from_bytes(packed, "little"), f"0{8 * len(packed)}b")[::-1][:count]
     return bits.encode().translate(bytes.maketrans(b"01", b"\0\1"))
-
-
-def _repeats(digits: HexDigits, size: int) -> bool:
-    """Whether all elements are equal. This stops at the first chunk where they are not."""
-    first = digits.text[digits.start : digits.start + 2 * size]
-    return all(chunk == first * (len(chunk) // len(first)) for chunk in digits.chunks())
 
 
 def _sparse(parser: TypeParser, given: Type | None) -> SparseAttr:

@@ -35,6 +35,8 @@ def parse_module(source: Source, *, use_cache: bool = True) -> Module:
     source.resolve_alias = _LocationResolver(source, parser.definitions).resolve
     module = _as_module(block, source)
     module.metadata = metadata
+    if source.complete is not None:
+        source.complete(module)
     return module
 
 

@@ -326,6 +326,25 @@ def test_a_variable_over_2_gib_is_saved(tmp_path):
     last = tf.function(lambda: tf.gather(large, size - 1), autograph=False)
     skerry.save(skerry.load(last.get_concrete_function()), tmp_path, format="saved-model")
     assert tf.saved_model.load(tmp_path).signatures["serving_default"]()["output_0"] == 7
+    assert skerry.execute(skerry.load(tmp_path))[0] == 7
+
+
+def test_large_variables_are_read_without_being_text(tmp_path):
+    import tensorflow as tf
+
+    model, ramp = tf.Module(), np.arange(30_000).reshape(100, 300) % 251
+    dtypes = (tf.float32, tf.bfloat16, tf.int8, tf.complex64)
+    model.ramps = [tf.Variable(tf.cast(ramp, dtype)) for dtype in dtypes]
+    model.ones, model.unused = tf.Variable(tf.ones(30_000)), tf.Variable(ramp)
+    read = tf.function(lambda: [v + v for v in (*model.ramps, model.ones)], autograph=False)
+    tf.saved_model.save(model, tmp_path / "model", signatures=read.get_concrete_function())
+    module = skerry.load(tmp_path / "model")
+    assert len(module.source.text) < 30_000
+    assert "dense<1.000000e+00> : tensor<30000xf32>" in str(module)
+    skerry.save(module, tmp_path / "copy", format="saved-model")
+    for loaded in (module, skerry.parse(str(module)), skerry.load(tmp_path / "copy")):
+        for found, expected in zip(skerry.execute(loaded), read(), strict=True):
+            np.testing.assert_array_equal(found, expected)
 
 
 def test_a_captured_constant_over_2_gib_is_refused(tmp_path):

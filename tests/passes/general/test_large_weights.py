@@ -78,3 +78,58 @@ def test_thousands_of_small_ops_are_not_compiled_as_one(monkeypatch):
         f"!t = tensor<f32>\nfunc.func @main(%v0: !t) -> !t {{{ops}\nreturn %v2000 : !t}}"
     )
     assert skerry.execute(module, 1.0)[0] == 2001
+
+
+def test_constants_are_equal_by_their_bytes_however_they_are_spelled():
+    def dense(digits):
+        return skerry.parse_attribute(f'dense<"0x{digits}"> : {TYPE}')
+
+    digits = RAMP.tobytes().hex()
+    assert dense(digits) == dense(digits.upper())
+    assert hash(dense(digits)) == hash(dense(digits.upper()))
+    assert dense(digits) != dense(digits[:-2] + "00")
+    assert dense("0000803F" * COUNT).is_splat
+    assert not dense("0000803F" * (COUNT - 1) + "00000000").is_splat
+
+
+def constant_module(element, size, resource=""):
+    """Two ops that share a constant, and one that has another."""
+    type, random = f"tensor<20000x{element}>", np.random.default_rng(0)
+    first, second = (random.bytes(20_000 * size).hex().upper() for _ in range(2))
+    shared = f"dense_resource<{resource}>" if resource else f'dense<"0x{first}">'
+    blobs = f'{{-# dialect_resources: {{builtin: {{{resource}: "0x10000000{first}"}}}} #-}}'
+    return skerry.parse(f"""func.func @main() -> ({type}, {type}, {type}) {{
+      %0 = stablehlo.constant {shared} : {type}
+      %1 = stablehlo.constant {shared} : {type}
+      %2 = stablehlo.constant dense<"0x{second}"> : {type}
+      return %0, %1, %2 : {type}, {type}, {type}
+    }} {blobs if resource else ""}""")
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize(
+    ("element", "size", "resource", "name", "format"),
+    [
+        ("f32", 4, "", "m.mlirbc", "bytecode"),
+        ("bf16", 2, "weight.0", "m.mlirbc", "bytecode"),
+        ("f8E4M3FN", 1, '"a weight"', "m.mlirbc.gz", "bytecode"),
+        ("bf16", 2, "", "m.mlirbc", "portable-artifact"),
+        ("i64", 8, "", "m.jax", "jax-export"),
+    ],
+)
+def test_weights_come_out_of_a_container_without_being_text(
+    element, size, resource, name, format, tmp_path
+):
+    module = constant_module(element, size, resource)
+    skerry.save(module, tmp_path / name, format=format)
+    loaded = skerry.load(tmp_path / name)
+    os.truncate(tmp_path / name, 0)
+    assert len(loaded.source.text) < 5_000
+    values = [
+        [op.attrs.get("value") for op in m.walk("stablehlo.constant")] for m in (module, loaded)
+    ]
+    assert set(values[0]) == set(values[1])
+    if format == "bytecode":
+        assert str(loaded) == str(module)
+        skerry.save(loaded, tmp_path / name)
+        assert str(skerry.load(tmp_path / name)) == str(module)

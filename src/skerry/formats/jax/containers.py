@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from skerry.formats.names import DECODED
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
+from skerry.ir.elements import Payload
 from skerry.ir.locations import Source
-from skerry.ir.strings import from_bytes
 from skerry.syntax.attribute_printer import PrintOptions
 
+if TYPE_CHECKING:
+    from skerry.frameworks.jax.handoff import Extent, PackedModule
 
-def read_bytecode(data: bytes, name: str) -> Source:
-    return _source(name, _ask("bytecode:decode", f"read the MLIR bytecode in '{name}'", data))
+
+def read_bytecode(file: BinaryIO, name: str) -> Source:
+    from skerry.ir.buffer_file import shared
+
+    task = f"read the MLIR bytecode in '{name}'"
+    return _source(name, _ask("bytecode:decode_file", task, shared(file)))
 
 
 def read_hlo(hlo: bytes | str, name: str) -> Source:
@@ -28,30 +34,33 @@ def read_export(data: bytes, name: str) -> Source:
 
     if b"ML\xefR" not in data:
         raise Error(f"'{name}' is a FlatBuffer, but no JAX export: it holds no StableHLO")
-    text, convention = _ask("exported:read", f"read the JAX export in '{name}'", data)
-    source = _source(name, text)
+    packed, convention = _ask("exported:read", f"read the JAX export in '{name}'", data)
+    source = _source(name, packed)
     source.convention = replace(convention, origin=data)
     return source
 
 
-def to_bytecode(module: Module, elide_over: int | None) -> bytes:
+def to_bytecode(module: Module, elide_over: int | None) -> Payload:
     from skerry.frameworks.jax.handoff import pack
 
     packed = pack(module, PrintOptions(True, True, False, elide_over))
-    return bytes(_ask("bytecode:encode", "write MLIR bytecode", packed))
+    extent: Extent = _ask("bytecode:encode", "write MLIR bytecode", packed)
+    return extent.payload
 
 
-def to_portable_artifact(module: Module, version: str, elide_over: int | None = None) -> bytes:
+def to_portable_artifact(module: Module, version: str, elide_over: int | None = None) -> Payload:
     from skerry.frameworks.jax.handoff import pack
 
     packed = pack(module, PrintOptions(True, True, False, elide_over, inline_resources=True))
-    return bytes(
-        _ask("bytecode:encode_artifact", "write a StableHLO portable artifact", packed, version)
-    )
+    task = "write a StableHLO portable artifact"
+    extent: Extent = _ask("bytecode:encode_artifact", task, packed, version)
+    return extent.payload
 
 
-def _source(name: str, text: bytes) -> Source:
-    return Source(f"{name}{DECODED}", from_bytes(text))
+def _source(name: str, packed: PackedModule) -> Source:
+    from skerry.frameworks.jax.handoff import unpacked_source
+
+    return unpacked_source(f"{name}{DECODED}", packed)
 
 
 def _ask(function: str, task: str, *arguments: object) -> Any:

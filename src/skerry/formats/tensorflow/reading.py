@@ -12,13 +12,22 @@ from skerry.formats.tensorflow.models import METHOD, TAGS, UNTRAINABLE
 from skerry.formats.tensorflow.origins import Origin
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.jax.handoff import (
+    Buffers,
+    Extent,
+    PackedModule,
+    placeholder,
+    unpacked_source,
+)
 from skerry.frameworks.tensorflow.served_model import PREDICT, ImportedGraph, ImportedModel
 from skerry.frameworks.tensorflow.signatures import parse_shapes, sort_signature
 from skerry.ir.attributes import UNIT, DictAttr
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Diagnostic, PassWarning
+from skerry.ir.elements import ElementsAttr
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.locations import Source
+from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.executor.feeds_and_fetches import expose, set_fetches
 from skerry.passes.tf.executor.islands import only_graph
@@ -77,16 +86,21 @@ def import_saved_model(
             if method and method != PREDICT:
                 entry.attributes[METHOD] = method
         untrainable = set(model.untrainable)
-        for op in module.body.ops:
-            if op.name == "tf_saved_model.global_tensor" and symbol_name(op) in untrainable:
+        weights, extents = model.weights or {}, list[Extent]()
+        for op in module.walk("tf_saved_model.global_tensor"):
+            if (name := symbol_name(op)) in untrainable:
                 op.set_attr(UNTRAINABLE, UNIT)
+            if name in weights:
+                op.set_attr("value", placeholder(op.attr("value", ElementsAttr), len(extents)))
+                extents.append(weights[name])
         has_assets = any(op.name == "tf_saved_model.asset" for op in module.body.ops)
         if has_assets:
             module.attributes[FOLDER] = os.path.abspath(folder)
         if model.tags != ["serve"]:
             module.attributes[TAGS] = model.tags
         origin.mark(module)
-        source = Source(f"{folder}{DECODED}", _printed(module))
+        packed = PackedModule(to_bytes(_printed(module)), Buffers(tuple(extents)))
+    source = unpacked_source(f"{folder}{DECODED}", packed)
     source.convention = origin
     return source, model.notes
 

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import copy
-import io
-import os
 import re
-import shutil
 import tempfile
 from functools import partial
 from typing import Any, BinaryIO
@@ -16,10 +13,10 @@ from skerry.formats.names import DECODED
 from skerry.frameworks import client, extras
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.torch.conventions import SCOPE, LoweredProgram, Origin, flat_specs
-from skerry.ir.buffer_file import BufferFile
+from skerry.ir.buffer_file import BufferFile, shared
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
-from skerry.ir.elements import dense_attr
+from skerry.ir.elements import FileBytes, payload_attr
 from skerry.ir.functions import set_signature, signature_of
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
 from skerry.ir.strings import quote
@@ -33,18 +30,10 @@ def read_archive(file: BinaryIO, name: str) -> Source:
     task = f"load '{name}'"
     if not all(map(extras.is_installed, ("torch", "torchax", "jax"))):
         raise extras.missing("torch", task)
-    with tempfile.TemporaryFile() as spare, tempfile.TemporaryFile() as weights:
-        if not isinstance(file, (io.BufferedReader, io.BufferedRandom)):
-            shutil.copyfileobj(file, spare)
-            spare.flush()
-            file = spare
-        shared = [BufferFile(os.dup(one.fileno())) for one in (file, weights)]
-        function = "skerry.frameworks.torch.worker.lowering:lower"
-        program: LoweredProgram = client.ask("torch", function, *shared, task=task)
-        weights.seek(0)
-        values = [weights.read(weight.size) for weight in program.weights]
+    function, weights = "skerry.frameworks.torch.worker.lowering:lower", BufferFile()
+    program: LoweredProgram = client.ask("torch", function, shared(file), weights, task=task)
     source = Source(f"{name}{DECODED}", program.text)
-    source.complete = partial(_complete, program, values)
+    source.complete = partial(_complete, program, weights)
     return source
 
 
@@ -64,7 +53,7 @@ def read_live_program(program: Any) -> Source:
         return read_archive(file, name)
 
 
-def _complete(program: LoweredProgram, values: list[bytes], module: Module) -> None:
+def _complete(program: LoweredProgram, file: BufferFile, module: Module) -> None:
     """Make constants of the weights, which are not in the text, and give everything its name."""
     main = entry_function(module, "main")
     body, count = main.body, len(program.inputs)
@@ -78,9 +67,9 @@ def _complete(program: LoweredProgram, values: list[bytes], module: Module) -> N
             op.replace_with(Builder.before(op).create(name, op.operands, op.result_types))
     _inline_with_names(module)
     builder, arguments = Builder.at_start(body), body.arguments[count:]
-    for argument, weight, data in zip(arguments, program.weights, values, strict=True):
+    for argument, weight in zip(arguments, program.weights, strict=True):
         assert isinstance(argument.type, TensorType)
-        value = {"value": dense_attr(argument.type, data)}
+        value = {"value": payload_attr(argument.type, FileBytes(file, weight.start, weight.size))}
         constant = builder.create("stablehlo.constant", (), [argument.type], value)
         constant.location = _named(Origin(weight.name))
         argument.replace_uses_with(constant.result)

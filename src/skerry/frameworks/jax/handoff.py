@@ -1,4 +1,4 @@
-"""How a module goes to jaxlib: its ops as text, and its large constants as buffers.
+"""How a module goes to jaxlib and back: its ops as text, and its large constants as buffers.
 
 Whatever a constant's spelling, its bytes are written once into an unnamed file, which the other
 side maps. In the text, a `dense_resource` without data holds its place.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -15,17 +16,15 @@ from skerry.ir.buffer_file import ALIGNMENT, BufferFile
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import (
     Blob,
-    DenseAttr,
     ElementsAttr,
     FileBytes,
-    HexDigits,
-    MemoryBytes,
-    Payload,
     ResourceAttr,
+    payload_attr,
     scalar_type,
 )
+from skerry.ir.locations import Source
 from skerry.ir.records import CONSTANT
-from skerry.ir.strings import to_bytes
+from skerry.ir.strings import from_bytes, to_bytes
 from skerry.ir.types import ComplexType, FloatType, IntegerType, storage_size
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
@@ -33,7 +32,7 @@ from skerry.syntax.printer import to_text
 PLACEHOLDER = "skerry.buffer."
 """The name of such a resource is this, and then the number of its buffer."""
 
-_LEAST_BYTES = 1 << 14
+LEAST_BYTES = 1 << 14
 
 
 class Extent(NamedTuple):
@@ -44,6 +43,10 @@ class Extent(NamedTuple):
     size: int
     resource: str = ""
     alignment: int = 0
+
+    @property
+    def payload(self) -> FileBytes:
+        return FileBytes(self.file, self.start, self.size)
 
 
 class Buffers(NamedTuple):
@@ -61,7 +64,7 @@ class _Copies(BufferFile):
         self.origins = [_origin(constant) for constant in constants]
         self.starts: dict[int, int] = {}
         for constant in constants:
-            self.starts[id(_origin(constant))] = self.append(_payload(constant).pieces())
+            self.starts[id(_origin(constant))] = self.append(constant.payload.pieces())
 
 
 # The programs for several input shapes have the same weights.
@@ -86,6 +89,10 @@ def large_constants(module: Module) -> list[Operation]:
     return [op for op in ops if _is_large(op.attrs.get("value"))]
 
 
+def placeholder(constant: ElementsAttr, number: int) -> ResourceAttr:
+    return ResourceAttr(constant.type, Blob(f"{PLACEHOLDER}{number}"))
+
+
 @contextmanager
 def placeholders(ops: Sequence[Operation]) -> Iterator[list[ElementsAttr]]:
     """Take the values out of these constants for the length of the block, and yield them."""
@@ -93,7 +100,7 @@ def placeholders(ops: Sequence[Operation]) -> Iterator[list[ElementsAttr]]:
     written = [op.attrs for op in ops]
     try:
         for number, (op, constant) in enumerate(zip(ops, constants, strict=True)):
-            op.set_attr("value", ResourceAttr(constant.type, Blob(f"{PLACEHOLDER}{number}")))
+            op.set_attr("value", placeholder(constant, number))
         yield constants
     finally:
         for op, attrs in zip(ops, written, strict=True):
@@ -108,20 +115,53 @@ def fill_placeholders(module: Module, constants: Sequence[ElementsAttr]) -> None
             op.set_attr("value", constants[int(value.blob.name.removeprefix(PLACEHOLDER))])
 
 
+def store_resource(file: BufferFile, data: bytes, name: str, alignment: int) -> Extent:
+    """A blob starts with four bytes that give its alignment, so they go just before the data."""
+    header = alignment.to_bytes(4, "little").rjust(ALIGNMENT, b"\0")
+    return Extent(file, file.append([header, data]) + ALIGNMENT, len(data), name, alignment)
+
+
+def unpacked_source(name: str, packed: PackedModule) -> Source:
+    """A source of what a framework has packed. Whenever it is parsed, it gets its constants."""
+    source = Source(name, from_bytes(packed.text))
+    if packed.buffers.extents:
+        source.complete = partial(_fill, list(map(_stored, packed.buffers.extents)))
+    return source
+
+
+def _stored(extent: Extent) -> Blob | FileBytes:
+    if not extent.resource:
+        return extent.payload
+    blob = Blob(extent.resource)
+    blob.digits = FileBytes(extent.file, extent.start - 4, extent.size + 4)
+    return blob
+
+
+def _fill(stored: Sequence[Blob | FileBytes], module: Module) -> None:
+    by_name = {f"{PLACEHOLDER}{number}": found for number, found in enumerate(stored)}
+    for op in module.descendants():
+        value = op.attrs.get("value")
+        if isinstance(value, ResourceAttr) and (found := by_name.get(value.blob.name)):
+            if isinstance(found, Blob):
+                op.set_attr("value", ResourceAttr(value.type, found))
+            else:
+                op.set_attr("value", payload_attr(value.type, found))
+
+
 def buffers_of(constants: Sequence[ElementsAttr]) -> Buffers:
     unwritten = {
         id(_origin(constant)): constant
         for constant in constants
-        if not isinstance(_payload(constant), FileBytes)
+        if not isinstance(constant.payload, FileBytes)
     }
     copies = _in_use.get(key := frozenset(unwritten))
     if copies is None and unwritten:
         copies = _in_use[key] = _Copies(unwritten.values())
 
     def extent(constant: ElementsAttr) -> Extent:
-        payload = _payload(constant)
+        payload = constant.payload
         if isinstance(payload, FileBytes):
-            return Extent(payload.file, payload.start, payload.size)
+            return Extent(payload.file, payload.start, payload.size, *_resource(constant))
         assert copies is not None
         start = copies.starts[id(_origin(constant))]
         return Extent(copies, start, payload.byte_count, *_resource(constant))
@@ -141,21 +181,11 @@ def _resource(constant: ElementsAttr) -> tuple[str, int]:
     return constant.blob.name, min(int.from_bytes(header, "little"), ALIGNMENT)
 
 
-def _payload(constant: ElementsAttr) -> Payload:
-    if isinstance(constant, DenseAttr):
-        return constant.payload
-    digits = constant.blob.digits if isinstance(constant, ResourceAttr) else None
-    if digits is None:
-        return MemoryBytes(b"")
-    # A resource starts with four bytes that give its alignment.
-    return HexDigits(digits.text, digits.start + 8, digits.end)
-
-
 def _is_large(value: object) -> bool:
     if not isinstance(value, ElementsAttr):
         return False
     element, size = value.type.element, storage_size(value.type) or 0
-    if size < _LEAST_BYTES or not isinstance(element, (IntegerType, FloatType, ComplexType)):
+    if size < LEAST_BYTES or not isinstance(element, (IntegerType, FloatType, ComplexType)):
         return False
-    is_whole = size == _payload(value).byte_count
+    is_whole = size == value.payload.byte_count
     return is_whole and scalar_type(element).width in (8, 16, 32, 64)

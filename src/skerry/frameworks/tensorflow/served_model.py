@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skerry.dialects.tf.tf_type import Shape
+from skerry.frameworks.jax.handoff import Extent
 from skerry.ir.diagnostics import Error, clip
 
 PREDICT = "tensorflow/serving/predict"
@@ -141,6 +142,7 @@ class ImportedModel(NamedTuple):
 
     `untrainable` has the names of global tensors.
     `orders` has the keys of each signature's inputs, if the model tells their order.
+    `weights` has the values of the large variables, which are zeros in the text.
     """
 
     text: str
@@ -150,6 +152,7 @@ class ImportedModel(NamedTuple):
     methods: dict[str, str] | None = None
     untrainable: Sequence[str] = ()
     orders: dict[str, list[str]] | None = None
+    weights: dict[str, Extent] | None = None
 
 
 @dataclass

@@ -18,11 +18,12 @@ class Origin(NamedTuple):
 
 class Weight(NamedTuple):
     name: str
+    start: int
     size: int
 
 
 class LoweredProgram(NamedTuple):
-    """`@main` takes the `inputs`, and then the `weights`, whose bytes lie in a file, in order."""
+    """`@main` takes the `inputs`, and then the `weights`, whose bytes lie in a file."""
 
     text: str
     inputs: list[str]

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import io
+import math
+import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any
 
 from jax._src.interpreters.mlir import make_ir_context
@@ -15,10 +19,19 @@ from jax._src.lib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from skerry.frameworks.jax.handoff import PLACEHOLDER, Extent, PackedModule
+from skerry.frameworks.jax.handoff import (
+    LEAST_BYTES,
+    PLACEHOLDER,
+    Buffers,
+    Extent,
+    PackedModule,
+    store_resource,
+)
+from skerry.ir.buffer_file import BufferFile
 from skerry.ir.diagnostics import Error
 
 _PLACEHOLDER = re.compile(rf"dense_resource<{re.escape(PLACEHOLDER)}(\d+)>")
+_RESOURCE = re.compile(r'dense_resource<([\w$.]+|"[^"\\]+")>')
 
 
 def new_context() -> Any:
@@ -81,30 +94,102 @@ def generic_text(module: Any) -> bytes:
     return bytes(module.operation.get_asm(binary=True, **options))
 
 
+def pack(module: Any) -> PackedModule:
+    """Take the large constants out of `module`, in the current context."""
+    file, extents = BufferFile(), []
+
+    @cache  # A resource that several constants share stays one.
+    def placeholder(value: Any) -> Any:
+        extent = _taken_out(value, file)
+        if extent is None:
+            return value
+        extents.append(extent)
+        return ir.Attribute.parse(f"dense_resource<{PLACEHOLDER}{len(extents) - 1}> : {value.type}")
+
+    for op, value in _values(module):
+        if _byte_count(value) >= LEAST_BYTES:
+            op.attributes["value"] = placeholder(value)
+    return PackedModule(generic_text(module), Buffers(tuple(extents)))
+
+
+def _byte_count(value: Any) -> int:
+    """The size of a constant whose elements are whole bytes, or else 0."""
+    type = value.type if isinstance(value, ir.Attribute) else None
+    if not isinstance(type, ir.RankedTensorType) or not type.has_static_shape:
+        return 0
+    width = getattr(type.element_type, "width", 0)
+    return math.prod(type.shape) * width // 8 if width in (8, 16, 32, 64) else 0
+
+
+def _taken_out(value: Any, file: BufferFile) -> Extent | None:
+    """jaxlib shows Python the bytes of no resource, and of no bf16 or float8 constant.
+
+    But its bytecode writer hands them over in one chunk. Without that, a constant stays as text.
+    """
+    is_dense = isinstance(value, ir.DenseElementsAttr)
+    resource = None if is_dense else _RESOURCE.match(str(value))
+    if not (is_dense or resource):
+        return None
+    chunks: list[bytes] = []
+    holder = ir.Operation.create(
+        "skerry.holder", attributes={"value": value}, loc=ir.Location.unknown()
+    )
+    holder.write_bytecode(SimpleNamespace(write=chunks.append))
+    size = _byte_count(value)
+    for before, data in pairwise(chunks):
+        if len(data) == size and resource:
+            # The alignment comes first. The lowest bit that is set tells its number of bytes.
+            length = (before[0] & -before[0]).bit_length()
+            alignment = int.from_bytes(before[:length], "little") >> length
+            return store_resource(file, data, resource[1].strip('"'), alignment)
+        if len(data) == size:
+            return Extent(file, file.append([data]), size)
+    return None
+
+
 def read_module(context: Any, data: bytes) -> Any:
     module = ir.Module.parse(data)
-    if any(op.operation.name.startswith("vhlo.") for op in module.body):
-        return stablehlo.deserialize_portable_artifact(context, data)
-    return module
+    return stablehlo.deserialize_portable_artifact(context, data) if _is_vhlo(module) else module
 
 
-def decode(data: bytes) -> bytes:
+def _is_vhlo(module: Any) -> bool:
+    return any(op.operation.name.startswith("vhlo.") for op in module.body)
+
+
+def decode(data: bytes) -> PackedModule:
     with new_context() as context:
-        return generic_text(read_module(context, data))
+        return pack(read_module(context, data))
 
 
-def encode(packed: PackedModule) -> bytes:
-    with new_context():
-        return to_bytecode(unpack(packed, keep_resources=True)[0])
+def decode_file(file: BufferFile) -> PackedModule:
+    """As `decode`. MLIR maps a file, where it would copy bytes."""
+    path = f"/dev/fd/{file.descriptor}"
+    with new_context() as context:
+        try:
+            module = ir.Module.parseFile(path)
+        except ir.MLIRError as error:
+            raise Error(str(error).replace(path, "-")) from None
+        if _is_vhlo(module):
+            size = os.fstat(file.descriptor).st_size
+            module = stablehlo.deserialize_portable_artifact(context, file.read(0, size))
+        return pack(module)
 
 
-def encode_artifact(packed: PackedModule, version: str) -> bytes:
+def encode(packed: PackedModule) -> Extent:
+    file = BufferFile()
+    with new_context(), file.appending() as output:
+        unpack(packed, keep_resources=True)[0].operation.write_bytecode(output)
+        return Extent(file, 0, output.tell())
+
+
+def encode_artifact(packed: PackedModule, version: str) -> Extent:
     """`version` is the StableHLO version to write for, or "" for the newest."""
     uses_shardy = b'"sdy.' in packed.text or b"#sdy" in packed.text
     target = version or stablehlo.get_current_version()
     with _explaining_context():
-        module = unpack(packed)[0]
-        return bytes(stablehlo.serialize_portable_artifact(module, target, uses_shardy))
+        data = stablehlo.serialize_portable_artifact(unpack(packed)[0], target, uses_shardy)
+    file = BufferFile()
+    return Extent(file, file.append([data]), len(data))
 
 
 def encode_for_export(packed: PackedModule, version: str) -> bytes:

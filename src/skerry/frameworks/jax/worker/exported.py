@@ -17,12 +17,13 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import sdy
 
 from skerry.frameworks.jax.conventions import ArraySpec, Convention, Program
+from skerry.frameworks.jax.handoff import PackedModule
 from skerry.frameworks.jax.worker.bytecode import decode, new_context, read_module
 from skerry.ir.diagnostics import Error
 
 
-def read(data: bytes) -> tuple[bytes, Convention]:
-    """The MLIR text in `Exported.serialize()`'s `data`, and its convention without the origin."""
+def read(data: bytes) -> tuple[PackedModule, Convention]:
+    """The module in `Exported.serialize()`'s `data`, and its convention without the origin."""
     exported = _deserialize(data)
     has_stand_ins = _StandIn.__name__ in str(exported.in_tree)
     convention = dataclasses.replace(

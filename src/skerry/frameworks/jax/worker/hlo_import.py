@@ -11,7 +11,8 @@ from jax._src.lib import _jax, xla_client
 from jaxlib.mlir import ir
 
 from skerry.frameworks.jax.conventions import DEVICES_UNKNOWN, PARTITIONED
-from skerry.frameworks.jax.worker.bytecode import generic_text, new_context, read_module
+from skerry.frameworks.jax.handoff import PackedModule
+from skerry.frameworks.jax.worker.bytecode import new_context, pack, read_module
 from skerry.ir.records import COLLECTIVE, record_for
 from skerry.syntax.protos import parse_proto
 
@@ -26,7 +27,7 @@ Counts = tuple[int, int]
 """The numbers of replicas and of partitions."""
 
 
-def from_text(text: str) -> bytes:
+def from_text(text: str) -> PackedModule:
     proto = xla_client.hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
     # jaxlib parses the counts in the header, but has no way to ask for them.
     bare = _COMMENT_OR_STRING.sub("", text)
@@ -35,14 +36,14 @@ def from_text(text: str) -> bytes:
     return _imported(proto, (replicas, partitions) if any(found) else None, is_text=True)
 
 
-def from_proto(proto: bytes) -> bytes:
+def from_proto(proto: bytes) -> PackedModule:
     """`proto` is a serialized `HloModuleProto`."""
     devices = parse_proto(_PROTO, proto).device_assignment
     counts = devices.replica_count, devices.computation_count
     return _imported(proto, counts if all(counts) else None)
 
 
-def _imported(proto: bytes, counts: Counts | None, is_text: bool = False) -> bytes:
+def _imported(proto: bytes, counts: Counts | None, is_text: bool = False) -> PackedModule:
     with new_context() as context:
         module = read_module(context, _jax.mlir.hlo_to_stablehlo(proto))
         attributes, fields = module.operation.attributes, parse_proto(_PROTO, proto)
@@ -58,7 +59,7 @@ def _imported(proto: bytes, counts: Counts | None, is_text: bool = False) -> byt
         is_renamed = _PARTITIONED_ENTRY.search(fields.entry_computation_name)
         if is_renamed or (is_late and counts and counts[1] > 1):
             attributes[PARTITIONED] = ir.UnitAttr.get()
-        return generic_text(module)
+        return pack(module)
 
 
 def _implied_counts(module: Any) -> Counts | None:

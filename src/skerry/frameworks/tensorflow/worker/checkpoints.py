@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.protobuf import trackable_object_graph_pb2
 
+from skerry.frameworks.jax.handoff import LEAST_BYTES, Extent
+from skerry.frameworks.tensorflow.node_names import Namer
 from skerry.frameworks.tensorflow.served_model import MisfitError
 from skerry.frameworks.tensorflow.worker.graph_surgery import needed_by
+from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes
 from skerry.frameworks.tensorflow.worker.libraries import (
     CALLS,
     Functions,
@@ -22,6 +27,12 @@ from skerry.frameworks.tensorflow.worker.libraries import (
     through_copies,
 )
 from skerry.frameworks.tensorflow.worker.references import REFERENCE_VARIABLES
+from skerry.ir.buffer_file import BufferFile
+
+_PLAIN_NUMBERS = (
+    *("bfloat16", "float16", "float32", "float64", "complex64", "complex128"),
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+)
 
 
 def prefix_in(folder: str) -> str:
@@ -64,6 +75,50 @@ def _restored(body: Sequence[Any], functions: Functions) -> Iterator[tuple[str, 
                 key, part = (tf.make_ndarray(texts)[index_of(sources[1])] for texts in lists)
                 if not part:
                     yield source_of(sources[0]), key.decode(errors="replace")
+
+
+def take_large_variables(
+    folder: str, meta: Any, ends: Sequence[str], initializers: Sequence[str]
+) -> dict[str, Extent]:
+    """The values of the large variables that `ends` need, which `meta` then restores as zeros.
+
+    The importer prints all that it restores, but zeros as one number. A variable that has a second
+    node, or that an initializer may read or write, is left to it.
+    """
+    graph, keys = meta.graph_def, checkpoint_keys(meta)
+    if not keys or not os.path.exists(f"{prefix_in(folder)}.index"):
+        return {}
+    names = Counter(shared_name(node) for node in all_nodes(graph) if node.op == "VarHandleOp")
+    wanted = (needed_by(graph, ends) - needed_by(graph, initializers)) & keys.keys()
+    reader, file = tf.train.load_checkpoint(prefix_in(folder)), BufferFile()
+    shapes, dtypes = reader.get_variable_to_shape_map(), reader.get_variable_to_dtype_map()
+    namer, restore = Namer(by_name(graph.node)), source_of(meta.saver_def.restore_op_name)
+    extents, clearings = {}, []
+
+    def add(kind: str, inputs: list[str], **attrs: Any) -> str:
+        node = graph.node.add(name=namer.unique("clear"), op=kind, input=inputs, attr=attrs)
+        return str(node.name)
+
+    def constant(value: Any, dtype: Any) -> str:
+        tensor = tf.make_tensor_proto(value, dtype)
+        return add("Const", [], dtype={"type": tensor.dtype}, value={"tensor": tensor})
+
+    for name, node in variable_nodes(graph).items():
+        if name != node.name or name not in wanted or names[name] != 1 or keys[name] not in shapes:
+            continue
+        shape, dtype = shapes[keys[name]], dtypes[keys[name]]
+        if dtype.name not in _PLAIN_NUMBERS or math.prod(shape) * dtype.size < LEAST_BYTES:
+            continue
+        data = reader.get_tensor(keys[name]).reshape(-1).view("uint8").data
+        extents[name] = Extent(file, file.append([data]), data.nbytes)
+        del data  # Or two variables would be in memory at once.
+        kind, sizes = {"type": dtype.as_datatype_enum}, {"type": tf.int64.as_datatype_enum}
+        operands = [constant(shape, tf.int64), constant(0, dtype), f"^{restore}"]
+        zeros = add("Fill", operands, T=kind, index_type=sizes)
+        clearings.append(add("AssignVariableOp", [name, zeros], dtype=kind))
+    if clearings:
+        meta.saver_def.restore_op_name = add("NoOp", [f"^{name}" for name in clearings])
+    return extents
 
 
 def object_keys(folder: str, objects: Any) -> dict[int, str]:

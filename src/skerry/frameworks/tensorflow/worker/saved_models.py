@@ -19,6 +19,7 @@ from skerry.frameworks.tensorflow.served_model import DONE, ImportedModel
 from skerry.frameworks.tensorflow.worker.checkpoints import (
     checkpoint_keys,
     prefix_in,
+    take_large_variables,
     variable_nodes,
 )
 from skerry.frameworks.tensorflow.worker.gradients import CustomGradients
@@ -78,10 +79,11 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
     if tables := _mutable_tables(meta.graph_def):
         with _changed_copy(folder, meta) as path:
             _embed_tables(path, meta, tables)
+    weights = take_large_variables(folder, meta, _ends(meta, view.names), init_ops(meta))
     with _changed_copy(folder, meta) as path:
         # The variable that holds an asset's path would name the copy, which differs each time.
         text = _by_signatures(path, tags, view.names).replace(path + os.sep, "")
-    return ImportedModel(text, tags, notes, False, methods, untrainable, view.orders)
+    return ImportedModel(text, tags, notes, False, methods, untrainable, view.orders, weights)
 
 
 class View:

@@ -98,8 +98,10 @@ def _lowered(program: Any, saved: Any, weights_file: BufferFile, least_size: int
         text = jax.export.export(lowered)(*types).mlir_module()
     else:
         text = lowered.lower(*types).as_text(debug_info=True)
-    with open(os.dup(weights_file.descriptor), "wb") as file:
-        written = [Weight(name, file.write(_bytes(tensor))) for name, tensor in distinct.values()]
+    written = []
+    for name, tensor in distinct.values():
+        data = memoryview(_bytes(tensor))
+        written.append(Weight(name, weights_file.append([data]), data.nbytes))
     return LoweredProgram(str(text), names, written, tracer.origins)
 
 
