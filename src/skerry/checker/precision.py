@@ -18,6 +18,7 @@ from skerry.ir.symbols import symbol_name, visibility
 from skerry.ir.types import F32, FloatType, Type, integer_type
 
 _GLIMPSE = 64
+_LEAST_MASK = 1e9
 _SLACK = 1 + 1e-4
 
 
@@ -33,12 +34,16 @@ def without_precision(before: Module, after: Module) -> tuple[Module, Module]:
         if isinstance(value.type.element, FloatType) and value.type.element.width < 32
     }
     elements = sorted({value.type.element for value in narrow}, key=lambda type: type.text)
-    copies = [before.clone(), after]
+    copies, roundings = [before.clone(), after], {}
+    # Only old constants count as rounded, so that a new one in f32 is always a difference.
+    for value in set(_constants(before).values()):
+        for element in elements if value.type.element is F32 else ():
+            if (rounded := _rounded(value, element)) in narrow:
+                roundings[value] = rounded
     for copy in copies:
         for op, value in _constants(copy).items():
-            for element in elements if value.type.element is F32 else ():
-                if (rounded := _rounded(value, element)) in narrow:
-                    op.set_attr("value", rounded)
+            if value in roundings:
+                op.set_attr("value", roundings[value])
     old, new = [widened(copy, 32) for copy in copies]
     for op in (*old.descendants(), *new.descendants()):
         is_convert = op.record.primitive == "convert" and not op.attrs.entries
@@ -63,13 +68,16 @@ def _stated(op: Operation | None) -> ElementsAttr | None:
     return value if isinstance(value, ElementsAttr) and not is_elided else None
 
 
-def _rounded(value: ElementsAttr, element: Type) -> ElementsAttr:
-    """The nearest constant of that type, where a finite number stays finite."""
+def _rounded(value: ElementsAttr, element: Type) -> ElementsAttr | None:
+    """The nearest constant of that type. None if it vanishes, or overflows and is no mask."""
     array, dtype = to_array(value), dtype_of(element)
     largest = float(ml_dtypes.finfo(dtype).max)
     stored = array[(slice(1),) * array.ndim] if value.is_splat else array
-    held = np.where(np.isinf(stored), stored, np.clip(stored, -largest, largest))
-    return from_array(np.broadcast_to(converted(held, dtype), array.shape))
+    is_beyond = np.isfinite(stored) & (abs(stored) > largest)
+    rounded = converted(np.where(is_beyond, np.sign(stored) * largest, stored), dtype)
+    if (abs(stored[is_beyond]) < _LEAST_MASK).any() or (stored.any() and not rounded.any()):
+        return None
+    return from_array(np.broadcast_to(rounded, array.shape))
 
 
 def _restore_quantized(before: Module, after: Module) -> None:

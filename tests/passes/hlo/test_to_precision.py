@@ -211,6 +211,34 @@ def test_the_contract_excuses_nothing_but_rounding(type, old, new):
     assert not check(skerry.parse(DENSE), after, contract=ROUNDS, test=False)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "element", "is_rounding"),
+    [
+        ("1.0001", "1.0", "f16", True),
+        ("-1.0e9", "-65504.0", "f16", True),
+        ("1.0e-12", "0.0", "f16", False),
+        ("1.0e5", "65504.0", "f16", False),
+        ("1.0001", "1.0002", "f32", False),
+    ],
+)
+def test_the_contract_excuses_no_constant_that_vanishes_overflows_or_is_new(
+    old, new, element, is_rounding
+):
+    def module(number, element, other):
+        return skerry.parse(f"""func.func @main(%x: {ROW}) -> {ROW} {{
+          %a = stablehlo.constant dense<{number}> : tensor<4x{element}>
+          %b = stablehlo.constant dense<1.0> : tensor<4x{other}>
+          %0 = stablehlo.convert %a : (tensor<4x{element}>) -> {ROW}
+          %1 = stablehlo.convert %b : (tensor<4x{other}>) -> {ROW}
+          %2 = stablehlo.add %x, %0 : {ROW}
+          %3 = stablehlo.maximum %2, %1 : {ROW}
+          return %3 : {ROW}
+        }}""")
+
+    before, after = module(old, "f32", "f32"), module(new, element, "f16")
+    assert bool(check(before, after, contract=ROUNDS, test=False)) == is_rounding
+
+
 def test_the_contract_keeps_the_signature():
     before, after = skerry.parse(SHARED), skerry.parse(SHARED.replace("f32", "bf16"))
     assert skerry.check(before, after, contract=ROUNDS).status == "different"
