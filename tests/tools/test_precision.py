@@ -10,10 +10,11 @@ from support import ROOT
 import skerry
 from skerry.cli.main import main
 from skerry.passes.precision.layers import Part, globs_for
-from skerry.tools.precision.accuracy import Expected
+from skerry.tools.precision.accuracy import Accuracy, Expected, forecast
+from skerry.tools.precision.profile import Range
 from skerry.tools.precision.ranking import rank_layers
 from skerry.tools.precision.search import search
-from skerry.tools.precision.study import Study
+from skerry.tools.precision.study import Choice, Study
 
 MODELS = ROOT / "tests" / "models"
 ROWS, GRID = "tensor<8x64xf32>", "tensor<64x64xf32>"
@@ -69,6 +70,59 @@ def test_error_is_the_largest_difference_over_the_largest_value():
     assert result == pytest.approx((0.25, np.corrcoef(expected[:3], found[:3])[0, 1]))
     for lost in ([1, np.nan, 2, np.inf], [1, -4, 2, 0]):
         assert Expected(expected).compare(np.array(lost))[0].error == np.inf
+
+
+def test_the_forecast_is_three_pooled_deviations_above_the_typical_error():
+    def measured(*logarithms):
+        return Accuracy((), 0.0, tuple(np.exp(logarithms)))
+
+    steady, others = measured(-5, -5, -5), [measured(-2, -1, 0), measured(0, 0, np.inf)]
+    assert np.log(forecast(steady, [steady, *others])) == pytest.approx(-5 + 3 * (2 / 3) ** 0.5)
+    assert forecast(measured(-5), [measured(-5)]) is None
+
+
+class Additive:
+    """A study whose parts, given by their FLOPs and errors, add up. `scales` are its inputs."""
+
+    type, runs = "bf16", 1
+
+    def __init__(self, parts, scales):
+        self.inputs, self._measured = scales, []
+        self.flops = {Part(f"layer{n}", "matrix"): flops for n, (flops, _) in enumerate(parts)}
+        self._errors = dict(zip(self.flops, [error for _, error in parts], strict=True))
+
+    def narrowing_only(self, parts):
+        energy = sum(self._errors[part] ** 2 for part in parts)
+        self._measured.append(Accuracy((), energy, tuple(energy**0.5 * s for s in self.inputs)))
+        return self._measured[-1]
+
+    def keeping(self, parts):
+        narrowed = self.flops.keys() - parts
+        return Choice(
+            [], None, sum(map(self.flops.get, narrowed)), self.narrowing_only(narrowed), None
+        )
+
+    def forecast(self, accuracy):
+        return forecast(accuracy, self._measured)
+
+    def share(self, flops):
+        return flops / 100
+
+
+@pytest.mark.parametrize(
+    ("scales", "bound", "narrowed"),
+    [
+        ([1], 1, 99),
+        ([1, 1, 1], 1, 99),
+        ([1, 0.8, 0.64], 1, 96),
+        ([1, 0.3, 0.1], 1, 92),
+        ([1, 1, 1], 4.2, 100),
+        ([1, 0.8, 0.64], 4.2, 99),
+    ],
+)
+def test_the_margin_grows_with_the_spread_and_leaves_nine_tenths_narrow(scales, bound, narrowed):
+    study = Additive([(1, 4), (3, 0.7), (4, 0.3), (46, 0.2), (46, 0.2)], scales)
+    assert search(study, bound, 32).narrowed_flops == narrowed
 
 
 def test_globs_are_few_and_name_only_what_is_kept():
@@ -129,6 +183,28 @@ def test_each_trip_of_a_loop_counts_and_open_sizes_are_those_of_the_inputs():
     study = Study(skerry.parse(text), [[np.full(5, 1.1, np.float32), np.int32(3)]], "bf16")
     assert list(study.flops.values()) == [15]
     assert study.narrowing_only(study.flops).error == study.keeping(()).accuracy.error > 1e-4
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize("type", ["bf16", "f16"])
+def test_a_mask_is_no_overflow(type):
+    text = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %mask = stablehlo.constant dense<[0.0, -1.0e30]> : tensor<2xf32>
+      %0 = stablehlo.add %x, %mask : tensor<2xf32>
+      %1 = stablehlo.exponential %0 : tensor<2xf32>
+      return %1 : tensor<2xf32>
+    }"""
+    study = Study(skerry.parse(text), [[np.float32([-1.1, 2])]], type)
+    assert study.profile.ranges()["add#1"] == Range(np.float32(-1.1), 2, None)
+    assert 0 < study.narrowing_only(study.flops).error < 0.01
+
+
+@pytest.mark.jax
+def test_inputs_that_give_no_number_are_refused(precision):
+    np.savez("nan.npz", *[array * np.nan for array in chain_inputs(4, 2)])
+    status, output = precision("--inputs", "nan.npz", "--max-error", "0.01")
+    assert status == 1
+    assert "gives no finite number on set 2 of the inputs" in output
 
 
 @pytest.mark.jax

@@ -14,7 +14,7 @@ import json
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from skerry import files
 from skerry.cli.arguments import add_input, positive_count
@@ -118,6 +118,7 @@ def _counting_runs(study: Study, task: str, total: int | None) -> Iterator[None]
 
 
 def _bound(text: str) -> float:
-    if not 0 <= float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"expected an error of 0 or more, not '{text}'")
-    return float(text)
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected an error of 0 or more, not '{text}'")

@@ -100,6 +100,14 @@ def compiled_here(program: XlaProgram, callbacks: Sequence[Any]) -> Run:
     return run
 
 
+def resident(array: Any) -> Any:
+    """`array` as XLA holds it, which `compiled_here` takes in many runs at no further cost."""
+    with _reported("run"):
+        from skerry.frameworks.jax.worker import executables
+
+        return executables.resident(array)
+
+
 def with_main(module: Module, entry: Operation) -> Module:
     """A module in which the function `entry` is `main`, which is what XLA runs."""
     name = symbol_name(entry) or ""

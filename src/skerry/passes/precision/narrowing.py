@@ -6,6 +6,7 @@ from an op in f32 to another, so the numbers follow from the set of narrowed ops
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from typing import Final, final
 
@@ -33,14 +34,16 @@ class Narrowing:
     """What would be rounded in the module of `flow`, if it computed in the type called `name`.
 
     `parts` has the ops that can be narrowed: not those with a constant that the type cannot hold.
-    `masks` has the constants that stand for infinity, each with its least value. They saturate.
+    `saturated` has those that it cannot hold either, but that stand for infinity, as masks do.
+    A value under `masked_below` is a mask, or a sum with one.
     """
 
     def __init__(self, flow: Flow, name: str) -> None:
         self.flow, self.element = flow, float_type(name)
         self.dtype = dtype_of(self.element)
         self.largest = float(ml_dtypes.finfo(self.dtype).max)
-        self.masks: dict[Value, float] = {}
+        self.saturated: set[Value] = set()
+        self.masked_below = -math.inf
         dialects = {op.dialect for op in flow.tree.sites}
         self.dialect = "mhlo" if "mhlo" in dialects and "stablehlo" not in dialects else "stablehlo"
         unfit = [value for value in flow.constants if not self._fits(value)]
@@ -53,7 +56,7 @@ class Narrowing:
 
     def rounded(self, array: Array) -> Array:
         """`array` in the narrow type. What is finite stays so."""
-        if not self._is_in_range(array):
+        if not _extent(array) <= self.largest:
             array = np.where(np.isinf(array), array, array.clip(-self.largest, self.largest))
         return converted(array, self.dtype)
 
@@ -151,21 +154,19 @@ class Narrowing:
         array = to_array(constant)
         return from_array(np.broadcast_to(self.rounded(_distinct(array)), array.shape))
 
-    def _is_in_range(self, array: Array) -> bool:
-        return not array.size or bool(-self.largest <= array.min() <= array.max() <= self.largest)
-
     def _fits(self, value: Value) -> bool:
-        constant = self.flow.constants[value]
-        array = _distinct(to_array(constant))
-        if constant.is_splat and array.any() and not converted(array, self.dtype).any():
-            return False
-        if self._is_in_range(array):
-            return True
+        array = _distinct(to_array(self.flow.constants[value]))
+        extent = _extent(array)
+        if not extent < -_MASKS[0]:
+            highest = float(array.max(initial=-math.inf, where=array <= _MASKS[0]))
+            self.masked_below = max(self.masked_below, highest / 2)
+        if extent <= self.largest:
+            return not extent or bool(converted(extent, self.dtype))
         beyond = array[np.isfinite(array) & (abs(array) > self.largest)]
         if ((beyond > _MASKS[0]) & (beyond < _MASKS[1])).any():
             return False
         if beyond.size:
-            self.masks[value] = float(beyond.min())
+            self.saturated.add(value)
         return True
 
 
@@ -176,6 +177,11 @@ def with_element(type: Type, element: Type) -> TensorType:
 
 def _reads_size(op: Operation) -> bool:
     return kind_of(op) == "get_dimension_size"
+
+
+def _extent(array: Array) -> float:
+    """The largest magnitude, or NaN if there is one."""
+    return float(np.maximum(array.max(initial=0), -array.min(initial=0)))
 
 
 def _distinct(array: Array) -> Array:

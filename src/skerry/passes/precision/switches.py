@@ -11,6 +11,7 @@ import numpy as np
 
 from skerry.build.builder import Builder
 from skerry.ir.arrays import from_array, to_array
+from skerry.ir.axes import axis_sizes
 from skerry.ir.core import Operation, Value
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import enclosing_function, is_function
@@ -19,7 +20,7 @@ from skerry.ir.symbol_closure import erase_unreachable
 from skerry.ir.types import F32, I1, TensorType, Type, is_token, leaf_types, tensor_type
 from skerry.passes.general.dce import dce
 from skerry.passes.precision.layers import Part
-from skerry.passes.precision.narrowing import Narrowing, with_element
+from skerry.passes.precision.narrowing import Narrowing
 from skerry.rewrite.composites import composite_name, composite_to_call
 from skerry.rewrite.edits import change_signature
 from skerry.rewrite.inline import inline_call
@@ -28,16 +29,15 @@ _LEAST_SWAPPED = 1 << 12
 _KEEP_ALL_ELEMENTS = ("broadcast", "copy", "reshape", "transpose")
 
 
-class Switch(NamedTuple):
-    """A new argument of the entry function.
+class Swap(NamedTuple):
+    """A new argument of the entry function, which the caller rounds if `part` is narrowed.
 
-    Without a `source` it is a boolean, which is true if `part` is narrowed. Otherwise it is a large
-    constant, or the input at that place, which the caller rounds if `part` is narrowed. Rounding
-    weights on each run would take longer than the model does.
+    Its `source` is a large constant, or the input at that place. Rounding weights on each run would
+    take longer than the model does.
     """
 
     part: Part
-    source: ElementsAttr | int | None = None
+    source: ElementsAttr | int
 
 
 def can_switch(narrowing: Narrowing, entry: Operation) -> bool:
@@ -48,10 +48,13 @@ def can_switch(narrowing: Narrowing, entry: Operation) -> bool:
     return is_open and len(entry.regions[0].blocks) == 1 and set(calls) <= tree.callees.keys()
 
 
-def add_switches(narrowing: Narrowing, entry: Operation) -> list[Switch]:
-    """Change the module of `narrowing`. Returns what each argument that `entry` gains must be."""
+def add_switches(narrowing: Narrowing, entry: Operation) -> tuple[list[Part], list[Swap]]:
+    """Change the module of `narrowing`. Returns what the arguments that `entry` gains must be.
+
+    A boolean for each of the parts says whether it is narrowed. The swaps follow.
+    """
     flow = narrowing.flow
-    masked = flow.downstream(narrowing.masks)
+    masked = flow.downstream(narrowing.saturated)
     operands = {
         op: [(at, op.operands[at] in masked) for at in narrowing.rounded_operands(op)]
         for op in narrowing.parts
@@ -60,32 +63,33 @@ def add_switches(narrowing: Narrowing, entry: Operation) -> list[Switch]:
         inline_call(composite_to_call(call) if composite_name(call) else call, callee, consume=True)
     for callee in flow.tree.callees.values():
         callee.erase()
-    rounder = _Rounder(narrowing, entry)
     parts = {op: part for op, part in narrowing.parts.items() if enclosing_function(op) is entry}
+    switched, count = list(dict.fromkeys(parts.values())), len(entry.body.arguments)
+    rounder = _Rounder(narrowing, entry, switched)
     for op, part in parts.items():
         for at, saturates in operands[op]:
             op.set_operand(at, rounder.operand(op.operands[at], part, saturates))
         for result in narrowing.rounded_results(op):
             rounder.result(result, part)
-    added = entry.body.arguments[len(entry.body.arguments) - len(rounder.switches) :]
-    change_signature(entry, add_inputs=[argument.type for argument in added])
+    change_signature(entry, add_inputs=[value.type for value in entry.body.arguments[count:]])
     erase_unreachable(flow.module, lambda op: is_function(op) and op is not entry)
     dce(flow.module)
-    return rounder.switches
+    return switched, rounder.swaps
 
 
 @final
 class _Rounder:
-    def __init__(self, narrowing: Narrowing, entry: Operation) -> None:
-        self.switches: list[Switch] = []
+    def __init__(self, narrowing: Narrowing, entry: Operation, parts: list[Part]) -> None:
+        self.swaps: list[Swap] = []
         self._narrowing, self._body = narrowing, entry.body
-        self._flags: dict[Part, Value] = {}
         self._rounded: dict[tuple[Value, Part], Value] = {}
         self._places: dict[Value, int] = {}
         place = 0
         for argument in self._body.arguments:
             self._places[argument] = place
             place += sum(not is_token(leaf) for leaf in leaf_types([argument.type]))
+        flags = self._body.add_arguments([tensor_type((), I1)] * len(parts))
+        self._flags = dict(zip(parts, flags, strict=True))
 
     def result(self, value: Value, part: Part) -> None:
         uses, rounded = value.uses, self._switched(value, part, saturates=False)
@@ -109,39 +113,43 @@ class _Rounder:
         assert isinstance(value.type, TensorType)
         is_large = (value.type.element_count or 0) >= _LEAST_SWAPPED
         if is_large and value in self._places:
-            return self._argument(value.type, Switch(part, self._places[value]))
+            return self._argument(value.type, Swap(part, self._places[value]))
         if op is None or constant is None:
             return self._switched(value, part, saturates)
         if is_large and not constant.is_splat:
-            return self._argument(value.type, Switch(part, constant))
+            return self._argument(value.type, Swap(part, constant))
         narrow = from_array(to_array(self._narrowing.stored_as(constant)), F32)
         if narrow == constant:
             return value
         builder = Builder.after(op)
         twin = builder.create(op.name, [], [value.type], {"value": narrow}).result
-        return self._add(builder, "select", [self._flag(part), twin, value], value.type)
+        return builder.stablehlo.select(self._flags[part], twin, value)
 
     def _switched(self, value: Value, part: Part, saturates: bool) -> Value:
-        assert value.block is not None
-        builder = Builder.at_start(value.block) if value.op is None else Builder.after(value.op)
-        held = value
-        if saturates:
-            limits = [np.float32(sign * self._narrowing.largest) for sign in (-1, 1)]
-            low, high = [builder.stablehlo.constant(from_array(limit)) for limit in limits]
-            held = self._add(builder, "clamp", [low, value, high], value.type)
-        type = with_element(value.type, self._narrowing.element)
-        narrow = self._add(builder, "convert", [held], type)
-        wide = self._add(builder, "convert", [narrow], value.type)
-        return self._add(builder, "select", [self._flag(part), wide, value], value.type)
+        """A `map` hides that the value is used twice.
 
-    def _flag(self, part: Part) -> Value:
-        if part not in self._flags:
-            self._flags[part] = self._argument(tensor_type((), I1), Switch(part))
-        return self._flags[part]
+        XLA would otherwise repeat a chain of such ops for each link, and transpose around each
+        convolution, which more than doubles the time of a run and of compiling.
+        """
+        flag, narrowing = self._flags[part], self._narrowing
+        op, block = value.op, value.block
+        assert block is not None
+        assert isinstance(value.type, TensorType)
+        ops = (Builder.at_start(block) if op is None else Builder.after(op)).stablehlo
 
-    def _argument(self, type: Type, switch: Switch) -> Value:
-        self.switches.append(switch)
+        def switch(wide: Value, is_on: Value) -> Value:
+            held = wide
+            if saturates:
+                low, high = [from_array(np.float32(sign * narrowing.largest)) for sign in (-1, 1)]
+                held = ops.clamp(ops.constant(low), wide, ops.constant(high))
+            return ops.select(is_on, ops.convert(ops.convert(held, narrowing.element), F32), wide)
+
+        if not value.type.element_count:
+            return switch(value, flag)
+        shape = axis_sizes(value.type)
+        flags = ops.broadcast_in_dim(flag, shape, [])
+        return ops.map([value, flags], list(range(len(shape))), switch)
+
+    def _argument(self, type: Type, swap: Swap) -> Value:
+        self.swaps.append(swap)
         return self._body.add_arguments([type])[0]
-
-    def _add(self, builder: Builder, kind: str, operands: list[Value], type: Type) -> Value:
-        return builder.create(f"stablehlo.{kind}", operands, [type]).result

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from skerry.interpreter.numerics import widened
 from skerry.interpreter.runtime import Array
+
+_DEVIATIONS = 3
 
 
 class ResultError(NamedTuple):
@@ -23,15 +25,23 @@ class Accuracy(NamedTuple):
     """The worst that each result does on any set of inputs.
 
     `energy` is the mean square of the differences, on the scale of the errors. It is steadier
-    than they are, and that of several layers is about the sum of theirs.
+    than they are, and that of several layers is about the sum of theirs. `errors` has the
+    error of the worst result for each set of inputs.
     """
 
     results: tuple[ResultError, ...]
     energy: float
+    errors: tuple[float, ...]
 
     @property
     def error(self) -> float:
-        return max(result.error for result in self.results)
+        return max(self.errors)
+
+    @property
+    def typical_error(self) -> float:
+        """The geometric mean, which owes less to luck than the worst does."""
+        logarithms = [math.log(error) for error in self.errors if error]
+        return math.exp(sum(logarithms) / len(logarithms)) if logarithms else 0.0
 
     @property
     def correlation(self) -> float:
@@ -46,6 +56,7 @@ class Expected:
         self._is_finite = np.isfinite(values)
         self._special = values[~self._is_finite]
         self._values = values[self._is_finite]
+        self.has_numbers = bool(self._values.size)
         self._largest = float(abs(self._values).max(initial=0))
         centred = self._values - (self._values.mean() if self._values.size else 0)
         self._length = math.sqrt(centred @ centred)
@@ -85,7 +96,22 @@ def accuracy_of(expected: Sequence[Sequence[Expected]], found: Sequence[list[Arr
         ResultError(max(one.error for one, _ in sets), min(one.correlation for one, _ in sets))
         for sets in zip(*runs, strict=True)
     ]
-    return Accuracy(tuple(results), sum(energy for run in runs for _, energy in run))
+    errors = tuple(max(one.error for one, _ in run) for run in runs)
+    return Accuracy(tuple(results), sum(energy for run in runs for _, energy in run), errors)
+
+
+def forecast(accuracy: Accuracy, measured: Iterable[Accuracy]) -> float | None:
+    """An error that other inputs should seldom exceed. None if no spread has been `measured`.
+
+    It is the upper prediction limit of a log-normal error. A few sets of inputs tell little of its
+    spread, so that is pooled over all the choices that ran on them.
+    """
+    count = len(accuracy.errors)
+    usable = [one.errors for one in measured if 0 < min(one.errors) <= one.error < math.inf]
+    if count < 2 or not usable:
+        return None
+    variance = float(np.log(usable).var(axis=1, ddof=1).mean()) * (1 + 1 / count)
+    return max(accuracy.error, accuracy.typical_error * math.exp(_DEVIATIONS * math.sqrt(variance)))
 
 
 def _numbers(array: Array) -> Array:

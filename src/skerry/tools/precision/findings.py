@@ -78,6 +78,12 @@ class Findings:
                 lines += [
                     f"  result {at}: {_accuracy_text(*one)}" for at, one in enumerate(results)
                 ]
+        if self.chosen is not None:
+            lines.append(
+                "other inputs: repeat --inputs, and the search leaves a margin for them"
+                if self.chosen.forecast is None
+                else f"other inputs: the error should seldom exceed {self.chosen.forecast:.2e}"
+            )
         if overflows := sum(layer.range.overflow is not None for layer in self.layers):
             lines.append(f"f16 would overflow in {counted(overflows, 'layer')}")
         return lines + ([self._flag(self.chosen)] if self.chosen else [])
@@ -98,6 +104,7 @@ class Findings:
     def _choice_json(self, choice: Choice) -> dict[str, Any]:
         return {
             **_accuracy_json(choice.accuracy),
+            "forecast": choice.forecast and _finite(choice.forecast),
             "narrowed_share": self.study.share(choice.narrowed_flops),
             "keep": choice.keep,
             "flag": self._flag(choice),

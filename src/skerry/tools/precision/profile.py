@@ -37,8 +37,6 @@ class Profile:
         self._narrowing, self._entry, self._inputs = narrowing, entry, inputs
         self._ranges: dict[str, Range] | None = None
         self._counted: dict[tuple[Any, ...], int] = {}
-        # What is masked is no overflow: the constant saturates, and sums with it stay far down.
-        self._masked_below = max([m / 2 for m in narrowing.masks.values() if m < 0] or [-math.inf])
         self.flops: Counter[Operation] = Counter()
         if not self._count_in_text(entry.function):
             self.ranges()
@@ -80,8 +78,10 @@ class Profile:
                     self._widen(found, op, array)
 
     def _widen(self, found: Range, op: Operation, array: Array) -> None:
-        if array.size and not self._masked_below < array.min() <= array.max() < math.inf:
-            array = array[np.isfinite(array) & (array > self._masked_below)]
+        # What is masked is no overflow: the constant saturates, and sums with it stay far down.
+        floor = self._narrowing.masked_below
+        if array.size and not floor < array.min() <= array.max() < math.inf:
+            array = array[np.isfinite(array) & (array > floor)]
         if array.size:
             found.smallest = min(found.smallest, float(array.min()))
             found.largest = max(found.largest, float(array.max()))

@@ -2,6 +2,9 @@
 
 It is adaptive group testing. Groups of parts are measured, and those that matter are halved. The
 groups with the most error for their FLOPs are then kept, and bisection finds how many.
+
+A choice that just meets the bound on a few inputs owes that partly to luck. So the search looks for
+one whose forecast for other inputs meets it too, as long as nine tenths of the FLOPs stay narrow.
 """
 
 from __future__ import annotations
@@ -9,18 +12,23 @@ from __future__ import annotations
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
 from skerry.ir.diagnostics import Error
 from skerry.passes.precision.layers import Part
+from skerry.tools.precision.accuracy import Accuracy
 from skerry.tools.precision.study import Choice, Study
 
-_MARGIN = 0.9
+_SLACK = 0.9
 """The switches and the real module add up in different orders, so their errors differ a little."""
+_LEAST_NARROW = 0.9
+"""The margin for other inputs leaves this share of the FLOPs narrow."""
 _CHEAP = 0.002
-"""A share of the FLOPs that is worth spending on room for inputs that the search does not see."""
+"""A share of the FLOPs that a margin may cost in any case, even if no spread calls for it."""
+_WORTHWHILE = 0.85
+"""A margin that falls short of the forecast's must still lower the error by this factor."""
 
 
 class _Group(NamedTuple):
@@ -35,21 +43,20 @@ class _Group(NamedTuple):
 
 def search(study: Study, bound: float, runs: int) -> Choice:
     """A choice whose own module has an error of at most `bound`, found in about `runs` runs."""
-    last = study.runs - 1 + runs
-    if study.narrowing_only(study.flops).error * _MARGIN <= bound:
+    last, whole = study.runs - 1 + runs, study.narrowing_only(study.flops)
+    if (study.forecast(whole) or whole.error * _SLACK) <= bound:
         choice = study.keeping(())
         if choice.accuracy.error <= bound:
             return choice
-    target, spare = bound * _MARGIN, len(study.flops).bit_length() + 3
-    # Those spare runs are for the bisection, the headroom, and the chosen module, twice.
+    target, spare = bound * _SLACK, len(study.flops).bit_length() + 3
+    # Those spare runs are for the bisection, the margin, and the chosen module, twice.
     groups = _tested_groups(study, target, last - spare)
-    order, least = [part for group in groups for part in group.parts], 1
-    while (count := _shortest_prefix(study, order, least, target)) < len(order):
-        kept = _pruned(study, order[:count], groups, target, last - 3)
-        choice = study.keeping(_with_headroom(study, kept, order[count:-1], bound))
+    chooser = _Chooser(study, groups, last - 3)
+    while (kept := chooser.next_choice(target, bound)) is not None:
+        choice = study.keeping(kept)
         if choice.accuracy.error <= bound:
             return choice
-        least, target = count + 1, target * max(0.5, _MARGIN * bound / choice.accuracy.error)
+        target *= max(0.5, _SLACK * bound / choice.accuracy.error)
     raise Error(
         f"no choice that computes anything in {study.type} was found with an error of at most "
         f"{bound:g}; in f32 the error is {study.narrowing_only(()).error:.3g}"
@@ -112,33 +119,64 @@ def _measured(study: Study, parts: list[Part]) -> _Group:
     return _Group(parts, flops, study.narrowing_only(parts).energy)
 
 
-def _shortest_prefix(study: Study, order: list[Part], least: int, target: float) -> int:
-    """How many of the first parts must be kept. All of them, if no fewer are enough."""
+class _Chooser:
+    """Keeps the first parts of the `groups` in f32, and with each choice more than before."""
 
-    def is_enough(count: int) -> bool:
-        return study.narrowing_only(order[count:]).error <= target
+    def __init__(self, study: Study, groups: list[_Group], last_run: int) -> None:
+        self._study, self._groups, self._last_run = study, groups, last_run
+        self._order = [part for group in groups for part in group.parts]
+        flops = [study.flops[part] for part in self._order]
+        # The share that stays narrow if so many parts are kept. Keeping all is no choice.
+        self._shares = [study.share(total) for total in accumulate(reversed(flops))][::-1]
+        self._count = -1
 
-    return bisect_left(range(len(order)), True, least, key=is_enough)
+    def next_choice(self, target: float, bound: float) -> Collection[Part] | None:
+        """Parts to keep for an error within `target`, and if possible a forecast within `bound`."""
 
+        def fits(accuracy: Accuracy) -> bool:
+            return accuracy.error <= target
 
-def _pruned(
-    study: Study, prefix: list[Part], groups: list[_Group], target: float, last_run: int
-) -> set[Part]:
-    """With the runs that are left, narrow groups that a later, larger one has made room for."""
-    kept = set(prefix)
-    for group in sorted(groups, key=lambda group: -group.flops):
-        if study.runs < last_run and prefix[-1] not in group.parts and group.parts[0] in kept:
+        def is_safe(accuracy: Accuracy) -> bool:
+            """With one set of inputs there is no forecast, and twice the error stands for it."""
+            return (
+                fits(accuracy) and (self._study.forecast(accuracy) or 2 * accuracy.error) <= bound
+            )
+
+        most = self._most_kept(_LEAST_NARROW) if len(self._study.inputs) > 1 else -1
+        if most > self._count and is_safe(self._keeping(self._order[:most])):
+            return self._fewest(is_safe, most)
+        kept = self._fewest(fits, len(self._order))
+        if len(kept) == len(self._order):
+            return None
+        accuracy, more = self._keeping(kept), set(self._order[:most])
+        if most <= self._count:
+            cheap = self._most_kept(self._shares[self._count] - _CHEAP)
+            more = kept.union(self._order[self._count : cheap])
+        if is_safe(accuracy) or not fits(better := self._keeping(more)):
+            return kept
+        return more if better.typical_error < _WORTHWHILE * accuracy.typical_error else kept
+
+    def _most_kept(self, narrow_share: float) -> int:
+        return sum(share >= narrow_share for share in self._shares) - 1
+
+    def _keeping(self, parts: Collection[Part]) -> Accuracy:
+        return self._study.narrowing_only(self._study.flops.keys() - parts)
+
+    def _fewest(self, is_enough: Callable[[Accuracy], bool], most: int) -> set[Part]:
+        """The fewest first parts that are enough, or else the `most`."""
+        self._count = bisect_left(
+            range(most),
+            True,
+            self._count + 1,
+            key=lambda n: is_enough(self._keeping(self._order[:n])),
+        )
+        kept = set(self._order[: self._count])
+        if not 0 < self._count < len(self._order):
+            return kept
+        # With the runs that are left, narrow groups that a later, larger one has made room for.
+        for group in sorted(self._groups, key=lambda group: -group.flops):
+            is_earlier = group.parts[0] in kept and self._order[self._count - 1] not in group.parts
             fewer = kept.difference(group.parts)
-            if study.narrowing_only(study.flops.keys() - fewer).error <= target:
+            if is_earlier and self._study.runs < self._last_run and is_enough(self._keeping(fewer)):
                 kept = fewer
-    return kept
-
-
-def _with_headroom(study: Study, kept: set[Part], following: list[Part], bound: float) -> set[Part]:
-    """A choice that just meets the bound owes that partly to luck, which other inputs lack."""
-    error = study.narrowing_only(study.flops.keys() - kept).error
-    totals = accumulate(study.flops[part] for part in following)
-    more = kept.union(following[: sum(study.share(total) <= _CHEAP for total in totals)])
-    if error > bound / 2 and study.narrowing_only(study.flops.keys() - more).error < 0.85 * error:
-        return more
-    return kept
+        return kept

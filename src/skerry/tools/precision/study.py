@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -20,25 +19,30 @@ from skerry.interpreter.runtime import Array
 from skerry.interpreter.xla_kernels import suits_xla
 from skerry.ir.arrays import to_array
 from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.symbols import SymbolTables, symbol_name
 from skerry.passes.precision.flow import Flow, Role
 from skerry.passes.precision.layers import Part, globs_for, ops_named
 from skerry.passes.precision.narrowing import Narrowing
-from skerry.passes.precision.switches import Switch, add_switches, can_switch
+from skerry.passes.precision.switches import Swap, add_switches, can_switch
 from skerry.passes.precision.to_precision import to_precision
-from skerry.tools.precision.accuracy import Accuracy, Expected, accuracy_of
+from skerry.tools.precision.accuracy import Accuracy, Expected, accuracy_of, forecast
 from skerry.tools.precision.profile import Profile
 
 Run = Callable[[list[Array]], list[Array]]
 
 
 class Choice(NamedTuple):
-    """What `--to-precision` makes with these globs to `keep`, and how that module did."""
+    """What `--to-precision` makes with these globs to `keep`, and how that module did.
+
+    `forecast` is the error to expect at worst on other inputs, if there were several sets.
+    """
 
     keep: list[str]
     module: Module
     narrowed_flops: int
     accuracy: Accuracy
+    forecast: float | None
 
 
 class Study:
@@ -55,10 +59,7 @@ class Study:
         self.narrowing = Narrowing(Flow(module.clone()), type)
         entry = Entry(self.narrowing.flow.module, function)
         self._function = symbol_name(entry.function)
-        self.inputs = [
-            entry.fit(in_order(entry.function, entry.parameters, given, entry.replicas))
-            for given in inputs
-        ]
+        self.inputs = [_fitted(entry, given, number) for number, given in enumerate(inputs, 1)]
         self.profile = Profile(self.narrowing, entry, self.inputs)
         self.flops: dict[Part, int] = {}
         for op, part in self.narrowing.parts.items():
@@ -77,6 +78,12 @@ class Study:
         self._expected = [
             list(map(Expected, results)) for results in self._results(widened(module))
         ]
+        for number, results in enumerate(self._expected, 1):
+            if not any(result.has_numbers for result in results):
+                raise entry.function.error(
+                    f"gives no finite number on set {number} of the inputs, even in f64, so no "
+                    "error can be measured: see skerry run --find-nan"
+                )
         self._known: dict[frozenset[Part], Accuracy] = {}
 
     def narrowing_only(self, parts: Collection[Part]) -> Accuracy:
@@ -96,7 +103,11 @@ class Study:
         to_precision(module, type=self.type, keep=keep)
         kept = ops_named(keep, self.narrowing.flow.tree.sites, self.narrowing.parts)
         flops = sum(self._saved(op) for op in self.narrowing.parts if op not in kept)
-        return Choice(keep, module, flops, accuracy_of(self._expected, self._results(module)))
+        accuracy = accuracy_of(self._expected, self._results(module))
+        return Choice(keep, module, flops, accuracy, self.forecast(accuracy))
+
+    def forecast(self, accuracy: Accuracy) -> float | None:
+        return forecast(accuracy, self._known.values())
 
     def share(self, flops: int) -> float:
         return flops / (self.total_flops or 1)
@@ -128,49 +139,49 @@ class Study:
         return _Switched(narrowing, self._function, self.inputs)
 
 
+def _fitted(entry: Entry, given: Inputs, number: int) -> list[Array]:
+    try:
+        return entry.fit(in_order(entry.function, entry.parameters, given, entry.replicas))
+    except Error as error:
+        error.diagnostics.append(Diagnostic(f"in set {number} of the inputs", severity="note"))
+        raise
+
+
 class _Switched:
-    """The program with switches, and for each set of inputs what each switch is, off and on."""
+    """The program with switches, and for each set of inputs what each swap is, off and on."""
 
     def __init__(
         self, narrowing: Narrowing, function: str | None, inputs: list[list[Array]]
     ) -> None:
         entry = entry_function(narrowing.flow.module, function)
-        self._narrowing, self._switches = narrowing, add_switches(narrowing, entry)
+        self._narrowing = narrowing
+        self._parts, self._swaps = add_switches(narrowing, entry)
         self._run = _compiled(entry)
-        self._weights: dict[int, tuple[Array, Array]] = {}
-        self._inputs = [list(map(_aligned, arrays)) for arrays in inputs]
-        self._settings = [
-            [self._settings_of(switch, arrays) for switch in self._switches]
-            for arrays in self._inputs
-        ]
+        self._inputs = [list(map(xla.resident, arrays)) for arrays in inputs]
+        self._flags = [xla.resident(np.array(is_on)) for is_on in (False, True)]
+        self._weights: dict[int, list[Array]] = {}
+        self._pairs = [[self._pair(swap, arrays) for swap in self._swaps] for arrays in inputs]
 
     def results(self, narrowed: Collection[Part]) -> list[list[Array]]:
-        is_on = [switch.part in narrowed for switch in self._switches]
+        flags = [self._flags[part in narrowed] for part in self._parts]
+        is_on = [swap.part in narrowed for swap in self._swaps]
         return [
-            self._run([*arrays, *[pair[on] for pair, on in zip(settings, is_on, strict=True)]])
-            for arrays, settings in zip(self._inputs, self._settings, strict=True)
+            self._run([*arrays, *flags, *[pair[on] for pair, on in zip(pairs, is_on, strict=True)]])
+            for arrays, pairs in zip(self._inputs, self._pairs, strict=True)
         ]
 
-    def _settings_of(self, switch: Switch, arrays: list[Array]) -> tuple[Array, Array]:
-        source, narrowing = switch.source, self._narrowing
-        if source is None:
-            return np.array(False), np.array(True)
+    def _pair(self, swap: Swap, arrays: list[Array]) -> list[Array]:
+        source = swap.source
         if isinstance(source, int):
-            return arrays[source], _aligned(converted(arrays[source], narrowing.dtype), np.float32)
+            return _held(arrays[source], converted(arrays[source], self._narrowing.dtype))
         if id(source) not in self._weights:
             array = to_array(source)
-            rounded = _aligned(narrowing.rounded(array), np.float32)
-            self._weights[id(source)] = _aligned(array), rounded
+            self._weights[id(source)] = _held(array, self._narrowing.rounded(array))
         return self._weights[id(source)]
 
 
-def _aligned(array: Array, dtype: type | None = None) -> Array:
-    """A copy that starts on a page, which XLA uses where it lies."""
-    wanted = np.dtype(dtype or array.dtype)
-    memory = mmap.mmap(-1, max(array.size * wanted.itemsize, 1), access=mmap.ACCESS_COPY)
-    copy = np.frombuffer(memory, wanted, array.size).reshape(array.shape)
-    copy[...] = array
-    return copy
+def _held(exact: Array, rounded: Array) -> list[Array]:
+    return [xla.resident(exact), xla.resident(rounded.astype(np.float32))]
 
 
 def _interpreted(entry: Entry) -> Run:

@@ -105,6 +105,11 @@ def weights_of(program: XlaProgram) -> list[Any]:
     ]
 
 
+def resident(array: Any) -> Any:
+    with jax.enable_x64(), jax.transfer_guard("allow"):
+        return _put((array,), 1)
+
+
 @cache
 def _register_sparse_kernels() -> None:
     """`jax.experimental.sparse` does this too, but importing it needs SciPy."""
@@ -124,6 +129,8 @@ def _put(arrays: tuple[Any, ...], partitions: int) -> Any:
     devices, sharding = _devices(len(arrays) * partitions)
     first = arrays[0]
     if len(arrays) == 1:
+        if getattr(first, "sharding", None) is sharding:
+            return first
         # `jax.device_put` has an overhead that counts when ops are small.
         abstract, copies = _abstract(first.shape, first.dtype), [first] * partitions
         return xla_client.batched_device_put(abstract, sharding, copies, devices, enable_x64=True)
