@@ -12,14 +12,18 @@ from support import ROOT
 import skerry
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r'^```(python|console)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+# Examples that download a model or take long are in `shell-session` blocks, which do not run.
+BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FILE = re.compile(r'^```\w+ title="(.*?)"\n(.*?)^```', re.MULTILINE | re.DOTALL)
+FINDING = re.compile(r"\berror: |^different: |^\d+ changes?, ", re.MULTILINE)
+"""A command whose output shows one of these exits with 1."""
 NEEDS = {
     "tensorflow": (
         "import tensorflow|import keras|TF_DUMP|--tf-shape-inference|--tpu-bridge|--to-stablehlo",
         pytest.mark.tensorflow,
     ),
     "jax": (
-        r"import jax|--execute|skerry (run|precision) |skerry\.execute|--jaxlib:",
+        r"import jax|--execute|--optimize|--inputs|skerry (run|precision) |skerry\.execute|--jaxlib:",
         pytest.mark.jax,
     ),
     "torch": (r"import torch|\.pt2", pytest.mark.torch),
@@ -32,14 +36,14 @@ def sessions():
     for page in PAGES:
         groups = {}
         for block in BLOCK.findall(page.read_text()):
-            needs = tuple(name for name, (sign, _) in NEEDS.items() if re.search(sign, block[2]))
+            needs = tuple(name for name, (sign, _) in NEEDS.items() if re.search(sign, block[1]))
             groups.setdefault(needs, []).append(block)
         for needs, blocks in groups.items():
             marks = [NEEDS[name][1] for name in needs]
-            yield pytest.param(blocks, marks=marks, id="-".join([page.stem, *needs]))
+            yield pytest.param(page, blocks, marks=marks, id="-".join([page.stem, *needs]))
 
 
-def run(line, folder):
+def run(line, folder, status=0):
     environment = {
         **os.environ,
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -47,7 +51,7 @@ def run(line, folder):
     done = subprocess.run(
         line, cwd=folder, env=environment, capture_output=True, text=True, check=False
     )
-    assert done.returncode == 0, f"{line}\n{done.stderr}"
+    assert done.returncode == status, f"{line}\n{done.stderr}"
     return done.stdout + done.stderr
 
 
@@ -58,16 +62,15 @@ def clone(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("blocks", list(sessions()))
-def test_examples_run_and_print_what_the_page_shows(blocks, clone):
-    for _, title, text in blocks:
-        if title:
-            (clone / title).write_text(text)
-    script = "\n".join(text for kind, title, text in blocks if kind == "python" and not title)
+@pytest.mark.parametrize(("page", "blocks"), list(sessions()))
+def test_examples_run_and_print_what_the_page_shows(page, blocks, clone):
+    for title, text in FILE.findall(page.read_text()):
+        (clone / title).write_text(text)
+    script = "\n".join(text for kind, text in blocks if kind == "python")
     run([sys.executable, "-c", script], clone)
-    console = "".join(text for kind, _, text in blocks if kind == "console")
+    console = "".join(text for kind, text in blocks if kind == "console")
     for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", console, re.MULTILINE):
-        output = run(["bash", "-c", line], clone)
+        output = run(["bash", "-c", line], clone, status=1 if FINDING.search(shown) else 0)
         for expected in shown.splitlines():
             assert expected.strip().strip(".") in output
 

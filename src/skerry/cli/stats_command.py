@@ -1,4 +1,20 @@
-"""Count a module's ops by dialect and name, its constants' bytes, and its functions' costs."""
+"""Count a module's ops by dialect and name, its constants' bytes, and its functions' costs.
+
+With --json, the keys are:
+
+  ops             all ops, including functions and terminators
+  ops_by_dialect  the same by dialect, commonest first
+  ops_by_name     the same by name
+  functions       each function's name, arguments, results, ops, flops, bytes and peak_bytes,
+                  and the number of uncounted_ops that those costs leave out
+  constants       the number of constant tensors, in any attribute
+  constant_bytes  their full size
+  stored_bytes    the part that the file holds: one element of a splat, and none of an elided one
+  transfers       the sends and receives between host and device
+
+Each transfer in the text counts once, even in a loop, a branch or several replicas. A cluster's own
+operands and results, infeeds and outfeeds do not count.
+"""
 
 from __future__ import annotations
 

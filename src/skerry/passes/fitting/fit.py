@@ -52,8 +52,7 @@ def fit(
     """Rewrite the StableHLO ops that a back end lacks into those that it has.
 
     The lists are as for `--partition`. Rounding may change, but accuracy does not. What is still
-    lacking goes to standard error, with the reason. [Partitioning](partitioning.md#fitting) has the
-    rules.
+    lacking goes to standard error, with the reason. docs/partitioning.md has the rules.
 
     - `supported`: the ops that it runs.
     - `unsupported`: the ops that it does not run, even if `supported` has them.

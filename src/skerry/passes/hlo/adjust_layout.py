@@ -32,13 +32,13 @@ def adjust_layout(
 ) -> None:
     """Give each HLO infeed a layout, so that host and device agree on the order of its data.
 
-    A layout lists the dimensions of a tensor from minor to major. One that is there is kept, and
+    A layout lists the dimensions of a tensor from minor to major. An existing layout is kept, and
     must be a permutation. An infeed with a dynamic or unranked result gets a warning instead.
 
     `layouts` names a JSON file with the layouts that the device wants, such as
-    `{"32x128xf32": [1, 0]}`. From Python, `source` is asked before it: a callable from tensor type
-    to layout or None. For all other types a heuristic decides: the largest dimension comes first,
-    and among equals the one with the higher index.
+    `{"32x128xf32": [1, 0]}`. From Python, you can also pass `source`, a function from a tensor type
+    to a layout or None, which is asked first. For all other types a heuristic decides: the largest
+    dimension comes first, and among equals the one with the higher index.
     """
     if isinstance(layouts, (str, os.PathLike)):
         layouts = _read_layouts(os.fspath(layouts))

@@ -37,10 +37,9 @@ def fold_constants(module: Module, *, max_elements: int = 65536) -> None:
 
     An op is folded only if none of its operands and results has more than `max-elements`, and no
     result has more elements than the constants that it comes from store. So a splat is never
-    expanded, nor a broadcast. What is done to all elements of splats alike gives a splat, at any
-    size. Calls, loops, composites, barriers, elided constants and ops with attributes such as a
-    sharding stay. So does an op that XLA refuses, with a warning. XLA runs on the CPU, which needs
-    JAX.
+    expanded, nor a broadcast. An elementwise op on splats is folded to a splat at any size. Calls,
+    loops, composites, barriers, elided constants and ops with attributes such as a sharding stay.
+    So does an op that XLA refuses, with a warning. XLA runs on the CPU, which needs JAX.
     """
 
     def is_worth_storing(value: Value, fact: _Known) -> bool:

@@ -10,9 +10,9 @@ from skerry.rewrite.tuples import fold_tuples
 def mhlo_flatten_tuple(module: Module) -> None:
     """Take the tuples out of HLO `while` and `custom_call` ops.
 
-    In MHLO and StableHLO, at any depth, the ops and their regions take and give the leaves of
-    their tuples instead. Aliases, layouts and shardings follow. Other users get their tuples
-    rebuilt, and each `tuple` and `get_tuple_element` that cancels another or is unused goes.
+    In MHLO and StableHLO, at any depth, the ops and their regions take and give the leaves of their
+    tuples instead. Aliases, layouts and shardings follow. Other users get their tuples rebuilt, and
+    each `tuple` and `get_tuple_element` that cancels another or is unused is removed.
 
     An old `if` or `case` with tuples, which today's MLIR rejects, is flattened too: its branches
     capture what they were handed. For function signatures and other ops, use `--flatten-tuples`.

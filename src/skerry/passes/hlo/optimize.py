@@ -32,9 +32,11 @@ def optimize(module: Module) -> None:
     - What follows from constants and weights, of any size, is computed on XLA, which needs JAX. A
       large result is stored only if it is no larger than what it comes from.
     - Dynamic ops become static where their sizes are known. Signatures stay as they are.
-    - Batch norms, scales and shifts go into the f32 or f64 weights of convolutions and dots.
-    - Transposes and reshapes sink, cancel, or become part of a dot.
-    - Arithmetic that does nothing goes, and so does the f64 that exporters put around f32 ops.
+    - Batch norms, scales and shifts are folded into the f32 or f64 weights of convolutions and
+      dots.
+    - Transposes and reshapes move later, until they cancel or become part of a dot.
+    - Arithmetic that does nothing is removed, and so are the conversions to f64 that exporters put
+      around f32 ops.
 
     An op with an attribute that a rewrite would lose, such as a sharding, stays. MHLO needs
     `--upgrade-to-stablehlo` first.

@@ -31,17 +31,17 @@ _CONTROL_FLOW = ("stablehlo.case", "stablehlo.if", "stablehlo.while")
 def simplify(module: Module) -> None:
     """Simplify StableHLO with exact rewrites only: no result changes by a bit.
 
-    - Reshapes, broadcasts, transposes, slices, pads and converts that do nothing go, and chains of
-      them become one op. Two converts do only if the first loses nothing.
-    - A moved splat becomes a splat, a `dynamic_slice` at constants a `slice`, and a dynamic op
-      whose shapes are all static its static form. The size of a static dimension becomes a
-      constant, and tuples that are taken apart again go.
-    - An `if`, `case` or `select` on a constant gives way to what it chooses. Comparisons, clamps
+    - Reshapes, broadcasts, transposes, slices, pads and converts that do nothing are removed, and
+      chains of them become one op. Two converts merge only if the first loses nothing.
+    - A rearranged splat becomes a splat, and a dynamic op with constant indices or static shapes
+      becomes its static form. The size of a static dimension becomes a constant. A tuple that is
+      only taken apart again is removed.
+    - An `if`, `case` or `select` on a constant is replaced by what it chooses. Comparisons, clamps
       and converts of integer splats count as constants.
     - A `while` stops carrying values that never change, or that nothing needs.
-    - Constants leave loops and branches, and dead and repeated ops go, as by `--cse`.
+    - Constants move out of loops and branches. Dead and repeated ops are removed, as by `--cse`.
 
-    No arithmetic is done: that is `--fold-constants`. An op with an attribute that the rewrite
+    It does no arithmetic; use `--fold-constants` for that. An op with an attribute that the rewrite
     would lose, such as a sharding, stays. MHLO needs `--upgrade-to-stablehlo` first.
     """
     simplify_with(module, [])

@@ -40,11 +40,11 @@ def upgrade_to_stablehlo(module: Module) -> None:
     Old operands are repaired: implicit broadcasts, start indices, flat paddings, and shapes of
     unknown length.
 
-    A `copy` gives way to its operand, a `fusion` to its body, and `add_dependency` to an
+    A `copy` is replaced by its operand, a `fusion` by its body, and `add_dependency` by an
     `optimization_barrier`. Ops that only CHLO has, such as `erf`, become CHLO. A `custom_call` has
-    side effects only if it says so, as for XLA. Ops of other dialects stay, but for constants that
-    HLO ops use. Any other op without a form is an error, as is one whose types only MHLO allows,
-    such as an `infeed` of a dynamic shape.
+    side effects only if it says so, as for XLA. Ops of other dialects stay, except constants that
+    HLO ops use. An MHLO op without a StableHLO form is an error, and so is one whose types only
+    MHLO allows, such as an `infeed` of a dynamic shape.
     """
     for op in module.walk("mhlo.*"):
         _require_stablehlo_form(op)

@@ -24,24 +24,26 @@ def wrap_composites(
 ) -> None:
     """Wrap each GELU, softmax, layer norm, RMS norm and attention in a `stablehlo.composite`.
 
-    It knows them as Flax, JAX and PyTorch's exporters write them, best after `--optimize`. The
-    decomposition holds the very ops that were found, so the numbers stay the same, and equal
-    decompositions are shared. A name is `prefix`, a dot, and one of these, which `only` can list:
+    It recognizes the forms that Flax, JAX and PyTorch's exporters write, and works best after
+    `--optimize`. The decomposition holds the ops that were found, so the numbers stay the same.
+    Equal decompositions are shared. Each composite is named `PREFIX.LAYER`, as in `skerry.gelu`,
+    and `only` selects among these layers:
 
     - `gelu` has the attribute `approximate`, and `softmax` has `dimensions`. A softmax with
-      `where=` takes that mask after `x`, and has `operands` to say so.
-    - `layer_norm` and `rms_norm` have `dimensions`, `epsilon`, and `operands`, which names theirs:
-      `x`, and perhaps `scale` and `bias`, which have those dimensions or the last of them.
-    - `attention` has `scale`; `operands`: `query`, `key`, `value`, and perhaps `bias`,
-      `second_bias` and `mask`; and `dimensions`, which spells their axes and those of the result as
-      an einsum does.
-    - With `zero_masked_rows`, a `softmax` or an `attention` gives no weight, in place of NaN, in a
+      `where=` takes that mask after `x`, and names both in the attribute `operands`.
+    - `layer_norm` and `rms_norm` have the attributes `dimensions`, `epsilon` and `operands`. The
+      last lists `x`, and `scale` and `bias` if present. Those two have the normalized dimensions,
+      or the last of them.
+    - `attention` has the attributes `scale`, `operands` and `dimensions`. Its operands are `query`,
+      `key` and `value`, and then `bias`, `second_bias` and `mask` if present. `dimensions` spells
+      their axes and those of the result, as an einsum does.
+    - With `zero_masked_rows`, a `softmax` or an `attention` gives zero weights instead of NaN to a
       row whose scores are all -inf, as PyTorch's `scaled_dot_product_attention` does.
 
-    A layer whose inner values are needed elsewhere, as by a gradient, stays unless `copy` lets
-    them be computed twice. One of open shape takes the open sizes as further operands. Calls of
-    `jnp.where`, `var` and `clip` inside a layer are inlined. What was found, and why a near match
-    failed, goes to standard error.
+    A layer whose inner values are needed elsewhere, as by a gradient, is not wrapped unless `copy`
+    allows computing them twice. A layer of open shape takes the open sizes as further operands.
+    Calls of `jnp.where`, `var` and `clip` inside a layer are inlined. What was found, and why a
+    near match failed, goes to standard error.
     """
     for layer in only:
         if layer not in LAYERS:

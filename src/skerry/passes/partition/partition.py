@@ -47,7 +47,7 @@ def partition(
 
     Ops are reordered as far as data and effects allow. Each partition becomes a private function
     with the attribute `skerry.target`, and a summary goes to standard error.
-    [Partitioning](partitioning.md) has the rules.
+    docs/partitioning.md has the rules.
 
     - `target`: the back end's name, for that attribute and for the functions' names.
     - `supported`: the ops that it runs; by default, all.

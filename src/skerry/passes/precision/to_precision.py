@@ -21,7 +21,7 @@ def to_precision(module: Module, *, type: str = "bf16", keep: Sequence[str] = ()
 
     Each glob in `keep` names layers with all inside them, as `*LayerNorm*` does, or ops, as
     `exponential` does. `LAYER:OP` names only a layer's own ops of one kind, where `matrix` stands
-    for dots and convolutions and `vector` for the rest. See [Precision](precision.md).
+    for dots and convolutions and `vector` for the rest. See docs/precision.md.
     """
     if type not in ("bf16", "f16", "int8-weights"):
         raise Error(f"the type must be bf16, f16 or int8-weights, not '{clip(type)}'")

@@ -47,14 +47,14 @@ def externalize_weights(module: Module, *, file: str = "", min_elements: int = 1
 
     Write it as `--externalize-weights=FILE.safetensors`. Each constant of at least `min-elements`
     that is not one number repeated becomes a last argument of its function, and of all that call
-    it. Its `skerry.weight` is its name in the `file`: its layer name, or else `weight_N`.
-    Its `skerry.sha256` ties it to those values. `--embed-weights` is the way back. The file is
-    written when the whole command has succeeded, and not at all if no constant moves. It replaces
-    only an earlier file of weights, and other tensors in that only together with their module.
+    it. Its `skerry.weight` is its name in the `file`: its layer name, or else `weight_N`. Its
+    `skerry.sha256` ties it to those values. `--embed-weights` is the way back. The file is written
+    when the whole command has succeeded, and not at all if no constant moves. docs/files.md says
+    when it may replace an existing file.
 
-    Constants that give a shape stay. So do those that no argument can reach, with a warning: in a
-    `shard_map`, a decomposition, a recursive function, or one that a functional loop or
-    conditional runs.
+    Constants that give a shape stay in the module. So, with a warning, do those that no argument
+    can reach: in a `shard_map`, a decomposition, a recursive function, or a function that a
+    functional loop or conditional runs.
     """
     if not file:
         raise Error("name the file for the weights: --externalize-weights=FILE.safetensors")

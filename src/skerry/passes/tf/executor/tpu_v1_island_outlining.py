@@ -56,8 +56,8 @@ def tpu_v1_island_outlining(
     without `tf.versions`, as upstream's tests expect.
 
     The symbols that the lifted code reaches move to the nested module, or are copied if they are
-    entry points or other code needs them. One that both need is an error if it holds
-    state, such as a mutable global or a seeded generator, since a copy would be something else.
+    entry points or other code needs them. It is an error if both modules need a symbol that holds
+    state, such as a mutable global or a seeded generator, since a copy would not share that state.
     """
     tables = SymbolTables()
     trusts_unknown_ops = relay is None and "tf.versions" not in module.attrs

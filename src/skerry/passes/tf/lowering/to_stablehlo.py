@@ -73,9 +73,9 @@ def to_stablehlo(
 ) -> None:
     """Lower a TensorFlow function, GraphDef or SavedModel to a StableHLO `@main`.
 
-    An open batch or sequence size stays open. A file's variables become constants, but for those
-    that it updates, which become last arguments and results. Ops that have no form in StableHLO
-    are an error that names their nodes. [Lowering](lowering.md) has the rules. This needs the
+    An open batch or sequence size stays open. A file's read-only variables become constants, and
+    those that it updates become extra arguments and results. Ops that have no form in StableHLO are
+    an error that names their nodes. docs/convert-tensorflow.md has the rules. This needs the
     `tensorflow` extra.
 
     - `function`: the function or signature. The default is `main`, `serving_default` or the only
