@@ -17,7 +17,7 @@ import tempfile
 from skerry import files
 from skerry.cli.arguments import add_input, add_output, add_tolerances, positive_count, seconds
 from skerry.cli.terminal import ending_signals, load_input, progress
-from skerry.formats import saving
+from skerry.formats import names, saving
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.tools.reduce.interest import back_end_is_wrong, command_succeeds, pipeline_fails
@@ -138,7 +138,10 @@ def _reduce(reducer: Reducer, output: str) -> None:
 
 def _save(candidate: Candidate, path: str) -> Candidate:
     with saving.opened_output(path, _RESULT, at_once=True) as file:
-        saving.write_module(candidate.module, file, saving.format_for(path), candidate.options)
+        if (format := saving.format_for(path)) == names.TEXT:
+            file.writelines(candidate.chunks())
+        else:
+            saving.write_module(candidate.module, file, format, candidate.options)
     if candidate.inputs is not None:
         with files.writing(inputs_beside(path), _INPUTS, at_once=True) as file:
             file.write(candidate.inputs)

@@ -26,12 +26,14 @@ class Reduction(NamedTuple):
 
     The result need not be valid or even smaller: the search discards it then. Places with the
     same `scope` each take all the later ones along, so after one fails, no earlier one is tried.
+    Neighbours with the same `stage` take turns, as their runs get shorter together.
     """
 
     name: str
     find: Callable[[Module], Sequence[Any]]
     apply: Callable[[Module, Sequence[Any]], None]
     scope: Callable[[Any], object] | None = None
+    stage: str = ""
 
 
 def _symbols(module: Module) -> list[Operation]:
@@ -194,8 +196,9 @@ REDUCTIONS = (
     Reduction("regions", nesting.optional_regions, nesting.drop_regions),
     Reduction("callees", nesting.listed_callees, nesting.drop_callees),
     Reduction("functions", _symbols, _delete_with_callers),
-    Reduction("endings", cut_points, end_before, Operation.require_block),
-    Reduction("ops", _plain_ops, _delete_run),
+    # Alone, the search for the ending would carry all that comes before it through every try.
+    Reduction("endings", cut_points, end_before, Operation.require_block, stage="bulk"),
+    Reduction("ops", _plain_ops, _delete_run, stage="bulk"),
     Reduction("entries", private_functions, make_entries),
     Reduction("branches", nesting.branch_edges, nesting.take_edges),
     Reduction("returns", nesting.function_branches, nesting.return_early),

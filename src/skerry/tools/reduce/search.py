@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from skerry.ir.core import Module
@@ -30,6 +31,7 @@ class Candidate:
         self.subject = subject
         self.module = module = subject.module
         self.options = options
+        self.places = cache(subject.places)
         self._pieces = to_pieces(module, options)
         length = sum(len(p) if isinstance(p, str) else 2 * p.byte_count for p in self._pieces)
         ops = module.descendants()
@@ -83,11 +85,14 @@ class Reducer:
         at_start = None
         while self.best is not at_start:
             at_start = self.best
-            for reduction in self.best.subject.reductions:
-                length = len(self.best.subject.places(reduction))
-                while length:
-                    self._sweep(reduction, length, on_try)
-                    length = (length + 1) // 2 if length > 1 else 0
+            reductions = self.best.subject.reductions
+            for _, stage in groupby(reductions, lambda one: one.stage or one.name):
+                lengths = {reduction: len(self.best.places(reduction)) for reduction in stage}
+                while any(lengths.values()):
+                    for reduction, length in lengths.items():
+                        if length:
+                            self._sweep(reduction, length, on_try)
+                        lengths[reduction] = (length + 1) // 2 if length > 1 else 0
 
     def _find_symptom(self, subject: Subject) -> tuple[Candidate, str]:
         """The plainest printing of `subject` that is interesting, and how the test ends on it."""
@@ -110,7 +115,7 @@ class Reducer:
         self, reduction: Reduction, length: int, on_try: Callable[[Reduction], object]
     ) -> None:
         """Try each run of `length` places, last first: users go before what they use."""
-        end = len(self.best.subject.places(reduction))
+        end = len(self.best.places(reduction))
         while end:
             end = self._improve(reduction, end, length, on_try)
 
@@ -141,7 +146,7 @@ class Reducer:
                 attempt.trial.stop()
 
     def _attempts(self, reduction: Reduction, end: int, length: int) -> Iterator[_Attempt]:
-        places = self.best.subject.places(reduction)
+        places = self.best.places(reduction)
         failed: set[object] = set()
         for stop in range(min(end, len(places)), 0, -length):
             start = max(0, stop - length)
