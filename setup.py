@@ -36,6 +36,7 @@ COMPILED = [
     "passes/tf/executor/islands.py",
     "passes/tf/executor/island_plans.py",
     "passes/tf/executor/nearest_merging.py",
+    "passes/tf/host/channels.py",
     "passes/tf/host/host_marks.py",
     "passes/tf/host/host_program.py",
 ]

@@ -33,6 +33,7 @@ def holds_strings(type: Type) -> bool:
     return element is STRING or any(map(holds_strings, subtypes))
 
 
+@cache
 def is_transferable(type: Type) -> bool:
     """Whether a value of `type` can be sent between host and device."""
     is_opaque = holds_strings(type) or is_resource(type) or is_variant(type)

@@ -70,8 +70,9 @@ class Channels:
 def readdress(launch: Operation, core: int, host: Host) -> None:
     """Make a copy of the first core's host program serve another core."""
     launch.attributes["device"] = host.device
+    ordinal = None if host.ordinal is None else IntegerAttr(host.ordinal)
     for op in launch.descendants():
         if op.name == _ORDINAL:
             op.attributes["logical_core"] = core
-        elif _IS_TRANSFER in op.attrs and host.ordinal is not None:
-            op.set_attr("device_ordinal", IntegerAttr(host.ordinal))
+        elif _IS_TRANSFER in op.attrs and ordinal not in (None, op.attrs.get("device_ordinal")):
+            op.set_attr("device_ordinal", ordinal)

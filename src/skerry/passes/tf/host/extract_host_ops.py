@@ -54,9 +54,10 @@ def extract_host_ops(module: Module) -> None:
     """
     tables = SymbolTables()
     clusters = innermost_first(module, CLUSTER)
+    marks = {cluster: list(filter(is_marked, cluster.descendants())) for cluster in clusters}
     for cluster in clusters:
-        _check_marks(cluster, tables)
-    marked = [cluster for cluster in clusters if any(map(is_marked, cluster.descendants()))]
+        _check_marks(cluster, marks[cluster], tables)
+    marked = [cluster for cluster in clusters if marks[cluster]]
     for cluster in marked:
         _separate_constants(cluster)
         spread_marks(cluster, lambda value: not is_transferable(value.type), through_regions=True)
@@ -67,23 +68,26 @@ def extract_host_ops(module: Module) -> None:
     for cluster in marked:
         cores = _mapped_cores(cluster)
         _run_beside(cluster, HostProgram(cluster, ordered[cluster], cores, tables).extract(), cores)
-    waiting = _in_unformed_clusters(module, tables)
-    for op in filter(is_marked, module.descendants()):
+    ops = module.descendants()
+    waiting = _in_unformed_clusters(ops, tables)
+    for op in filter(is_marked, ops):
         if op not in waiting:
             unmark(op)
 
 
-def _in_unformed_clusters(module: Module, tables: SymbolTables) -> set[Operation]:
-    """The ops that only an attribute puts in a cluster so far, and all that they run."""
-    names = (TPU_REPLICATE, REPLICATION_INFO, COMPILE_DEVICE_TYPE)
-    formed = set(with_descendants([op for name in _FORMED for op in module.walk(name)]))
-    ops = [op for op in module.descendants() if any(name in op.attrs for name in names)]
-    ops = [op for op in ops if op not in formed]
-    return set(with_descendants([*ops, *reachable_symbols(ops, tables)]))
+def _in_unformed_clusters(ops: list[Operation], tables: SymbolTables) -> set[Operation]:
+    """Those of `ops` that only an attribute puts in a cluster so far, and all that they run."""
+    names = {TPU_REPLICATE, REPLICATION_INFO, COMPILE_DEVICE_TYPE}
+    members = [op for op in ops if not names.isdisjoint(op.attrs.entries) and not _is_formed(op)]
+    return set(with_descendants([*members, *reachable_symbols(members, tables)]))
 
 
-def _check_marks(cluster: Operation, tables: SymbolTables) -> None:
-    for op in filter(is_marked, cluster.descendants()):
+def _is_formed(op: Operation) -> bool:
+    return op.name in _FORMED or any(op.enclosing(name) is not None for name in _FORMED)
+
+
+def _check_marks(cluster: Operation, marked: list[Operation], tables: SymbolTables) -> None:
+    for op in marked:
         if op.is_terminator:
             raise op.error("ends its block, so it cannot go to the host")
         parent = op.parent
@@ -93,7 +97,7 @@ def _check_marks(cluster: Operation, tables: SymbolTables) -> None:
             if parent.name not in (*MIRRORED, CLUSTER):
                 raise op.error(f"cannot go to the host from inside '{parent.name}'")
             parent = parent.parent
-    on_host = host_ops(cluster)
+    on_host = set(with_descendants(marked))
     for function in reachable_symbols([cluster], tables, ignored=on_host):
         for op in filter(is_marked, function.descendants()):
             raise op.error("cannot go to the host from a function that a cluster calls: inline it")
@@ -111,10 +115,10 @@ def _check_results(cluster: Operation) -> None:
 
 def _separate_constants(cluster: Operation) -> None:
     """Give each side its own copy of a string constant, which could not be sent to it."""
-    on_host = host_ops(cluster)
-    for op in cluster.descendants():
-        if not op.record.has(CONSTANT) or is_transferable(op.result.type):
-            continue
+    constants = [op for op in cluster.descendants() if op.record.has(CONSTANT)]
+    strings = [op for op in constants if not is_transferable(op.result.type)]
+    on_host = host_ops(cluster) if strings else set()
+    for op in strings:
         others = [use for use in op.result.uses if (use[0] in on_host) != (op in on_host)]
         others = [(user, index) for user, index in others if not user.is_terminator]
         if others:
@@ -128,17 +132,16 @@ def _separate_constants(cluster: Operation) -> None:
 
 def _sharing_state(cluster: Operation, effects: Effects) -> set[Operation]:
     """The host ops that conflict, through a handle, with an op of the device."""
-
-    def uses_handle(op: Operation) -> bool:
-        return any(map(is_resource, op.operand_types))
-
-    on_host, ops = host_ops(cluster), cluster.descendants()
-    users = [op for op in ops if op not in on_host and not op.regions and uses_handle(op)]
-    device = combine([effects.accesses(op) for op in users])
+    handle_users = [op for op in cluster.descendants() if any(map(is_resource, op.operand_types))]
+    on_host = host_ops(cluster) if handle_users else set()
+    device = combine(
+        [effects.accesses(op) for op in handle_users if op not in on_host and not op.regions]
+    )
+    uses_handle = set(handle_users)
     return {
         op
-        for op in filter(is_marked, ops)
-        if any(map(uses_handle, with_descendants([op])))
+        for op in filter(is_marked, on_host)
+        if not uses_handle.isdisjoint(with_descendants([op]))
         and effects.accesses(op).conflicts_with(device)
     }
 

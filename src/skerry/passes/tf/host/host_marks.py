@@ -42,6 +42,8 @@ def definer_of(value: Value) -> Operation | None:
 
 def inputs_of(ops: Sequence[Operation]) -> list[Value]:
     """What `ops` use and do not define. As in TensorFlow, an op's captures precede its operands."""
+    if len(ops) == 1 and not ops[0].has_regions:
+        return list(dict.fromkeys(ops[0].operands))
     inside = set(with_descendants(ops))
     used = [value for op in ops for value in (*region_captures(op.regions), *op.operands)]
     return [value for value in dict.fromkeys(used) if definer_of(value) not in inside]
@@ -54,7 +56,8 @@ def spread_marks(
 
     With `through_regions`, an op that passes such a value into or out of its regions is marked too.
     """
-    ops, on_host = cluster.descendants(), host_ops(cluster)
+    ops = cluster.descendants()
+    on_host = set(with_descendants([op for op in ops if is_marked(op)]))
     inside, seen = set(ops), set()
     pending = [op for op in ops if op in on_host]
     while pending:
