@@ -1,4 +1,4 @@
-"""Two inputs whose cost could grow faster than their size, each at two sizes."""
+"""Inputs whose cost could grow faster than their size, each at two sizes."""
 
 import random
 import tempfile
@@ -34,10 +34,35 @@ def small_ops(count):
     return f"func.func @main(%v0: {T}) -> {T} {{\n{steps}return %v{count} : {T}\n}}"
 
 
+def mixed_ops(count):
+    """No pattern: each op is one of seven, on any two of the last fifty values."""
+    chooser, lines = random.Random(0), []
+    unary, binary = ["tanh", "sine", "negate"], ["add", "subtract", "multiply", "maximum"]
+    for n in range(count):
+        name = chooser.choice(unary + binary)
+        operands = f"%v{n}" + (f", %v{max(0, n - chooser.randrange(50))}" if name in binary else "")
+        lines.append(f"%v{n + 1} = stablehlo.{name} {operands} : {T}\n")
+    return f"func.func @main(%v0: {T}) -> {T} {{\n{''.join(lines)}return %v{count} : {T}\n}}"
+
+
+def distinct_ops(count):
+    """No two ops are alike: each shifts its operand by another amount."""
+    lines = ["%zero = stablehlo.constant dense<0.0> : tensor<f32>\n"]
+    for n in range(count):
+        rows, columns = divmod(n, 100)
+        sides = f"low = [{rows}, {columns}], high = [{-rows}, {-columns}], interior = [0, 0]"
+        lines.append(
+            f"%v{n + 1} = stablehlo.pad %v{n}, %zero, {sides} : ({T}, tensor<f32>) -> {T}\n"
+        )
+    return f"func.func @main(%v0: {T}) -> {T} {{\n{''.join(lines)}return %v{count} : {T}\n}}"
+
+
 def main():
     rows = [
         (dense_predicates, 4_800, ["opt", "--tf-merge-control-flow"]),
         (small_ops, 10_000, ["run"]),
+        (mixed_ops, 10_000, ["run"]),
+        (distinct_ops, 2_000, ["run"]),
     ]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.mlir")

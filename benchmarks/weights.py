@@ -3,13 +3,16 @@
     python benchmarks/weights.py [--megabytes N] [--text] [--folder FOLDER]
 
 The model is a chain of dense layers of 16 MB each. Memory is the sum of the peaks of all the
-processes of a command. XLA alone is JAX on the same chain, with the weights read by safetensors.
+processes of a command. The reducer's tests are forks, which share its pages, so there it is the
+peak of the sum of their shares (PSS). With a weights file, XLA alone is JAX on the same chain, with
+the weights read by safetensors. With weights in the text, it is jaxlib on the same file.
 """
 
 import argparse
 import contextlib
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -18,7 +21,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from measuring import PROGRAMS, Sample, best, whole
+from measuring import PROGRAMS, Sample, best
 
 import skerry
 
@@ -30,6 +33,12 @@ def chain(x, weights):
         x = jax.numpy.tanh(x @ weights[f"weight_{number}"])
     return x
 np.save("xla.npy", jax.jit(chain)(np.load("x.npz")["arr_0"], weights))"""
+XLA_ON_TEXT = """import sys, jax, numpy as np
+from jax._src import compiler
+(device,) = jax.devices("cpu")
+options = compiler.get_compile_options(1, 1)
+program = device.client.compile_and_load(open(sys.argv[1], "rb").read(), [device], options)
+np.save("xla.npy", program.execute([jax.device_put(np.load("x.npz")["arr_0"])])[0])"""
 CALLABLE = """import sys, numpy as np, skerry
 np.save("called.npy", skerry.to_callable(skerry.load(sys.argv[1]))(np.load("x.npz")["arr_0"])[0])"""
 
@@ -47,7 +56,21 @@ def make_model(layers, with_text):
     end.set_operand(0, value)
     if with_text:
         skerry.save(module, "text.mlir")
+        write_resources()
     skerry.save(skerry.run(module, "externalize-weights{file=w.safetensors}"), "file.mlir")
+
+
+def write_resources():
+    """The same model, with each weight as a `dense_resource`."""
+    blobs = []
+
+    def name(found):
+        blobs.append(f'w{len(blobs)}: "0x40000000{found[1]}"')
+        return f"dense_resource<w{len(blobs) - 1}>"
+
+    ops = re.sub(r'dense<"0x([^"]*)">', name, Path("text.mlir").read_text())
+    with open("resources.mlir", "w") as file:
+        print(ops, "{-# dialect_resources: {builtin: {", ",\n".join(blobs), "}} #-}", file=file)
 
 
 def family(pid):
@@ -59,29 +82,38 @@ def family(pid):
     return [pid, *[member for child in children for member in family(child)]]
 
 
-def with_children(*line):
+def kilobytes(pid, file, key):
+    return int(re.search(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1])
+
+
+def with_children(*line, has_forks=False):
     def measure():
         peaks, start = {}, time.perf_counter()
         process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
         while process.poll() is None:
             with contextlib.suppress(OSError, TypeError):  # A process has just ended.
-                for pid in family(process.pid):
-                    status = Path(f"/proc/{pid}/status").read_text()
-                    peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024
+                pids = family(process.pid)
+                if has_forks:
+                    shares = sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in pids)
+                    peaks[process.pid] = max(shares, peaks.get(process.pid, 0))
+                else:
+                    peaks |= {pid: kilobytes(pid, "status", "VmHWM") for pid in pids}
             time.sleep(0.01)
         if process.returncode:
             sys.exit(f"failed: {' '.join(map(str, line))}")
-        return Sample(time.perf_counter() - start, sum(peaks.values()))
+        return Sample(time.perf_counter() - start, 1024 * sum(peaks.values()))
 
     return measure
 
 
 def table(model, rounds):
-    def command(line):
-        return with_children(PROGRAMS / "skerry", *line.replace("MODEL", model).split())
+    def command(line, **options):
+        words = shlex.split(line.replace("MODEL", model))
+        return with_children(PROGRAMS / "skerry", *words, **options)
 
+    peer = XLA if model == "file.mlir" else XLA_ON_TEXT
     timed = {
-        "XLA alone": with_children(sys.executable, "-c", XLA),
+        "XLA alone": with_children(sys.executable, "-c", peer, model),
         "`run`": command("run MODEL --inputs x.npz -o ran.npz"),
         "`to_callable`": with_children(sys.executable, "-c", CALLABLE, model),
     }
@@ -90,17 +122,19 @@ def table(model, rounds):
         "`check`": command("check MODEL optimized.mlir"),
         "`split`": command("split MODEL --unsupported stablehlo.tanh -o parts"),
         "Writing bytecode": command("opt MODEL -o model.mlirbc"),
-        # Its tests are forks, which share its pages, so only the largest process counts.
-        "`reduce`": whole(
-            PROGRAMS / "skerry", "reduce", model, "--test", "grep -q tanh {}", "-o", "small.mlir"
-        ),
+        "Reading bytecode": command("opt model.mlirbc -o /dev/null"),
+        "Writing an artifact": command("opt MODEL --emit-portable-artifact -o artifact.mlirbc"),
+        "Reading an artifact": command("opt artifact.mlirbc -o /dev/null"),
+        "`reduce`": command("reduce MODEL --test 'grep -q tanh {}' -o small.mlir", has_forks=True),
     }
     samples = best(*timed.values(), rounds=rounds) if rounds else [run() for run in timed.values()]
     for result in (np.load("ran.npz")["arr_0"], np.load("called.npy")):
         np.testing.assert_allclose(result, np.load("xla.npy"), atol=1e-4)
     samples += [measure() for measure in once.values()]
     for name, sample in zip([*timed, *once], samples, strict=True):
-        print(f"| {name} | {sample.seconds:.2f} s | {sample.peak_bytes / 1e6:,.0f} MB |")
+        print(
+            f"| {name} | {sample.seconds:.2f} s | {sample.peak_bytes / 1e6:,.0f} MB |", flush=True
+        )
 
 
 def main():
@@ -118,9 +152,9 @@ def main():
             with ProcessPoolExecutor(1) as pool:
                 layers = round(arguments.megabytes * 1e6 / (4 * WIDTH**2))
                 pool.submit(make_model, layers, arguments.text).result()
-        for model in ["file.mlir", "text.mlir"][: 1 + arguments.text]:
+        for model in ["file.mlir", *(["text.mlir", "resources.mlir"] if arguments.text else [])]:
             sizes = [f"{os.path.getsize(name) / 1e6:,.0f} MB" for name in ("w.safetensors", model)]
-            print(f"{sizes[0]} of weights, and {sizes[1]} of text")
+            print(f"{model}: {sizes[0]} of weights, and {sizes[1]} of text")
             table(model, arguments.rounds)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from skerry.frameworks import client
 from skerry.frameworks.jax import xla, xla_programs
-from skerry.frameworks.jax.conventions import XlaProgram, convention_of
+from skerry.frameworks.jax.conventions import Tape, XlaProgram, convention_of
+from skerry.frameworks.jax.tapes import suits_tape, tape_of
 from skerry.frameworks.jax.xla_programs import inputs_of, is_static, mesh_of, specialization
 from skerry.interpreter.expectations import is_expectation
 from skerry.interpreter.framework_errors import blaming
@@ -19,16 +20,12 @@ from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
-from skerry.ir.records import CONSTANT
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
-from skerry.ir.types import TensorType, Type, is_token, leaf_types, storage_size
+from skerry.ir.types import TensorType, Type, is_token, leaf_types
 
 XLA_DIALECTS = ("stablehlo", "mhlo", "chlo")
 
-_FEWEST_FOR_PIECES = 2_000
-# In units of the least that XLA takes to compile one op of a large function, about a millisecond.
-_COST_OF_A_KIND, _COST_OF_A_TRIP, _COST_OF_A_BYTE = 25, 0.25, 2e-6
 _LONGEST_SHAPE_OPERAND = 32
 _SHARD_MAP_ENDS = ("@xla.sdy.GlobalToLocalShape", "@xla.sdy.LocalToGlobalShape")
 
@@ -67,6 +64,7 @@ class XlaKernels:
         self._tables = tables
         self._programs: dict[Hashable, XlaProgram] = {}
         self._local_executables: dict[XlaProgram, xla.Run] = {}
+        self._tapes: dict[Operation, Tape] = {}
         self._runs_whole: dict[Operation, bool] = {}
 
     def run(self, step: Step) -> list[Any] | Task[list[Any]]:
@@ -118,22 +116,32 @@ class XlaKernels:
                 _are_tensors([*signature.inputs, *signature.results])
                 and any(op.dialect in XLA_DIALECTS for op in inside)
                 and all(map(suits_xla, inside))
-                and not (self.replicas == self._partitions == 1 and _is_quicker_op_by_op(inside))
             )
+            if self._runs_whole[function] and self._takes_tape(inside):
+                self._tapes[function] = tape_of(function, self._tables)
         if not self._runs_whole[function]:
             return None
-        arrays = [arrays_in(own) for own in arguments]
+        try:
+            found = self._run_function(function, [arrays_in(own) for own in arguments])
+        except (client.RefusedError, client.CrashError):
+            self._runs_whole[function] = False
+            return None
+        return [regrouped(signature.results, iter(results)) for results in found]
+
+    def _takes_tape(self, inside: list[Operation]) -> bool:
+        is_alone = self.replicas == self._partitions == 1
+        return is_alone and suits_tape(inside) and not any(map(xla.calls_python, inside))
+
+    def _run_function(self, function: Operation, arrays: list[list[Array]]) -> list[list[Array]]:
+        if function in self._tapes:
+            with blaming(function, "jax") as task:
+                return [xla.run_tape(self._tapes[function], arrays[0], task)]
         key = function, specialization(arrays[0], xla_programs.global_constants(function))
         if key not in self._programs:
             self._programs[key] = xla_programs.function_program(
                 function, arrays[0], self._tables, self.replicas, self._partitions
             )
-        try:
-            found = self._run(function, self._programs[key], arrays)
-        except (client.RefusedError, client.CrashError):
-            self._runs_whole[function] = False
-            return None
-        return [regrouped(signature.results, iter(results)) for results in found]
+        return self._run(function, self._programs[key], arrays)
 
     def split(self, step: Step) -> list[list[Any]]:
         """The arguments of a manual computation's body on each of its devices."""
@@ -207,20 +215,6 @@ def suits_xla(op: Operation) -> bool:
         and not (refusal(op) or is_expectation(op))
         and not (isinstance(value, ResourceAttr) and value.blob.digits is None)
     )
-
-
-def _is_quicker_op_by_op(ops: list[Operation]) -> bool:
-    """Whether compiling all of `ops` costs more than compiling each kind and sending the arrays."""
-    if len(ops) < _FEWEST_FOR_PIECES or any(op.regions for op in ops if op.dialect != "func"):
-        return False
-    types = [type for op in ops for type in (*op.operand_types, *op.result_types)]
-    if not is_static(types) or any(op.record.call for op in ops):
-        return False
-    computed = [op for op in ops if not op.record.has(CONSTANT)]
-    kinds = {(op.name, op.attrs, *op.operand_types, *op.result_types) for op in computed}
-    sent = sum(storage_size(type) or 0 for type in types)
-    cost = len(kinds) * _COST_OF_A_KIND + len(computed) * _COST_OF_A_TRIP + sent * _COST_OF_A_BYTE
-    return cost < len(computed)
 
 
 def _are_tensors(types: Sequence[Type], tokens: bool = True) -> bool:

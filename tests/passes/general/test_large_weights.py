@@ -68,18 +68,6 @@ def test_a_call_may_pass_the_weights_or_leave_them_to_the_file(external):
         np.testing.assert_array_equal(run(RAMP, RAMP, RAMP)[0], 3 * RAMP)
 
 
-@pytest.mark.jax
-def test_thousands_of_small_ops_are_not_compiled_as_one(monkeypatch):
-    from skerry.frameworks.jax import xla_programs
-
-    monkeypatch.delattr(xla_programs, "function_program")
-    ops = "\n".join(f"%v{n + 1} = stablehlo.add %v{n}, %v0 : !t" for n in range(2000))
-    module = skerry.parse(
-        f"!t = tensor<f32>\nfunc.func @main(%v0: !t) -> !t {{{ops}\nreturn %v2000 : !t}}"
-    )
-    assert skerry.execute(module, 1.0)[0] == 2001
-
-
 def test_constants_are_equal_by_their_bytes_however_they_are_spelled():
     def dense(digits):
         return skerry.parse_attribute(f'dense<"0x{digits}"> : {TYPE}')

@@ -92,6 +92,24 @@ class XlaProgram(NamedTuple):
     weight_specs: tuple[ArraySpec, ...] = ()
 
 
+TapeStep = tuple[int, list[int], list[int]]
+"""The number of a program, the slots of its arguments, and those of its results."""
+
+
+class Tape(NamedTuple):
+    """Programs that run in turn on one device. The arguments are in the first slots.
+
+    The slots of `constants` and of `weight_specs` are filled from the start too.
+    """
+
+    programs: list[XlaProgram]
+    steps: list[TapeStep]
+    results: list[int]
+    constants: dict[int, Any]
+    weights: Buffers
+    weight_specs: dict[int, ArraySpec]
+
+
 def convention_of(module: Module) -> Convention | None:
     found = module.source.convention if module.source else None
     return found if isinstance(found, Convention) else None

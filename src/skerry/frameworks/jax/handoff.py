@@ -86,7 +86,7 @@ def pack(module: Module, options: PrintOptions) -> PackedModule:
 def large_constants(module: Module) -> list[Operation]:
     """The ops whose values are worth a buffer, and lie in memory as they do in MLIR and XLA."""
     ops = [op for op in module.descendants() if op.record.has(CONSTANT) and op.attrs.bulky]
-    return [op for op in ops if _is_large(op.attrs.get("value"))]
+    return [op for op in ops if is_large(op.attrs.get("value"))]
 
 
 def placeholder(constant: ElementsAttr, number: int) -> ResourceAttr:
@@ -181,7 +181,7 @@ def _resource(constant: ElementsAttr) -> tuple[str, int]:
     return constant.blob.name, min(int.from_bytes(header, "little"), ALIGNMENT)
 
 
-def _is_large(value: object) -> bool:
+def is_large(value: object) -> bool:
     if not isinstance(value, ElementsAttr):
         return False
     element, size = value.type.element, storage_size(value.type) or 0

@@ -12,6 +12,7 @@ from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.jax.conventions import (
     DEVICES_UNKNOWN,
     PARTITIONED,
+    Tape,
     XlaProgram,
     convention_of,
     spec_of,
@@ -77,6 +78,12 @@ def run_in_worker(program: XlaProgram, arguments: list[list[Any]], task: str) ->
     client.require_devices(program.replicas * program.partitions)
     function = "skerry.frameworks.jax.worker.executables:run"
     results: list[list[Any]] = client.ask("jax", function, program, arguments, task=task)
+    return results
+
+
+def run_tape(tape: Tape, arguments: list[Any], task: str) -> list[Any]:
+    function = "skerry.frameworks.jax.worker.executables:run_tape"
+    results: list[Any] = client.ask("jax", function, tape, arguments, task=task)
     return results
 
 

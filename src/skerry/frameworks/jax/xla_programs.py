@@ -16,7 +16,7 @@ from skerry.frameworks.jax.handoff import buffers_of, large_constants, pack
 from skerry.frameworks.jax.optimized_dumps import unoptimize
 from skerry.ir.arrays import from_array
 from skerry.ir.attributes import Attribute, DictAttr, IntegerAttr, SymbolRef
-from skerry.ir.captures import region_captures
+from skerry.ir.captures import region_captures, with_descendants
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import (
@@ -104,10 +104,30 @@ def op_program(
         # An operand must have just the type of the result that takes its place.
         mapping = {value: _cast(block, given, value.type) for value, given in mapping.items()}
     copy = _append_copy(block, op, mapping)
-    for inner in [copy, *copy.descendants()]:
-        inner.attrs = inner.attrs.updated(_SHARDINGS)
+    _drop_shardings(block)
     program = program_of(block, copy.results, reachable_symbols([op], tables), replicas)
     return program._replace(is_dynamic=bool(known) or not is_static(op.result_types))
+
+
+def piece_program(
+    ops: Sequence[Operation],
+    inputs: Sequence[Value],
+    outputs: Sequence[Value],
+    tables: SymbolTables,
+) -> XlaProgram:
+    """Runs `ops`, whose shapes are static, on one device."""
+    block = Block([value.type for value in inputs])
+    mapping = dict(zip(inputs, block.arguments, strict=True))
+    for op in ops:
+        copy = _append_copy(block, op, {value: mapping[value] for value in inputs_of(op)})
+        mapping.update(zip(op.results, copy.results, strict=True))
+    _drop_shardings(block)
+    return program_of(block, [mapping[value] for value in outputs], reachable_symbols(ops, tables))
+
+
+def _drop_shardings(block: Block) -> None:
+    for op in with_descendants(block.ops):
+        op.attrs = op.attrs.updated(_SHARDINGS)
 
 
 def global_constants(function: Operation) -> list[int]:

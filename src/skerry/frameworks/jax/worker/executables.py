@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -16,7 +16,8 @@ from jaxlib import cpu_sparse, xla_client
 from jaxlib.cpu import _lapack
 from jaxlib.mlir import ir, passmanager
 
-from skerry.frameworks.jax.conventions import XlaProgram
+from skerry.frameworks.jax.conventions import ArraySpec, Tape, XlaProgram
+from skerry.frameworks.jax.handoff import Buffers
 from skerry.frameworks.jax.worker.bytecode import new_context, to_bytecode, unpack
 
 _MOST_KEPT = 1000
@@ -78,13 +79,40 @@ class Executable:
                 for replica in range(len(arguments))
             ]
 
+    def on_device(self, buffers: list[Any]) -> list[Any]:
+        """For one device, where the arguments are and the results stay."""
+        results = self._loaded.execute_sharded(buffers).disassemble_into_single_device_arrays()
+        return [shards[0] for shards in results]
+
 
 _kept: OrderedDict[tuple[Any, ...], Executable] = OrderedDict()
 
 
 def run(program: XlaProgram, arguments: list[list[Any]]) -> list[list[Any]]:
+    return _executable(program)(arguments, weights_of(program))
+
+
+def run_tape(tape: Tape, arguments: list[Any]) -> list[Any]:
+    executables, specs = list(map(_executable, tape.programs)), tape.weight_specs
+    weights = dict(zip(specs, _arrays(tape.weights, specs.values()), strict=True))
+    last_uses = {slot: at for at, (_, used, made) in enumerate(tape.steps) for slot in used + made}
+    last_uses |= dict.fromkeys(tape.results, -1)
+    with jax.enable_x64(), jax.transfer_guard("allow"):
+        given = dict(enumerate(arguments)) | tape.constants | weights
+        slots = {slot: _put((array,), 1) for slot, array in given.items()}
+        own = [[_put((array,), 1) for array in weights_of(program)] for program in tape.programs]
+        for at, (number, used, made) in enumerate(tape.steps):
+            buffers = [slots[slot] for slot in used] + own[number]
+            slots.update(zip(made, executables[number].on_device(buffers), strict=True))
+            for slot in used + made:
+                if last_uses[slot] == at:
+                    slots.pop(slot, None)
+        return [np.asarray(slots[slot]) for slot in tape.results]
+
+
+def _executable(program: XlaProgram) -> Executable:
     keep(program)
-    return next(reversed(_kept.values()))(arguments, weights_of(program))
+    return next(reversed(_kept.values()))
 
 
 def keep(program: XlaProgram) -> None:
@@ -99,7 +127,11 @@ def keep(program: XlaProgram) -> None:
 
 
 def weights_of(program: XlaProgram) -> list[Any]:
-    pairs = zip(program.weights.mapped(), program.weight_specs, strict=True)
+    return _arrays(program.weights, program.weight_specs)
+
+
+def _arrays(buffers: Buffers, specs: Iterable[ArraySpec]) -> list[Any]:
+    pairs = zip(buffers.mapped(), specs, strict=True)
     return [
         np.frombuffer(data, dtype).reshape(cast("Any", shape)) for data, (shape, dtype) in pairs
     ]
