@@ -118,6 +118,14 @@ def test_bad_starts_are_explained_and_write_nothing(tmp_path, arguments, message
     assert not list(tmp_path.iterdir())
 
 
+def test_a_check_that_is_undecided_is_not_said_to_find_no_difference(passes):
+    unseen = LAYER.replace(" -> tensor<4xf32> {", " {").replace(
+        "return %3 : tensor<4xf32>", "return"
+    )
+    done = reduce("-", passes, "--failing-pass", "miscompile", stdin=unseen)
+    assert (done.returncode, "the checker cannot tell" in done.stderr) == (1, True), done.stderr
+
+
 def test_the_input_is_never_overwritten(tmp_path):
     path = tmp_path / "in.mlir"
     path.write_text(TWO_OPS)

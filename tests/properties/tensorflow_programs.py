@@ -1,7 +1,5 @@
 """Random valid programs in TensorFlow's dialects."""
 
-import re
-
 from properties.writer import BOOL, FLOAT, INDEX, Writer, declarations, names, types_of
 
 HANDLE = "tensor<!tf_type.resource<tensor<f32>>>"
@@ -9,7 +7,6 @@ CONTROL = "!tf_executor.control"
 INPUTS = (BOOL, BOOL, INDEX, FLOAT, FLOAT, HANDLE, HANDLE)
 DEVICES = ('device = "/device:CPU:0"', 'device = "/device:CPU:1"')
 CALL_OPTIONS = ('config = ""', 'config_proto = ""', 'executor_type = ""')
-MAY_WRITE = re.compile(r"Assign|Resource|Random|Print|feed|Send|Recv|Iterator|@")
 
 
 class TensorFlowWriter(Writer):
@@ -116,7 +113,7 @@ class TensorFlowWriter(Writer):
         return write
 
     def _graph(self, outer, size, types, is_entry):
-        scope, controls, writers = list(outer), [], []
+        scope, controls = list(outer), []
 
         def island(write):
             waits = [each for each in controls[-2:] if not self.one_in(3)]
@@ -131,8 +128,6 @@ class TensorFlowWriter(Writer):
             self.lines.append("}")
             scope.extend(results[:-1])
             controls.append(results[-1])
-            if MAY_WRITE.search("".join(self.lines[start:])):
-                writers.append(results[-1])
 
         if self._tpu and is_entry:
             self._tpu_steps(scope, size, island)
@@ -140,8 +135,7 @@ class TensorFlowWriter(Writer):
             for _ in range(size):
                 count = 3 if self.one_in(4) else 1
                 island(lambda inner, n=count: self._statements(inner, n, int(self.one_in(6))))
-        # Merging or lifting islands runs a write that no fetch needs, as in TensorFlow's passes.
-        fetched = [each for each in controls if not self.one_in(4) or each in writers]
+        fetched = [each for each in controls if not self.one_in(4)]
         self.op(scope, "tf_executor.fetch", [self.pick(scope, type) for type in types] + fetched)
 
     def _tpu_steps(self, scope, size, step):

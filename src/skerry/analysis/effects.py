@@ -75,6 +75,11 @@ class Effects:
         self._review_handles()
         return _without_unfamiliar(self._summary(op, self._of_op)).is_pure
 
+    def is_known_to_write(self, op: Operation) -> bool:
+        """Whether `op` writes anything, even if the ops on which there are no facts are pure."""
+        self._review_handles()
+        return bool(self._summary(op, self._of_op).writes)
+
     def is_repeatable(self, op: Operation) -> bool:
         """Whether `op` is pure, and another like it would give the same results."""
         return self._settled(op) is NO_ACCESSES

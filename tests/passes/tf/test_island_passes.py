@@ -37,15 +37,8 @@ def node(name, op, operand, cluster=None):
 
 
 def as_a_whole(name):
-    """The dump, without a `@main` that a session may fetch in parts, which passes leave alone.
-
-    A function runs only the writes that its fetch waits for.
-    """
-    text = dump(name).replace("@main()", "@whole()")
-    if name == "tpu_v1.imported.mlir":
-        writes = "%control_35, %control_60 : !tf_executor.control, !tf_executor.control"
-        text = text.replace("tf_executor.fetch\n", f"tf_executor.fetch {writes}\n")
-    return text
+    """The dump, without a `@main` that a session may fetch in parts, which passes leave alone."""
+    return dump(name).replace("@main()", "@whole()")
 
 
 @pytest.mark.parametrize("name", GRAPHS)
@@ -57,6 +50,22 @@ def test_dumps_go_there_and_back(name):
     assert skerry.check(skerry.parse(as_a_whole(name)), module)
 
 
+@pytest.mark.parametrize("step", [COARSEN, TO_FUNCTIONAL])
+@pytest.mark.parametrize("is_fetched", [False, True])
+def test_a_write_runs_only_if_a_fetch_waits_for_it(step, is_fetched):
+    text = f"""func.func @f(%x: {T}, %v: {VARIABLE}) -> {T} {{
+      %g = tf_executor.graph {{
+        %a:2 = tf_executor.island wraps "tf.Neg"(%x) : ({T}) -> {T}
+        %w = tf_executor.island wraps "tf.AssignVariableOp"(%v, %a#0) : ({VARIABLE}, {T}) -> ()
+        %b:2 = tf_executor.island(%w) wraps "tf.Abs"(%a#0) : ({T}) -> {T}
+        tf_executor.fetch %{"b" if is_fetched else "a"}#0 : {T}
+      }}
+      return %g : {T}
+    }}"""
+    module = skerry.run(skerry.parse(text), step, check=True)
+    assert count(skerry.run(module, PRUNE), "tf.AssignVariableOp") == is_fetched
+
+
 def test_tpu_clusters_come_out_as_tensorflow_makes_them():
     pipeline = f"tf-canonicalize-compile-and-replicate-attributes,{COARSEN_TPU}"
     assert opt(dump("tpu_v1.imported.mlir"), pipeline) == dump("tpu_v1.coarsened.mlir")
@@ -65,7 +74,9 @@ def test_tpu_clusters_come_out_as_tensorflow_makes_them():
 @pytest.mark.tensorflow
 @pytest.mark.parametrize("name", [*GRAPHS, "v1_control_flow.mlir"])
 def test_tensorflow_agrees_on_graphs(name):
-    for step, text in ((PRUNE, opt(dump(name))), (COARSEN, opt(as_a_whole(name)))):
+    # TensorFlow's coarsening also merges the writes that no fetch needs, and so starts them.
+    whole = opt(as_a_whole(name), PRUNE if name == "tpu_v1.imported.mlir" else "")
+    for step, text in ((PRUNE, opt(dump(name))), (COARSEN, whole)):
         assert opt(text, step) == tensorflow_opt(text, f"func.func({step})")
     assert "tf_executor.graph" in tensorflow_opt(opt(text, f"{COARSEN},{BREAK_UP}"))
 

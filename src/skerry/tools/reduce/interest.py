@@ -25,6 +25,7 @@ from skerry.tools.reduce.trials import Test, TrialResult, inputs_beside
 _SHOWN_OUTPUT = 1000
 _SUCCESS = "the command exits with status 0"
 _NO_FAULT = "every pass succeeds, and the checker finds no difference"
+_UNDECIDED = "every pass succeeds, but the checker cannot tell whether the program has changed"
 _AGREES = "the back end agrees with the reference"
 _DIFFERS = "the back end differs from the reference"
 _FAILS = "the back end fails"
@@ -83,9 +84,8 @@ def pipeline_fails(pipeline: str) -> Interest:
     for step in steps:
         step.note_files()
     preload_wheels(steps)
-    return Interest(
-        lambda path: _run_pipeline(steps, path), lambda kind: kind not in (_NO_FAULT, _UNREADABLE)
-    )
+    harmless = (_NO_FAULT, _UNDECIDED, _UNREADABLE)
+    return Interest(lambda path: _run_pipeline(steps, path), lambda kind: kind not in harmless)
 
 
 def _run_command(command: str, path: str) -> TrialResult:
@@ -114,7 +114,8 @@ def _run_pipeline(steps: Sequence[Step], path: str) -> TrialResult:
             if step in checker.verdicts:
                 return TrialResult(f"{culprit} changes what the program does")
             return TrialResult(f"{culprit} {_failure(step, error)}")
-    return TrialResult(_NO_FAULT)
+    doubts = [str(verdict) for verdict in checker.verdicts.values() if not verdict]
+    return TrialResult(_UNDECIDED, doubts[0]) if doubts else TrialResult(_NO_FAULT)
 
 
 def _failure(step: Step, error: Exception) -> str:

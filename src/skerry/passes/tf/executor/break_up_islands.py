@@ -13,7 +13,8 @@ def break_up_islands(module: Module) -> None:
 
     Ops that read and write the same state keep their order. Whatever waited for an island, or used
     its outputs, waits for all of its ops. The fetch also waits for each stateful tf.If, tf.Case
-    and tf.While. An empty island gets a tf.NoOp, tf.Identity or tf.IdentityN.
+    and tf.While, unless that would start a write that it did not wait for before. An empty island
+    gets a tf.NoOp, tf.Identity or tf.IdentityN.
     """
     graphs = graphs_with_edges(module)
     with Rewriter(module) as rewriter:

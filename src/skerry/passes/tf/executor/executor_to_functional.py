@@ -8,6 +8,7 @@ from skerry.ir.attributes import UNIT
 from skerry.ir.core import Module, Operation
 from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.nodes import control_of
+from skerry.passes.tf.executor.graph_pruning import erase_nodes, unfetched_writes
 from skerry.passes.tf.executor.islands import graphs_in, move_contents
 from skerry.passes.tf.executor.ordering import is_fetched_in_parts
 from skerry.rewrite.rewriter import Rewriter
@@ -16,9 +17,9 @@ from skerry.rewrite.rewriter import Rewriter
 def executor_to_functional(module: Module) -> None:
     """Replace each `tf_executor.graph` with the ops of its islands, in the order they stand in.
 
-    That order takes over from the control edges. Every island will run, fetched or not, so prune
-    the graph first if that matters. TensorFlow 1 control flow (Switch, Merge, Enter and the like)
-    has no such form, and is an error.
+    That order takes over from the control edges. TensorFlow never runs a write that no fetch waits
+    for, so such an island is deleted, with all that depend on it. TensorFlow 1 control flow
+    (Switch, Merge, Enter and the like) has no such form, and is an error.
 
     A session may fetch any node of a graph that was imported without fetches. If one order would
     change what such a fetch runs, as with an `init` and a `train` node, the graph stays. To get a
@@ -28,7 +29,11 @@ def executor_to_functional(module: Module) -> None:
     for graph in reversed(graphs):
         _require_only_islands(graph)
     with Rewriter(module) as rewriter:
-        graphs = [graph for graph in graphs if not is_fetched_in_parts(graph, rewriter.effects)]
+        staying = {graph for graph in graphs if is_fetched_in_parts(graph, rewriter.effects)}
+        dead = {graph: unfetched_writes(graph, rewriter.effects) for graph in graphs}
+    for graph, nodes in dead.items():
+        erase_nodes(graph, nodes)
+    graphs = [graph for graph in graphs_in(module) if graph not in staying]
     exposing = list(filter(exposes_all, module.walk("func.func")))
     for graph in graphs:
         *islands, fetch = graph.body.ops

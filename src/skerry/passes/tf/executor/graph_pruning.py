@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from skerry.analysis.effects import Effects
 from skerry.dialects.tf_executor.v1_nodes import SOURCE, sink_of
 from skerry.ir.captures import captured_values
 from skerry.ir.core import Module, Operation, erase_ops
 from skerry.ir.dialect import EXPOSED, exposes_all
+from skerry.ir.nodes import IN_ORDER
 from skerry.ir.records import MUST_EXECUTE
 from skerry.ir.symbols import symbol_name
 from skerry.passes.tf.executor.ordering import graphs_with_edges
@@ -46,7 +48,37 @@ def _prune(graph: Operation, preserved: Collection[str]) -> None:
     for node in reversed(nodes):
         if node not in live and _must_stay(node, preserved):
             _mark_live(node, live)
-    dead = [node for node in nodes if node not in live]
+    erase_nodes(graph, [node for node in nodes if node not in live])
+
+
+def unfetched_writes(
+    graph: Operation, effects: Effects, only_known: bool = False
+) -> list[Operation]:
+    """The nodes that may write and that TensorFlow never runs, with all that depend on them.
+
+    With `only_known`, an op without a record is not taken to write.
+    """
+    *nodes, fetch = graph.body.ops
+    if IN_ORDER in graph.attrs or effects.is_exposed(graph):
+        return []
+    live: set[Operation] = set()
+    _mark_live(fetch, live)
+    idle = [node for node in nodes if node not in live]
+    users: dict[Operation, list[Operation]] = {node: [] for node in idle}
+    for node in idle:
+        for needed in _needed_by(node):
+            users.get(needed, []).append(node)
+    writers = [node for node in idle if effects.accesses(node).writes]
+    pending = list(filter(effects.is_known_to_write, writers)) if only_known else writers
+    found = set(pending)
+    while pending:
+        later = set(users[pending.pop()]) - found
+        found |= later
+        pending += later
+    return [node for node in idle if node in found]
+
+
+def erase_nodes(graph: Operation, dead: Sequence[Operation]) -> None:
     outer = [value for value in captured_values(dead) if value.block is not graph.body]
     erase_ops(dead)
     keep_waiting_for(graph, outer)
@@ -56,12 +88,16 @@ def _mark_live(root: Operation, live: set[Operation]) -> None:
     live.add(root)
     pending = [root]
     while pending:
-        node = pending.pop()
-        inputs = [value.op for value in captured_values([node])]
-        for needed in [sink_of(node)] if node.name == SOURCE else inputs:
-            if needed is not None and needed.block is root.block and needed not in live:
+        for needed in _needed_by(pending.pop()):
+            if needed not in live:
                 live.add(needed)
                 pending.append(needed)
+
+
+def _needed_by(node: Operation) -> list[Operation]:
+    inputs = [value.op for value in captured_values([node])]
+    nodes = [sink_of(node)] if node.name == SOURCE else inputs
+    return [needed for needed in nodes if needed is not None and needed.block is node.block]
 
 
 def _must_stay(node: Operation, preserved: Collection[str]) -> bool:

@@ -11,6 +11,7 @@ from skerry.ir.core import Operation, Value, create_op
 from skerry.ir.nodes import control_of, is_control, wrapped_op
 from skerry.ir.types import TensorType
 from skerry.passes.tf.executor.deadness import SWITCHES, Deadness
+from skerry.passes.tf.executor.graph_pruning import unfetched_writes
 from skerry.passes.tf.executor.islands import (
     fill_empty,
     forward_outputs,
@@ -31,11 +32,12 @@ class GraphPlan:
         islands = [node for node in nodes if node.record is ISLAND]
         deadness = Deadness(graph)
         self._empty = [island for island in islands if not island_ops(island)]
-        # A fetch cannot wait for a node of a loop or branch.
-        unconditional = [
-            op for island in islands if not deadness.of_node(island) for op in island_ops(island)
+        # A fetch cannot wait for a node of a loop or branch, and may not start a write.
+        idle = set(unfetched_writes(graph, effects, only_known=True))
+        running = [one for one in islands if not deadness.of_node(one) and one not in idle]
+        self._stateful = [
+            op for island in running for op in island_ops(island) if _is_stateful_control_flow(op)
         ]
-        self._stateful = [op for op in unconditional if _is_stateful_control_flow(op)]
         crowded = [
             island for island in islands if wrapped_op(island) is None and island_ops(island)
         ]
