@@ -12,6 +12,8 @@ from skerry.checker.algebra.evaluation import constant_value
 from skerry.checker.algebra.graph import Graph
 from skerry.checker.algebra.nodes import INDEX
 from skerry.checker.tactics.unsharding import unshard
+from skerry.frameworks import extras
+from skerry.interpreter.special_inputs import SIGNED_ZERO
 from skerry.ir.arrays import from_array
 
 SCALAR = "tensor<f32>"
@@ -289,6 +291,119 @@ def test_a_precision_may_not_move_to_the_next_product():
         return function(f"%x: {square}, %w: {square}", lines, square)
 
     assert skerry.check(chain(highest, ""), chain("", highest)).status == "different"
+
+
+ROW, WORDS, SQUARE = tensor([64]), tensor([64], "i32"), tensor([8, 8])
+ZERO = f"%o = hlo.constant dense<0.0> : {ROW}; %k = hlo.constant dense<-1.0> : {ROW}; "
+SIGNS = {
+    "0 - x": (f"%s = hlo.subtract %o, %x : {ROW}", f"%s = hlo.negate %x : {ROW}"),
+    "x + 0": (f"%s = hlo.add %x, %o : {ROW}", f"%s = hlo.reshape %x : ({ROW}) -> {ROW}"),
+    "a constant": [f"%s = hlo.constant dense<{zero}> : {ROW}" for zero in ("0.0", "-0.0")],
+}
+
+
+@pytest.mark.parametrize("rewrite", SIGNS)
+@pytest.mark.parametrize(
+    ("reader", "is_seen"),
+    [
+        ("%z = hlo.divide %k, %s", True),
+        ("%z = hlo.atan2 %s, %k", True),
+        (f"%t = hlo.tanh %s : {ROW}; %z = hlo.rsqrt %t", True),
+        (f"%t = hlo.exponential %s : {ROW}; %z = hlo.divide %x, %t", False),
+    ],
+)
+def test_the_sign_of_a_zero_counts_where_an_op_tells_it(rewrite, reader, is_seen):
+    sides = [
+        function(f"%x: {ROW}", f"{ZERO}{one}; {reader} : {ROW}", ROW) for one in SIGNS[rewrite]
+    ]
+    verdict = skerry.check(*sides)
+    assert (verdict.status, verdict.assumptions) == ("different" if is_seen else "equivalent", [])
+
+
+def test_the_sign_of_a_zero_is_an_assumption_before_an_op_without_a_rule():
+    bits = f"%z = hlo.bitcast_convert %s : ({ROW}) -> {WORDS}"
+    sides = [function(f"%x: {ROW}", f"{ZERO}{one}; {bits}", WORDS) for one in SIGNS["0 - x"]]
+    assert skerry.check(*sides).assumptions == [SIGNED_ZERO]
+
+
+def rarely_zero(factor):
+    """`x` times a `factor` that is 1 for all integers but one, and `x` itself."""
+    start = (
+        f"%a = hlo.constant dense<7> : {WORDS}; %b = hlo.constant dense<864192> : {WORDS}; "
+        f"%m = hlo.multiply %i, %a : {WORDS}; %d = hlo.xor %m, %b : {WORDS}; "
+    )
+    ends = (
+        f"{factor}; %z = hlo.multiply %x, %u : {ROW}",
+        f"%z = hlo.reshape %x : ({ROW}) -> {ROW}",
+    )
+    return [function(f"%i: {WORDS}, %x: {ROW}", start + end, ROW) for end in ends]
+
+
+AS_FLOAT = f"%f = hlo.convert %n : ({WORDS}) -> {ROW}; %u = hlo.abs %f : {ROW}"
+FACTORS = {
+    "a sign": f"%n = hlo.sign %d : {WORDS}; {AS_FLOAT}",
+    "a shift": f"%c = hlo.constant dense<31> : {WORDS}; %e = hlo.negate %d : {WORDS}; "
+    f"%g = hlo.or %d, %e : {WORDS}; %n = hlo.shift_right_logical %g, %c : {WORDS}; {AS_FLOAT}",
+    "a boolean": f"%p = hlo.convert %d : ({WORDS}) -> tensor<64xi1>; "
+    f"%u = hlo.convert %p : (tensor<64xi1>) -> {ROW}",
+    "a sign of floats": f"%f = hlo.convert %d : ({WORDS}) -> {ROW}; %s = hlo.sign %f : {ROW}; "
+    f"%u = hlo.abs %s : {ROW}",
+}
+
+
+@pytest.mark.z3
+@pytest.mark.parametrize("factor", FACTORS)
+def test_the_solver_finds_a_rare_condition_on_integers(factor):
+    verdict = skerry.check(*rarely_zero(FACTORS[factor]))
+    assert verdict.status == "different"
+    assert "123456" in verdict.difference.witness[0]["values"]
+
+
+@pytest.mark.parametrize("factor", FACTORS)
+def test_a_condition_that_no_input_reaches_is_not_accepted(factor, monkeypatch):
+    monkeypatch.setattr(extras, "is_installed", lambda name: False)
+    assert skerry.check(*rarely_zero(FACTORS[factor])).status == "undecided"
+
+
+@pytest.mark.jax
+def test_a_rare_condition_among_ops_without_a_rule_is_not_accepted():
+    factor = f"%c = hlo.popcnt %d : {WORDS}; %n = hlo.sign %c : {WORDS}; {AS_FLOAT}"
+    assert not skerry.check(*rarely_zero(factor))
+
+
+@pytest.mark.parametrize("swapped", ["DEFAULT, HIGHEST", "HIGHEST, DEFAULT"])
+def test_a_precision_follows_its_operand(swapped):
+    types, arguments = f": ({SQUARE}, {SQUARE}) -> {SQUARE}", f"%x: {SQUARE}, %w: {SQUARE}"
+    dot = "hlo.dot_general {}, contracting_dims = {}, precision = [{}] " + types
+    before = "%z = " + dot.format("%x, %w", "[1] x [0]", "HIGHEST, DEFAULT")
+    after = "%y = " + dot.format("%w, %x", "[0] x [1]", swapped)
+    after += f"; %z = hlo.transpose %y, dims = [1, 0] : ({SQUARE}) -> {SQUARE}"
+    verdict = skerry.check(*[function(arguments, one, SQUARE) for one in (before, after)])
+    assert verdict.status == ("equivalent" if swapped == "DEFAULT, HIGHEST" else "different")
+
+
+@pytest.mark.parametrize(("kind", "wrong"), [("rsqrt", "sqrt"), ("divide", "multiply")])
+def test_a_wrong_op_in_an_optimized_model_is_the_one_that_is_named(kind, wrong):
+    before = skerry.load(ROOT / "tests" / "models" / "gpt.mlir")
+    lines = str(skerry.run(before.clone(), "simplify")).splitlines()
+    places = [at for at, line in enumerate(lines) if f"stablehlo.{kind} " in line]
+    at = places[len(places) // 2]
+    lines[at] = lines[at].replace(kind, wrong)
+    difference = skerry.check(before, skerry.parse("\n".join(lines))).difference
+    assert (difference.before.op, difference.after.line) == (f"stablehlo.{kind}", at + 1)
+
+
+@pytest.mark.tensorflow
+@pytest.mark.jax
+def test_rounding_at_a_tie_is_no_witness():
+    """On large inputs, two logits round to the same bf16 on one back end only."""
+    logits, weights = tensor([8, 64], "bf16"), tensor([64, 64], "bf16")
+    lines = (
+        f'%y = "tf.MatMul"(%x, %w) : ({logits}, {weights}) -> {logits}; '
+        f'%z = "tf.Softmax"(%y) : ({logits}) -> {logits}'
+    )
+    module = function(f"%x: {logits}, %w: {weights}", lines, logits)
+    assert any(skerry.run(module, "to-stablehlo", check=True).walk("stablehlo.exponential"))
 
 
 def test_a_check_is_undecided_once_its_time_is_up():

@@ -8,14 +8,14 @@ import pytest
 from skerry.checker.kernel.prover import Prover
 from skerry.checker.kernel.state import Resources, State
 from skerry.checker.kernel.terms import Kind, Terms
-from skerry.checker.kernel.types import are_compatible
+from skerry.checker.semantics.types import are_compatible
 from skerry.syntax.file_parser import parse_type
 
 
 class Maker:
     def __init__(self):
         self.terms = Terms()
-        self.prover = Prover(self.terms)
+        self.prover = Prover(self.terms, are_compatible)
         self.x, self.y, self.p, self.q = (self.terms.make(Kind.INPUT, name) for name in "xypq")
         self.branch = self.terms.label(Kind.GATE, "conditional")
 

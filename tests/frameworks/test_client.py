@@ -62,6 +62,16 @@ def test_each_kind_of_failure_is_told_apart(ask):
     assert ask("tasks:count") == 1
 
 
+def test_a_busy_worker_is_stopped_when_the_caller_gives_up(ask):
+    def give_up():
+        raise KeyError
+
+    first = ask("os:getpid")
+    with pytest.raises(KeyError), client.interrupted_by(give_up):
+        ask("time:sleep", 600)
+    assert ask("os:getpid") != first
+
+
 def test_a_missing_extra_gives_the_install_command(ask, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
     with pytest.raises(skerry.Error, match=r"cannot try it without .* pip install 'skerry\[jax\]'"):

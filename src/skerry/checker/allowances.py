@@ -10,6 +10,7 @@ from itertools import chain, repeat
 from skerry.build.builder import Builder
 from skerry.checker.by_running import check_by_running
 from skerry.checker.contract import Contract
+from skerry.checker.semantics.context import Clock
 from skerry.checker.semantics.identities import place_of
 from skerry.checker.tactics.host.original_order import OUTSIDE_COMPILATION, ops_on_host
 from skerry.checker.verdict import Verdict
@@ -31,7 +32,9 @@ _ACCESS = re.compile(r"Var|Resource|Rng")
 Check = Callable[[Module, Module], Verdict]
 
 
-def check_under(contract: Contract, before: Module, after: Module, check: Check) -> Verdict:
+def check_under(
+    contract: Contract, before: Module, after: Module, check: Check, clock: Clock
+) -> Verdict:
     """The verdict of `check`, which allows nothing, on what `contract` leaves to compare."""
     if contract.signature is not None:
         before, after = before.clone(), after.clone()
@@ -42,7 +45,7 @@ def check_under(contract: Contract, before: Module, after: Module, check: Check)
 
         before, after = without_precision(before, after)
     if contract.judged_by == "running":
-        return check_by_running(before, after, avoid_nans=True)
+        return check_by_running(before, after, clock, avoid_nans=True)
     old, new = before, _without_additions(before, after, contract.adds) if contract.adds else after
     if contract.changes:
         old, new = _without(old, contract.changes), _without(new, contract.changes)
@@ -51,7 +54,7 @@ def check_under(contract: Contract, before: Module, after: Module, check: Check)
     verdict = check(_as_compiled(old), _as_compiled(new))
     if verdict or _effects(before) - _effects(after) or _accesses(before) == _accesses(after):
         return verdict
-    ran = check_by_running(before, after, avoid_nans=False)
+    ran = check_by_running(before, after, clock, avoid_nans=False)
     ran.notes.append(f"not proved: {verdict.summary}")
     return ran
 

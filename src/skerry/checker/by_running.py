@@ -6,8 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from skerry.build.builder import Builder
+from skerry.checker.kernel.terms import UndecidedError
+from skerry.checker.semantics.context import Clock
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, TESTED, UNDECIDED, Verdict
-from skerry.frameworks.client import RefusedError
+from skerry.frameworks.client import RefusedError, interrupted_by
 from skerry.frameworks.entry_choice import entry_function, public_functions
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import clip
@@ -27,8 +29,16 @@ _ENOUGH_SIZES = 3
 _RUNS_FOR_A_LOWERING = 8
 
 
-def check_by_running(before: Module, after: Module, avoid_nans: bool) -> Verdict:
+def check_by_running(before: Module, after: Module, clock: Clock, avoid_nans: bool) -> Verdict:
     """Open sizes are tried at several values, and XLA must take StableHLO whole at each."""
+    try:
+        with interrupted_by(clock.check):
+            return _each_function(before, after, clock, avoid_nans)
+    except UndecidedError as error:
+        return Verdict(UNDECIDED, str(error), {}, [])
+
+
+def _each_function(before: Module, after: Module, clock: Clock, avoid_nans: bool) -> Verdict:
     functions, twins = (
         public_functions(before),
         {symbol_name(op): op for op in public_functions(after)},
@@ -43,7 +53,7 @@ def check_by_running(before: Module, after: Module, avoid_nans: bool) -> Verdict
             return Verdict(UNDECIDED, reason, {}, [])
     for name in [symbol_name(op) for op in functions] or [None]:
         run = _at_several_sizes(
-            before, after, name, symbol_name(twins[name]) if name else None, avoid_nans
+            before, after, name, symbol_name(twins[name]) if name else None, clock, avoid_nans
         )
         if run.status != EQUIVALENT:
             break
@@ -70,7 +80,12 @@ def _draws_on_the_device(op: Operation) -> bool:
 
 
 def _at_several_sizes(
-    before: Module, after: Module, name: str | None, twin: str | None, avoid_nans: bool
+    before: Module,
+    after: Module,
+    name: str | None,
+    twin: str | None,
+    clock: Clock,
+    avoid_nans: bool,
 ) -> NumericComparison:
     from skerry.checker.numerics.comparing import NumericComparison, compare_numbers
 
@@ -84,7 +99,14 @@ def _at_several_sizes(
         label = "x".join(str(sizes[kind]) for kind in kinds)
         fixed = _with_sizes(after, twin, sizes) if kinds else after
         most_runs = _RUNS_FOR_A_LOWERING if avoid_nans else None
-        compare = partial(compare_numbers, before, fixed, function=shared, most_runs=most_runs)
+        compare = partial(
+            compare_numbers,
+            before,
+            fixed,
+            function=shared,
+            on_run=clock.report,
+            most_runs=most_runs,
+        )
         run = compare(locate=not avoid_nans)
         if run.status == DIFFERENT and avoid_nans:
             # Looking for NaNs takes running op by op, so it waits until there is a difference.

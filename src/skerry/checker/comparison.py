@@ -9,7 +9,6 @@ from skerry.checker.explain.differences import Explainer, changed_attribute, lab
 from skerry.checker.kernel.prover import Pair, Prover
 from skerry.checker.kernel.state import Resource, Resources
 from skerry.checker.kernel.terms import Kind, UndecidedError
-from skerry.checker.kernel.types import are_compatible
 from skerry.checker.numerics.testing import Tester, is_about_numbers
 from skerry.checker.semantics.context import Context, Side, Translation
 from skerry.checker.semantics.identities import Identities
@@ -17,6 +16,7 @@ from skerry.checker.semantics.machine import Machine
 from skerry.checker.semantics.rules import LEAF_RULES, STRUCTURE_RULES
 from skerry.checker.semantics.runs import Choices, Run
 from skerry.checker.semantics.translator import Translator
+from skerry.checker.semantics.types import are_compatible
 from skerry.checker.tactics.alignment import Alignment, Change, InputBits
 from skerry.checker.tactics.ordering import Pairing, races, tied_effect, unneeded, unneeded_writes
 from skerry.checker.tactics.subgraphs import Cutter
@@ -39,14 +39,17 @@ class Comparison:
         self._entry = entry
         self._resources = Resources(context.terms)
         self._choices = (Choices(), Choices())
-        self._prover = Prover(context.terms)
-        self._twin_prover = Prover(context.terms)
+        self._prover = Prover(context.terms, are_compatible)
+        self._twin_prover = Prover(context.terms, are_compatible)
         self._is_guess = False
         self._identities = Identities()
         self.before, self.after = Run(), Run()
         self._is_proved = self._prove_from_earlier_run()
         if not self._is_proved:
-            self._resources, self._prover = Resources(context.terms), Prover(context.terms)
+            self._resources, self._prover = (
+                Resources(context.terms),
+                Prover(context.terms, are_compatible),
+            )
             self.before, self.after = self._run_both()
             self._prune()
             self._is_proved = self._prove()

@@ -8,12 +8,13 @@ from typing import Final, final
 from skerry.checker.explain.differences import differing_parts, settings_change
 from skerry.checker.kernel.state import Resources
 from skerry.checker.kernel.terms import Kind, Terms
-from skerry.checker.kernel.types import are_compatible, canonical_leaf_types
 from skerry.checker.semantics.boundaries import boundary_of
 from skerry.checker.semantics.canonicalizer import is_void
 from skerry.checker.semantics.context import Context
 from skerry.checker.semantics.op_semantics import is_declaration
+from skerry.checker.semantics.types import are_compatible, canonical_leaf_types
 from skerry.checker.verdict import Difference
+from skerry.dialects.tf.marks import ENTRY_MARKS, OUTLINED_MODULE
 from skerry.ir.attributes import NO_ATTRIBUTES, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.dialect import exposes_all
@@ -22,9 +23,7 @@ from skerry.ir.roles import is_resource, role_of
 from skerry.ir.symbols import symbol_name, symbol_references, visibility
 from skerry.ir.types import TensorType, Type, leaf_types
 
-_ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
 _TRACED: Final = re.compile(r"(__(?:inference|forward|backward)_.*)_\d+")
-_OUTLINED: Final = "_tpu_v1_compat_outlined"
 
 
 @final
@@ -133,7 +132,7 @@ class Interface:
                 path not in olds
                 and _is_exposed(new)
                 and not isinstance(new, Module)
-                and _OUTLINED not in path
+                and OUTLINED_MODULE not in path
             ):
                 self.additions.append(Difference(f"{SymbolRef(*path).text} is new", None, new))
 
@@ -237,10 +236,10 @@ def _has_moved(
     path: tuple[str, ...], symbol: Operation, news: dict[tuple[str, ...], Operation]
 ) -> bool:
     """Island outlining moves callees to a module of its own, and inlining dissolves that module."""
-    if isinstance(symbol, Module) or _OUTLINED in path:
+    if isinstance(symbol, Module) or OUTLINED_MODULE in path:
         return True
-    is_entry = path[-1] == "main" or any(mark in symbol.attrs for mark in _ENTRY_MARKS)
-    moved = [(*path[:depth], _OUTLINED, *path[depth:]) for depth in range(len(path))]
+    is_entry = path[-1] == "main" or any(mark in symbol.attrs for mark in ENTRY_MARKS)
+    moved = [(*path[:depth], OUTLINED_MODULE, *path[depth:]) for depth in range(len(path))]
     return not is_entry and any(place in news for place in moved)
 
 

@@ -77,7 +77,7 @@ class Checker:
                 return self._strictly(before, after)
             from skerry.checker.allowances import check_under
 
-            verdict = check_under(contract, before, after, self._strictly)
+            verdict = check_under(contract, before, after, self._strictly, self._clock)
         verdict.contract = clauses
         verdict.assumptions += [under_contract(clause) for clause in clauses if verdict]
         return verdict

@@ -15,8 +15,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeAlias
@@ -44,6 +45,7 @@ _USERS_OWN = (
 """Prefixes of the variables that set up the user's own framework. A worker gets none of them."""
 _DEVICES = 8
 _LOG_TAIL = 1 << 16
+_while_waiting: ContextVar[Callable[[], None] | None] = ContextVar("while waiting", default=None)
 
 Process: TypeAlias = "subprocess.Popen[bytes] | BaseProcess"
 
@@ -91,6 +93,16 @@ def working_here(framework: str, task: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise _error(framework, task, *classify(error)) from error
+
+
+@contextmanager
+def interrupted_by(check: Callable[[], None]) -> Iterator[None]:
+    """Call `check` now and then while a worker is busy. If it raises, the worker is stopped."""
+    token = _while_waiting.set(check)
+    try:
+        yield
+    finally:
+        _while_waiting.reset(token)
 
 
 def require_devices(count: int) -> None:
@@ -173,6 +185,8 @@ class _Worker:
         self._log.truncate(0)
         try:
             request.send(self._connection)
+            while (check := _while_waiting.get()) and not self._connection.poll(0.5):
+                check()
             reply = ReceivedMessage(self._connection)
         except (EOFError, OSError):
             problem = f"cannot {task}: {self._describe_crash(self._process)}"

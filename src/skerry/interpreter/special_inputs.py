@@ -21,6 +21,7 @@ LARGEST_COUNT: Final = 1000
 
 OVERFLOW: Final = "the first program does not overflow on the way, as it can"
 INFINITY: Final = "no result is infinite: it may be NaN in the other program"
+SIGNED_ZERO: Final = "no later op tells -0 from 0, as a division by it does"
 
 _SMALLEST: Final = 1e-8
 _LARGEST: Final = 1e8
@@ -166,9 +167,9 @@ class SpecialInputs:
         largest = float(float_info(slot.dtype).max)
         values = np.broadcast_to(np.asarray(floats(slot), float), shape)
         values = np.where(np.isinf(values), values, np.clip(values, -largest, largest))
-        is_complex = slot.dtype.kind == "c"
-        imaginary = 1j * np.nan_to_num(values[:, ::-1], posinf=0, neginf=0) if is_complex else 0
-        return converted(values + imaginary, slot.dtype)
+        if slot.dtype.kind == "c":
+            values = values + 1j * np.nan_to_num(values[:, ::-1], posinf=0, neginf=0)
+        return converted(values, slot.dtype)
 
     def _shape(self, slot: Slot) -> tuple[int, int]:
         return self._repeats, slot.size

@@ -7,7 +7,7 @@ from typing import Literal
 
 Arithmetic = Literal[
     "abs", "add", "and", "clamp", "convert", "divide", "maximum", "minimum", "multiply", "negate",
-    "not", "or", "power", "relu", "rsqrt", "sqrt", "square", "subtract", "truth", "xor",
+    "not", "or", "power", "relu", "rsqrt", "sign", "sqrt", "square", "subtract", "truth", "xor",
 ]  # fmt: skip
 """`truth` turns any tensor into the boolean that a conditional would take it for."""
 
@@ -19,7 +19,7 @@ Movement = Literal[
 
 State = Literal[
     "add_to", "assert", "custom_call", "held_shape", "infeed", "initializer", "load", "no_op",
-    "shape_guard", "store", "subtract_from",
+    "shape_guard", "store", "subtract_from", "write_file",
 ]  # fmt: skip
 """`held_shape` asks for the shape of what a variable or a list holds."""
 

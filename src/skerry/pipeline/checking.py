@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 from skerry.checker.equivalence import Checker
 from skerry.checker.verdict import EQUIVALENT, PROVED, Verdict
+from skerry.dialects.tf.marks import OUTLINED_MODULE
 from skerry.ir.core import Module, erase_ops
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning
 from skerry.ir.identity import are_identical
 from skerry.ir.symbols import symbol_name
-from skerry.passes.tf.executor.outlined_module import OUTLINED_MODULE
 from skerry.pipeline.runner import Hook
 from skerry.pipeline.steps import Step
 

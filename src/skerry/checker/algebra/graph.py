@@ -101,6 +101,9 @@ class Graph:
             Operand(view.node, view.offset, own_strides, own)
             for (view, _), own_strides, own in zip(orders[at], strides, owns, strict=True)
         ]
+        if kind == "dot" and detail and orders[at] is not rows:
+            # Each operand of a product has a precision of its own.
+            detail = detail[::-1]
         made = self._intern(Node(kind, detail, element, sizes, tuple(operands), width))
         return self.through(made, [result], 0)[0]
 

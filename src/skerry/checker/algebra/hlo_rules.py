@@ -9,6 +9,7 @@ from skerry.checker.algebra import kernels, tensors
 from skerry.checker.algebra.graph import Graph, scalar
 from skerry.checker.algebra.nodes import INDEX, Element
 from skerry.checker.algebra.tensors import Tensor, Window, apply, require
+from skerry.ir.attributes import ArrayAttr
 
 
 class Use(NamedTuple):
@@ -140,6 +141,16 @@ def _gather(use: Use) -> Tensor:
     return table.take(picks, kept)
 
 
+def _precisions(use: Use) -> tuple[object, ...] | None:
+    """That of each operand, unless both have the default."""
+    stated = use.stated.get("precision_config")
+    if stated is None:
+        return None
+    require(isinstance(stated, ArrayAttr) and len(stated.elements) == 2)
+    assert isinstance(stated, ArrayAttr)
+    return tuple(stated.elements)
+
+
 def _dot_general(use: Use) -> Tensor:
     numbers, names, free = use.attributes["dot_dimension_numbers"], [], []
     for side, operand in zip(("lhs", "rhs"), use.operands, strict=True):
@@ -152,12 +163,12 @@ def _dot_general(use: Use) -> Tensor:
         free += [name for axis, name in enumerate(own) if axis not in bound]
         names.append(own)
     batch = [("batching", at) for at in range(len(numbers["lhs_batching_dimensions"]))]
-    (x, y), precision = use.operands, use.stated.get("precision_config")
+    (x, y), precision = use.operands, _precisions(use)
     return tensors.einsum(x, names[0], y, names[1], [*batch, *free], use.element, precision)
 
 
 def _dot(use: Use) -> Tensor:
-    (x, y), precision = use.operands, use.stated.get("precision_config")
+    (x, y), precision = use.operands, _precisions(use)
     left, right = "ik"[2 - x.rank :], "kj"[: y.rank]
     return tensors.einsum(x, left, y, right, left[:-1] + right[1:], use.element, precision)
 
@@ -188,7 +199,7 @@ def _convolution(use: Use) -> Tensor:
     windows = windows_of(use, 2, kernel.shape[2:], "rhs_dilation", "lhs_dilation")
     groups, precision = (
         use.attributes.get("feature_group_count", 1),
-        use.stated.get("precision_config"),
+        _precisions(use),
     )
     found = tensors.convolve(x, kernel, windows, groups, use.element, precision)
     order = axes("output", "batch", "feature")

@@ -30,7 +30,7 @@ class Decision:
     """The `basis` on which two views are equal, or else the `reason` why they are not taken to be.
 
     It `is_sampled` if it rests on trials alone. It `is_gross` if ordinary values refute it, and
-    `values` are those of the inputs that do.
+    `values` are those of the inputs that do. It `flips_zero` if the sign of a zero may change.
     """
 
     basis: str | None = None
@@ -39,6 +39,7 @@ class Decision:
     is_sampled: bool = False
     is_gross: bool = False
     values: dict[Node, Array] = field(default_factory=dict)
+    flips_zero: bool = False
 
 
 class Methods:
@@ -50,6 +51,7 @@ class Methods:
         """If it `insists`, a cut that ordinary values refute is tried with earlier ops too."""
         first, size = None, -1
         for reach in _REACHES:
+            self._check_time()
             cut = cut_between(self._graph, old, new, reach, _MOST_NODES if insists else 300)
             if cut is None or len(cut.nodes) - len(cut.inputs) == size:
                 break
@@ -80,7 +82,7 @@ class Methods:
             return _refuted(cut, witness, is_gross=True)
         if not cut.inputs:
             is_exact = all(node.kind in CORRECTLY_ROUNDED for node in cut.nodes if node.rounds)
-            return Decision(PROVED if is_exact and trials.has_same_bits else ALGEBRA)
+            return _accepted(PROVED if is_exact and trials.has_same_bits else ALGEBRA, trials)
         if trials.has_same_bits and finite_field.agree(cut, self._seed, over_reals=False):
             return Decision(PROVED)
         is_close = trials.is_same_in_float64
@@ -99,18 +101,24 @@ class Methods:
             found = solving.by_solver(cut)
             if not found:
                 return Decision(reason="the solver gave up") if found is None else Decision(PROVED)
+        if extras.is_installed("z3") and (witness := trials.rare()):
+            return _refuted(cut, witness)
         if found:
             arrays = [found[node][None] for node in cut.inputs]
             if witness := trials.run([InputSet("the one input that was found", arrays)]):
                 return _refuted(cut, witness)
         if is_close and finite_field.agree(cut, self._seed, over_reals=True):
-            return Decision(ALGEBRA, assumptions=trials.assumptions)
+            return _accepted(ALGEBRA, trials)
         if trials.doubt:
             return Decision(reason=trials.doubt)
         # Analytic functions that agree at random points agree everywhere.
         is_analytic = not any(_has_corners(node) for node in cut.nodes if node.inputs)
         basis = ALGEBRA if trials.new_constants and is_analytic else TESTED
-        return Decision(basis, assumptions=trials.assumptions, is_sampled=True)
+        return _accepted(basis, trials, is_sampled=True)
+
+
+def _accepted(basis: str, trials: Trials, is_sampled: bool = False) -> Decision:
+    return Decision(basis, "", trials.assumptions, is_sampled, flips_zero=trials.flips_zero)
 
 
 def _refuted(cut: Cut, witness: Witness, is_gross: bool = False) -> Decision:
@@ -126,8 +134,17 @@ def _changes_precision(cut: Cut) -> bool:
         given = [operand.node for operand in node.operands if operand.node.inputs]
         depths[node] = max([depths[one] for one in given], default=0) + (node.kind == "dot")
         reads[node] = frozenset().union(*[reads[one] for one in given]) or frozenset([node])
+
+    def precision_of(dot: Node) -> object:
+        """Each operand's own, in an order that does not change when the operands change sides."""
+        if dot.detail is None or dot.detail[0] == dot.detail[1]:
+            return dot.detail
+        nodes = [operand.node for operand in dot.operands]
+        names = [sorted([x.number for x in reads[one] if x.inputs]) for one in nodes]
+        return dot.detail[:: 1 if names[0] <= names[1] else -1]
+
     old, new = [
-        {(n.detail, depths[n], reads[n]) for n in side if n.kind == "dot" and n.inputs}
+        {(precision_of(n), depths[n], reads[n]) for n in side if n.kind == "dot" and n.inputs}
         for side in (cut.olds, cut.news)
     ]
     precisions = {precision for precision, _, _ in old | new}

@@ -17,7 +17,7 @@ from skerry.checker.algebra.cuts import cut_between
 from skerry.checker.algebra.evaluation import places_of
 from skerry.checker.algebra.graph import Graph
 from skerry.checker.algebra.methods import LARGEST_NODE, MOST_WORK, Decision, Methods
-from skerry.checker.algebra.nodes import BOOLEAN, Node, View, upstream
+from skerry.checker.algebra.nodes import BOOLEAN, Node, View
 from skerry.checker.algebra.reader import OPEN, Reader
 from skerry.checker.algebra.sweep import Miss, Sweep
 from skerry.checker.algebra.tensors import Tensor, apply
@@ -28,6 +28,7 @@ from skerry.checker.tactics.alignment import Alignment, Change
 from skerry.checker.tactics.subgraphs import Cut, Cutter
 from skerry.checker.verdict import ALGEBRA, PROVED, Evidence
 from skerry.interpreter.runtime import Array
+from skerry.interpreter.special_inputs import SIGNED_ZERO
 from skerry.ir.records import DIRECTIVE, ELEMENTWISE, MOVES_DATA, record_for
 
 _MOST_REPLAYED_WORK: Final = 30_000_000_000
@@ -107,6 +108,7 @@ class Regions:
             self._graph,
             self._methods,
             [old.node for _, old, _ in regions],
+            self._leaving(),
             self._renamed,
             context.clock.report,
         )
@@ -119,10 +121,7 @@ class Regions:
                     (change.before, change.after), self._all_premises(change.after, new)
                 )
             else:
-                misses = [
-                    sweep.misses[node] for node in upstream([image.node]) if node in sweep.misses
-                ]
-                self._failed.append((change, decision, misses[0] if misses else None))
+                self._failed.append((change, decision, sweep.origin_of_fault(image)))
         if self._failed:
             self._add_inner_lemmas(sweep)
         for decision in sweep.used:
@@ -130,6 +129,19 @@ class Regions:
         if regions:
             self._note(Decision(PROVED), evidence)
         evidence.assumptions.update(_decisions_after(sweep))
+        if sweep.flips_zero:
+            evidence.assumptions.add(SIGNED_ZERO)
+
+    def _leaving(self) -> list[Node]:
+        """The nodes that go to a pure op without a rule, or into the next trip of a loop."""
+        terms, values = self._terms, self._reader.values
+        taken = set(terms.following.values())
+        for term, value in values.items():
+            if value is None or value.view.node.detail == term:
+                owner = terms.children(term)[0] if terms.kind(term) is Kind.RESULT else term
+                if terms.kind(owner) in (Kind.CARRIED, Kind.GATE, Kind.MARKED, Kind.OP):
+                    taken.update(terms.children(owner))
+        return [value.view.node for value in map(values.get, taken) if value is not None]
 
     def decide(self, cut: Cut, evidence: Evidence) -> Decision | None:
         """Decide a cut that the alignment found, or give None if it has an op without a rule."""
@@ -149,6 +161,8 @@ class Regions:
         is_same = views[0] == views[1]
         decision = Decision(PROVED) if is_same else self._methods.decide(*views, MOST_WORK, False)
         self._note(decision, evidence)
+        if decision.flips_zero:
+            evidence.assumptions.add(SIGNED_ZERO)
         return decision
 
     def _note(self, decision: Decision, evidence: Evidence) -> None:
@@ -161,10 +175,12 @@ class Regions:
         """For the first regions that failed. A witness is looked for in each."""
         for change, decision, miss in self._failed[:_MOST_REPLAYS]:
             pair, reason = (change.before, change.after), decision.reason
+            makers = pair
             if miss is not None and not self._is_at_inputs(miss):
-                pair, reason = self._terms_of(miss) or pair, miss.decision.reason
+                (makers, pair), reason = self._terms_of(miss) or (pair, pair), miss.decision.reason
             found = Refutation(change, pair, reason)
             self._replay(found, {**decision.values, **(miss.decision.values if miss else {})})
+            found.pair = makers
             yield found
 
     # Inputs
@@ -282,7 +298,8 @@ class Regions:
         """Whether the miss is at the inputs, which says less than the region's own result."""
         return not (miss.old.node.operands or miss.new.node.operands)
 
-    def _terms_of(self, miss: Miss) -> Pair | None:
+    def _terms_of(self, miss: Miss) -> tuple[Pair, Pair] | None:
+        """The ops that compute the two sides, and the first that have them in the same shape."""
         assert self._sweep is not None
         first, second = [run.origins for run in self._cutter.runs]
         olds, news = {}, {}
@@ -292,10 +309,10 @@ class Regions:
             image = self._sweep.image(value.view) if value and term in second else None
             if value is not None and image is not None and image.node is miss.new.node:
                 news[value.shape] = term
-        pairs = [(olds[shape], news[shape]) for shape in olds if shape in news]
-        return min(
-            pairs, default=(min(olds.values()), min(news.values())) if olds and news else None
-        )
+        if not (olds and news):
+            return None
+        makers = (min(olds.values()), min(news.values()))
+        return makers, min([(olds[one], news[one]) for one in olds if one in news], default=makers)
 
     def _replay(self, found: Refutation, values: Mapping[Node, Array]) -> None:
         """Look for a witness among the region's own inputs, in the first trip of its loops."""

@@ -10,7 +10,8 @@ import numpy as np
 from skerry.checker.algebra import kernels
 from skerry.checker.algebra.cuts import Cut
 from skerry.checker.algebra.evaluation import Evaluator
-from skerry.checker.algebra.nodes import BOOLEAN, CORRECTLY_ROUNDED, Element, Node
+from skerry.checker.algebra.nodes import BOOLEAN, CORRECTLY_ROUNDED, Element, Node, upstream
+from skerry.checker.algebra.ranges import Bounds
 from skerry.interpreter.runtime import Array
 
 Counterexample = dict[Node, Array]
@@ -71,10 +72,7 @@ def by_solver(cut: Cut) -> Counterexample | None:
                 values[source, at] = z3.BitVecVal(int(source.load().flat[at]), source.element.bits)
             elif (source, at) not in values:
                 values[source, at] = x = z3.BitVec(f"x{len(values)}", source.element.bits)
-                low, high = [z3.BitVecVal(int(end), x.size()) for end in source.bounds]
-                solver.add(
-                    *[z3.Not(_less(z3, *pair, source.element)) for pair in ((x, low), (high, x))]
-                )
+                solver.add(_within(z3, x, source.bounds, source.element))
         given = [values[operand.node, operand.offset] for operand in node.operands]
         if node is cut.top:
             solver.add(given[0] != given[1])
@@ -88,6 +86,45 @@ def by_solver(cut: Cut) -> Counterexample | None:
         if node in found:
             found[node][at] = solver.model().eval(value, model_completion=True).as_signed_long()
     return {node: node.element.rounded(array) for node, array in found.items()}
+
+
+def inputs_for(goal: Node, bounds: Bounds) -> Counterexample:
+    """A value for all the elements of some inputs, with which an integer may lie within `bounds`.
+
+    This is only a search: it takes any node for one element, and what floats decide for free.
+    """
+    import z3
+
+    solver, values = z3.SolverFor("QF_BV"), dict[Node, Any]()
+    solver.set("rlimit", _MOST_STEPS // 100)
+    for node in upstream([goal]):
+        if node.element.is_float:
+            continue
+        given = [values.get(operand.node) for operand in node.operands]
+        is_read = node.kind not in ("concatenate", "dot", "fold", "reduce")
+        if node.load is not None:
+            values[node] = z3.BitVecVal(
+                int(node.element.held(node.load()).flat[0]), node.element.bits
+            )
+        elif given and is_read and all(one is not None for one in given):
+            values[node] = _formula(z3, node, given)
+        else:
+            values[node] = z3.BitVec(f"x{len(values)}", node.element.bits)
+            solver.add(_within(z3, values[node], node.bounds, node.element))
+    solver.add(_within(z3, values[goal], bounds, goal.element))
+    inputs = [node for node in values if node.kind == "input"]
+    if not inputs or solver.check() != z3.sat:
+        return {}
+    found = [solver.model().eval(values[node], model_completion=True) for node in inputs]
+    return {
+        node: node.element.rounded(np.array([value.as_signed_long()]))
+        for node, value in zip(inputs, found, strict=True)
+    }
+
+
+def _within(z3: Any, x: Any, bounds: Bounds, element: Element) -> Any:
+    low, high = [z3.BitVecVal(int(end), x.size()) for end in bounds]
+    return z3.Not(z3.Or(_less(z3, x, low, element), _less(z3, high, x, element)))
 
 
 def _less(z3: Any, x: Any, y: Any, element: Element) -> Any:

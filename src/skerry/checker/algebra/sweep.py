@@ -8,6 +8,7 @@ themselves. Where one does not, its operands are tried against those of the like
 from __future__ import annotations
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Final, NamedTuple
@@ -17,20 +18,26 @@ from skerry.checker.algebra.cuts import cut_between
 from skerry.checker.algebra.graph import Graph
 from skerry.checker.algebra.methods import MOST_WORK, Decision, Methods
 from skerry.checker.algebra.nodes import POLYNOMIAL, Node, Operand, View, upstream
+from skerry.checker.algebra.signed_zeros import NEAR, steps_to_sign_reader
 from skerry.checker.verdict import PROVED
 
 _MOST_CANDIDATES: Final = 4
 _MOST_MISSES: Final = 24
 _MOST_STAGES: Final = 6
+_MOST_BLAMED_NODES: Final = 300
 _GUESSED_WORK: Final = 30_000_000
 
 
 class Miss(NamedTuple):
-    """Two views that stand in the same place in both programs, and are not equal."""
+    """Two views that stand in the same place in both programs, and are not equal.
+
+    It `is_guess` if the ops that take them do not have their other operands in common.
+    """
 
     old: View
     new: View
     decision: Decision
+    is_guess: bool
 
 
 class _Drift(NamedTuple):
@@ -42,7 +49,10 @@ class _Drift(NamedTuple):
 
 class Sweep:
     """`used` are the decisions that equalities rest on, and `inexact` the old nodes that stand for
-    new ones with other rounding. `misses` has the first likely match that failed for each node.
+    new ones with other rounding. `misses` has the matches that failed for each node.
+
+    The old nodes that are `leaving` go to ops that the graph lacks. It `flips_zero` if an equality
+    changes the sign of a zero, which a later op may tell.
     """
 
     def __init__(
@@ -50,13 +60,16 @@ class Sweep:
         graph: Graph,
         methods: Methods,
         olds: Iterable[Node],
+        leaving: Iterable[Node],
         renamed: Mapping[Node, Node],
         report: Callable[[str], None],
     ) -> None:
         self.used: set[Decision] = set()
         self.inexact: set[Node] = set()
-        self.misses: dict[Node, Miss] = {}
+        self.misses: dict[Node, list[Miss]] = {}
         self.olds = dict.fromkeys(upstream(olds))
+        self.flips_zero = False
+        self._signed = steps_to_sign_reader(list(self.olds), leaving)
         self._graph, self._methods, self._report = graph, methods, report
         self._images = {new: old.whole() for new, old in renamed.items()}
         self._merged: dict[Node, View] = {}
@@ -93,12 +106,28 @@ class Sweep:
         """A view of the second program, in the first's nodes as far as they are equal."""
         return self._via(self._image(view.node), view) if view.node in self._images else None
 
+    def origin_of_fault(self, image: View) -> Miss | None:
+        """The miss on the way to `image` with the fewest nodes that differ. Later ones hold it."""
+
+        def rank(miss: Miss) -> tuple[bool, bool, float]:
+            cut = cut_between(self._graph, miss.old, miss.new, 0, _MOST_BLAMED_NODES)
+            sides = [] if cut is None else [*cut.olds, *cut.news]
+            size = sum([bool(node.inputs) for node in sides]) if cut else math.inf
+            return miss.new.node in self.olds, miss.is_guess, size
+
+        misses = [miss for node in upstream([image.node]) for miss in self.misses.get(node, ())]
+        return min(misses[: _MOST_MISSES * _MOST_CANDIDATES], key=rank, default=None)
+
     def equate(self, old: View, new: View, most_work: int, insists: bool) -> Decision:
         if old == new:
             return Decision(PROVED)
         decision = self._tried.get((old, new))
         if decision is None or (insists and not decision.basis):
             decision = self._tried[old, new] = self._methods.decide(old, new, most_work, insists)
+        if decision.flips_zero and old.node in self._signed:
+            if self._signed[old.node] < NEAR:
+                return Decision(reason="the sign of a zero changes")
+            self.flips_zero = True
         if decision.basis:
             self.used.add(decision)
             self.inexact.update([old.node] * (decision.basis != PROVED))
@@ -182,18 +211,19 @@ class Sweep:
             return None
         for gap, is_guess, _, _, old_user, old in sorted(ranked)[:_MOST_CANDIDATES]:
             is_sure = not (gap or is_guess)
-            for layout in self._layouts(user.view_of(operand), old_user.view_of(old), is_sure):
+            may_permute = is_sure and misses < _MOST_MISSES // 4
+            for layout in self._layouts(user.view_of(operand), old_user.view_of(old), may_permute):
                 work = MOST_WORK if is_sure and misses < 2 else _GUESSED_WORK
                 decision = self.equate(layout, node.whole(), work, is_sure and misses < 2)
                 if decision.basis:
                     self._matched.add(old.node)
                     self._merged.update({} if is_old else {node: layout})
                     return layout
-                if is_sure:
-                    self.misses.setdefault(user, Miss(layout, node.whole(), decision))
+                miss = Miss(layout, node.whole(), decision, is_guess)
+                self.misses.setdefault(user, []).append(miss)
         return None
 
-    def _layouts(self, new: View, old: View, is_sure: bool) -> Iterator[View]:
+    def _layouts(self, new: View, old: View, may_permute: bool) -> Iterator[View]:
         """How the elements of the new node may lie in the old one."""
         found = [old.node.whole()]
         places = index_maps.inverse(new.dims, new.node.size) if new.size == old.size else None
@@ -205,7 +235,7 @@ class Sweep:
         sizes = _finest_sizes(old.node)
         orders = (
             itertools.permutations(index_maps.row_major(sizes))
-            if is_sure and len(sizes) <= 4
+            if may_permute and len(sizes) <= 4
             else ()
         )
         views = [*found, *[View(old.node, index_maps.coalesced(order)) for order in orders]]

@@ -10,15 +10,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Final
 
 import numpy as np
 
-from skerry.checker.algebra import kernels
+from skerry.checker.algebra import kernels, solving
+from skerry.checker.algebra.coverage import Coverage
 from skerry.checker.algebra.cuts import Cut
 from skerry.checker.algebra.evaluation import ErrorSource, Evaluator, places_of
 from skerry.checker.algebra.index_maps import count
-from skerry.checker.algebra.nodes import CHOOSING, POLYNOMIAL, Node, upstream
+from skerry.checker.algebra.nodes import POLYNOMIAL, Node, upstream
 from skerry.interpreter.runtime import Array
 from skerry.interpreter.special_inputs import (
     INFINITY,
@@ -35,6 +37,8 @@ _FLOAT64_NOISE: Final = 1e-6
 _MOST_WORK: Final = 150_000_000
 _MOST_AT_ONCE: Final = 1 << 20
 _FEWEST_LANES: Final = 24
+_MANY_NODES: Final = 100
+_MOST_GOALS: Final = 32
 _DEEP: Final = 1_000_000_000
 _OVERFLOWING: Final = ("exponential", "exponential_minus_one", "power")
 
@@ -57,6 +61,7 @@ class Witness:
 class Trials:
     """After the trials without a witness, `doubt` says why their agreement shows too little.
 
+    It `flips_zero` if one side was seen to give -0 where the other gave 0.
     A `replay` only looks for a witness, in a whole program, where bounds may be far too wide.
     """
 
@@ -65,12 +70,14 @@ class Trials:
         self.is_same_in_float64 = True
         self.has_same_bits = True
         self.is_other_formula = False
+        self.flips_zero = False
         self._cut, self._seed, self._check_time, self._replay = cut, seed, check_time, replay
         self._evaluator = evaluator = Evaluator(cut.nodes, keeps_constants=not replay)
         self._shown = np.zeros(cut.top.size, bool)
         self._far = ""
         self._overflows = np.zeros(1, bool)
-        self._untaken = {(node, way) for node in cut.olds | cut.news for way in _ways(node)}
+        differing = [node for node in cut.nodes if node in cut.olds or node in cut.news]
+        self._coverage = Coverage(() if replay else differing)
         self.new_constants = {node for node in cut.news if node.load and node.element.is_float}
         if _is_rewired(cut) or any(node.size > 1 for node in self.new_constants):
             kinds = [{node.kind for node in side if node.rounds} for side in (cut.olds, cut.news)]
@@ -99,13 +106,13 @@ class Trials:
     def doubt(self) -> str:
         if self.is_other_formula:
             return "the formulas differ, but by less than rounding on every input tried"
-        if self._untaken:
-            return f"no input made '{min(node.kind for node, _ in self._untaken)}' go both ways"
+        if self._coverage.doubt:
+            return self._coverage.doubt
         return "" if self._shown.all() else "some results were NaN or rounding error on every input"
 
     def first(self) -> Witness | None:
         """Try ordinary values, which is enough to tell apart what has nothing in common."""
-        return self.run([next(self._sets)])
+        return self.run([next(self._input_sets(is_plain=True) if self._replay else self._sets)])
 
     def rest(self) -> Witness | None:
         cut = self._cut
@@ -131,6 +138,15 @@ class Trials:
                 break
         return found
 
+    def rare(self) -> Witness | None:
+        """Try the inputs that a solver finds for the values that integers have not had."""
+        for node, goal in islice(self._coverage.goals(), _MOST_GOALS):
+            found = solving.inputs_for(node, goal)
+            values = {self._cut.originals[given]: array for given, array in found.items()}
+            if values and (witness := self.hinted(values)):
+                return witness
+        return None
+
     def hinted(self, values: Mapping[Node, Array]) -> Witness | None:
         """Try the `values` of some inputs, repeated as needed, and ordinary ones elsewhere."""
         arrays = next(self._input_sets()).arrays
@@ -141,7 +157,7 @@ class Trials:
 
     # Inputs
 
-    def _input_sets(self) -> Iterator[InputSet]:
+    def _input_sets(self, is_plain: bool = False) -> Iterator[InputSet]:
         cut = self._cut
         fan_ins = {
             operand.node: count(operand.own)
@@ -154,6 +170,8 @@ class Trials:
         constants = [value for load in loads for value in load().tolist()]
         constants += [end for node in cut.inputs if node.element.is_float for end in node.bounds]
         sizes = [count(node.operands[0].own) for node in cut.nodes if node.kind == "take"]
+        # In a whole program, one index beyond a short table can make all results NaN.
+        sizes = sorted(sizes)[:1] if is_plain else sizes
         repeats = max(1, min(128, 4096 // cut.work)) if cut.inputs else 1
         return SpecialInputs(slots, constants, sizes or [8], self._seed, repeats).sets(rounds=4)
 
@@ -231,11 +249,8 @@ class Trials:
             is_lost = (np.isinf(value) | (value == 0)).any(-1)
             is_finite = np.isfinite(operands[0]).reshape(len(operands[0]), -1).all(-1)
             self._overflows = self._overflows | (is_lost & is_finite)
-        for way in (0, 1):
-            if (node, way) in self._untaken:
-                taken = kernels.flat(node, operands[way]) if node.kind in CHOOSING else way
-                if (value == taken).any():
-                    self._untaken.remove((node, way))
+        self._coverage.note(node, operands, value)
+        self._check_time()
 
     # Judging
 
@@ -263,7 +278,9 @@ class Trials:
             owners = np.repeat(np.arange(len(batch)), sizes)
             before, after = at_top(0, old.rounded), at_top(1, new.rounded)
             exact = at_top(0, old.exact), at_top(1, new.exact)
-            self.has_same_bits &= bool(_are_same(before, after).all())
+            is_other = ~_are_same(before, after)
+            self.has_same_bits &= not is_other.any()
+            self.flips_zero |= bool((is_other & (before == after)).any())
             self.is_same_in_float64 &= np.allclose(*exact, rtol=1e-9, atol=0, equal_nan=True)
             if top.element.is_float:
                 errors = [
@@ -322,15 +339,16 @@ class Trials:
         if self._is_narrowed:
             margin, own = 1.5, element.unit * abs(reference) + own_error + 4 * single
         limit = margin * (own + element.tiny) + np.fmin(allowed, abs(reference - second))
-        if self._replay:
+        if self._replay or len(cut.olds) > _MANY_NODES:
             # Through many layers a bound says nothing, but the error that is measured still does.
             errs = (
                 own_error
                 + np.nan_to_num(abs(after - second), posinf=0)
-                + element.unit * abs(reference)
+                + max(element.unit, _SINGLE) * abs(reference)
             )
             measured = 16 * np.where(is_real, errs, 0).max(-1, keepdims=True) + element.tiny
-            allowed = np.fmin(allowed, measured)
+            is_exact = not (self._may_round or is_double)
+            allowed = np.fmin(allowed, measured * (100 * _FLOAT64_NOISE if is_exact else 1))
         are_real = is_real & np.isfinite(second)
         is_other = are_real & (abs(reference - second) > allowed + 1e-300)
         self.is_other_formula |= bool(cut.inputs and (is_other & ~is_far).any())
@@ -374,18 +392,6 @@ def _within(node: Node, array: Array) -> Array:
         return array
     array = abs(array) if low >= 0 else -abs(array) if high <= 0 else array
     return node.element.rounded(np.clip(array, low, high))
-
-
-def _ways(node: Node) -> list[int]:
-    """The outcomes of a comparison, or the operands of a choice, that a test must have seen."""
-    if not node.inputs or node.kind not in ("compare", "is_finite", "maximum", "minimum"):
-        return []
-    if node.kind in ("compare", "is_finite"):
-        return [0, 1]
-    bounds = [operand.node.bounds for operand in node.operands]
-    if node.kind == "maximum":
-        return [at for at in (0, 1) if bounds[at][1] > bounds[1 - at][0]]
-    return [at for at in (0, 1) if bounds[at][0] < bounds[1 - at][1]]
 
 
 def _widest_arithmetic(nodes: set[Node]) -> int:

@@ -12,7 +12,7 @@ from typing import Final, final
 
 from skerry.checker.kernel.state import corresponding_parts
 from skerry.checker.kernel.terms import Kind, Task, Terms, finish
-from skerry.checker.kernel.types import are_all_compatible
+from skerry.ir.types import Type
 
 Pair = tuple[int, int]
 """A term of the first program, and one of the second."""
@@ -51,9 +51,11 @@ class Prover:
     """`lemmas` are pairs that tests found equal, each with the pairs that it took to be equal.
 
     `partners` has the first program's term for each of the second's that was found equal to one.
+    `are_compatible` tells whether one value could have two types.
     """
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Terms, are_compatible: Callable[[Type, Type], bool]) -> None:
+        self._are_compatible = are_compatible
         self.lemmas: dict[Pair, list[Pair]] = {}
         self.partners: dict[int, int] = {}
         self.nothing_known = Assumptions({}, {})
@@ -119,7 +121,8 @@ class Prover:
             and old.name == new.name
             and old.detail == new.detail
             and old.where == new.where
-            and are_all_compatible(old.types, new.types)
+            and len(old.types) == len(new.types)
+            and all(map(self._are_compatible, old.types, new.types))
         )
 
     def _forget(self) -> None:

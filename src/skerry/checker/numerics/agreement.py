@@ -19,12 +19,13 @@ from skerry.checker.verdict import EQUIVALENT, UNDECIDED
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.runtime import Array
 from skerry.interpreter.seeded_inputs import RUNS_IN_A_ROUND, SeededInputs
+from skerry.interpreter.special_inputs import SIGNED_ZERO
 from skerry.ir.attributes import TypeAttr
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.primitives import Primitive
-from skerry.ir.records import READS_SHAPES, REDUCES
-from skerry.ir.types import I1, element_type, function_type
+from skerry.ir.records import ELEMENTWISE, READS_SHAPES, REDUCES
+from skerry.ir.types import I1, IntegerType, element_type, function_type
 
 _CHOICES: Final[tuple[Primitive, ...]] = ("maximum", "minimum", "clamp")
 
@@ -56,7 +57,8 @@ def run_both(before: Module, after: Module, seed: int, check_time: Callable[[], 
             op = _one_sided_decision(module, seeded)
             if op is not None:
                 return Agreement(UNDECIDED, f"no input made '{op.name}' go both ways")
-    return Agreement(EQUIVALENT, found.summary, [], False, found.assumptions, not found.is_exact)
+    assumptions = found.assumptions + [SIGNED_ZERO] * found.flips_zero
+    return Agreement(EQUIVALENT, found.summary, [], False, assumptions, not found.is_exact)
 
 
 def _chlo_ops(module: Module) -> set[str]:
@@ -64,7 +66,11 @@ def _chlo_ops(module: Module) -> set[str]:
 
 
 def _one_sided_decision(module: Module, seeded: SeededInputs) -> Operation | None:
-    """A comparison that had one result in all runs, or a choice that never took some operand."""
+    """An op with a case that no run reached.
+
+    That is a boolean or an integer with one value in all runs, a choice that never took some
+    operand, or a sign that was never zero.
+    """
     probe = module.clone()
     function = probe.functions[0]
     decisions = _decisions(function)
@@ -76,21 +82,27 @@ def _one_sided_decision(module: Module, seeded: SeededInputs) -> Operation | Non
     signature = function_type(inputs, [value.type for value in shown])
     function.set_attr("function_type", TypeAttr(signature))
     entry = Entry(probe)
-    missing = {op: set(range(2 if _compares(op) else len(op.operands))) for op in decisions}
+    missing = {op: set(range(len(op.operands) if _chooses(op) else 1)) for op in decisions}
+    firsts: dict[Operation, object] = {}
     special = (one.arrays for one in seeded.special(rounds=4))
     for arrays in chain(map(seeded.draw, range(4 * RUNS_IN_A_ROUND)), special):
         with suppress(Error):
             values = dict(zip(shown, entry.run(arrays).results, strict=True))
             for op, ways in missing.items():
-                options = [False, True] if _compares(op) else [values[one] for one in op.operands]
-                ways -= {way for way in ways if np.any(values[op.result] == options[way])}
+                result = values[op.result]
+                if _chooses(op):
+                    ways -= {way for way in ways if np.any(result == values[op.operands[way]])}
+                elif op.record.primitive == "sign":
+                    ways -= set() if result.all() else {0}
+                elif result.size and np.any(result != firsts.setdefault(op, result.flat[0])):
+                    ways.clear()
         if not any(missing.values()):
             return None
     return next(op for op, ways in missing.items() if ways)
 
 
 def _decisions(function: Operation) -> list[Operation]:
-    """The comparisons and choices that depend on the contents of the arguments."""
+    """The ops with cases that depend on the contents of the arguments."""
     varying: set[Value] = set(function.body.arguments)
     found = []
     for op in function.body.ops[:-1]:
@@ -98,16 +110,20 @@ def _decisions(function: Operation) -> list[Operation]:
         if inputs and not op.record.has(READS_SHAPES):
             varying.update(op.results)
             # An argument is tried on both sides of each constant, so a choice of it is covered.
-            if _compares(op) or (
-                op.record.primitive in _CHOICES and any(value.op for value in inputs)
-            ):
+            if any(value.op for value in inputs) if _chooses(op) else _has_cases(op):
                 found.append(op)
     return found
 
 
-def _compares(op: Operation) -> bool:
-    """Whether `op` makes booleans of numbers, or asks if all or any of some booleans hold."""
-    if len(op.results) != 1 or element_type(op.result.type) is not I1:
-        return False
-    is_reduction = op.record.has(REDUCES)
-    return is_reduction or all(element_type(type) is not I1 for type in op.operand_types)
+def _chooses(op: Operation) -> bool:
+    return op.record.primitive in _CHOICES
+
+
+def _has_cases(op: Operation) -> bool:
+    """Whether `op` computes booleans or signs, or integers, which may stand for a condition."""
+    element = element_type(op.result.type) if len(op.results) == 1 else None
+    if element is I1:
+        is_test = all(element_type(type) is not I1 for type in op.operand_types)
+        return is_test or op.record.has(ELEMENTWISE | REDUCES)
+    is_integer = isinstance(element, IntegerType) and op.record.has(ELEMENTWISE)
+    return is_integer or op.record.primitive == "sign"

@@ -54,7 +54,6 @@ _NOTHING_SHOWN = (
 _MOST_TRIPS = 2000
 _MOST_ELEMENTS, _FEWEST_SPECIAL = 200_000_000, 4
 _FEW_ELEMENTS, _FEW_OPS, _ROUNDS_FOR_FEW = 64, 200, 8
-_WRITE_FILES = ("tf.WriteFile", "tf.Save", "tf.SaveV2", "tf.SaveSlices", "tf.MergeV2Checkpoints")
 
 
 @dataclass
@@ -63,7 +62,8 @@ class NumericComparison:
 
     If a module could not be run at all, the status is "undecided" and `error` says why;
     `missing_extra` then names the extra that would run it, if that is the reason.
-    It `is_exact` if no bit differed. `assumptions` say where the two were seen to part.
+    It `is_exact` if no value differed, and `flips_zero` if -0 met 0. `assumptions` say where the
+    two were seen to part.
     """
 
     status: str
@@ -77,6 +77,7 @@ class NumericComparison:
     missing_extra: str | None = None
     assumptions: list[str] = field(default_factory=list)
     is_exact: bool = False
+    flips_zero: bool = False
 
 
 def compare_numbers(
@@ -133,7 +134,7 @@ class _Pair:
         self._stated = rtol, atol
         self._precision = precision_of(before, after)
         self._is_strict = is_strict
-        self._is_exact = True
+        self._is_exact, self._flips_zero = True, False
         self._assumptions: set[str] = set()
         self._far = ""
         self._trial = _Trial([], "", None)
@@ -196,7 +197,7 @@ class _Pair:
         if inputs is not None:
             found.notes.append(_NOTHING_SHOWN)
         found.assumptions = sorted({*self._assumptions, self._far} - {""})
-        found.is_exact = self._is_exact
+        found.is_exact, found.flips_zero = self._is_exact, self._flips_zero
         return found
 
     def _trials(
@@ -216,8 +217,9 @@ class _Pair:
             if before.replicas == 1:
                 parameters = [p._replace(shape=arrays[p.place].shape) for p in parameters]
         modules = before.module, after.module
-        for op in (op for module in modules for op in module.walk(*_WRITE_FILES)):
-            raise op.error("writes files, so it is run only on inputs that are given")
+        for op in (op for module in modules for op in module.descendants()):
+            if op.record.primitive == "write_file":
+                raise op.error("writes files, so it is run only on inputs that are given")
         is_mixed = [p.dtype for p in before.parameters] != [p.dtype for p in after.parameters]
         seeded = SeededInputs(parameters, modules, seed, before.replicas, not is_mixed)
         runs = RUNS_IN_A_ROUND if parameters else 1
@@ -261,6 +263,7 @@ class _Pair:
                 return NumericComparison(DIFFERENT, summary, witness=trial.arrays)
         is_same = not any(tolerances.distance(old[name], new[name]).any() for name in old)
         self._is_exact = self._is_exact and is_same
+        self._flips_zero |= any(tolerances.flips_zero(old[name], new[name]) for name in old)
         if not is_same:
             again = self._run(self._sides[0], trial)
             for name, array in old.items():
@@ -322,7 +325,19 @@ class _Pair:
         for errors in before.allowed_errors(arrays, old):
             limits = {name: least[name] + errors[name] for name in old}
             if suffice(limits):
-                break
+                return limits
+        first, second = before.values(arrays), after.values(arrays)
+        if first is None or second is None or trial.far:
+            return limits
+        # Only a difference that is gone in float64 can be the luck of rounding.
+        for name in old.keys() & first.keys() & second.keys():
+            is_alike = first[name].shape == second[name].shape == old[name].shape
+            if not is_alike or tolerances.mismatch(first[name], second[name], limits[name]):
+                return limits
+        for errors in before.errors_nearby(arrays, old):
+            wider = {name: limits[name] + errors.get(name, 0) for name in old}
+            if suffice(wider):
+                return wider
         return limits
 
     def _without_other_formulas(self, trial: _Trial, old: Outputs, limits: Outputs) -> Outputs:

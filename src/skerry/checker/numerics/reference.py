@@ -39,6 +39,7 @@ _BOUND_TO_TYPES: Final = re.compile(
     r"[bB]itcast|custom_call|next_after|NextAfter|rng|Random|TruncatedNormal|[qQ]uant|XlaCallModule"
 )
 _NUDGES: Final = 3
+_NEIGHBOURS: Final = 24
 
 
 def widened(
@@ -139,6 +140,23 @@ class Reference:
         yield allowed
         moved = self.sensitivity(arrays, margin * self.precision / (1 + (margin < 16)))
         yield {name: error + moved.get(name, 0) for name, error in allowed.items()}
+
+    def errors_nearby(self, arrays: list[Array], own: Outputs) -> Iterator[Outputs]:
+        """Its own errors on more and more inputs that are within a rounding of `arrays`.
+
+        Where two values nearly tie, rounding decides between them, and one run may be lucky.
+        """
+        worst = {n: np.zeros(one.shape) for n, one in own.items() if numerics.is_inexact(one.dtype)}
+        for seed in range(_NEIGHBOURS):
+            near = _fitted(self.own, _nudged(arrays, seed, self.precision / 2))
+            rounded, exact = self._narrowly(near), self._widely(near)
+            if rounded is None or exact is None:
+                return
+            rounded, exact = _like(own, rounded), _like(own, exact)
+            for name, largest in worst.items():
+                error = tolerances.magnitude(tolerances.distance(rounded[name], exact[name]))
+                worst[name] = np.maximum(largest, error)
+            yield {name: 3 * tolerances.pooled(error, own[name]) for name, error in worst.items()}
 
     def sensitivity(self, arrays: list[Array], step: float) -> Outputs:
         """How far the float outputs move when each input is off by `step`, but for jumps."""

@@ -18,6 +18,7 @@ from skerry.checker.semantics.exemptions import HINTS, ON_CONSTANTS, PROMISES
 from skerry.checker.tactics.alignment import Alignment, Change
 from skerry.checker.tactics.subgraphs import ALL_THE_WAY, Cut, Cutter
 from skerry.checker.verdict import DIFFERENT, EQUIVALENT, TESTED, UNDECIDED, Evidence
+from skerry.ir.attributes import ArrayAttr
 from skerry.ir.core import Module
 from skerry.ir.records import record_for
 from skerry.ir.roles import is_resource
@@ -154,12 +155,14 @@ class Tester:
     def _run(self, variants: list[tuple[Module, Module]]) -> Agreement:
         """The variants differ in their shapes. Some must agree, and none may differ."""
         from skerry.checker.numerics.agreement import run_both
+        from skerry.frameworks.client import interrupted_by
 
         outcomes: list[Agreement] = []
         for before, after in variants:
             key = (_fingerprint(before), _fingerprint(after))
             if key not in self._outcomes:
-                self._outcomes[key] = run_both(before, after, self._seed, self._clock.check)
+                with interrupted_by(self._clock.check):
+                    self._outcomes[key] = run_both(before, after, self._seed, self._clock.check)
             outcomes.append(self._outcomes[key])
             if outcomes[-1].status == DIFFERENT or outcomes[-1].lacks_extra:
                 return outcomes[-1]
@@ -346,6 +349,12 @@ def _marks(terms: Terms, side: list[int], cutter: Cutter) -> set[object]:
         # A sharding is about one value: the result, or that of some op on the way.
         value = (label.types, term == side[-1] or label.name)
         marks.update((one, value) if "sharding" in one[0].lower() else one for one in own)
+        # Each operand of a product has a precision of its own, which must go where it goes.
+        precisions = dict(own).get("precision_config")
+        if isinstance(precisions, ArrayAttr) and len(set(precisions.elements)) > 1:
+            marks.remove(("precision_config", precisions))
+            sources = map(cutter.depends_on, terms.children(term))
+            marks.update(zip(precisions.elements, sources, strict=False))
     return marks
 
 

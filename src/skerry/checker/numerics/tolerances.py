@@ -55,6 +55,14 @@ def distance(first: Array, second: Array) -> Array:
     return np.where(same, 0.0, apart)
 
 
+def flips_zero(first: Array, second: Array) -> bool:
+    """Whether one has -0 where the other has 0."""
+    if not is_inexact(first.dtype):
+        return False
+    a, b = widened(first).real, widened(second).real
+    return bool(((a == b) & (np.signbit(a) != np.signbit(b))).any())
+
+
 def magnitude(array: Array) -> Array:
     """Zero for what is not finite."""
     return np.asarray(np.nan_to_num(abs(widened(array)), nan=0.0, posinf=0.0))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from skerry.checker.kernel.types import canonical_leaf_types, without_shape
 from skerry.checker.semantics.canonicalizer import GENERATOR_FUNCTIONS, Canonicalizer
 from skerry.checker.semantics.exemptions import ON_CONSTANTS, ON_COPIES, ON_STRUCTURE
 from skerry.checker.semantics.old_forms import is_old_form
 from skerry.checker.semantics.placement import Placement, Settings, own_placement
+from skerry.checker.semantics.types import canonical_leaf_types, without_shape
 from skerry.ir.attributes import IntegerAttr, SymbolRef
 from skerry.ir.control import Branch, Call, Control, CountedLoop, Loop, Once, Parallel, Replicate
 from skerry.ir.core import VERIFIED_ALONE, Module, Operation

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from typing import Final
 
 from skerry.checker.kernel.terms import Kind, Task
-from skerry.checker.kernel.types import canonical_leaf_types
 from skerry.checker.semantics.boundaries import (
     SHARDY,
     call_boundary,
@@ -24,6 +23,7 @@ from skerry.checker.semantics.old_forms import Typed, modernize
 from skerry.checker.semantics.op_semantics import OpSemantics
 from skerry.checker.semantics.side_effects import apply, load, perform, read_reference, store
 from skerry.checker.semantics.translator import StructureRule, Translator, is_primitive, shapeless
+from skerry.checker.semantics.types import canonical_leaf_types
 from skerry.dialects.tf.traits import TABLE
 from skerry.ir.attributes import Attribute, DenseArrayAttr, IntegerAttr, SymbolRef
 from skerry.ir.control import Branch, Replicate, Selector

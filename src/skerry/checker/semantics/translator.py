@@ -7,7 +7,6 @@ from typing import Final, final
 
 from skerry.checker.kernel.state import Access, Changes, Resource, State, in_order
 from skerry.checker.kernel.terms import Kind, Label, Task, UndecidedError, finish
-from skerry.checker.kernel.types import canonical_leaf_types, without_shape
 from skerry.checker.semantics.boundaries import (
     Boundary,
     boundary_of,
@@ -19,6 +18,7 @@ from skerry.checker.semantics.op_semantics import OpSemantics
 from skerry.checker.semantics.placement import Placement, Settings
 from skerry.checker.semantics.runs import Run
 from skerry.checker.semantics.side_effects import apply, perform, read_reference
+from skerry.checker.semantics.types import canonical_leaf_types, without_shape
 from skerry.ir.attributes import SymbolRef, wrap_integer
 from skerry.ir.core import Block, Module, Operation, Region, Value
 from skerry.ir.dialect import EXPOSED

@@ -10,11 +10,11 @@ from typing import Final, final
 from skerry.build.standalone import function_returning, standalone_module
 from skerry.checker.kernel.prover import Pair, Prover
 from skerry.checker.kernel.terms import Kind
-from skerry.checker.kernel.types import are_compatible
 from skerry.checker.semantics.context import Context
 from skerry.checker.semantics.placement import PLACEMENT_ATTRIBUTES
 from skerry.checker.semantics.runs import Run
 from skerry.checker.semantics.side_effects import ANONYMOUS
+from skerry.checker.semantics.types import are_compatible
 from skerry.checker.tactics.alignment import InputBits
 from skerry.checker.tactics.open_shapes import closed_types
 from skerry.ir.attributes import StringAttr

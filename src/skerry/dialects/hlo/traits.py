@@ -60,6 +60,7 @@ _TABLE: Final = TraitTable(
         "power": "power broadcast_power",
         "reshape": "reshape dynamic_reshape",
         "rsqrt": "rsqrt",
+        "sign": "sign",
         "sqrt": "sqrt",
         "square": "square",
         "subtract": "subtract broadcast_subtract",

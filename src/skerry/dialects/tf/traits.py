@@ -65,6 +65,7 @@ TABLE: Final = TraitTable(
         "replicated_output": "TPUReplicatedOutput",
         "reshape": "Reshape ExpandDims Squeeze",
         "rsqrt": "Rsqrt",
+        "sign": "Sign",
         "sqrt": "Sqrt",
         "square": "Square",
         "store": "AssignVariableOp",
@@ -72,6 +73,7 @@ TABLE: Final = TraitTable(
         "subtract_from": "AssignSubVariableOp",
         "transpose": "Transpose",
         "truth": "ToBool",
+        "write_file": "MergeV2Checkpoints Save SaveSlices SaveV2 WriteFile",
         "xor": "BitwiseXor",
     },
 )

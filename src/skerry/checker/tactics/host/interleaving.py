@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from skerry.checker.kernel.terms import UndecidedError
-from skerry.checker.kernel.types import are_compatible
+from skerry.checker.semantics.types import are_compatible
 from skerry.checker.tactics.host.channel_ends import Channel, SplitFaultError, end_of
 from skerry.checker.tactics.host.handle_races import Fork, Receive, Send, Touch, Trace
 from skerry.checker.tactics.host.original_order import OUTSIDE_COMPILATION, OriginalOrder

@@ -5,12 +5,12 @@ from __future__ import annotations
 from skerry.analysis.annotations import cluster_name
 from skerry.analysis.calls import CallGraph
 from skerry.checker.contract import Contract, declares
+from skerry.dialects.tf.marks import ENTRY_MARKS
 from skerry.ir.attributes import TRUE, Attribute, DictAttr, StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables, symbol_name, visibility
 from skerry.passes.tf.clusters.cluster_marks import CLUSTER, COMPILE_DEVICE_TYPE, OUTLINED_NAME
-from skerry.passes.tf.executor.outlined_module import ENTRY_MARKS
 from skerry.rewrite.edits import wrap_ops
 
 _CALLS = ("tf.PartitionedCall", "tf.StatefulPartitionedCall")

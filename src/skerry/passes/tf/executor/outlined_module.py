@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from skerry.dialects.tf.marks import OUTLINED_MODULE
 from skerry.ir.attributes import SymbolRef
 from skerry.ir.core import Operation
 from skerry.ir.records import UNREGISTERED
 from skerry.rewrite.inline import owns_state
-
-OUTLINED_MODULE: Final = "_tpu_v1_compat_outlined"
-ENTRY_MARKS: Final = ("tf.entry_function", "tf_saved_model.exported_names")
 
 
 def points_into_outlined_module(reference: SymbolRef) -> bool:

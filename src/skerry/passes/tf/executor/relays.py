@@ -12,6 +12,7 @@ from typing import Final
 
 from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf.marks import OUTLINED_MODULE
 from skerry.ir.attributes import TRUE, UNIT, StringAttr, SymbolRef
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.dialect import OpTemplate
@@ -19,7 +20,6 @@ from skerry.ir.elements import dense_numbers
 from skerry.ir.functions import create_function, signature_of
 from skerry.ir.symbols import SymbolTable
 from skerry.ir.types import I1, tensor_type
-from skerry.passes.tf.executor.outlined_module import OUTLINED_MODULE
 from skerry.rewrite.edits import change_signature, create_call, create_constant
 from skerry.rewrite.outline import PRIVATE
 

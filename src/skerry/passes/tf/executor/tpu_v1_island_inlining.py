@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from skerry.dialects.tf.marks import ENTRY_MARKS, OUTLINED_MODULE
 from skerry.ir.attributes import StringAttr, SymbolRef
 from skerry.ir.core import Module, Operation
 from skerry.ir.symbol_closure import modules_in, ops_in_scope, referenced_symbols
@@ -15,8 +16,6 @@ from skerry.ir.symbols import (
     symbol_references,
 )
 from skerry.passes.tf.executor.outlined_module import (
-    ENTRY_MARKS,
-    OUTLINED_MODULE,
     as_seen_inside,
     holds_state,
     points_into_outlined_module,

@@ -8,6 +8,7 @@ from typing import Final
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
 from skerry.dialects.tf.interfaces import TENSORFLOW
+from skerry.dialects.tf.marks import ENTRY_MARKS, OUTLINED_MODULE
 from skerry.ir.attributes import StringAttr
 from skerry.ir.captures import region_captures
 from skerry.ir.core import Block, Module, Operation, Region
@@ -21,12 +22,7 @@ from skerry.ir.symbol_closure import (
     symbols_named_by,
 )
 from skerry.ir.symbols import SymbolTables, enclosing_table, replace_symbol_references, symbol_name
-from skerry.passes.tf.executor.outlined_module import (
-    ENTRY_MARKS,
-    OUTLINED_MODULE,
-    as_seen_inside,
-    holds_state,
-)
+from skerry.passes.tf.executor.outlined_module import as_seen_inside, holds_state
 from skerry.passes.tf.executor.relays import call_outlined, call_through_relay, is_relay
 from skerry.rewrite.outline import outline_region, require_tensors
 from skerry.rewrite.rewriter import Rewriter

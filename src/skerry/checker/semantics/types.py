@@ -38,10 +38,6 @@ def are_compatible(first: Type, second: Type) -> bool:
     return are_cast_compatible(first, second)
 
 
-def are_all_compatible(firsts: Sequence[Type], seconds: Sequence[Type]) -> bool:
-    return len(firsts) == len(seconds) and all(map(are_compatible, firsts, seconds))
-
-
 def canonical_leaf_types(types: Sequence[Type]) -> tuple[Type, ...]:
     leaves = leaf_types(types)
     if any("mhlo." in leaf.text for leaf in leaves):
