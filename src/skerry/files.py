@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from json import detect_encoding
-from typing import BinaryIO, NamedTuple, Protocol, TypeVar, cast
+from typing import BinaryIO, NamedTuple, TypeVar, cast
 
 from skerry.ir.diagnostics import Error
 from skerry.ir.limits import MAX_INPUT_BYTES
@@ -35,10 +35,11 @@ class Format(NamedTuple):
     advice: str
 
 
-class Gathered(Protocol):
+class Gathered:
     """An output that several steps add to, and that is written once, at the end."""
 
-    def write(self, path: str) -> None: ...
+    def write(self, path: str) -> None:
+        raise NotImplementedError
 
 
 _G = TypeVar("_G", bound=Gathered)
@@ -343,11 +344,13 @@ def _identities(path: str, is_output: bool) -> list[object]:
 
 def _descriptor(path: str) -> int | None:
     """The open descriptor of this process that `path` stands for, if any."""
-    descriptor_folders = os.path.realpath("/dev/fd"), os.path.realpath("/proc/self/fd")
+    descriptor_folders = "/dev/fd", "/proc/self/fd"
     # One link at a time: `realpath` would go on to the file that the descriptor has open.
     for _ in range(_MOST_LINKS):
         folder, name = os.path.split(path)
-        if name.isdecimal() and os.path.realpath(folder) in descriptor_folders:
+        if name.isdecimal() and os.path.realpath(folder) in map(
+            os.path.realpath, descriptor_folders
+        ):
             return int(name)
         if not os.path.islink(path):
             break

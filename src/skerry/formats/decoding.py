@@ -10,10 +10,8 @@ from typing import BinaryIO
 
 from skerry import files
 from skerry.formats import names
-from skerry.formats.jax import containers
-from skerry.formats.names import DECODED
+from skerry.formats.names import DECODED, SAVED_MODEL_FILES, saved_model_files
 from skerry.formats.selection import WHOLE, Selection
-from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.locations import Source
@@ -106,28 +104,30 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
     if head.startswith(_GZIP):
         return _decode_gzip(file, name, selection)
     if head.startswith(_BYTECODE):
+        from skerry.formats.jax.containers import read_bytecode
+
         selection.allow()
         format = names.ARTIFACT if re.match(_ARTIFACT, head) else names.BYTECODE
-        return _as(format, containers.read_bytecode(file, name))
+        return _as(format, read_bytecode(file, name))
     if head.startswith(_ZIP) and re.search(_TORCH_ENTRY, head[:_ZIP_ENTRY]):
         from skerry.formats.torch.programs import read_archive
 
         selection.allow()
         return _as(names.TORCH_EXPORT, read_archive(file, name))
     if is_flatbuffer(head):
+        from skerry.formats.jax.containers import read_export
+
         selection.allow()
-        return _as(names.JAX_EXPORT, containers.read_export(file.read(), name))
+        return _as(names.JAX_EXPORT, read_export(file.read(), name))
     if place := find_hlo_module(head):
-        selection.allow()
-        return _as(names.HLO, containers.read_hlo(file.read()[place], name))
+        return _hlo(file.read()[place], name, selection)
     if is_binary_graph(head):
         return _graph(file.read(), name, selection, is_text=False)
     text = files.decode_text(file, name)
     if re.match(_TEXT_GRAPH, text):
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
     if re.match(_HLO_TEXT, text):
-        selection.allow()
-        return _as(names.HLO, containers.read_hlo(text, name))
+        return _hlo(text, name, selection)
     if "\0" in text[:_HEAD].partition('"')[0]:
         raise Error(
             f"'{name}' is binary data, but not MLIR bytecode, a GraphDef, HLO, a JAX export or gzip"
@@ -165,6 +165,13 @@ def _decode_gzip(file: BinaryIO, name: str, selection: Selection) -> Source:
             return _decode(inner, name, selection)  # type: ignore[arg-type]
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise Error(f"'{name}' is a damaged gzip file: {error}") from None
+
+
+def _hlo(hlo: bytes | str, name: str, selection: Selection) -> Source:
+    from skerry.formats.jax.containers import read_hlo
+
+    selection.allow()
+    return _as(names.HLO, read_hlo(hlo, name))
 
 
 def _graph(data: bytes, name: str, selection: Selection, is_text: bool) -> Source:

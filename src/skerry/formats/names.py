@@ -1,6 +1,8 @@
-"""The formats of a module, and how a user asks for each."""
+"""The formats of a module: how a user asks for each, and what their files are called."""
 
 from __future__ import annotations
+
+import os
 
 from skerry.files import Format
 
@@ -33,3 +35,18 @@ def described(format: str) -> Format:
 
 DECODED = " (decoded)"
 """Ends the name of a text that was made from a file, and so has other lines than that file."""
+
+
+SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+
+
+def saved_model_files(folder: str) -> list[str]:
+    """The files of the SavedModel in `folder` that go by fixed names. Its assets do not."""
+    from glob import glob
+
+    patterns = [*SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb"]
+    patterns += ["debug/saved_model_debug_info.pb", "variables/variables.index"]
+    patterns += ["variables/variables.data-?????-of-?????"]
+    return [
+        os.path.normpath(name) for pattern in patterns for name in glob(pattern, root_dir=folder)
+    ]

@@ -9,7 +9,6 @@ from typing import BinaryIO
 
 from skerry import files
 from skerry.formats.decoding import note_loss, note_model, read_source
-from skerry.formats.jax import containers
 from skerry.formats.names import (
     ARTIFACT,
     BYTECODE,
@@ -141,6 +140,8 @@ def write_module(
 
         file.write(to_jax_export(module, version))
         return
+    from skerry.formats.jax import containers
+
     if format == ARTIFACT:
         encoded = containers.to_portable_artifact(module, version, options.elide_over)
     else:

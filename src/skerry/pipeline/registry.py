@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from skerry.checker.contract import Contract
 from skerry.ir.diagnostics import Error, clip
 from skerry.ir.records import ANY_OTHER_DIALECT, register_loader
 from skerry.pipeline.builtin_passes import ALIASES, PASSES, PIPELINES
+
+if TYPE_CHECKING:
+    from skerry.checker.contract import Contract
 
 PassFunction = Callable[..., object]
 """Takes a module, and options as keywords. Its docstring is its help."""
@@ -25,6 +27,8 @@ def register_pass(name: str, *, contract: Contract | None = None) -> Callable[[_
 
     `contract` says what it may change under `--check`. By default that is nothing observable.
     """
+    from skerry.checker.contract import Contract
+
     if contract is not None and not isinstance(contract, Contract):
         raise TypeError(f"a contract is a skerry.Contract, not {type(contract).__name__}")
     if not isinstance(name, str) or not name.replace("-", "_").isidentifier():
@@ -73,6 +77,8 @@ def name_of(function: PassFunction) -> str:
 
 def contract_of(name: str, function: PassFunction, options: Mapping[str, object]) -> Contract:
     """What `function`, run as the pass `name`, has declared that it may change."""
+    from skerry.checker.contract import Contract
+
     if _registered.get(name) is function:
         return _contracts[name] or Contract()
     declared = getattr(function, "contract", None) if name in PASSES else None

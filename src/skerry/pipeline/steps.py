@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from skerry import files
-from skerry.checker.contract import Contract
 from skerry.ir.core import Module
 from skerry.pipeline.options import (
     declared_options,
@@ -16,6 +16,9 @@ from skerry.pipeline.options import (
     text_options,
 )
 from skerry.pipeline.registry import PassFunction, contract_of, is_builtin
+
+if TYPE_CHECKING:
+    from skerry.checker.contract import Contract
 
 
 class Step:

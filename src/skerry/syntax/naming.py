@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
-from skerry.ir.core import VERIFIED_ALONE, Block, Operation, Region, Value
+from skerry.ir.core import VERIFIED_ALONE, Operation, Region, Value
+
+_TWO_DIGITS: Final = [f"{number:02}" for number in range(100)]
 
 
 def name_values(root: Operation, generic: bool) -> dict[Value, str]:
     """A name for each value inside `root`."""
-    namer = _Namer(generic)
-    namer.name_regions([root])
+    namer = Namer(root, generic)
+    namer.name_all_inside(root)
     return namer.names
 
 
@@ -30,61 +32,107 @@ def names_as_read(root: Operation) -> dict[Value, str]:
 
 
 @final
-class _Namer:
+class _Scope:
+    """A region that is open, and how far the numbering had come before it."""
+
+    def __init__(self, region: Region, value: int, argument: int, bare: int, suffixed: int) -> None:
+        self.region = region
+        self.value = value
+        self.argument = argument
+        self.bare = bare
+        self.suffixed = suffixed
+
+
+@final
+class Namer:
     """Numbers a region's own values before those of the regions inside it.
 
-    In custom form, sibling regions count on from the same numbers. In generic form all numbers
-    are distinct, and the last region goes first.
+    In custom form, sibling regions count on from the same numbers. So the printer opens only those
+    that it shows, which leaves out the body of each one-op island. In generic form all numbers are
+    distinct, and the last region goes first.
     """
 
-    def __init__(self, generic: bool) -> None:
+    def __init__(self, root: Operation, generic: bool) -> None:
         self.names: dict[Value, str] = {}
+        self._root = root
         self._generic = generic
+        self._scopes: list[_Scope] = []
         self._next_value = 0
         self._next_argument = 0
         self._bare: dict[str, None] = {}
+        self._has_bare_suffix = False
         # The name that had to take each suffix. With `_bare`, this tells which names are taken.
         self._suffixed: list[str] = []
+        self._hundreds: list[str] = []
+        self._all_names: dict[Value, str] | None = None
 
-    def name_regions(self, parents: list[Operation]) -> None:
-        value, argument = self._next_value, self._next_argument
-        bare, suffixed = len(self._bare), len(self._suffixed)
-        while parents:
-            parent = parents.pop()
-            regions = parent.regions
-            for index in range(len(regions) - 1, -1, -1):
-                self._name_region(parent, regions[index])
-                if not self._generic:
-                    self._next_value, self._next_argument = value, argument
-                    while len(self._bare) > bare:
-                        self._bare.popitem()
-                    while len(self._suffixed) > suffixed:
-                        self._suffixed.pop()
+    def name_all_inside(self, parent: Operation) -> None:
+        for region in reversed(parent.regions):
+            depth = self.open(region)
+            only = region.only_block
+            for block in reversed(region.blocks) if only is None else [only]:
+                op = block.last
+                while op is not None:
+                    if op.has_regions:
+                        self.name_all_inside(op)
+                    op = op.previous
+            self.close(depth)
 
-    def _name_region(self, parent: Operation, region: Region) -> None:
-        parents: list[Operation] = []
+    def open(self, region: Region) -> int:
+        """Name the values of `region` itself. Returns what to pass to `close`."""
+        depth = len(self._scopes)
+        parent = self._begin(region)
         only = region.only_block
-        if only is not None:
-            self._name_block(parent, only, True, parents)
-        else:
-            for block in region.blocks:
-                self._name_block(parent, block, block is region.first, parents)
-        if parents:
-            self.name_regions(parents)
+        for block in region.blocks if only is None else [only]:
+            if block.arguments:
+                self._name_arguments(parent, block.arguments, block is region.first)
+            op = block.first
+            while op is not None:
+                if op.result_count:
+                    self._name_results(op)
+                op = op.next
+        return depth
 
-    def _name_block(
-        self, parent: Operation, block: Block, is_entry: bool, parents: list[Operation]
-    ) -> None:
-        """Also adds the ops that have regions to `parents`."""
-        if block.arguments:
-            self._name_arguments(parent, block.arguments, is_entry)
-        op = block.first
-        while op is not None:
-            if op.result_count:
-                self._name_results(op)
-            if op.has_regions:
-                parents.append(op)
-            op = op.next
+    def close(self, depth: int) -> None:
+        while len(self._scopes) > depth:
+            scope = self._scopes.pop()
+            if not self._generic:
+                self._next_value, self._next_argument = scope.value, scope.argument
+                while len(self._bare) > scope.bare:
+                    self._bare.popitem()
+                del self._suffixed[scope.suffixed :]
+
+    def name_ahead(self, value: Value) -> str | None:
+        """The name of a value whose region is not open, as an argument in a signature is."""
+        block = value.block
+        region = None if block is None else block.region
+        parent = None if region is None else region.parent
+        if block is None or region is None or parent is None:
+            return None
+        if value.op is None and block is region.first and self._is_next(parent):
+            depth = len(self._scopes)
+            self._name_arguments(self._begin(region), block.arguments, True)
+            self.close(depth)
+            return self.names.get(value)
+        if self._all_names is None:  # Broken IR may use a value from anywhere.
+            self._all_names = name_values(self._root, self._generic)
+        return self._all_names.get(value)
+
+    def _is_next(self, op: Operation) -> bool:
+        """Whether `op` lies directly in the innermost open region."""
+        if not self._scopes:
+            return op is self._root
+        return op.block is not None and op.block.region is self._scopes[-1].region
+
+    def _begin(self, region: Region) -> Operation:
+        parent = region.parent
+        assert parent is not None
+        outer = None if parent.block is None else parent.block.region
+        if outer is not None and not self._is_next(parent):
+            self.open(outer)  # A short form has left it out, but its values count.
+        bare, suffixed = len(self._bare), len(self._suffixed)
+        self._scopes.append(_Scope(region, self._next_value, self._next_argument, bare, suffixed))
+        return parent
 
     def _name_arguments(
         self, parent: Operation, arguments: tuple[Value, ...], is_entry: bool
@@ -119,15 +167,25 @@ class _Namer:
         """`wanted`, with a suffix if it is taken. For "", the next number."""
         if not wanted:
             self._next_value += 1
-            return f"%{self._next_value - 1}"
+            return self._numbered("%", "", self._next_value - 1)
         if wanted not in self._bare and not self._was_made_by_suffix(wanted):
             self._bare[wanted] = None
+            self._has_bare_suffix = self._has_bare_suffix or wanted[-1].isdigit()
             return wanted
         name = wanted
-        while name is wanted or name in self._bare:
-            name = f"{wanted}_{len(self._suffixed)}"
+        while name is wanted or (self._has_bare_suffix and name in self._bare):
+            name = self._numbered(wanted, "_", len(self._suffixed))
             self._suffixed.append(wanted)
         return name
+
+    def _numbered(self, stem: str, joint: str, number: int) -> str:
+        """Spelling a number is half the cost of a name, so a hundred names share most of it."""
+        if number < 100:
+            return f"{stem}{joint}{number}"
+        hundreds = self._hundreds
+        while len(hundreds) <= number // 100:
+            hundreds.append(str(len(hundreds)))
+        return f"{stem}{joint}{hundreds[number // 100]}{_TWO_DIGITS[number % 100]}"
 
     def _was_made_by_suffix(self, name: str) -> bool:
         stem, _, digits = name.rpartition("_")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mypy_extensions import i64  # a machine word when compiled, and an int otherwise
 
 _MOST_DIGITS: Final = 9
+_WINDOW: Final = 1 << 14
 
 
 @final
@@ -29,7 +30,6 @@ class NumberedAliases:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._last_newline: i64 = text.rfind("\n")
         self._number: i64 = 0  # of the alias that was read last
         # By number, with None for no alias. A number that is too large is left to the parser.
         self._offsets: list[int | None] = []
@@ -48,24 +48,28 @@ class NumberedAliases:
             self._define(number, 0)
 
     def read_definitions(self, start: i64) -> i64:
-        """Read lines from `start`, and return the offset of the first that is not read."""
+        """Read some lines from `start`, and return the offset of the first that is not read."""
+        # Bytes are quicker to read. With one for each character, the offsets stay the same.
+        text = self._text[start : start + _WINDOW].encode("ascii", "replace")
+        at: i64 = 0
+        last_newline: i64 = text.rfind(b"\n")
         # Reading stops at a newline, so it cannot pass the end of the text.
-        while start < self._last_newline:
-            end = self._definition(self._text, start)
+        while at < last_newline:
+            end = self._definition(text, at, start)
             if end < 0:
                 break
-            start = end
-        return start
+            at = end
+        return start + at
 
-    def _definition(self, text: str, at: i64) -> i64:
-        offset = _after(text, self._alias(text, at), " = loc(")
+    def _definition(self, text: bytes, at: i64, base: i64) -> i64:
+        offset = _after(text, self._alias(text, at), b" = loc(")
         number = self._number
         if offset < 0 or number > self._most or self._is_defined(number):
             return -1
-        at = _after(text, self._location(text, offset), ")")
-        at = _after(text, at, "\r\n" if at >= 0 and ord(text[at]) == ord("\r") else "\n")
+        at = _after(text, self._location(text, offset), b")")
+        at = _after(text, at, b"\r\n" if at >= 0 and text[at] == ord("\r") else b"\n")
         if at >= 0:
-            self._define(number, offset)
+            self._define(number, base + offset)
         return at
 
     def _define(self, number: i64, offset: i64) -> None:
@@ -76,78 +80,78 @@ class NumberedAliases:
     def _is_defined(self, number: i64) -> bool:
         return number < len(self._offsets) and self._offsets[number] is not None
 
-    def _location(self, text: str, at: i64) -> i64:
-        if ord(text[at]) == ord("c"):
-            at = self._reference(text, _after(text, at, "callsite("), " at ")
-            return self._reference(text, at, ")")
-        if ord(text[at]) == ord("f"):
-            at = self._reference(text, _after(text, at, "fused["), ", ")
-            return self._reference(text, at, "]")
+    def _location(self, text: bytes, at: i64) -> i64:
+        if text[at] == ord("c"):
+            at = self._reference(text, _after(text, at, b"callsite("), b" at ")
+            return self._reference(text, at, b")")
+        if text[at] == ord("f"):
+            at = self._reference(text, _after(text, at, b"fused["), b", ")
+            return self._reference(text, at, b"]")
         at = _after_plain_string(text, at)
-        if at >= 0 and ord(text[at]) == ord("("):
-            return self._reference(text, at + 1, ")")
-        if at >= 0 and ord(text[at]) == ord(":"):
+        if at >= 0 and text[at] == ord("("):
+            return self._reference(text, at + 1, b")")
+        if at >= 0 and text[at] == ord(":"):
             return self._position(text, at + 1)
         return at
 
-    def _position(self, text: str, at: i64) -> i64:
-        at = self._integer(text, _after(text, self._integer(text, at), ":"))
-        end = _after(text, at, " to ")
+    def _position(self, text: bytes, at: i64) -> i64:
+        at = self._integer(text, _after(text, self._integer(text, at), b":"))
+        end = _after(text, at, b" to ")
         if end < 0:
             return at
-        if ord(text[end]) != ord(":"):
+        if text[end] != ord(":"):
             end = self._integer(text, end)
-        return self._integer(text, _after(text, end, ":"))
+        return self._integer(text, _after(text, end, b":"))
 
-    def _reference(self, text: str, at: i64, following: str) -> i64:
+    def _reference(self, text: bytes, at: i64, following: bytes) -> i64:
         at = self._alias(text, at)
         if not self._is_defined(self._number):
             return -1
         return _after(text, at, following)
 
-    def _alias(self, text: str, at: i64) -> i64:
-        at = _after(text, at, "#loc")
-        if at < 0 or ord(text[at]) == ord("0"):
+    def _alias(self, text: bytes, at: i64) -> i64:
+        at = _after(text, at, b"#loc")
+        if at < 0 or text[at] == ord("0"):
             return -1
         end = self._integer(text, at)
         return at if end < 0 else end
 
-    def _integer(self, text: str, start: i64) -> i64:
+    def _integer(self, text: bytes, start: i64) -> i64:
         if start < 0:
             return -1
         at = start
         value: i64 = 0
-        code: i64 = ord(text[at])
+        code: i64 = text[at]
         while ord("0") <= code <= ord("9") and at - start < _MOST_DIGITS:
             value = 10 * value + code - ord("0")
             at += 1
-            code = ord(text[at])
+            code = text[at]
         self._number = value
         if at == start:
             return -1
         return at
 
 
-def _after(text: str, at: i64, literal: str) -> i64:
+def _after(text: bytes, at: i64, literal: bytes) -> i64:
     if at < 0:
         return -1
     index: i64 = 0
     size: i64 = len(literal)
     while index < size:
-        if ord(text[at + index]) != ord(literal[index]):
+        if text[at + index] != literal[index]:
             return -1
         index += 1
     return at + size
 
 
-def _after_plain_string(text: str, at: i64) -> i64:
-    if ord(text[at]) != ord('"'):
+def _after_plain_string(text: bytes, at: i64) -> i64:
+    if text[at] != ord('"'):
         return -1
     at += 1
-    code: i64 = ord(text[at])
+    code: i64 = text[at]
     while code != ord('"') and code != ord("\\") and code != ord("\n"):
         at += 1
-        code = ord(text[at])
+        code = text[at]
     if code != ord('"'):
         return -1
     return at + 1

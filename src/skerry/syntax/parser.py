@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from skerry.ir.attributes import DictAttr
 from skerry.ir.core import Block, Operation, Region, Value, create_op
@@ -19,6 +18,9 @@ from skerry.syntax.op_names import record_for_spelling
 from skerry.syntax.recipes import Recipe
 from skerry.syntax.scanner import END, is_digit
 from skerry.syntax.scopes import BlockNames, ValueNames
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 WHOLE_PROPERTIES: Final = "<properties>"
 """The attribute that holds an unknown op's properties if they cannot join its other attributes."""
@@ -324,17 +326,18 @@ def _can_join(properties: DictAttr, state: OpState) -> bool:
 
 
 # The parser's fast path. Dumps repeat themselves, so each distinct line is parsed only twice.
-# A line's key is its text without value names and location alias. When a key comes up again, the
-# real parser reads it with made-up names, and the result becomes a recipe. Whatever is unusual
-# about a line, an error included, is left to the ordinary path.
+# A line's key is the text between its value names, without its location alias. When a key comes up
+# again, the real parser reads it with made-up names, and the result becomes a recipe. Whatever is
+# unusual about a line, an error included, is left to the ordinary path.
 
 
-# Laxer than the grammar, and twice as quick: an operand must be found, and a result is checked.
-_split_at_names: Final = re.compile(r"(%[A-Za-z0-9$._#-]+)").split
 _LONGEST_LINE: Final = 2000
 # After this many misses in a row, only some lines are tried, until one of them hits.
 _PATIENCE: Final = 500
 _PROBE_INTERVAL: Final = 11
+_NAME_CHARACTERS: Final = bytes(
+    [chr(code).isalnum() or chr(code) in "$._#-" for code in range(128)]
+)
 _ALIAS_OPENING: Final = " loc(#"
 _NEXT_STATEMENT: Final = "\n%next"
 
@@ -353,11 +356,27 @@ class _KnownLine:
 
 
 @final
+class _Key:
+    """A node of the trie of keys, which spares us joining the pieces of each line."""
+
+    def __init__(self, pieces: tuple[str, ...]) -> None:
+        self.pieces = pieces
+        self.longer: dict[str, _Key] = {}
+        self.sightings = 0
+        self.known: _KnownLine | None = None
+
+    def extended(self, piece: str) -> _Key:
+        key = self.longer.get(piece)
+        if key is None:
+            key = self.longer[piece] = _Key((*self.pieces, piece))
+        return key
+
+
+@final
 class LineCache:
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
-        self._known: dict[str, _KnownLine] = {}
-        self._sightings: dict[str, int] = {}
+        self._keys = _Key(())
         self._misses = 0
 
     def statement(self, block: Block) -> bool:
@@ -373,15 +392,12 @@ class LineCache:
         if ord(text[end - 1]) == 13:
             end -= 1
         alias = self._trailing_alias(start, end)
-        op_end = end if alias is None else end - len(alias) - len(" loc()")
-        parts: list[str] = _split_at_names(text[start:op_end])
-        key = "%".join(parts[::2])
-        known = self._known.get(key) or self._learn(key, parts)
-        if known is None or 2 * (len(known.group_sizes) + len(known.operand_types)) + 1 != len(
-            parts
-        ):
+        names: list[str] = []
+        key = self._split(start, end if alias is None else end - len(alias) - len(" loc()"), names)
+        known = key.known or self._learn(key)
+        if known is None:
             return False
-        operands = self._operands(known, parts)
+        operands = self._operands(known, names)
         if operands is None or parser.depth + known.depth > MAX_NESTING:
             return False
         parser.move_to(end)
@@ -391,7 +407,7 @@ class LineCache:
         self._misses = 0
         op = known.recipe.make(operands, parser.source, start, alias)
         block.append(op)
-        self._name_results(op, known, parts)
+        self._name_results(op, known, names)
         if alias is not None:
             parser.awaited_locations.setdefault(alias, end - len(alias) - 1)
         return True
@@ -406,22 +422,33 @@ class LineCache:
         name = text[opening + len(_ALIAS_OPENING) : end - 1]
         return "#" + name if name.isascii() and name.isidentifier() else None
 
-    def _operands(self, known: _KnownLine, parts: list[str]) -> list[Value] | None:
+    def _split(self, start: int, end: int, names: list[str]) -> _Key:
+        """The key of this text, whose value names are added to `names`."""
+        text, key = self._parser.text, self._keys
+        sigil = text.find("%", start, end)
+        while sigil >= 0:
+            key = key.extended(text[start:sigil])
+            start = _name_end(text, sigil + 1)
+            names.append(text[sigil:start])
+            sigil = text.find("%", start, end)
+        return key.extended(text[start:end])
+
+    def _operands(self, known: _KnownLine, names: list[str]) -> list[Value] | None:
         visible = self._parser.values.visible
-        at = 1
+        at = 0
         for _ in known.group_sizes:
-            if not _is_result_name(parts[at]):
+            if not _is_result_name(names[at]):
                 return None
-            at += 2
+            at += 1
         operands = []
         for type in known.operand_types:
-            value = visible.get(parts[at])
+            value = visible.get(names[at])
             if value is None:
-                value = visible.get(parts[at].removesuffix("#0"))
+                value = visible.get(names[at].removesuffix("#0"))
             if value is None or value.type is not type:
                 return None
             operands.append(value)
-            at += 2
+            at += 1
         return operands
 
     def _at_next_statement(self) -> bool:
@@ -432,31 +459,27 @@ class LineCache:
         word = parser.peek_identifier()
         return "." in word or word == "return"
 
-    def _name_results(self, op: Operation, known: _KnownLine, parts: list[str]) -> None:
-        names = self._parser.values
-        first, at = 0, 1
-        for size in known.group_sizes:
+    def _name_results(self, op: Operation, known: _KnownLine, names: list[str]) -> None:
+        values = self._parser.values
+        first = 0
+        for at, size in enumerate(known.group_sizes):
             if size == 1:
-                names.define(parts[at], op.result_at(first), op.offset)
+                values.define(names[at], op.result_at(first), op.offset)
             else:
-                names.define_group(parts[at], op.results[first : first + size], op.offset)
+                values.define_group(names[at], op.results[first : first + size], op.offset)
             first += size
-            at += 2
 
-    def _learn(self, key: str, parts: list[str]) -> _KnownLine | None:
-        sightings = self._sightings[key] = self._sightings.get(key, 0) + 1
-        if sightings != 2 or key.count("%") != len(parts) // 2:
+    def _learn(self, key: _Key) -> _KnownLine | None:
+        key.sightings += 1
+        if key.sightings != 2:
             return None
-        names = [f"%v{index}" for index in range(len(parts) // 2)]
-        model = parts.copy()
-        model[1::2] = names
+        names = [f"%v{index}" for index in range(len(key.pieces) - 1)]
+        line = "".join([key.pieces[at] + name for at, name in enumerate(names)]) + key.pieces[-1]
         try:
-            known = self._parse_model("".join(model), names)
+            key.known = self._parse_model(line, names)
         except Error:
             return None
-        if known is not None:
-            self._known[key] = known
-        return known
+        return key.known
 
     def _parse_model(self, line: str, names: list[str]) -> _KnownLine | None:
         parser = Parser(Source("", line + _NEXT_STATEMENT), self._parser.definitions, False)
@@ -479,11 +502,22 @@ class LineCache:
         return _KnownLine(recipe, sizes, [awaited[name].type for name in used], parser.deepest)
 
 
+def _name_end(text: str, at: i64) -> i64:
+    """Laxer than the grammar, and quicker: an operand must be found, and a result is checked."""
+    code: i64 = ord(text[at])
+    while code < 128 and _NAME_CHARACTERS[code]:
+        at += 1
+        code = ord(text[at])
+    return at
+
+
 def _is_result_name(name: str) -> bool:
     """A name that starts with a digit has only digits, and none has a result number."""
-    is_number = is_digit(ord(name[1]))
-    for at in range(1, len(name)):
-        code = ord(name[at])
-        if code == ord("#") or (is_number and not is_digit(code)):
+    if len(name) < 2:
+        return False
+    if not is_digit(ord(name[1])):
+        return "#" not in name
+    for at in range(2, len(name)):
+        if not is_digit(ord(name[at])):
             return False
     return True

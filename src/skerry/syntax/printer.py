@@ -18,7 +18,7 @@ from skerry.ir.strings import quote
 from skerry.ir.types import spell_signature
 from skerry.ir.verifier import check_form
 from skerry.syntax.attribute_printer import AttributePrinter, PrintOptions, Sink
-from skerry.syntax.naming import name_values, names_as_read
+from skerry.syntax.naming import Namer, name_values, names_as_read
 from skerry.syntax.parser import WHOLE_PROPERTIES
 from skerry.syntax.scanner import STRING
 
@@ -62,13 +62,21 @@ def text_with_names(op: Operation, options: PrintOptions, names: dict[Value, str
 
 def _print(op: Operation, sink: Sink, options: PrintOptions) -> None:
     with GcPause():
-        stands_alone = op.record.has(ISOLATED) and not op.results and not op.operands
-        names = name_values(op, options.generic) if stands_alone else names_as_read(op)
+        namer = None
+        if not op.record.has(ISOLATED) or op.results or op.operands:
+            names = names_as_read(op)
+        elif options.generic:
+            names = name_values(op, generic=True)
+        else:
+            namer = Namer(op, generic=False)
+            names = namer.names
         aliased = op.source.aliased if op.source and _is_file(op) else None
         if not aliased or options.local_scope:
-            Printer(sink, options, names).write_root(op)
+            Printer(sink, options, names, namer).write_root(op)
         else:
-            sink(with_attribute_aliases(text_with_names(op, options, names), aliased))
+            pieces: list[str | Payload] = []
+            Printer(pieces.append, options, names, namer).write_root(op)
+            sink(with_attribute_aliases(_joined(pieces), aliased))
 
 
 def chunks_of(piece: str | Payload) -> Iterable[str]:
@@ -98,9 +106,12 @@ class _Template:
 class Printer(AttributePrinter):
     """Writes ops. Custom forms are printed through its public methods."""
 
-    def __init__(self, sink: Sink, options: PrintOptions, names: dict[Value, str]) -> None:
+    def __init__(
+        self, sink: Sink, options: PrintOptions, names: dict[Value, str], namer: Namer | None = None
+    ) -> None:
         super().__init__(sink, options)
         self._names = names
+        self._namer = namer  # It adds to `names` as regions are written.
         self._block_names: dict[Block, str] = {}
         self._line_break = "\n"
         self._default_dialect = "builtin"
@@ -115,7 +126,10 @@ class Printer(AttributePrinter):
         self.write(self._line_break)
 
     def name(self, value: Value) -> str:
-        return self._names.get(value) or "<<UNKNOWN SSA VALUE>>"
+        name = self._names.get(value)
+        if name is None and self._namer is not None:
+            name = self._namer.name_ahead(value)
+        return name or "<<UNKNOWN SSA VALUE>>"
 
     def names(self, values: Sequence[Value]) -> str:
         return ", ".join([self.name(value) for value in values])
@@ -161,6 +175,8 @@ class Printer(AttributePrinter):
             "" if region.parent is None else region.parent.record.default_dialect
         )
         predecessors = self._name_blocks(region)
+        namer = self._namer
+        depth = 0 if namer is None else namer.open(region)
         self.write("{")
         for index, block in enumerate(region.blocks):
             if index or (arguments and (block.arguments or block.first is None)):
@@ -172,6 +188,8 @@ class Printer(AttributePrinter):
                 self._write_statement(op)
                 op = op.next
             self._line_break = outer_break
+        if namer is not None:
+            namer.close(depth)
         self._default_dialect = outer_dialect
         self.write(outer_break + "}")
 

@@ -58,7 +58,14 @@ class TypeParser(Scanner):
         """One or more types between commas."""
         parsed = [self.type()]
         while self.accept(","):
-            parsed.append(self.type())
+            # A graph's fetch lists one type thousands of times.
+            last = parsed[-1]
+            end = self.position + len(last.text)
+            if self.code_at(end) == ord(",") and self.text[self.position : end] == last.text:
+                self.move_to(end)
+                parsed.append(last)
+            else:
+                parsed.append(self.type())
         return parsed
 
     def bracketed_types(self, opening: str = "(", closing: str = ")") -> list[Type]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from skerry.analysis.effects import Effects
 from skerry.dialects.tf_saved_model import INDEX_PATH, exported_names, initializers
-from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES
+from skerry.formats.names import SAVED_MODEL_FILES
 from skerry.formats.tensorflow.models import (
     METHOD,
     TAGS,

@@ -10,8 +10,8 @@ from skerry import files
 from skerry.analysis.effects import Effects
 from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import FOLDER, initializers
+from skerry.formats.names import SAVED_MODEL_FILES, saved_model_files
 from skerry.formats.tensorflow.changes import carry_over
-from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.formats.tensorflow.origins import Origin, copy_files, model_files, require_own_assets
 from skerry.formats.tensorflow.reading import warn

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skerry.dialects.tf_saved_model import FOLDER, ORIGIN, asset_path
-from skerry.formats.tensorflow.folders import SAVED_MODEL_FILES, saved_model_files
+from skerry.formats.names import SAVED_MODEL_FILES, saved_model_files
 from skerry.frameworks.client import ask
 from skerry.frameworks.tensorflow.own_files import is_inside, is_own
 from skerry.ir.core import Module

@@ -93,7 +93,7 @@ def rename_feeds(function: Operation, count: int, dropped: set[int], added: list
             function.set_attr(_ENTRY, entry.updated({"inputs": StringAttr(",".join(names))}))
 
 
-class NewWeights:
+class NewWeights(files.Gathered):
     """The weights that are bound for one file, perhaps from several modules."""
 
     def __init__(self, path: str) -> None:
