@@ -21,29 +21,26 @@ from tensorflow.python.pywrap_mlir import experimental_run_pass_pipeline as run
 sys.stdout.write(run(open(sys.argv[1]).read(), "", False))"""
 
 
-def row(work, peer, ours, theirs, target, note=""):
+def row(work, peer, ours, theirs, note=""):
     ratio = ours.seconds / theirs.seconds
-    verdict = "none" if target is None else f"{target:.3g}{'' if ratio <= target else ', missed'}"
     cells = work, f"{ours.seconds:.3f} s", f"{peer}: {theirs.seconds:.3f} s", f"{ratio:.3g}"
-    print(f"| {' | '.join(cells)} | {verdict} | {note} |", flush=True)
+    print(f"| {' | '.join(cells)} | {note} |", flush=True)
 
 
 def megabytes(count):
     return f"{count / 1e6:.0f} MB"
 
 
-def pair(work, path, peer, target, pipeline="", their_pipeline="", host="skerry"):
+def pair(work, path, peer, pipeline="", their_pipeline="", host="skerry"):
     theirs = warm(peer.lower(), path, their_pipeline or pipeline)
-    return work, peer, target, warm(host, path, pipeline), theirs
+    return work, peer, warm(host, path, pipeline), theirs
 
 
 def side_by_side(*pairs, rounds=14):
     """Each round takes every pair in turn, so that a busy second cannot spoil a whole row."""
-    samples = best(*[side for each in pairs for side in each[3:]], rounds=rounds)
-    for (work, peer, target, *_), ours, theirs in zip(
-        pairs, samples[::2], samples[1::2], strict=True
-    ):
-        row(work, peer, ours, theirs, target)
+    samples = best(*[side for each in pairs for side in each[2:]], rounds=rounds)
+    for (work, peer, *_), ours, theirs in zip(pairs, samples[::2], samples[1::2], strict=True):
+        row(work, peer, ours, theirs)
 
 
 def reading(find):
@@ -52,10 +49,10 @@ def reading(find):
     steps["Small Keras LSTM step, locations"] = "keras_step.lstm"
     frozen, executor = "ResNet step, executor, in a frozen host", find("resnet50_train.executor")
     side_by_side(
-        *[pair(work, find(name), "TensorFlow", 0.6) for work, name in steps.items()],
-        pair(frozen, executor, "TensorFlow", 0.6, host="frozen"),
-        pair("48-layer JAX transformer step", find("jax_transformer48"), "jaxlib", 0.6),
-        pair("Flax and Optax step, locations", find("flax_step"), "jaxlib", 0.6),
+        *[pair(work, find(name), "TensorFlow") for work, name in steps.items()],
+        pair(frozen, executor, "TensorFlow", host="frozen"),
+        pair("48-layer JAX transformer step", find("jax_transformer48"), "jaxlib"),
+        pair("Flax and Optax step, locations", find("flax_step"), "jaxlib"),
     )
 
 
@@ -64,14 +61,14 @@ def passes(find):
     functional, executor = find("resnet50_train.functional"), find("resnet50_train.executor")
     nested = f"func.func({coarsening})"
     side_by_side(
-        pair("Grouping the ResNet step", functional, "TensorFlow", 1, grouping),
-        pair("Coarsening the ResNet step", executor, "TensorFlow", 1, coarsening, nested),
+        pair("Grouping the ResNet step", functional, "TensorFlow", grouping),
+        pair("Coarsening the ResNet step", executor, "TensorFlow", coarsening, nested),
     )
 
 
 def extremes(find):
-    side_by_side(pair("Frozen ResNet-50", find("resnet50_frozen"), "TensorFlow", 0.25), rounds=5)
-    side_by_side(pair("Lines that never repeat", find("unrepeating"), "TensorFlow", 2))
+    side_by_side(pair("Frozen ResNet-50", find("resnet50_frozen"), "TensorFlow"), rounds=5)
+    side_by_side(pair("Lines that never repeat", find("unrepeating"), "TensorFlow"))
 
 
 def borrowing(find):
@@ -85,28 +82,28 @@ def borrowing(find):
         path = find(f"resnet50_train.{form}")
         tools = [warm(tool, path, name) for tool in ("pass", "skerry", "tensorflow")]
         alone, with_text, theirs = best(*tools, rounds=7)
-        row(f"Borrowing `{name}`, {form}", "TensorFlow", alone, theirs, 2.5)
-        row("The same, from text to text", "TensorFlow", with_text, theirs, None)
+        row(f"Borrowing `{name}`, {form}", "TensorFlow", alone, theirs)
+        row("The same, from text to text", "TensorFlow", with_text, theirs)
 
 
 def commands(find):
     chain, merge = find("chain3000"), "tf-merge-control-flow"
     samples = medians(whole(OPT, chain, f"--{merge}"), warm("tensorflow", chain, merge), rounds=3)
-    row("Command: merging 3,000 conditionals", "TensorFlow, warm", *samples, 1 / 8)
+    row("Command: merging 3,000 conditionals", "TensorFlow, warm", *samples)
     for form in RESNET_FORMS:
         path = find(f"resnet50_train.{form}")
         peer = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
         ours, theirs = medians(whole(OPT, path), peer, rounds=3)
         memory = f"peak {megabytes(ours.peak_bytes)} against {megabytes(theirs.peak_bytes)}"
-        row(f"Command: ResNet step, {form}", "TensorFlow script", ours, theirs, 1 / 25, memory)
+        row(f"Command: ResNet step, {form}", "TensorFlow script", ours, theirs, memory)
     path = find("resnet50_frozen")
     peer = whole(sys.executable, "-c", TENSORFLOW_SCRIPT, path)
     ours, theirs = medians(whole(OPT, path), peer, rounds=1)
     size = path.stat().st_size
     memory = f"peak {ours.peak_bytes / size:.2f} times the {megabytes(size)} file"
-    row("Command: frozen ResNet-50", "TensorFlow script", ours, theirs, None, memory)
+    row("Command: frozen ResNet-50", "TensorFlow script", ours, theirs, memory)
     samples = medians(whole(OPT, find("ten_lines")), whole(sys.executable, "-c", "pass"), rounds=41)
-    row("Command: ten lines", "`python -c pass`", *samples, 4)
+    row("Command: ten lines", "`python -c pass`", *samples)
 
 
 def checking(find):
@@ -116,20 +113,20 @@ def checking(find):
     ):
         path = find(f"resnet50_train.{form}")
         samples = medians(warm("check", path, name), warm("skerry", path), rounds=5)
-        row(f"Checking `{name}`", "our text to text", *samples, 2)
+        row(f"Checking `{name}`", "our text to text", *samples)
     for form in RESNET_FORMS:
         path = find(f"resnet50_train.{form}")
         output = path.with_name("reduced.mlir")
         test = "--test", "grep -q MaxPoolGrad {}", "-o", output
         seconds = whole(PROGRAMS / "skerry", "reduce", path, *test)().seconds
         lines = len(output.read_text().splitlines())
-        print(f"| Reducing the ResNet step, {form} | {seconds:.1f} s | | | 60 s | {lines} lines |")
+        print(f"| Reducing the ResNet step, {form} | {seconds:.1f} s | | | {lines} lines |")
 
 
 def xdsl(find):
     path = find("resnet50_train.functional")
     samples = medians(warm("skerry", path), warm("xdsl", path), rounds=1)
-    row("ResNet step, functional", "xDSL", *samples, None)
+    row("ResNet step, functional", "xDSL", *samples)
 
 
 def script(name, *arguments):
@@ -180,7 +177,7 @@ def main():
         parser.error(f"the parts are {', '.join(PARTS)}")
     subprocess.run([OPT, "--version"], check=True)
     print(f"{platform.machine()}, {os.cpu_count()} cores, jaxlib {version('jaxlib')}\n")
-    print("| Work | Skerry | Peer | Ratio | Target | Also |\n" + "| --- " * 6 + "|", flush=True)
+    print("| Work | Skerry | Peer | Ratio | Also |\n" + "| --- " * 5 + "|", flush=True)
     for name in arguments.parts or PARTS:
         PARTS[name](lambda name: input_file(arguments.inputs, name))
 

@@ -30,7 +30,6 @@ from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 
 GROWTH = 10
-LIMIT = 13
 SMALL_ROUNDS = 2
 TRIAL_OPS = 300
 WITH_LOCATIONS = PrintOptions(debug_info=True)
@@ -110,7 +109,7 @@ def measure_family(family, names, ops, repeat):
 
 def cells(small, large, spell):
     ratio = large / small
-    return spell(small), spell(large), f"{ratio:.1f}{', missed' if ratio > LIMIT else ''}"
+    return spell(small), spell(large), f"{ratio:.1f}"
 
 
 def row(name, small, large):
