@@ -5,6 +5,8 @@ is read or written is noted with its kind. So two outputs cannot share a file, a
 replace only an input of its own kind and format, however the two paths are spelled.
 """
 
+from __future__ import annotations
+
 import codecs
 import io
 import os
@@ -14,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from json import detect_encoding
-from typing import BinaryIO, NamedTuple, TypeVar, cast
+from typing import BinaryIO, TypeVar, cast
 
 from skerry.ir.diagnostics import Error
 from skerry.ir.limits import MAX_INPUT_BYTES
@@ -28,11 +30,12 @@ _MOST_LINKS = 40
 FilePath = str | os.PathLike[str]
 
 
-class Format(NamedTuple):
+class Format:
     """How a file of some kind is encoded. `advice` tells a user how to write it so."""
 
-    name: str
-    advice: str
+    def __init__(self, name: str, advice: str) -> None:
+        self.name = name
+        self.advice = advice
 
 
 class Gathered:
@@ -48,7 +51,7 @@ _G = TypeVar("_G", bound=Gathered)
 class Transaction:
     """The files of one command, or of one call of the API."""
 
-    def __init__(self, outer: "Transaction | None" = None) -> None:
+    def __init__(self, outer: Transaction | None = None) -> None:
         # For each identity of a file: its kind, format and direction, with the path as given.
         self.uses: dict[object, dict[tuple[str, Format | None, bool], str]] = (
             {key: dict(uses) for key, uses in outer.uses.items()} if outer else {}
@@ -69,7 +72,7 @@ class Transaction:
                 if isinstance(key, tuple) and key not in _identities(other_path, other_is_output):
                     continue
                 if other_kind == kind:
-                    if format is None or other_format is None or format == other_format:
+                    if not format or not other_format or format.name == other_format.name:
                         continue
                     old, new = (other_format, format) if is_output else (format, other_format)
                     raise Error(

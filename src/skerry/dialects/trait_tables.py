@@ -1,9 +1,14 @@
 """Tables that give the ops of a large dialect their traits and primitives."""
 
-from collections.abc import Mapping
+from __future__ import annotations
 
-from skerry.ir.primitives import Primitive
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
 from skerry.ir.records import OpRecord
+
+if TYPE_CHECKING:
+    from skerry.ir.primitives import Primitive
 
 
 class TraitTable:

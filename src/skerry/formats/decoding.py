@@ -12,20 +12,18 @@ from skerry import files
 from skerry.formats import names
 from skerry.formats.names import DECODED, SAVED_MODEL_FILES, saved_model_files
 from skerry.formats.selection import WHOLE, Selection
-from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.ir.locations import Source
 
 _HEAD = 4096
-_STDIN = "<stdin>"
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _ZIP_ENTRY = 512
 _TORCH_ENTRY = rb"/(?:data[/.]|models/|archive_|extra/)|serialized_exported_program"
 _BYTECODE = b"ML\xefR"
 _ARTIFACT = rb"(?s).{5,13}StableHLO_v"  # The producer's name follows the magic and a version.
-_TEXT_GRAPH = r"(?:\s|#[^\n]*\n)*+(?:node|library|versions|debug_info)\s*:?\s*[{<]"
-_HLO_TEXT = r"(?:\s|//[^\n]*\n)*+HloModule\s"
+_FIRST_WORD = r"(?:\s|#.*|//.*)*+([\w.]*)"
+_GRAPH_FIELDS = ("node", "library", "versions", "debug_info")
 _MLIR_TEXT = r'(?:\s|//[^\n]*\n)*+(?:module\b|"?\w+\.\w+["\s(]|[#!%][\w.]+ *=)'
 _LFS_POINTER = rb"version https?://\S+\s+(?:ext-.*\s+)*oid sha256:"
 _KINDS = {
@@ -49,7 +47,7 @@ def read_source(path: str, selection: Selection = WHOLE) -> Source:
 
 
 def _read(path: str, selection: Selection) -> Source:
-    name = _STDIN if path == "-" else path
+    name = names.STDIN if path == "-" else path
     try:
         if path == "-":
             return decode_bytes(sys.stdin.buffer.read(), name, selection)
@@ -71,13 +69,6 @@ def note_model(path: str, source: Source | None = None) -> None:
     assets = [f"assets/{name}" for name in files.files_under(os.path.join(folder, "assets"))]
     for name in [*saved_model_files(folder), *assets]:
         files.note_input(os.path.join(folder, name), files.SAVED_MODEL)
-
-
-def note_loss(module: Module, part: str) -> None:
-    """Keep the output from replacing the file of `module`, since it will lack this `part` of it."""
-    path = module.source.name.removesuffix(DECODED) if module.source else ""
-    if part and (path == _STDIN or os.path.isfile(path)):
-        files.note_input("-" if path == _STDIN else path, f"which alone has {part}")
 
 
 def decode_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Source:
@@ -124,9 +115,11 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
     if is_binary_graph(head):
         return _graph(file.read(), name, selection, is_text=False)
     text = files.decode_text(file, name)
-    if re.match(_TEXT_GRAPH, text):
+    start = re.match(_FIRST_WORD, text)
+    word = start[1] if start else ""
+    if word in _GRAPH_FIELDS:
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
-    if re.match(_HLO_TEXT, text):
+    if word == "HloModule":
         return _hlo(text, name, selection)
     if "\0" in text[:_HEAD].partition('"')[0]:
         raise Error(

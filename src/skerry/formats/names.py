@@ -1,10 +1,12 @@
-"""The formats of a module: how a user asks for each, and what their files are called."""
+"""The formats of a module: how a user asks for each, and which files it came from."""
 
 from __future__ import annotations
 
 import os
+from functools import cache
 
-from skerry.files import Format
+from skerry import files
+from skerry.ir.core import Module
 
 TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
 GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
@@ -25,14 +27,16 @@ FORMATS = tuple(_FLAGS)
 """Those that can be written."""
 
 
-def described(format: str) -> Format:
+@cache
+def described(format: str) -> files.Format:
     if format not in _FLAGS:
-        return Format(format, "Skerry does not write that format")
-    return Format(
+        return files.Format(format, "Skerry does not write that format")
+    return files.Format(
         format, f'to keep the format, use {_FLAGS[format]} (in Python, format="{format}")'
     )
 
 
+STDIN = "<stdin>"
 DECODED = " (decoded)"
 """Ends the name of a text that was made from a file, and so has other lines than that file."""
 
@@ -50,3 +54,10 @@ def saved_model_files(folder: str) -> list[str]:
     return [
         os.path.normpath(name) for pattern in patterns for name in glob(pattern, root_dir=folder)
     ]
+
+
+def note_loss(module: Module, part: str) -> None:
+    """Keep the output from replacing the file of `module`, since it will lack this `part` of it."""
+    path = module.source.name.removesuffix(DECODED) if module.source else ""
+    if part and (path == STDIN or os.path.isfile(path)):
+        files.note_input("-" if path == STDIN else path, f"which alone has {part}")

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from skerry import files
-from skerry.formats.decoding import note_loss, note_model, read_source
+from skerry.formats.decoding import note_model, read_source
 from skerry.formats.names import (
     ARTIFACT,
     BYTECODE,
@@ -20,6 +20,7 @@ from skerry.formats.names import (
     TEXT,
     TEXT_GRAPH,
     described,
+    note_loss,
 )
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias, final
+from typing import TYPE_CHECKING, TypeAlias, final
 
 from skerry.ir.core import Operation
-from skerry.ir.primitives import Primitive
 from skerry.ir.types import TensorType, Type, leaf_types
+
+if TYPE_CHECKING:
+    from skerry.ir.primitives import Primitive
 
 Sources: TypeAlias = list[int | None]
 """A label for each axis of a value, as in an einsum. An axis that the op works along has None."""

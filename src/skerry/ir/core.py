@@ -9,18 +9,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextvars import ContextVar
-from typing import Any, Final, TypeVar, final
+from typing import TYPE_CHECKING, Any, Final, TypeVar, final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, Attribute, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.diagnostics import Diagnostic, Error, PassWarning, clip
 from skerry.ir.gc_pause import GcPause
 from skerry.ir.limits import MAX_BUILT_NESTING, checked_depth
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source, resolve_location
-from skerry.ir.primitives import Primitive
 from skerry.ir.read_only import BlockList, guard_compiled
 from skerry.ir.records import TERMINATOR, OpRecord, record_for
 from skerry.ir.strings import quote
 from skerry.ir.types import Type, spell_types
+
+if TYPE_CHECKING:
+    from skerry.ir.primitives import Primitive
 
 _A = TypeVar("_A", bound=Attribute)
 _ORDER_STRIDE: Final = 1 << 20

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Final, final
+from typing import TYPE_CHECKING, Any, Final, final
 
 from skerry.ir.control import Call, Control
-from skerry.ir.primitives import Primitive
 from skerry.ir.roles import is_resource
 from skerry.ir.schema import AnyOp, AttributeSpec, ValueSpec
 from skerry.ir.types import Type, element_type
+
+if TYPE_CHECKING:
+    from skerry.ir.primitives import Primitive
 
 TERMINATOR: Final = 1
 """Ends a block."""

@@ -15,7 +15,10 @@ from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.dialect import dialect_named, dialect_of
 from skerry.ir.functions import create_function, create_return, enclosing_function, has_body
+from skerry.ir.layer_names import layer_name
+from skerry.ir.locations import Location
 from skerry.ir.records import CONSTANT, MOVES_DATA
+from skerry.ir.strings import quote
 from skerry.ir.symbols import SymbolTables, symbol_name
 from skerry.ir.types import function_type
 from skerry.rewrite.composites import composite_name
@@ -89,6 +92,8 @@ class Decompositions:
             function = self._by_contents[key] = contents.as_function(wrapping.name, root)
             table.insert(function)
             self._known().add(function)
+        else:
+            _make_names_relative(function, root)
         own: dict[str, object] = {"name": wrapping.name}
         own["decomposition"] = SymbolRef(symbol_name(function) or "")
         if attributes:
@@ -194,6 +199,15 @@ class _Contents:
         body.append(create_return([mapping[value] for value in self._outputs], origin))
         type = function_type(types, [value.type for value in self._outputs])
         return create_function(name, type, Region(body), PRIVATE, origin)
+
+
+def _make_names_relative(function: Operation, user: Operation) -> None:
+    """A shared body belongs to no one layer. Inlining puts the composite's name before its own."""
+    model = (layer_name(user) or "").partition("/")[0]
+    for op in function.descendants():
+        name = layer_name(op) or ""
+        if name.startswith(model + "/"):
+            op.location = Location((quote(name.rpartition("/")[2]) + "(", ")"), (op.location,))
 
 
 def _builds_shape(op: Operation) -> bool:

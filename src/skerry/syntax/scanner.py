@@ -16,7 +16,6 @@ SUFFIX_NAME: Final = r"(?:[0-9]+|[A-Za-z$._-][A-Za-z0-9$._-]*)"
 """What may follow `%` or `^`."""
 STRING: Final = r'"[^"\\\n]*+(?:\\(?:[0-9A-Fa-f]{2}|[nt"\\])[^"\\\n]*+)*"'
 
-_STRING: Final = re.compile(STRING)
 _INTEGER: Final = re.compile(r"0x[0-9A-Fa-f]+|[0-9]+")
 _FLOAT: Final = re.compile(r"[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?")
 _MOST_DIGITS: Final = 1300
@@ -164,7 +163,7 @@ class Scanner:
             if "\\" not in plain and "\n" not in plain:
                 self.move_to(end + 1)
                 return plain
-        literal = self.accept_match(_STRING)
+        literal = self.accept_match(re.compile(STRING))
         if literal is not None:
             return unescape(literal[1:-1])
         if self.at('"'):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from passes.hlo.on_xla import assert_same_numbers
+from support import ROOT
 
 import skerry
 
@@ -157,3 +158,10 @@ def test_jax_can_still_call_an_export_of_open_shape(tmp_path):
     skerry.save(module, tmp_path / "model.jax", format="jax-export")
     call = jax.export.deserialize(bytearray((tmp_path / "model.jax").read_bytes())).call
     assert call(jax.numpy.ones((2, 4))).tolist() == [[0.25] * 4] * 2
+
+
+def test_a_shared_decomposition_names_no_other_layer():
+    module = skerry.run(skerry.load(ROOT / "tests/models/gpt.mlir"), "wrap-composites")
+    skerry.run(module, "inline-composites")
+    names = [op.layer_name for op in module.walk("stablehlo.exponential")]
+    assert [name.split("/")[1] for name in names if "Block" in name] == ["Block_0", "Block_1"]

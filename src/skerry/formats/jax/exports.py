@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from skerry.build.builder import Builder
-from skerry.formats.decoding import note_loss
+from skerry.formats.names import note_loss
 from skerry.frameworks import client, extras
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.jax import xla
