@@ -1,8 +1,9 @@
 """What deciding changed arithmetic costs on models of real size, in processor time.
 
-    python benchmarks/verdict_speed.py FOLDER [GPT2]
+    python benchmarks/verdict_speed.py FOLDER [GPT2 [RESNET]]
 
 The ResNet step is made in FOLDER unless it is there. GPT2 is set beside a small model.
+RESNET is a pretrained ResNet-50 in StableHLO, whose batch norms `--optimize` folds.
 """
 
 import os
@@ -18,6 +19,7 @@ from real_weights import resnet50
 
 import skerry
 from skerry.frameworks import client
+from skerry.ir.arrays import from_array, to_array
 
 SMALL_GPT = Path(__file__).parents[1] / "tests" / "models" / "gpt.mlir"
 
@@ -45,15 +47,25 @@ def on_xla(module):
 
     skerry.execute(skerry.load(SMALL_GPT), *np.load(SMALL_GPT.with_suffix(".in.npz")).values())
     start = now()
-    skerry.execute(module, np.ones((1, 3, 224, 224), "f"))
+    skerry.execute(module, np.ones(module.functions[0].body.arguments[0].type.shape, "f"))
     return now() - start
 
 
+def with_wrong_bias(module):
+    """Channel 17 of the twentieth bias is off by 0.05."""
+    constants = [op for op in module.walk("stablehlo.constant") if len(op.result.type.shape) == 1]
+    op = [op for op in constants if op.result.type.element_count >= 64][19]
+    array = to_array(op.attrs.get("value")).copy()
+    array[17] += 0.05
+    op.set_attr("value", from_array(array))
+    return module
+
+
 def main():
-    for path in (SMALL_GPT, *map(Path, sys.argv[2:])):
+    for path in (SMALL_GPT, *map(Path, sys.argv[2:3])):
         command(path)
     # The first check also imports the checker.
-    for path in (SMALL_GPT, SMALL_GPT, *map(Path, sys.argv[2:])):
+    for path in (SMALL_GPT, SMALL_GPT, *map(Path, sys.argv[2:3])):
         module = skerry.load(path)
         report(f"--simplify on {path.name}", module, skerry.run(module.clone(), "simplify"))
     step = skerry.load(input_file(Path(sys.argv[1]), "resnet50_train.functional"))
@@ -62,6 +74,11 @@ def main():
     report("folding ResNet-50", network, resnet50(folded=True))
     report("with one wrong bias", network, resnet50(folded=True, wrong=20))
     print(f"XLA compiles and runs it in {on_xla(network):.2f} s")
+    for network in map(skerry.load, sys.argv[3:]):
+        folded = skerry.run(network.clone(), "optimize")
+        report("folding the pretrained one", network, folded)
+        report("with one wrong bias", network, with_wrong_bias(folded))
+        print(f"XLA compiles and runs it in {on_xla(network):.2f} s")
 
 
 if __name__ == "__main__":

@@ -393,6 +393,33 @@ def test_a_wrong_op_in_an_optimized_model_is_the_one_that_is_named(kind, wrong):
     assert (difference.before.op, difference.after.line) == (f"stablehlo.{kind}", at + 1)
 
 
+@pytest.mark.parametrize("error", [0, 0.05])
+@pytest.mark.parametrize("activation", ["maximum %a, %o", "logistic %a"])
+def test_a_wrong_bias_is_not_hidden_by_a_channel_that_is_seldom_active(activation, error):
+    """Channel 3 passes the activation only on huge inputs, where rounding is larger than the error."""
+    random, row, square = np.random.default_rng(0), tensor([16]), tensor([16, 16])
+    weights, later = np.float32(random.normal(size=(2, 16, 16)))
+    scale, shift = np.float32(random.normal(size=(2, 16)))
+    shift[3] = -3e4
+
+    def layer(weights, scale, shift):
+        arrays = {"w": weights, "v": later, "b": shift, "o": np.zeros(16, "f"), "s": scale}
+        lines = [
+            f"%{n} = hlo.constant {from_array(a).text}" for n, a in arrays.items() if a is not None
+        ]
+        lines += [f"%d = hlo.dot %x, %w : ({row}, {square}) -> {row}"]
+        lines += [] if scale is None else [f"%m = hlo.multiply %d, %s : {row}"]
+        lines += [
+            f"%a = hlo.add {'%d' if scale is None else '%m'}, %b : {row}",
+            f"%r = hlo.{activation} : {row}",
+            f"%z = hlo.dot %r, %v : ({row}, {square}) -> {row}",
+        ]
+        return function(f"%x: {row}", "; ".join(lines), row)
+
+    folded = layer(weights * scale, None, shift + np.float32(error) * (np.arange(16) == 3))
+    assert bool(skerry.check(layer(weights, scale, shift), folded)) == (not error)
+
+
 @pytest.mark.tensorflow
 @pytest.mark.jax
 def test_rounding_at_a_tie_is_no_witness():

@@ -31,6 +31,7 @@ class Decision:
 
     It `is_sampled` if it rests on trials alone. It `is_gross` if ordinary values refute it, and
     `values` are those of the inputs that do. It `flips_zero` if the sign of a zero may change.
+    It `is_wrong_everywhere` if the formulas differ and make no choices, so most inputs show it.
     """
 
     basis: str | None = None
@@ -40,6 +41,7 @@ class Decision:
     is_gross: bool = False
     values: dict[Node, Array] = field(default_factory=dict)
     flips_zero: bool = False
+    is_wrong_everywhere: bool = False
 
 
 class Methods:
@@ -123,7 +125,10 @@ def _accepted(basis: str, trials: Trials, is_sampled: bool = False) -> Decision:
 
 def _refuted(cut: Cut, witness: Witness, is_gross: bool = False) -> Decision:
     values = {cut.originals[node]: array for node, array in witness.inputs.items()}
-    return Decision(reason=str(witness), is_gross=is_gross, values=values)
+    found = Decision(reason=str(witness), is_gross=is_gross, values=values)
+    differing = [node for node in cut.olds | cut.news if node.inputs]
+    found.is_wrong_everywhere = is_gross and not any(map(_has_corners, differing))
+    return found
 
 
 def _changes_precision(cut: Cut) -> bool:

@@ -12,7 +12,7 @@ of them if the operand has `own` dimensions, and gives `width` elements. So it k
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Final, NamedTuple
@@ -164,13 +164,13 @@ class Node:
         return View(operand.node, dims, operand.offset)
 
 
-def upstream(roots: Iterable[Node]) -> list[Node]:
-    """The roots and all that they use, each after its operands."""
+def upstream(roots: Iterable[Node], stops: Container[Node] = ()) -> list[Node]:
+    """The roots and all that they use before any of the `stops`, each after its operands."""
     found = set(roots)
     waiting = list(found)
     while waiting:
         for operand in waiting.pop().operands:
-            if operand.node not in found:
+            if operand.node not in found and operand.node not in stops:
                 found.add(operand.node)
                 waiting.append(operand.node)
     return sorted(found, key=lambda node: node.number)

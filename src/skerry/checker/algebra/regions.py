@@ -41,12 +41,14 @@ class Refutation:
     """Why a `region` is not accepted. `pair` is where the programs part.
 
     The `witness` has a value for each input of the region, if it was found that they can differ.
+    It `is_wrong_everywhere` if most inputs show that `pair` differs, whatever hides that later.
     """
 
     region: Change
     pair: Pair
     reason: str
     witness: list[Array] | None = None
+    is_wrong_everywhere: bool = False
 
 
 class Regions:
@@ -181,6 +183,8 @@ class Regions:
             found = Refutation(change, pair, reason)
             self._replay(found, {**decision.values, **(miss.decision.values if miss else {})})
             found.pair = makers
+            if miss is not None and not miss.is_guess:
+                found.is_wrong_everywhere = miss.decision.is_wrong_everywhere
             yield found
 
     # Inputs

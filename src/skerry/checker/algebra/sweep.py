@@ -123,7 +123,10 @@ class Sweep:
             return Decision(PROVED)
         decision = self._tried.get((old, new))
         if decision is None or (insists and not decision.basis):
-            decision = self._tried[old, new] = self._methods.decide(old, new, most_work, insists)
+            decision = self._methods.decide(old, new, most_work, insists)
+            if decision.is_sampled:
+                decision = self._hidden_fault(old, new, most_work) or decision
+            self._tried[old, new] = decision
         if decision.flips_zero and old.node in self._signed:
             if self._signed[old.node] < NEAR:
                 return Decision(reason="the sign of a zero changes")
@@ -132,6 +135,24 @@ class Sweep:
             self.used.add(decision)
             self.inexact.update([old.node] * (decision.basis != PROVED))
         return decision
+
+    def _hidden_fault(self, old: View, new: View, most_work: int) -> Decision | None:
+        """A wrong formula on the way that no later op makes up for, though no test has shown it.
+
+        A wrong bias is hidden like this by a ReLU whose channel is nearly always zero.
+        """
+        nodes = upstream([new.node], self.olds)
+        for miss in [miss for node in nodes for miss in self.misses.get(node, ())]:
+            if miss.decision.is_wrong_everywhere and not miss.is_guess:
+                images = {miss.new.node: miss.old}
+                for node in nodes:
+                    if node not in images and any(one.node in images for one in node.operands):
+                        given = [images.get(x.node) or x.node.whole() for x in node.operands]
+                        images[node] = self._graph.remake(node, given)
+                mended = self._via(images.get(new.node) or new.node.whole(), new)
+                if mended == old or self._methods.decide(old, mended, most_work, False).basis:
+                    return Decision(reason=miss.decision.reason, values=miss.decision.values)
+        return None
 
     def _image(self, node: Node) -> View:
         image = self._images[node]

@@ -61,6 +61,7 @@ class Tester:
         self._seed = seed
         self._outcomes: dict[object, Agreement] = {}
         self._last_failure: Agreement | None = None
+        self._wrong: set[int] = set()
 
     def settle(self, cutter: Cutter, prover: Prover, roots: Sequence[Change]) -> Finding | None:
         """Give `prover` lemmas until it proves the `roots`, or else say why it cannot."""
@@ -79,6 +80,7 @@ class Tester:
             # An op after the region, which the algebra cannot read, may hide the difference.
             if refutation.witness is not None and not (users and cutter.is_arithmetic(users[0])):
                 return _finding(refutation)
+            self._wrong.update([refutation.pair[1]] * refutation.is_wrong_everywhere)
             finding = finding or Finding(refutation.reason, None, _finding(refutation).place, True)
         self._last_failure = None
         alignment = Alignment(self._terms, prover, roots)
@@ -127,6 +129,9 @@ class Tester:
                 break
             decision = Regions(cutter, prover, self._seed).decide(cut, self.evidence)
             if decision is not None:
+                # The algebra has had its tests of this. More of them could only miss the fault.
+                if decision.is_sampled and not self._wrong.isdisjoint(cut.news):
+                    break
                 outcome = Agreement(EQUIVALENT if decision.basis else UNDECIDED, decision.reason)
             else:
                 variants = cutter.modules(cut)
