@@ -66,6 +66,18 @@ def test_a_write_runs_only_if_a_fetch_waits_for_it(step, is_fetched):
     assert count(skerry.run(module, PRUNE), "tf.AssignVariableOp") == is_fetched
 
 
+@pytest.mark.parametrize("steps", [TO_FUNCTIONAL, f"{COARSEN},{TO_FUNCTIONAL}"])
+def test_the_settings_of_a_cluster_stay_though_no_fetch_waits_for_them(steps):
+    settings = '"tf.TPUReplicateMetadata"() {_tpu_replicate = "c", num_replicas = 1} : () -> ()'
+    text = in_graph(
+        f"%m = tf_executor.island wraps {settings}",
+        '%n = tf_executor.island(%m) wraps "tf.NoOp"() : () -> ()',
+        node("a", "Neg", "%x", "c"),
+        "tf_executor.fetch %a#1 : !tf_executor.control",
+    )
+    assert count(skerry.run(skerry.parse(text), steps), "tf.TPUReplicateMetadata") == 1
+
+
 def test_tpu_clusters_come_out_as_tensorflow_makes_them():
     pipeline = f"tf-canonicalize-compile-and-replicate-attributes,{COARSEN_TPU}"
     assert opt(dump("tpu_v1.imported.mlir"), pipeline) == dump("tpu_v1.coarsened.mlir")

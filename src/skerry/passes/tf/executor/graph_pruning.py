@@ -9,9 +9,10 @@ from skerry.dialects.tf_executor.v1_nodes import SOURCE, sink_of
 from skerry.ir.captures import captured_values
 from skerry.ir.core import Module, Operation, erase_ops
 from skerry.ir.dialect import EXPOSED, exposes_all
-from skerry.ir.nodes import IN_ORDER
+from skerry.ir.nodes import IN_ORDER, is_island
 from skerry.ir.records import MUST_EXECUTE
 from skerry.ir.symbols import symbol_name
+from skerry.passes.tf.executor.islands import island_ops
 from skerry.passes.tf.executor.ordering import graphs_with_edges
 from skerry.rewrite.dataflow import keep_waiting_for
 
@@ -68,14 +69,23 @@ def unfetched_writes(
     for node in idle:
         for needed in _needed_by(node):
             users.get(needed, []).append(node)
-    writers = [node for node in idle if effects.accesses(node).writes]
-    pending = list(filter(effects.is_known_to_write, writers)) if only_known else writers
+    pending = [node for node in idle if _may_write(node, effects, only_known)]
     found = set(pending)
     while pending:
         later = set(users[pending.pop()]) - found
         found |= later
         pending += later
     return [node for node in idle if node in found]
+
+
+def _may_write(node: Operation, effects: Effects, only_known: bool) -> bool:
+    """The settings of a TPU cluster do not count: passes read them, whatever waits for them."""
+    ops = island_ops(node) if is_island(node) else [node]
+    return any(
+        effects.is_known_to_write(op) if only_known else effects.accesses(op).writes
+        for op in ops
+        if op.record.primitive != "cluster_metadata"
+    )
 
 
 def erase_nodes(graph: Operation, dead: Sequence[Operation]) -> None:
