@@ -1,24 +1,33 @@
 """What a dialect as a whole offers to rewrites that work on any dialect."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable, Mapping
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
-from skerry.ir.axes import AxisMap
 from skerry.ir.core import Operation
 from skerry.ir.records import load_dialect
 from skerry.ir.types import Type, are_types_compatible
 
+if TYPE_CHECKING:
+    from skerry.ir.axes import AxisMap
 
-class OpTemplate(NamedTuple):
+
+class OpTemplate:
     """The name of an op to make, and the attributes that it always gets."""
 
-    name: str
-    attrs: DictAttr = NO_ATTRIBUTES
+    def __init__(self, name: str, attrs: DictAttr = NO_ATTRIBUTES) -> None:
+        self.name = name
+        self.attrs = attrs
 
 
-class Dialect(NamedTuple):
+_CAST: Final = OpTemplate("builtin.unrealized_conversion_cast")
+_CALL: Final = OpTemplate("func.call")
+
+
+class Dialect:
     """The ops that a rewrite puts among those of this dialect.
 
     - `compatible`: whether one value could have two types. `cast` turns one into the other.
@@ -36,23 +45,44 @@ class Dialect(NamedTuple):
     - `result_shape`: what the operands of an op tell of its first result, if that is unranked.
     """
 
-    compatible: Callable[[Type, Type], bool] = operator.is_
-    agree: Callable[[Type, Type], bool] = are_types_compatible
-    check_type: Callable[[Type], None] | None = None
-    advice: Callable[[str], str] | None = None
-    cast: OpTemplate = OpTemplate("builtin.unrealized_conversion_cast")
-    constant: str = "arith.constant"
-    identity: str = ""
-    call: OpTemplate = OpTemplate("func.call")
-    pure_call: OpTemplate = OpTemplate("func.call")
-    make_tuple: str = ""
-    get_element: str = ""
-    composite: str = ""
-    shape_inference: str = ""
-    exposes_all: Callable[[Operation], bool] | None = None
-    carried_axes: Callable[[Operation], AxisMap | None] | None = None
-    resize: Callable[[Operation, Mapping[int, int]], None] | None = None
-    result_shape: Callable[[Operation], list[int | None] | None] | None = None
+    def __init__(
+        self,
+        *,
+        compatible: Callable[[Type, Type], bool] = operator.is_,
+        agree: Callable[[Type, Type], bool] = are_types_compatible,
+        check_type: Callable[[Type], None] | None = None,
+        advice: Callable[[str], str] | None = None,
+        cast: OpTemplate = _CAST,
+        constant: str = "arith.constant",
+        identity: str = "",
+        call: OpTemplate = _CALL,
+        pure_call: OpTemplate = _CALL,
+        make_tuple: str = "",
+        get_element: str = "",
+        composite: str = "",
+        shape_inference: str = "",
+        exposes_all: Callable[[Operation], bool] | None = None,
+        carried_axes: Callable[[Operation], AxisMap | None] | None = None,
+        resize: Callable[[Operation, Mapping[int, int]], None] | None = None,
+        result_shape: Callable[[Operation], list[int | None] | None] | None = None,
+    ) -> None:
+        self.compatible = compatible
+        self.agree = agree
+        self.check_type = check_type
+        self.advice = advice
+        self.cast = cast
+        self.constant = constant
+        self.identity = identity
+        self.call = call
+        self.pure_call = pure_call
+        self.make_tuple = make_tuple
+        self.get_element = get_element
+        self.composite = composite
+        self.shape_inference = shape_inference
+        self.exposes_all = exposes_all
+        self.carried_axes = carried_axes
+        self.resize = resize
+        self.result_shape = result_shape
 
 
 STANDARD: Final = Dialect()

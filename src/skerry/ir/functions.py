@@ -7,7 +7,6 @@ from typing import Final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, ArrayAttr, Attribute, DictAttr, StringAttr, TypeAttr
 from skerry.ir.core import Block, Operation, Region, Value, create_op
-from skerry.ir.layer_names import location_name
 from skerry.ir.locations import resolve_location
 from skerry.ir.types import FunctionType, Type, function_type
 
@@ -124,6 +123,8 @@ def is_jump(op: Operation) -> bool:
 
 def argument_name(function: Operation, index: int) -> str | None:
     """The name that the location of a function's argument gives it."""
+    from skerry.ir.layer_names import location_name
+
     body = function.body
     written = (body.argument_locations or {}).get(body.arguments[index])
     location = resolve_location(written, function.source)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Final, final
 
@@ -126,7 +127,8 @@ class OpRecord:
     - `infer`: checks its types and attributes, and gives its result types. See `inference.py`.
     - `owns_state`: whether two copies of it would act differently from one that runs twice.
     - `opens`: the name of the state that its handle stands for, or None if that is new each time.
-    - `flops`: its arithmetic, or None if its shapes do not tell.
+    - `flops`: its arithmetic, or None if its shapes do not tell. Few commands ask, so it comes on
+      first use from `flop_rule(record)` of the module that `costs` names.
     - `shape_operands`: the positions of operands that a compiler must know: shapes, axes, paddings.
       Negative ones count from the end.
     - `effects`: its own, apart from those of its regions and callees. None means unknown.
@@ -185,7 +187,8 @@ class OpRecord:
         self.infer = infer
         self.owns_state = owns_state
         self.opens: Callable[[AnyOp], str | None] | None = None
-        self.flops: Callable[[AnyOp], int | None] | None = None
+        self.costs = ""
+        self._flops: Callable[[AnyOp], int | None] | None = None
         self.shape_operands: tuple[int, ...] = ()
         self.effects = None if effects is None else tuple(effects)
         self.parents = tuple(parents)
@@ -200,6 +203,13 @@ class OpRecord:
 
     def has(self, trait: int) -> bool:
         return self.traits & trait != 0
+
+    @property
+    def flops(self) -> Callable[[AnyOp], int | None] | None:
+        if self.costs:
+            self._flops = importlib.import_module(self.costs).flop_rule(self)
+            self.costs = ""
+        return self._flops
 
     @property
     def call(self) -> Call | None:

@@ -1,7 +1,6 @@
 """The contents of a file, with positions in it."""
 
 import re
-from bisect import bisect_right
 
 
 class Text:
@@ -15,7 +14,9 @@ class Text:
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of `offset`, both from 1."""
+        import bisect
+
         if self._line_starts is None:
             self._line_starts = [0, *[newline.end() for newline in re.finditer("\n", self.text)]]
-        index = bisect_right(self._line_starts, offset) - 1
+        index = bisect.bisect_right(self._line_starts, offset) - 1
         return self.first_line + index, offset - self._line_starts[index] + 1

@@ -24,14 +24,13 @@ from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, OpRecord
 _fields: Final = cache(fields)
 
 
-def add_costs(record: OpRecord) -> None:
+def flop_rule(record: OpRecord) -> Callable[[Operation], int | None] | None:
     name = record.name.partition(".")[2]
     if record.has(MOVES_DATA | READS_SHAPES):
-        record.flops = no_flops
-    elif record.has(ELEMENTWISE) or name.startswith("broadcast_"):
-        record.flops = elementwise
-    else:
-        record.flops = _FLOPS.get(name)
+        return no_flops
+    if record.has(ELEMENTWISE) or name.startswith("broadcast_"):
+        return elementwise
+    return _FLOPS.get(name)
 
 
 def _body(op: Operation, region: int = 0) -> int | None:

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Final, final
 
 from skerry.dialects.hlo.attribute_specs import attribute_spec
-from skerry.dialects.hlo.costs import add_costs
 from skerry.dialects.hlo.custom_forms import directives_of
 from skerry.dialects.hlo.old_attributes import upgrade_attributes
 from skerry.dialects.hlo.rules.meshes import verify_mesh_symbol
@@ -89,7 +88,7 @@ class Kind:
         if "replica_groups" in record.attributes:
             record.verify_symbols = verify_mesh_symbol
         add_traits(record)
-        add_costs(record)
+        record.costs = "skerry.dialects.hlo.costs"
         return record
 
 

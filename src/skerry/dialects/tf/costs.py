@@ -22,9 +22,9 @@ from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, REDUCES, Op
 _Rule = Callable[[Operation], int | None]
 
 
-def add_costs(record: OpRecord) -> None:
+def flop_rule(record: OpRecord) -> _Rule | None:
     by_trait = [rule for trait, rule in _BY_TRAIT.items() if record.has(trait)]
-    record.flops = _FLOPS.get(record.name.partition(".")[2]) or next(iter(by_trait), None)
+    return _FLOPS.get(record.name.partition(".")[2]) or next(iter(by_trait), None)
 
 
 def _matmul(op: Operation) -> int | None:

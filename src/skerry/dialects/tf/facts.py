@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Final
 
-from skerry.dialects.tf.costs import add_costs
 from skerry.dialects.tf.interfaces import STATE_OWNERS, add_interfaces, may_own_state
 from skerry.dialects.tf.rules import add_rules
 from skerry.dialects.tf.traits import add_traits
@@ -79,7 +78,7 @@ def _make_record(name: str) -> OpRecord:
     add_interfaces(record)
     add_rules(record)
     add_traits(record)
-    add_costs(record)
+    record.costs = "skerry.dialects.tf.costs"
     return record
 
 
