@@ -43,7 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(diff, indent=2))
     elif arguments.output:
-        page = diff_page(diff, arguments.before, arguments.after)
+        with progress("drawing"):
+            page = diff_page(diff, arguments.before, arguments.after)
         with opened_output(arguments.output, "page") as file:
             file.write(page.encode())
     elif uses_colour(sys.stdout):

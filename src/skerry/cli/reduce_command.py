@@ -83,7 +83,8 @@ def run(arguments: argparse.Namespace) -> int:
     for number in ending_signals():
         signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="skerry-", ignore_cleanup_errors=True) as folder:
-        reducer = Reducer(subject, interest, folder, arguments.timeout, arguments.jobs)
+        with progress("testing the input"):
+            reducer = Reducer(subject, interest, folder, arguments.timeout, arguments.jobs)
         if arguments.test is None:
             print(f"reducing while {reducer.symptom}", file=sys.stderr)
         _reduce(reducer, arguments.output)

@@ -17,7 +17,7 @@ from typing import Any
 
 from skerry import files
 from skerry.cli.arguments import add_input, add_tolerances, count
-from skerry.cli.terminal import load_input, progress, show
+from skerry.cli.terminal import load_input, progress, show, writing_progress
 from skerry.dialects.tf_saved_model import ORDERED
 from skerry.frameworks import client
 from skerry.frameworks.tensorflow.signatures import is_tensorflow
@@ -90,8 +90,9 @@ def run(arguments: argparse.Namespace) -> int:
             module, arguments.function, arguments.inputs
         ):
             embed_weights(module)
-    entry = Entry(module, arguments.function)
-    arrays = _inputs(entry, arguments)
+    with progress("preparing the inputs"):
+        entry = Entry(module, arguments.function)
+        arrays = _inputs(entry, arguments)
     search = NanSearch(entry, arguments.find_nan, arguments.find_inf)
     is_searching = arguments.find_nan or arguments.find_inf
     with _counting_ops(entry):
@@ -106,7 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output is None:
         _print_table(outputs)
     else:
-        with files.writing(arguments.output, _RESULTS) as file:
+        with writing_progress(arguments.output), files.writing(arguments.output, _RESULTS) as file:
             write_npz(file, {key: array for key, _, array in outputs})
     return 0
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import (
@@ -31,6 +32,7 @@ _COLOURS = {"error": "1;31", "warning": "1;35", "note": "1;36"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 0
 _LONG_INPUT = 5 << 20
 _SECONDS_WITHOUT_BAR = 1.0
+_STARTED = time.monotonic()
 
 
 def guarded(action: Callable[[], int], failure: int = 1) -> int:
@@ -207,16 +209,18 @@ class Bar:
 
 @contextmanager
 def progress(description: str, total: float | None = None, at_once: bool = False) -> Iterator[Bar]:
-    """A bar on standard error, if that is a terminal and the work lasts. It goes at the end."""
+    """A bar on standard error, if that is a terminal and the command lasts. It then goes."""
     bar = Bar(description, total)
     if not sys.stderr.isatty():
         yield bar
         return
     from threading import Timer
 
-    timer = Timer(_SECONDS_WITHOUT_BAR, bar.show)
+    # The wait is the command's, or one with many short stages would show nothing.
+    wait = _STARTED + _SECONDS_WITHOUT_BAR - time.monotonic()
+    timer = Timer(wait, bar.show)
     try:
-        if at_once:
+        if at_once or wait <= 0:
             bar.show()
         else:
             timer.start()

@@ -17,6 +17,7 @@ import os
 from skerry import files
 from skerry.cli.arguments import add_input, count, positive_count, seconds
 from skerry.cli.terminal import load_input, progress
+from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
 from skerry.tools.view import graphviz
 from skerry.tools.view.dot import graph_to_dot
@@ -65,13 +66,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     format = arguments.format or _format_for(arguments.output)
-    graph = _graph(arguments, all_nodes=arguments.all_nodes or format == "json")
-    if format == "json":
-        picture = graph_to_json(graph, os.path.basename(arguments.file)).encode()
-    elif format == "dot":
-        picture = graph_to_dot(graph, arguments.color_by).encode()
-    else:
-        with progress(f"laying out {len(graph.nodes):,} nodes"):
+    if arguments.depth is not None and arguments.around is None:
+        raise Error("--depth needs --around")
+    module = load_input(arguments.file)
+    with progress("drawing") as bar:
+        graph = _graph(module, arguments, all_nodes=arguments.all_nodes or format == "json")
+        if format == "json":
+            picture = graph_to_json(graph, os.path.basename(arguments.file)).encode()
+        elif format == "dot":
+            picture = graph_to_dot(graph, arguments.color_by).encode()
+        else:
+            bar.update(f"laying out {len(graph.nodes):,} nodes")
             picture = graphviz.render(
                 graph, format, arguments.timeout, arguments.color_by, arguments.max_nodes
             )
@@ -80,10 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _graph(arguments: argparse.Namespace, all_nodes: bool) -> Graph:
-    if arguments.depth is not None and arguments.around is None:
-        raise Error("--depth needs --around")
-    module = load_input(arguments.file)
+def _graph(module: Module, arguments: argparse.Namespace, all_nodes: bool) -> Graph:
     root = module if arguments.function is None else find_function(module, arguments.function)
     if arguments.around is None:
         return Graph(root, all_nodes)
