@@ -1,6 +1,6 @@
 """Time and memory of each command on a model with large weights, beside XLA alone. Needs Linux.
 
-    python benchmarks/weights.py [--megabytes N] [--text] [--folder FOLDER]
+    python benchmarks/weights.py [--megabytes N] [--text] [--cpu] [--folder FOLDER]
 
 The model is a chain of dense layers of 16 MB each. Memory is the sum of the peaks of all the
 processes of a command. The reducer's tests are forks, which share its pages, so there it is the
@@ -86,9 +86,13 @@ def kilobytes(pid, file, key):
     return int(re.search(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1])
 
 
-def with_children(*line, has_forks=False):
+def children_time():
+    return sum(os.times()[2:4])
+
+
+def with_children(clock, *line, has_forks=False):
     def measure():
-        peaks, start = {}, time.perf_counter()
+        peaks, start = {}, clock()
         process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
         while process.poll() is None:
             with contextlib.suppress(OSError, TypeError):  # A process has just ended.
@@ -101,21 +105,21 @@ def with_children(*line, has_forks=False):
             time.sleep(0.01)
         if process.returncode:
             sys.exit(f"failed: {' '.join(map(str, line))}")
-        return Sample(time.perf_counter() - start, 1024 * sum(peaks.values()))
+        return Sample(clock() - start, 1024 * sum(peaks.values()))
 
     return measure
 
 
-def table(model, rounds):
+def table(model, rounds, clock):
     def command(line, **options):
         words = shlex.split(line.replace("MODEL", model))
-        return with_children(PROGRAMS / "skerry", *words, **options)
+        return with_children(clock, PROGRAMS / "skerry", *words, **options)
 
     peer = XLA if model == "file.mlir" else XLA_ON_TEXT
     timed = {
-        "XLA alone": with_children(sys.executable, "-c", peer, model),
+        "XLA alone": with_children(clock, sys.executable, "-c", peer, model),
         "`run`": command("run MODEL --inputs x.npz -o ran.npz"),
-        "`to_callable`": with_children(sys.executable, "-c", CALLABLE, model),
+        "`to_callable`": with_children(clock, sys.executable, "-c", CALLABLE, model),
     }
     once = {
         "`--optimize --check`": command("opt MODEL --optimize --check -o optimized.mlir"),
@@ -141,6 +145,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--megabytes", type=int, default=400)
     parser.add_argument("--text", action="store_true", help="also with the weights in the text")
+    parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
     parser.add_argument("--rounds", type=int, default=3, help="after a warm-up; 0 times that")
     parser.add_argument("--folder", help="keep the model here (default: a temporary folder)")
     arguments = parser.parse_args()
@@ -155,7 +160,7 @@ def main():
         for model in ["file.mlir", *(["text.mlir", "resources.mlir"] if arguments.text else [])]:
             sizes = [f"{os.path.getsize(name) / 1e6:,.0f} MB" for name in ("w.safetensors", model)]
             print(f"{model}: {sizes[0]} of weights, and {sizes[1]} of text")
-            table(model, arguments.rounds)
+            table(model, arguments.rounds, children_time if arguments.cpu else time.perf_counter)
 
 
 if __name__ == "__main__":

@@ -224,3 +224,14 @@ def test_a_bar_appears_on_a_terminal_once_a_pass_lasts(tmp_path):
     os.close(theirs)
     assert b"wait-for-bar" in shown
     assert process.returncode == 0
+
+
+def test_a_short_stage_of_a_long_command_shows_its_bar_at_once(monkeypatch):
+    from skerry.cli import terminal
+
+    shown = []
+    monkeypatch.setattr(terminal.sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(terminal.Bar, "show", lambda bar: shown.append(bar))
+    monkeypatch.setattr(terminal, "_STARTED", terminal._STARTED - 2)
+    with terminal.progress("drawing") as bar:
+        assert shown == [bar]
