@@ -75,10 +75,12 @@ class _Recorder:
         self.constants: dict[ElementsAttr, int] = {}
         self._tables = tables
         self._is_long: dict[Operation, bool] = {}
-        self._programs_by_form: dict[Hashable, int] = {}
+        self._programs_by_form: dict[int, int] = {}
         functions = dict.fromkeys([entry, *reachable_symbols([entry], tables)])
         ops = [op for function in functions if function.regions for op in function.body.ops]
-        self._forms = {op: _form(op) for op in ops if not op.record.has(CONSTANT)}
+        computed = [op for op in ops if not op.record.has(CONSTANT)]
+        numbers: dict[Hashable, int] = {}
+        self._forms = {op: numbers.setdefault(_form(op), len(numbers)) for op in computed}
         self._repeats = Counter(self._forms.values())
 
     def record(self, function: Operation, arguments: list[int]) -> list[int]:
@@ -138,6 +140,10 @@ class _Recorder:
 
 def _form(op: Operation) -> Hashable:
     """Equal for ops that one program serves. It holds the constants that their regions use."""
+    if not op.has_regions:
+        operands = op.operands
+        sharing = tuple(map(operands.index, operands))
+        return op.name, op.attrs, sharing, *op.operand_types, *op.result_types
     numbers: dict[Value, int] = {}
 
     def number(value: Value) -> tuple[int, object]:

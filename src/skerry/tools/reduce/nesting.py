@@ -36,8 +36,7 @@ def hoist_regions(module: Module, regions: Sequence[Region]) -> None:
     emptied: dict[Operation, None] = {}
     for region in regions:
         _hoist(region, emptied)
-    for op in emptied:
-        disconnect(op)
+    disconnect(emptied)
     arguments = [
         argument
         for op in emptied
@@ -85,8 +84,7 @@ def optional_regions(module: Module) -> list[Region]:
 
 def drop_regions(module: Module, regions: Sequence[Region]) -> None:
     dropped = set(regions)
-    for op in [op for region in regions for block in region.blocks for op in block.ops]:
-        disconnect(op)
+    disconnect([op for region in regions for block in region.blocks for op in block.ops])
     for parent in filter(None, dict.fromkeys([region.parent for region in regions])):
         for region in parent.take_regions():
             if region not in dropped:

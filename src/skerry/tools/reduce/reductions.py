@@ -147,8 +147,7 @@ def end_before(module: Module, ops: Sequence[Operation]) -> None:
         tail = block.ops[block.ops.index(first) :]
         used = [value for value in captured_values(tail) if value.op and value.block is block]
         results = [value for value in used if not is_control(value)]
-        for op in tail:
-            disconnect(op)
+        disconnect(tail)
         delete(module, tail[:-1])
         block.terminator.set_operands([*results, *filter(is_control, used)])
         _give(block, results)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from skerry.build.builder import Builder
+from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Module, Operation, Value
 from skerry.ir.dialect import STANDARD
 from skerry.ir.functions import is_function
@@ -24,17 +25,16 @@ def is_placeholder(op: Operation) -> bool:
 def delete(module: Module, ops: Iterable[Operation]) -> None:
     """Erase `ops`, with stand-ins for the results that other ops use."""
     doomed = list(ops)
-    for op in doomed:
-        disconnect(op)
+    disconnect(doomed)
     stand_in(module, [result for op in doomed for result in op.results])
     for op in doomed:
         if not op.is_erased:
             op.erase()
 
 
-def disconnect(op: Operation) -> None:
-    """Make `op` and all inside it use nothing."""
-    for inner in [op, *op.descendants()]:
+def disconnect(ops: Iterable[Operation]) -> None:
+    """Make `ops` and all inside them use nothing."""
+    for inner in dict.fromkeys(with_descendants(ops)):
         inner.set_operands(())
 
 
