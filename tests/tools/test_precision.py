@@ -228,6 +228,12 @@ def test_the_ranking_shows_error_flops_range_and_overflow(precision, tmp_path):
 
 
 @pytest.mark.jax
+def test_the_ranking_says_if_f32_is_not_enough_either(precision):
+    np.savez("in.npz", *chain_inputs(4, 2, 1e8))
+    assert "even in f32 the error is" in precision()[1]
+
+
+@pytest.mark.jax
 def test_the_report_has_the_table_and_a_plot(precision, tmp_path):
     status, output = precision("--report", "page.html")
     page = (tmp_path / "page.html").read_text()

@@ -91,6 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
     if bound is None or report is not None:
         with progress("converting everything, and watching each op"):
             findings.everything = study.keeping(())
+            findings.f32_error = study.narrowing_only(()).error
             study.profile.ranges()
         with _counting_runs(study, "ranking layers", len({part.layer for part in study.flops})):
             findings.layers = rank_layers(study)

@@ -20,12 +20,16 @@ _WIDTH, _HEIGHT, _LEFT, _TOP = 600, 280, 70, 20
 
 @dataclass
 class Findings:
-    """`flags` are those that `skerry-opt` needs before `--to-precision`."""
+    """`flags` are those that `skerry-opt` needs before `--to-precision`.
+
+    `f32_error` is that of the model as it is, which the figure of each layer includes.
+    """
 
     study: Study
     flags: list[str]
     everything: Choice | None = None
     chosen: Choice | None = None
+    f32_error: float = 0.0
     layers: list[Layer] = field(default_factory=list)
     curve: list[Point] = field(default_factory=list)
 
@@ -84,6 +88,8 @@ class Findings:
                 if self.chosen.forecast is None
                 else f"other inputs: the error should seldom exceed {self.chosen.forecast:.2e}"
             )
+        if self.layers and self.f32_error > self.layers[0].accuracy.error / 10:
+            lines.append(f"even in f32 the error is {self.f32_error:.2e}, which blurs the ranking")
         if overflows := sum(layer.range.overflow is not None for layer in self.layers):
             lines.append(f"f16 would overflow in {counted(overflows, 'layer')}")
         return lines + ([self._flag(self.chosen)] if self.chosen else [])
