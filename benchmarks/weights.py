@@ -6,6 +6,7 @@ The model is a chain of dense layers of 16 MB each. Memory is the sum of the pea
 processes of a command. The reducer's tests are forks, which share its pages, so there it is the
 peak of the sum of their shares (PSS). With a weights file, XLA alone is JAX on the same chain, with
 the weights read by safetensors. With weights in the text, it is jaxlib on the same file.
+XLA refuses a `dense_resource`, so for those it gets the file with `dense` too.
 """
 
 import argparse
@@ -33,11 +34,11 @@ def chain(x, weights):
         x = jax.numpy.tanh(x @ weights[f"weight_{number}"])
     return x
 np.save("xla.npy", jax.jit(chain)(np.load("x.npz")["arr_0"], weights))"""
-XLA_ON_TEXT = """import sys, jax, numpy as np
+XLA_ON_TEXT = """import jax, numpy as np
 from jax._src import compiler
 (device,) = jax.devices("cpu")
 options = compiler.get_compile_options(1, 1)
-program = device.client.compile_and_load(open(sys.argv[1], "rb").read(), [device], options)
+program = device.client.compile_and_load(open("text.mlir", "rb").read(), [device], options)
 np.save("xla.npy", program.execute([jax.device_put(np.load("x.npz")["arr_0"])])[0])"""
 CALLABLE = """import sys, numpy as np, skerry
 np.save("called.npy", skerry.to_callable(skerry.load(sys.argv[1]))(np.load("x.npz")["arr_0"])[0])"""
@@ -117,7 +118,7 @@ def table(model, rounds, clock):
 
     peer = XLA if model == "file.mlir" else XLA_ON_TEXT
     timed = {
-        "XLA alone": with_children(clock, sys.executable, "-c", peer, model),
+        "XLA alone": with_children(clock, sys.executable, "-c", peer),
         "`run`": command("run MODEL --inputs x.npz -o ran.npz"),
         "`to_callable`": with_children(clock, sys.executable, "-c", CALLABLE, model),
     }

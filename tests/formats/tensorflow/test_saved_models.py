@@ -333,13 +333,14 @@ def test_large_variables_are_read_without_being_text(tmp_path):
     import tensorflow as tf
 
     model, ramp = tf.Module(), np.arange(30_000).reshape(100, 300) % 251
-    dtypes = (tf.float32, tf.bfloat16, tf.int8, tf.complex64)
+    dtypes = ["bfloat16", "float16", "float32", "float64", "complex64", "complex128"]
+    dtypes += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
     model.ramps = [tf.Variable(tf.cast(ramp, dtype)) for dtype in dtypes]
     model.ones, model.unused = tf.Variable(tf.ones(30_000)), tf.Variable(ramp)
-    read = tf.function(lambda: [v + v for v in (*model.ramps, model.ones)], autograph=False)
+    read = tf.function(lambda: [v[::-1] for v in (*model.ramps, model.ones)], autograph=False)
     tf.saved_model.save(model, tmp_path / "model", signatures=read.get_concrete_function())
     module = skerry.load(tmp_path / "model")
-    assert len(module.source.text) < 30_000
+    assert len(module.source.text) < 60_000
     assert "dense<1.000000e+00> : tensor<30000xf32>" in str(module)
     skerry.save(module, tmp_path / "copy", format="saved-model")
     for loaded in (module, skerry.parse(str(module)), skerry.load(tmp_path / "copy")):

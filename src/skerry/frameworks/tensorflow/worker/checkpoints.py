@@ -113,7 +113,9 @@ def take_large_variables(
         extents[name] = Extent(file, file.append([data]), data.nbytes)
         del data  # Or two variables would be in memory at once.
         kind, sizes = {"type": dtype.as_datatype_enum}, {"type": tf.int64.as_datatype_enum}
-        operands = [constant(shape, tf.int64), constant(0, dtype), f"^{restore}"]
+        # A stateful zero, or TensorFlow would fold the whole into a proto, which ends at 2 GiB.
+        zero = add("Empty", [constant([], tf.int32)], dtype=kind, init={"b": True})
+        operands = [constant(shape, tf.int64), zero, f"^{restore}"]
         zeros = add("Fill", operands, T=kind, index_type=sizes)
         clearings.append(add("AssignVariableOp", [name, zeros], dtype=kind))
     if clearings:
