@@ -13,7 +13,8 @@ ranking: Each of 20 trials makes a layer sensitive, by adding to one of its valu
 again a number 30 to 300 times the largest that the layer has. With `--rank-each`, every trial
 ranks all layers on one input, which is slow. Otherwise the original is ranked once, and a trial
 measures its own layer. That must beat the worst of the others, to whose error is added all that
-the shift costs in f32.
+the shift costs in f32. A shift that does more harm in f32 than any layer does in bf16 has broken
+its layer, and not made it sensitive. Such a trial is counted apart, and a spare takes its place.
 
 fault: `skerry reduce` runs on a mock back end whose `rsqrt` has the precision of bf16.
 """
@@ -77,7 +78,7 @@ SENTENCES = [
 PHOTOS = """astronaut.png chelsea.png coffee.png rocket.jpg motorcycle_left.png ihc.png brick.png
 coins.png hubble_deep_field.jpg retina.jpg camera.png grass.png moon.png cell.png clock_motion.png
 gravel.png microaneurysms.png page.png text.png motorcycle_right.png no_time_for_that_tiny.gif"""
-SEEN, KNOWN, TOKENS, RUNS, TRIALS = 3, 13, 16, 32, 20
+SEEN, KNOWN, TOKENS, RUNS, TRIALS, SPARES = 3, 13, 16, 32, 20, 5
 MOCK = """
 import sys, numpy, skerry
 module = skerry.load(sys.argv[1])
@@ -230,23 +231,35 @@ def error_on(study, number, layer):
 
 def measure_ranking(name, module, arrays, ranks_each):
     ranking = {layer.name: layer for layer in rank_layers(Study(module, [arrays], "bf16"))}
-    random, firsts = np.random.default_rng(0), 0
-    layers = random.choice(list(candidates_in(module, ranking)), TRIALS, replace=False).tolist()
-    ranges = [ranking[layer].range for layer in layers]
-    sizes = [max(-one.smallest, one.largest) * 30 * 10 ** random.random() for one in ranges]
+    natural = {layer.name: layer.accuracy.error for layer in ranking.values()}
+    random, layers, sizes, outcomes = np.random.default_rng(0), [], [], []
+    for count in (TRIALS, SPARES):
+        unused = [layer for layer in candidates_in(module, ranking) if layer not in layers]
+        for layer in random.choice(unused, count, replace=False).tolist():
+            found = ranking[layer].range
+            layers.append(layer)
+            sizes.append(max(-found.smallest, found.largest) * 30 * 10 ** random.random())
     sets = [[*arrays, *map(np.float32, shifts)] for shifts in np.diag(sizes)]
     copy = planted(module, layers)
-    study = None if ranks_each else Study(copy, sets, "bf16")
+    study = Study(copy, sets, "bf16")
     for number, layer in enumerate(layers):
+        floor = error_on(study, number, None)
         if ranks_each:
-            ranking = {one.name: one for one in rank_layers(Study(copy, [sets[number]], "bf16"))}
-            error, floor = ranking[layer].accuracy.error, 0
+            ranked = rank_layers(Study(copy, [sets[number]], "bf16"))
+            errors = {one.name: one.accuracy.error for one in ranked}
         else:
-            error, floor = error_on(study, number, layer), error_on(study, number, None)
-        rival = floor + max(one.accuracy.error for one in ranking.values() if one.name != layer)
-        firsts += error > rival
+            errors = {other: error + floor for other, error in natural.items()}
+            errors[layer] = error_on(study, number, layer)
+        error, rival = errors.pop(layer), max(errors.values())
         print(f"{layer}: {error:.1e} against {rival:.1e}, with {floor:.0e} in f32", file=sys.stderr)
-    print(f"{name}: first of {len(ranking)} layers in {firsts} of {TRIALS} trials", flush=True)
+        outcomes += [error > rival] if floor <= max(natural.values()) else []
+        if len(outcomes) == TRIALS:
+            break
+    print(
+        f"{name}: first of {len(ranking)} layers in {sum(outcomes)} of {len(outcomes)} trials, "
+        f"and {number + 1 - len(outcomes)} more broke the model in f32",
+        flush=True,
+    )
 
 
 def measure_fault(name, folder, arrays):
