@@ -24,7 +24,7 @@ def tensor(shape, element="f32"):
 
 
 def function(arguments, lines, result):
-    body = lines.replace("; ", "\n").replace("hlo.", "stablehlo.")
+    body = lines.replace("; ", "\n").replace("hlo.", "stablehlo.").replace("cstablehlo", "chlo")
     return skerry.parse(
         f"func.func @main({arguments}) -> {result} {{\n{body}\nreturn %z : {result}\n}}"
     )
@@ -257,6 +257,23 @@ def test_zeros_of_another_open_size_are_not_the_same():
         for one in ("%x", "%y")
     ]
     assert not skerry.check(*sides)
+
+
+def test_a_constant_takes_its_open_size_from_the_operand_beside_it():
+    row = tensor("?", "f32")
+
+    def largest(like, number):
+        body = f"""%c = "chlo.constant_like"({like}) {{value = {number} : f32}} : ({row}) -> {row}
+          %z = hlo.maximum %x, %c : {row}"""
+        return function(f"%x: {row}, %y: {row}", body, row)
+
+    body = f"""%l = hlo.constant dense<0.0> : tensor<f32>
+      %h = hlo.constant dense<0x7F800000> : tensor<f32>
+      %z = hlo.clamp %l, %x, %h : (tensor<f32>, {row}, tensor<f32>) -> {row}"""
+    clamp = function(f"%x: {row}, %y: {row}", body, row)
+    assert skerry.check(clamp, largest("%x", 0.0)).basis in ("proved", "algebra")
+    assert not skerry.check(clamp, largest("%x", 1.0))
+    assert skerry.check(clamp, largest("%y", 0.0)).basis not in ("proved", "algebra")
 
 
 def test_a_costly_fold_is_held_to_its_value():

@@ -98,3 +98,9 @@ def test_an_invalid_module_leaves_the_file_alone(tmp_path):
     with pytest.raises(skerry.Error, match="no terminator"):
         skerry.save(module, tmp_path / "out")
     assert (os.listdir(tmp_path), (tmp_path / "out").read_text()) == (["out"], "old")
+
+
+def test_a_keras_file_is_told_how_to_become_a_saved_model(tmp_path):
+    (tmp_path / "m.keras").write_bytes(b"PK\x03\x04" + bytes(40))
+    with pytest.raises(skerry.Error, match=r"model\.export"):
+        skerry.load(tmp_path / "m.keras")

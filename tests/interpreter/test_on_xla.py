@@ -150,3 +150,12 @@ def test_a_runner_stands_in_for_callbacks():
 
     token, result = skerry.execute(module, x, runner=callback)
     assert (token, result[0, 0]) == (None, 21)
+
+
+def test_a_constant_of_open_shape_runs(execute):
+    text = """func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %0 = "chlo.constant_like"(%x) {value = 2.0 : f32} : (tensor<?xf32>) -> tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }"""
+    (result,) = execute(text, np.zeros(3, np.float32))
+    assert result.tolist() == [2, 2, 2]

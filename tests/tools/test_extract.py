@@ -1,5 +1,5 @@
 import pytest
-from support import command, count, dump, tensorflow_opt
+from support import ROOT, command, count, dump, tensorflow_opt
 
 import skerry
 from skerry.tools.extract import extract
@@ -206,3 +206,9 @@ def test_a_part_without_state_needs_no_initializer():
 def test_an_initializer_can_be_extracted_itself(name):
     extracted = extract(skerry.parse(INITIALIZED), function="init", name=name)
     assert count(extracted, "tf.AssignVariableOp") == 1
+
+
+def test_a_layer_is_not_extracted_from_itself():
+    module, layer = skerry.load(ROOT / "tests/models/gpt.mlir"), ["GPT/Block_0"]
+    with pytest.raises(skerry.Error, match="start from the layer before it"):
+        extract(module, inputs=layer, outputs=layer)

@@ -82,7 +82,9 @@ def _contract(name: str) -> Contract:
 def description(name: str) -> str:
     if name in PIPELINES:
         summary, steps = PIPELINES[name]
-        return f"{summary}\n\nIts steps:\n\n" + "\n".join(f"1. `{step}`" for step in steps)
+        return f"{summary}\n\nIts steps:\n\n" + "\n".join(
+            f"{number}. `{step}`" for number, step in enumerate(steps, 1)
+        )
     function = find_pass(name)
     if function is not None:
         return inspect.getdoc(function) or ""

@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.runner is not None:
         interest = back_end_is_wrong(arguments.runner, arguments.rtol, arguments.atol)
     else:
-        interest = pipeline_fails(arguments.failing_pass)
+        interest = pipeline_fails(arguments.failing_pass, arguments.timeout)
     module = load_input(arguments.file)
     files.claim(arguments.output, _RESULT)
     subject = Subject(module) if arguments.inputs is None else _with_inputs(module, arguments)

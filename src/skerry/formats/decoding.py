@@ -18,6 +18,7 @@ from skerry.ir.locations import Source
 _HEAD = 4096
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
+_HDF5 = b"\x89HDF"
 _ZIP_ENTRY = 512
 _TORCH_ENTRY = rb"/(?:data[/.]|models/|archive_|extra/)|serialized_exported_program"
 _BYTECODE = b"ML\xefR"
@@ -105,6 +106,10 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
 
         selection.allow()
         return _as(names.TORCH_EXPORT, read_archive(file, name))
+    if name.endswith((".keras", ".h5")) and head.startswith((_ZIP, _HDF5)):
+        raise Error(
+            f"'{name}' is Keras's own format: read the folder that model.export(...) writes"
+        )
     if is_flatbuffer(head):
         from skerry.formats.jax.containers import read_export
 

@@ -87,6 +87,12 @@ def _extract_part(
 ) -> Module:
     function, values = _function_with(functions, [*inputs, *outputs])
     starts, ends = _find_values(values, inputs), _find_values(values, outputs)
+    for layer in set(inputs) & set(outputs):
+        if not layer.startswith("%") and layer in values:
+            raise Error(
+                f"nothing lies between '{clip(layer)}' and itself: --from takes what a layer "
+                "gives, so start from the layer before it"
+            )
     ends = ends or list(_final_values(starts[0]))
     part = slice_function(function, starts, ends, "main", Effects(module))
     return _module_of(part, _needed_symbols(part, function), function, name)

@@ -234,6 +234,7 @@ class Reader:
         is_elementwise = is_elementwise and op.name[3:] in tf_rules.RULES
         operands = yield from self._all(children, scope, term, not is_elementwise)
         require(len(op.operands) == 0 or operands)
+        operands = [self._filled(*pair, children) for pair in zip(children, operands, strict=True)]
         if not self.spreads.keys().isdisjoint(children):
             require(scope.outer is None)
             singles = list(map(self._single, children, operands))
@@ -257,6 +258,16 @@ class Reader:
         return Use(
             self.graph, operands, self._attributes[number], dict(label.detail), shape, element
         )
+
+    def _filled(self, term: int, value: Tensor, siblings: Sequence[int]) -> Tensor:
+        """A constant of open shape is read only beside the operand that gives it that shape."""
+        op = self._origin(term)
+        if op is None or op.record.primitive != "constant_like":
+            return value
+        number = op.attributes.get("value")
+        if self._terms.children(term)[0] not in siblings or not isinstance(number, int | float):
+            return value
+        return value.like(number)
 
     def _single(self, term: int, value: Tensor) -> tuple[Tensor, frozenset[object]]:
         """An operand as one element, and what it adds to the shape of the result."""

@@ -104,6 +104,8 @@ def op_program(
         # An operand must have just the type of the result that takes its place.
         mapping = {value: _cast(block, given, value.type) for value, given in mapping.items()}
     copy = _append_copy(block, op, mapping)
+    if op.record.primitive == "constant_like":
+        copy.result.type = copy.operands[0].type  # jaxlib folds it before it refines the type.
     _drop_shardings(block)
     program = program_of(block, copy.results, reachable_symbols([op], tables), replicas)
     return program._replace(is_dynamic=bool(known) or not is_static(op.result_types))

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,7 +77,7 @@ def back_end_is_wrong(command: str, rtol: float | None, atol: float | None) -> I
     return Interest(test, lambda kind: kind.startswith((_DIFFERS, _FAILS)))
 
 
-def pipeline_fails(pipeline: str) -> Interest:
+def pipeline_fails(pipeline: str, timeout: float) -> Interest:
     """A pass reports an error, crashes, hangs, or leaves the module invalid or different."""
     steps = parse_pipeline(pipeline)
     if not steps:
@@ -85,7 +86,9 @@ def pipeline_fails(pipeline: str) -> Interest:
         step.note_files()
     preload_wheels(steps)
     harmless = (_NO_FAULT, _UNDECIDED, _UNREADABLE)
-    return Interest(lambda path: _run_pipeline(steps, path), lambda kind: kind not in harmless)
+    # A slow check must end as undecided before the try runs out of time, which would be a hang.
+    test = partial(_run_pipeline, steps, timeout / 2)
+    return Interest(test, lambda kind: kind not in harmless)
 
 
 def _run_command(command: str, path: str) -> TrialResult:
@@ -100,12 +103,12 @@ def _run_command(command: str, path: str) -> TrialResult:
     return TrialResult(f"the command exits with status {status}", tail)
 
 
-def _run_pipeline(steps: Sequence[Step], path: str) -> TrialResult:
+def _run_pipeline(steps: Sequence[Step], time_limit: float, path: str) -> TrialResult:
     try:
         module = load(path)
     except Error as error:
         return TrialResult(_UNREADABLE, clip(str(error), _SHOWN_OUTPUT))
-    checker = CheckEach(allows_undecided=True)
+    checker = CheckEach(allows_undecided=True, time_limit=time_limit)
     for number, step in enumerate(steps, 1):
         try:
             run_steps(module, [step], [checker, VerifyEach()])

@@ -105,7 +105,12 @@ class BackEnd:
         if file_digest(self._folder / entry["module"]) == entry["sha256"]:
             return
         if entry.get("arrays"):
-            self._compared(entry, self._saved(entry, "inputs"), self._saved(entry, "outputs"))
+            try:
+                self._compared(entry, self._saved(entry, "inputs"), self._saved(entry, "outputs"))
+            except Error as error:
+                message = f"'{entry['module']}' was edited, so it ran on the split's saved arrays"
+                error.diagnostics.append(Diagnostic(message, severity="note"))
+                raise
         else:
             message = (
                 f"'{entry['module']}' has changed since the split, and is its own reference: "
