@@ -13,10 +13,11 @@ def merge_control_flow(module: Module) -> None:
     """Merge the `tf.IfRegion` ops in a `tf_device.cluster` that test the same predicate.
 
     Two conditionals of one block merge unless they are placed differently, or a chain of data or
-    effect dependences leads from the first to the second through some other op. The merged op
-    stands where the last one stood, and the ops in between that depend on it move below it. It
-    keeps only the results that are still used outside it. Predicates are taken in order of first
-    appearance, and conditionals that a merge puts side by side in a branch merge too.
+    effect dependences leads from the first to the second through some other op, even a
+    `tf.Identity`. The merged op stands where the last one stood, and the ops in between that depend
+    on it move below it. It keeps only the results that are still used outside it. Predicates are
+    taken in order of first appearance, and conditionals that a merge puts side by side in a branch
+    merge too.
     """
     with Rewriter(module) as rewriter:
         _merge_in_clusters(module, rewriter.effects)
