@@ -93,7 +93,7 @@ class Decompositions:
             table.insert(function)
             self._known().add(function)
         else:
-            _make_names_relative(function, root)
+            _make_names_relative(function)
         own: dict[str, object] = {"name": wrapping.name}
         own["decomposition"] = SymbolRef(symbol_name(function) or "")
         if attributes:
@@ -201,12 +201,11 @@ class _Contents:
         return create_function(name, type, Region(body), PRIVATE, origin)
 
 
-def _make_names_relative(function: Operation, user: Operation) -> None:
+def _make_names_relative(function: Operation) -> None:
     """A shared body belongs to no one layer. Inlining puts the composite's name before its own."""
-    model = (layer_name(user) or "").partition("/")[0]
     for op in function.descendants():
         name = layer_name(op) or ""
-        if name.startswith(model + "/"):
+        if "/" in name:
             op.location = Location((quote(name.rpartition("/")[2]) + "(", ")"), (op.location,))
 
 

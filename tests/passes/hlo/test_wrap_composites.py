@@ -165,3 +165,11 @@ def test_a_shared_decomposition_names_no_other_layer():
     skerry.run(module, "inline-composites")
     names = [op.layer_name for op in module.walk("stablehlo.exponential")]
     assert [name.split("/")[1] for name in names if "Block" in name] == ["Block_0", "Block_1"]
+
+
+def test_nor_does_it_if_the_layers_share_no_outer_scope():
+    text = (ROOT / "tests/models/gpt.mlir").read_text().replace("GPT/", "")
+    module = skerry.run(skerry.parse(text), ["wrap-composites", "inline-composites"])
+    names = [op.layer_name for op in module.walk("stablehlo.exponential")]
+    blocks = [[part for part in name.split("/") if "Block" in part] for name in names]
+    assert list(filter(None, blocks)) == [["Block_0"], ["Block_1"]]
