@@ -102,6 +102,29 @@ def test_a_model_with_state_becomes_a_graph_with_an_init_node(two_signatures, tm
         assert session.run(names["outputs"].split(","), {names["inputs"]: ["dog"]}) == [7, 1]
 
 
+def test_a_mutable_table_gives_no_answer_before_init(tmp_path):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.ages = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0)
+    model.ages.insert("dog", np.int64(7))
+    look_up = tf.function(lambda word: model.ages.lookup(word), autograph=False)
+    signature = look_up.get_concrete_function(tf.TensorSpec([], tf.string))
+    tf.saved_model.save(model, tmp_path / "model", signature)
+    module = skerry.load(tmp_path / "model")
+    with pytest.warns(skerry.PassWarning, match="run the node 'init'"):
+        skerry.save(module, tmp_path / "model.pb")
+    graph = tf.compat.v1.GraphDef.FromString((tmp_path / "model.pb").read_bytes())
+    entry = next(f for f in module.functions if f.attributes["sym_name"] == "serving_default")
+    names = entry.attributes["tf.entry_function"]
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.graph_util.import_graph_def(graph, name="")
+        with pytest.raises(tf.errors.FailedPreconditionError, match="run_init_first"):
+            session.run(names["outputs"], {names["inputs"]: "dog"})
+        session.run("init")
+        assert session.run(names["outputs"], {names["inputs"]: "dog"}) == 7
+
+
 def test_only_a_saved_model_is_replaced_and_only_on_success(two_signatures, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     module = skerry.load(two_signatures)

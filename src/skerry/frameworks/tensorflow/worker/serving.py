@@ -23,6 +23,7 @@ from skerry.frameworks.tensorflow.served_model import (
     Variable,
 )
 from skerry.frameworks.tensorflow.worker import input_order
+from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes
 
 v1 = tf.compat.v1
 
@@ -94,8 +95,16 @@ class _Graph:
         self.feeds: dict[Any, Any] = {}
         self._embeds_values = embeds_values
         self._fills: list[Any] = []
-        v1.import_graph_def(v1.GraphDef.FromString(model.graph), name="")
+        definition = v1.GraphDef.FromString(model.graph)
+        v1.import_graph_def(definition, name="")
         self._state = {state: self._tensor_for(state) for state in model.state}
+        # Other state is an error until it is filled, but a mutable table answers with its default.
+        kinds = {node.op for node in all_nodes(definition)}
+        kinds.update(op.type for op in v1.get_default_graph().get_operations())
+        self._guard = None
+        if embeds_values and any("Mutable" in kind and "HashTable" in kind for kind in kinds):
+            self._guard = v1.Variable(True, False, [], name="run_init_first", use_resource=True)
+            self._fills.append(self._guard.initializer)
         self.signature_defs: dict[str, Any] = {}
         for signature in model.signatures:
             self.signature_defs |= dict.fromkeys(signature.names, self._signature_def(signature))
@@ -152,7 +161,8 @@ class _Graph:
         paths = {
             state: self._stored(state) for state in signature.arguments if type(state) is Asset
         }
-        call = self._call(signature, inputs, f"{valid_name(signature.names[0])}_call", paths)
+        with tf.control_dependencies([] if self._guard is None else [self._guard.read_value()]):
+            call = self._call(signature, inputs, f"{valid_name(signature.names[0])}_call", paths)
         outputs = _named_outputs(signature.outputs, call)
         if not outputs:
             with tf.control_dependencies([call]):
