@@ -101,6 +101,57 @@ def test_a_module_is_rewritten_in_place_only_in_its_own_format(format, capsys):
     assert main(["opt", "packed", "--cse", f"--emit-{format}", "-o", "packed"]) == 0
 
 
+@pytest.mark.parametrize("output", ["m.mlir", "link", None])
+def test_a_file_that_is_rewritten_in_place_keeps_its_locations(output):
+    Path("m.mlir").write_text(
+        MODEL.replace("%w : tensor<128xf32>", '%w : tensor<128xf32> loc("a/b")')
+    )
+    if output is None:
+        skerry.save(skerry.load("m.mlir"), "m.mlir")
+    else:
+        assert main(["opt", "m.mlir", "--cse", "-o", output]) == 0
+    assert next(skerry.load("m.mlir").walk("stablehlo.add")).layer_name == "a/b"
+    assert main(["opt", "m.mlir", "-o", "copy.mlir"]) == 0
+    assert main(["opt", "m.mlir", "--strip-debuginfo", "-o", "m.mlir"]) == 0
+    assert "loc(" not in Path("m.mlir").read_text() + Path("copy.mlir").read_text()
+
+
+@pytest.mark.jax
+def test_an_artifact_that_is_rewritten_in_place_keeps_its_version():
+    assert main(["opt", "m.mlir", "--target-version=1.5.0", "-o", "packed"]) == 0
+    assert main(["opt", "packed", "--cse", "--emit-portable-artifact", "-o", "packed"]) == 0
+    assert b"StableHLO_v1.5.0" in Path("packed").read_bytes()
+    assert main(["opt", "packed", "--target-version=1.8.0", "-o", "packed"]) == 0
+    assert b"StableHLO_v1.8.0" in Path("packed").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [
+        ("// expected-error @+1 {{}}\n)\n// -----\nmodule {}\n", "the parts with expected errors"),
+        ("// -----// IR Dump After CSE //----- //\nmodule {}\n" * 2, "the log's headers"),
+    ],
+)
+def test_a_file_of_parts_is_not_replaced_by_less(text, part, capsys):
+    Path("m.mlir").write_text(text)
+    line = ["opt", "m.mlir", "--split-input-file", "--verify-diagnostics", "-o"]
+    assert main([*line, "m.mlir"]) == 1
+    assert f"which alone has {part}" in capsys.readouterr().err
+    assert Path("m.mlir").read_text() == text
+    assert main([*line, "copy.mlir"]) == 0
+
+
+def test_a_module_knows_its_files_from_another_folder(tmp_path, monkeypatch):
+    module = skerry.load("small.mlir")
+    os.mkdir("elsewhere")
+    monkeypatch.chdir("elsewhere")
+    with pytest.raises(skerry.Error, match="would overwrite"):
+        skerry.save(module, tmp_path / "w")
+    with pytest.raises(skerry.Error, match="would overwrite"):
+        skerry.save(module, tmp_path / "small.mlir", format="bytecode")
+    assert str(skerry.run(module, "embed-weights")) == str(skerry.parse(MODEL))
+
+
 @pytest.mark.jax
 def test_hlo_is_not_replaced_by_mlir(capsys):
     Path("m.hlo").write_text("HloModule m\nENTRY e { ROOT p = f32[] parameter(0) }")

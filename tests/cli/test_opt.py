@@ -86,7 +86,8 @@ def test_a_file_can_be_rewritten_in_place(tmp_path):
     path = tmp_path / "in.mlir"
     path.write_text(SMALL)
     assert command(path, "--tf-group-by-dialect", "-o", path).returncode == 0
-    assert path.read_text() == GROUPED
+    assert str(skerry.load(path)) == GROUPED
+    assert 'loc("neg")' in path.read_text()
 
 
 def test_verify_diagnostics_reports_both_kinds_of_mismatch():

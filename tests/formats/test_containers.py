@@ -148,3 +148,9 @@ def test_a_module_of_jaxlibs_bindings_loads():
 
     lowered = jax.jit(lambda x: -x).lower(np.float32(1))
     assert count(skerry.load(lowered.compiler_ir()), "stablehlo.negate") == 1
+
+
+@pytest.mark.parametrize("key", ["node", "library", "versions"])
+def test_a_key_in_a_first_alias_does_not_make_a_graph_of_mlir(key):
+    text = f"#a = {{\n  {key} = 1\n}}\nmodule attributes {{a.b = #a}} {{}}"
+    assert skerry.load(text.encode()).attributes["a.b"] == {key: 1}

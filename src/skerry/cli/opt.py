@@ -115,6 +115,8 @@ class _Run:
             modules = [self._transform(part) for part in parts]
         self._write_report()
         if not self.has_failed:
+            if None in modules:
+                names.note_loss(source, "the parts with expected errors")
             saving.approve_weights(self.line.input, source, self.output)
         # Parts that succeeded are worth seeing, but only a whole result may replace a file.
         if self.format == names.SAVED_MODEL:

@@ -22,9 +22,10 @@ _HDF5 = b"\x89HDF"
 _ZIP_ENTRY = 512
 _TORCH_ENTRY = rb"/(?:data[/.]|models/|archive_|extra/)|serialized_exported_program"
 _BYTECODE = b"ML\xefR"
-_ARTIFACT = rb"(?s).{5,13}StableHLO_v"  # The producer's name follows the magic and a version.
+_ARTIFACT = rb"(?s).{5,13}StableHLO_v([\d.]*)"  # The producer's name follows the magic.
 _FIRST_WORD = r"(?:\s|#.*|//.*)*+([\w.]*)"
 _GRAPH_FIELDS = ("node", "library", "versions", "debug_info")
+_MESSAGE_OPENING = r"\s*:?\s*[{<]"
 _MLIR_TEXT = r'(?:\s|//[^\n]*\n)*+(?:module\b|"?\w+\.\w+["\s(]|[#!%][\w.]+ *=)'
 _LFS_POINTER = rb"version https?://\S+\s+(?:ext-.*\s+)*oid sha256:"
 _KINDS = {
@@ -43,6 +44,8 @@ _KINDS = {
 def read_source(path: str, selection: Selection = WHOLE) -> Source:
     """The MLIR text of whatever `path` holds, told by its content. "-" is standard input."""
     source = _read(path, selection)
+    if path != "-" and not os.path.isabs(path):
+        source.folder = os.getcwd()
     note_model(path, _as(source.format or names.OTHER, source))
     return source
 
@@ -99,8 +102,10 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         from skerry.formats.jax.containers import read_bytecode
 
         selection.allow()
-        format = names.ARTIFACT if re.match(_ARTIFACT, head) else names.BYTECODE
-        return _as(format, read_bytecode(file, name))
+        source = _as(names.BYTECODE, read_bytecode(file, name))
+        if artifact := re.match(_ARTIFACT, head):
+            source.format, source.version = names.ARTIFACT, artifact[1].decode()
+        return source
     if head.startswith(_ZIP) and re.search(_TORCH_ENTRY, head[:_ZIP_ENTRY]):
         from skerry.formats.torch.programs import read_archive
 
@@ -121,8 +126,9 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
         return _graph(file.read(), name, selection, is_text=False)
     text = files.decode_text(file, name)
     start = re.match(_FIRST_WORD, text)
-    word = start[1] if start else ""
-    if word in _GRAPH_FIELDS:
+    word, end = (start[1], start.end()) if start else ("", 0)
+    # In MLIR, such a word may be a key on the second line of an alias.
+    if word in _GRAPH_FIELDS and re.compile(_MESSAGE_OPENING).match(text, end):
         return _graph(text.encode(errors="replace"), name, selection, is_text=True)
     if word == "HloModule":
         return _hlo(text, name, selection)

@@ -6,7 +6,7 @@ import os
 from functools import cache
 
 from skerry import files
-from skerry.ir.core import Module
+from skerry.ir.locations import Source
 
 TEXT, BYTECODE, ARTIFACT = "text", "bytecode", "portable-artifact"
 GRAPH, TEXT_GRAPH, SAVED_MODEL = "graphdef", "graphdef-text", "saved-model"
@@ -56,8 +56,19 @@ def saved_model_files(folder: str) -> list[str]:
     ]
 
 
-def note_loss(module: Module, part: str) -> None:
-    """Keep the output from replacing the file of `module`, since it will lack this `part` of it."""
-    path = module.source.name.removesuffix(DECODED) if module.source else ""
+def path_of(source: Source) -> str:
+    return source.path.removesuffix(DECODED)
+
+
+def is_being_replaced(source: Source) -> bool:
+    """Whether a module is being written over the file of `source`."""
+    path = "/dev/fd/0" if (name := path_of(source)) == STDIN else name
+    with files.transaction() as current:
+        return os.path.isfile(path) and current.has_noted(path, files.MODULE, is_output=True)
+
+
+def note_loss(source: Source | None, part: str) -> None:
+    """Keep the output from replacing the file of `source`, since it will lack this `part` of it."""
+    path = path_of(source) if source else ""
     if part and (path == STDIN or os.path.isfile(path)):
         files.note_input("-" if path == STDIN else path, f"which alone has {part}")

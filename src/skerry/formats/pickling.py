@@ -29,6 +29,8 @@ def reduced(op: Operation) -> tuple[Any, ...]:
         "text": to_text(module, PrintOptions(generic=True, debug_info=True)),
         "name": source.name.removesuffix(DECODED) + DECODED,
         "format": source.format,
+        "folder": source.folder,
+        "target_version": source.version,
         "weights_file": source.weights_file,
         "convention": convention,
         "captures": op.captures,
@@ -43,6 +45,7 @@ def restored(state: dict[str, Any]) -> Module:
         raise Error(f"this pickle has version {state['version']}, and Skerry reads {_VERSION}")
     source = Source(state["name"], state["text"])
     source.format, source.weights_file = state["format"], state["weights_file"]
+    source.folder, source.version = state.get("folder", ""), state.get("target_version", "")
     source.convention = state["convention"]
     module = parse_module(source)
     module.captures, module.left_out = state["captures"], state.get("left_out", "")

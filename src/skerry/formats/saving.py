@@ -12,7 +12,6 @@ from skerry.formats.decoding import note_model, read_source
 from skerry.formats.names import (
     ARTIFACT,
     BYTECODE,
-    DECODED,
     FORMATS,
     GRAPH,
     JAX_EXPORT,
@@ -20,11 +19,13 @@ from skerry.formats.names import (
     TEXT,
     TEXT_GRAPH,
     described,
+    is_being_replaced,
     note_loss,
+    path_of,
 )
 from skerry.ir.core import Module, require_module
 from skerry.ir.diagnostics import Error
-from skerry.ir.locations import Source
+from skerry.ir.locations import UNKNOWN_LOCATION, Source
 from skerry.ir.strings import to_bytes
 from skerry.ir.verifier import verify
 from skerry.syntax.attribute_printer import PrintOptions
@@ -76,9 +77,7 @@ def save(
 
 def note_sources(module: Module) -> None:
     """Count the file that `module` came from, and that of its weights, as inputs."""
-    if module.source is not None and os.path.exists(
-        path := module.source.name.removesuffix(DECODED)
-    ):
+    if module.source is not None and os.path.exists(path := path_of(module.source)):
         note_model(path, module.source)
     if "skerry.weights" in module.attrs:
         from skerry.passes.weights.weights_file import named_weights_file
@@ -126,8 +125,16 @@ def write_saved_model(module: Module, folder: str, rebuild: bool) -> None:
 def write_module(
     module: Module, file: BinaryIO, format: str, options: PrintOptions, version: str = ""
 ) -> None:
-    """`version` is the StableHLO version that a portable artifact is for, or "" for the newest."""
-    note_loss(module, module.left_out)
+    """`version` is the StableHLO version that a portable artifact is for, or "" for the newest.
+
+    A file that is rewritten in place keeps its locations and its version.
+    """
+    source = module.source
+    note_loss(source, module.left_out)
+    if source is not None and is_being_replaced(source):
+        version = version or source.version
+        if format == TEXT and " loc(" in source.text and _has_locations(module):
+            options = options.with_debug_info()
     if format == TEXT:
         write_text(module, lambda piece: file.write(to_bytes(piece)), options)
         return
@@ -148,6 +155,11 @@ def write_module(
     else:
         encoded = containers.to_bytecode(module, options.elide_over)
     file.writelines(encoded.pieces())
+
+
+def _has_locations(module: Module) -> bool:
+    written = (op.written_location for op in module.descendants())
+    return any(location not in (None, UNKNOWN_LOCATION) for location in written)
 
 
 @contextmanager

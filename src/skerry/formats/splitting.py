@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from skerry.formats.names import note_loss
 from skerry.ir.diagnostics import Diagnostic, Error
 from skerry.ir.locations import Source
 
@@ -22,6 +23,8 @@ def split(source: Source, marker: str | None = None) -> list[Source]:
     if source.complete is not None:
         return [source]
     is_log = not marker and _is_log(source.text)
+    if is_log:
+        note_loss(source, "the log's headers and messages")
     boundary = re.escape(marker) if marker else f"(?m){_DUMP_HEADER}|{_SEPARATOR_LINE}"
     text = re.sub(_LOG_LINE, "", source.text) if is_log else source.text
     parts = []
@@ -47,7 +50,7 @@ def only_dump(source: Source) -> Source:
 
 def _part_of(source: Source, text: str, line: int) -> Source:
     part = Source(source.name, text, line)
-    part.format, part.whole = source.format, source
+    part.format, part.folder, part.whole = source.format, source.folder, source
     return part
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Final, final
 
 from skerry.ir.limits import checked_depth
@@ -69,6 +71,8 @@ class Source(Text):
     `complete` gives the parsed module what did not travel as text, such as PyTorch's weights.
     `weights_file` is where this process has written the module's weights.
     `format` is that of the file that the text came from, if it is known.
+    `folder` is what was the current folder when that file was read by a relative name.
+    `version` is the StableHLO version that the file is for, if it is a portable artifact.
     `whole` is the text that this one was split from, if any.
     """
 
@@ -81,7 +85,17 @@ class Source(Text):
         self.complete: Callable[..., None] | None = None
         self.weights_file = ""
         self.format = ""
+        self.folder = ""
+        self.version = ""
         self.whole: Source | None = None
+
+    @property
+    def path(self) -> str:
+        """The name, in a form that still leads to the file if the current folder has changed."""
+        with suppress(OSError):
+            if self.folder == os.getcwd():
+                return self.name
+        return os.path.join(self.folder, self.name)
 
     def skip_result_names(self, offset: int) -> int:
         """The offset of the name of the op whose statement starts at `offset`."""

@@ -108,7 +108,7 @@ def _kept_convention(module: Module, entry: Operation) -> Convention | None:
         return None
     result_count = convention.token_count + convention.result_count
     if not convention.fits(entry) or len(signature_of(entry).results) != result_count:
-        note_loss(module, "the JAX function's signature")
+        note_loss(module.source, "the JAX function's signature")
         entry.warn("no longer has the JAX function's signature, so its export takes flat arrays")
         return None
     return convention
@@ -127,7 +127,7 @@ def _kept_gradient_order(module: Module, convention: Convention | None) -> int:
     is_unchanged = are_identical(before, module, with_locations=False)
     if convention and is_same_type and (is_unchanged or check(before, module)):
         return origin.gradient_order
-    note_loss(module, "the stored gradient")
+    note_loss(module.source, "the stored gradient")
     entry.warn(
         "may no longer be the function that its stored gradient (vjp_order) is for, so the export "
         "leaves that out"

@@ -73,7 +73,7 @@ def named_weights_file(module: Module) -> str:
 
 
 def _found_from(source: Source, name: str) -> str:
-    beside = os.path.join(os.path.dirname(source.name), name)
+    beside = os.path.join(os.path.dirname(source.path), name)
     return beside if os.path.isfile(beside) else name
 
 

@@ -188,3 +188,7 @@ def test_functions_that_are_left_out_are_not_overwritten(tmp_path, capsys):
         skerry.save(module, path)
     assert path.read_text() == text
     skerry.save(module, tmp_path / "lowered.mlir")
+    path.write_text(f"module {{ module {{ {text} }} }}")
+    nested = "--pass-pipeline=builtin.module(builtin.module(to-stablehlo))"
+    assert main([str(path), nested, "-o", str(path)]) == 1
+    assert "which alone has @other" in capsys.readouterr().err

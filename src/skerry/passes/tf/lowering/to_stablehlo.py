@@ -116,7 +116,11 @@ def to_stablehlo(
         erase_ops(module.body.ops)
         for op in result.body.ops:
             module.body.append(op)
-        module.attrs, module.left_out = result.attrs, module.left_out or others
+        module.attrs = result.attrs
+        outer: Operation | None = module
+        while isinstance(outer, Module):
+            outer.left_out = outer.left_out or others
+            outer = outer.parent
 
 
 def _chosen_entry(module: Module, function: str) -> Operation:
