@@ -453,4 +453,27 @@ def test_an_optional_switch_stays_if_the_signature_lists_it(tf, is_listed, tmp_p
         skerry.save(skerry.parse(str(module)), tmp_path / "out", format="saved-model")
     session, _ = session_on(tf, tmp_path / "out")
     assert session.run("y:0", {"x:0": 5}) == 2
-    assert not is_listed or session.run("y:0", {"x:0": 5, "off:0": True}) == -5
+    with nullcontext() if is_listed else pytest.raises(TypeError, match="off"):
+        assert session.run("y:0", {"x:0": 5, "off:0": True}) == -5
+
+
+def test_an_optional_input_follows_the_signature_that_lists_it(tf, tmp_path):
+    v1, folder = tf.compat.v1, str(tmp_path / "model")
+    with tf.Graph().as_default(), v1.Session() as session:
+        x, scale = v1.placeholder(tf.float32, [], "x"), v1.placeholder_with_default(2.0, [], "s")
+        signature = v1.saved_model.predict_signature_def
+        made = {
+            "changed": signature({"x": x}, {"y": tf.multiply(x, scale, "y")}),
+            "same": signature({"x": x, "s": scale}, {"y": x + scale}),
+        }
+        builder = v1.saved_model.Builder(folder)
+        builder.add_meta_graph_and_variables(session, ["serve"], made)
+        builder.save()
+    module = replace_all(skerry.load(folder), "tf.Mul", "tf.Sub")
+    with pytest.warns(skerry.PassWarning, match="no longer be fed by name"):
+        model = written(module, tmp_path / "out")
+    assert float(model.signatures["same"](x=tf.constant(5.0), s=tf.constant(7.0))["y"]) == 12
+    session, _ = session_on(tf, tmp_path / "out")
+    assert session.run("y:0", {"x:0": 5}) == 3
+    with pytest.raises(TypeError, match="s:0"):
+        session.run("y:0", {"x:0": 5, "s:0": 1})

@@ -102,8 +102,8 @@ def carry_over(
         )
     if carried.fixed_inputs:
         losses.append(
-            f"serves with the defaults of {_listed(carried.fixed_inputs)}, whatever is fed: list "
-            "them as inputs of the signature to keep them"
+            f"serves with the defaults of {_listed(carried.fixed_inputs)}, which can no longer be "
+            "fed by name: list them as inputs of the signature to keep them"
         )
     if changes.values:
         left_out.update(name for name in names if os.path.dirname(name) == "variables")

@@ -371,6 +371,7 @@ class _Editor:
                 del meta.signature_def[name]
         for name, body in bodies.items():
             splicing.splice(meta, meta.signature_def[name], body, self._functions)
+        splicing.hide_inputs(meta, set(self._carried.fixed_inputs))
 
     # Tidying up
 

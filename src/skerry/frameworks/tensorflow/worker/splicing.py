@@ -140,6 +140,30 @@ def splice(meta: Any, signature: Any, body: Body, functions: Functions) -> None:
         _repoint(port, ends)
 
 
+def hide_inputs(meta: Any, names: set[str]) -> None:
+    """Rename the nodes `names`, so that feeding one by its name is an error and is not ignored.
+
+    A signature that lists such a node follows it.
+    """
+    nodes = by_name(meta.graph_def.node)
+    namer = Namer(nodes)
+    hidden = sorted((names & nodes.keys()) - loading_nodes(meta))
+    new = {name: namer.unique(f"{name}_default") for name in hidden}
+    if not new:
+        return
+    for node in meta.graph_def.node:
+        node.name = new.get(node.name, node.name)
+        for at, edge in enumerate(node.input):
+            if (source := source_of(edge)) in new:
+                node.input[at] = edge.replace(source, new[source], 1)
+    for signature in meta.signature_def.values():
+        for port in (*signature.inputs.values(), *signature.outputs.values()):
+            sources = set(map(source_of, tensors_of(port).values()))
+            if not sources.isdisjoint(new):
+                _repoint(port, {name: new.get(name, name) for name in sources})
+    forget_nodes(meta, set(new))
+
+
 def _repoint(port: Any, nodes: dict[str, str]) -> None:
     def moved(tensor: str) -> str:
         return f"{nodes[source_of(tensor)]}:{index_of(tensor)}"
