@@ -1,6 +1,7 @@
 """`skerry precision` on pretrained MiniLM, ResNet-50 and SmolLM2.
 
-    python benchmarks/precision.py FOLDER [MODEL ...] [--parts search,ranking,fault] [--rank-each]
+    python benchmarks/precision.py FOLDER [MODEL ...] [--parts search,ranking,fault]
+                                   [--seed N] [--rank-each]
 
 It needs `skerry[torch]`, transformers, and the photographs of scikit-image and scikit-learn. It
 keeps the exported models in FOLDER. Times are processor times.
@@ -229,10 +230,10 @@ def error_on(study, number, layer):
     return studies.accuracy_of(study._expected[one], found).error
 
 
-def measure_ranking(name, module, arrays, ranks_each):
+def measure_ranking(name, module, arrays, seed, ranks_each):
     ranking = {layer.name: layer for layer in rank_layers(Study(module, [arrays], "bf16"))}
     natural = {layer.name: layer.accuracy.error for layer in ranking.values()}
-    random, layers, sizes, outcomes = np.random.default_rng(0), [], [], []
+    random, layers, sizes, outcomes = np.random.default_rng(seed), [], [], []
     for count in (TRIALS, SPARES):
         unused = [layer for layer in candidates_in(module, ranking) if layer not in layers]
         for layer in random.choice(unused, count, replace=False).tolist():
@@ -278,6 +279,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("models", nargs="*", default=list(MODELS))
     parser.add_argument("--parts", default="search,ranking,fault")
+    parser.add_argument("--seed", type=int, default=0, help="of the ranking's trials")
     parser.add_argument("--rank-each", action="store_true")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.models) - set(MODELS):
@@ -290,7 +292,7 @@ def main():
         if "search" in arguments.parts:
             measure_search(name, module, inputs)
         if "ranking" in arguments.parts:
-            measure_ranking(name, module, inputs[0], arguments.rank_each)
+            measure_ranking(name, module, inputs[0], arguments.seed, arguments.rank_each)
         if "fault" in arguments.parts:
             measure_fault(name, arguments.folder, inputs[0])
 

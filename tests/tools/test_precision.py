@@ -9,6 +9,7 @@ from support import ROOT
 
 import skerry
 from skerry.cli.main import main
+from skerry.passes.precision.flow import Flow
 from skerry.passes.precision.layers import Part, globs_for
 from skerry.tools.precision.accuracy import Accuracy, Expected, forecast
 from skerry.tools.precision.profile import Range
@@ -70,6 +71,26 @@ def test_error_is_the_largest_difference_over_the_largest_value():
     assert result == pytest.approx((0.25, np.corrcoef(expected[:3], found[:3])[0, 1]))
     for lost in ([1, np.nan, 2, np.inf], [1, -4, 2, 0]):
         assert Expected(expected).compare(np.array(lost))[0].error == np.inf
+
+
+@pytest.mark.parametrize(
+    ("expected", "found", "error"),
+    [
+        (np.int32([998, 3, 5, 7]), [999, 3, 5, 7], 0.25),
+        (np.int64([0, 0, 0, 0]), [0, 0, 900, 0], 0.25),
+        (np.bool_([1, 0, 0, 1]), [1, 1, 0, 0], 0.5),
+        (np.uint8([200, 3, 5, 7]), [199, 4, 6, 8], 0.005),
+    ],
+)
+def test_the_error_of_indices_is_the_share_that_differ(expected, found, error):
+    assert Expected(expected).compare(np.array(found, expected.dtype))[0].error == error
+
+
+def test_a_mask_must_stay_far_below_zero():
+    expected = Expected(np.array([2.0, -1e9, -np.inf]), masked_below=-5e8)
+    assert expected.compare(np.array([1.0, -65504, -np.inf]))[0].error == 0.5
+    for lost in (0, np.nan):
+        assert expected.compare(np.array([2.0, lost, -np.inf]))[0].error == np.inf
 
 
 def test_the_forecast_is_three_pooled_deviations_above_the_typical_error():
@@ -197,6 +218,53 @@ def test_a_mask_is_no_overflow(type):
     study = Study(skerry.parse(text), [[np.float32([-1.1, 2])]], type)
     assert study.profile.ranges()["add#1"] == Range(np.float32(-1.1), 2, None)
     assert 0 < study.narrowing_only(study.flops).error < 0.01
+
+
+@pytest.mark.jax
+@pytest.mark.parametrize(("type", "error"), [("bf16", 2**-8 + 2**-10), ("f16", 2**-12)])
+def test_masked_results_neither_hide_errors_nor_count_as_errors(type, error):
+    text = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %mask = stablehlo.constant dense<[0.0, -1.0e30]> : tensor<2xf32>
+      %0 = stablehlo.add %x, %mask : tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }"""
+    value = 2 + error
+    study = Study(skerry.parse(text), [[np.float32([value, 2])]], type)
+    assert study.keeping(()).accuracy.error == pytest.approx(error / value)
+
+
+def test_a_call_that_jax_names_by_its_scope_alone_is_in_that_layer():
+    text = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
+      %0 = stablehlo.tanh %x : tensor<f32> loc("jit(f)/head/tanh")
+      %1 = call @cumsum(%0) : (tensor<f32>) -> tensor<f32> loc("jit(f)/head")
+      return %1 : tensor<f32>
+    }
+    func.func private @cumsum(%x: tensor<f32>) -> tensor<f32> {
+      %0 = stablehlo.add %x, %x : tensor<f32> loc("add")
+      return %0 : tensor<f32>
+    }"""
+    assert list(Flow(skerry.parse(text)).parts().values()) == [Part("head", "vector")] * 2
+
+
+@pytest.mark.jax
+def test_large_weights_are_rounded_and_widened_whole():
+    """They are converted in pieces, of which the last is short."""
+    random = np.random.default_rng(0)
+    x, weights = [random.standard_normal(shape, np.float32) for shape in ((2, 301), (301, 503))]
+    types = "tensor<2x301xf32>", "tensor<301x503xf32>", "tensor<2x503xf32>"
+    text = f"""func.func @main(%x: {types[0]}) -> {types[2]} {{
+      %w = stablehlo.constant dense<"0x{weights.tobytes().hex()}"> : {types[1]}
+      %0 = stablehlo.dot %x, %w : ({types[0]}, {types[1]}) -> {types[2]}
+      return %0 : {types[2]}
+    }}"""
+    exact, rough = [
+        x.astype(dtype).astype(float) @ weights.astype(dtype).astype(float)
+        for dtype in (np.float32, np.float16)
+    ]
+    error = pytest.approx(abs(rough - exact).max() / abs(exact).max(), rel=0.02)
+    study = Study(skerry.parse(text), [[x]], "f16")
+    assert study.narrowing_only(study.flops).error == error
+    assert study.keeping(()).accuracy.error == error
 
 
 @pytest.mark.jax

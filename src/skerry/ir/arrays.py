@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from skerry.ir.buffer_file import BufferFile
 from skerry.ir.diagnostics import Error
 from skerry.ir.elements import (
     DenseAttr,
@@ -17,6 +20,7 @@ from skerry.ir.elements import (
     ResourceAttr,
     SparseAttr,
     dense_attr,
+    payload_attr,
 )
 from skerry.ir.floats import FLOAT_FORMATS
 from skerry.ir.strings import from_bytes, to_bytes
@@ -32,6 +36,9 @@ from skerry.ir.types import (
     integer_type,
     tensor_type,
 )
+
+_PIECE = 1 << 16
+"""So many elements stay in the processor's cache."""
 
 
 def _dtype_table() -> dict[Type, np.dtype[Any]]:
@@ -89,6 +96,34 @@ def from_array(values: ArrayLike, element: Type | None = None) -> ElementsAttr:
     is_broadcast = array.size > 0 and not any(array.strides)
     stored = array[(slice(1),) * array.ndim] if is_broadcast else array
     return dense_attr(tensor_type(array.shape, element), stored.astype(dtype_of(element)).tobytes())
+
+
+class ConstantConverter:
+    """Gives constants another element type. The large ones that it makes share one buffer file.
+
+    They are converted a piece at a time, and XLA maps the file, so no whole copy is ever in memory.
+    """
+
+    def __call__(
+        self,
+        constant: ElementsAttr,
+        element: Type,
+        adjust: Callable[[NDArray[Any]], NDArray[Any]] = lambda array: array,
+    ) -> ElementsAttr:
+        """`adjust` first changes the values, each by itself."""
+        array, dtype = to_array(constant), dtype_of(element)
+        if constant.is_splat or array.size <= _PIECE:
+            stored = array[(slice(1),) * array.ndim] if constant.is_splat else array
+            return from_array(np.broadcast_to(adjust(np.asarray(stored)), array.shape), element)
+        flat = array.reshape(-1)
+        pieces = (adjust(flat[at : at + _PIECE]) for at in range(0, flat.size, _PIECE))
+        start = self._file.append(piece.astype(dtype).view(np.uint8).data for piece in pieces)
+        payload = FileBytes(self._file, start, flat.size * dtype.itemsize)
+        return payload_attr(tensor_type(array.shape, element), payload)
+
+    @cached_property
+    def _file(self) -> BufferFile:
+        return BufferFile()
 
 
 def _data(constant: ElementsAttr) -> bytes | memoryview:

@@ -20,7 +20,7 @@ from skerry.interpreter import numerics
 from skerry.interpreter.execution import Entry
 from skerry.interpreter.runtime import Array
 from skerry.interpreter.tasks import RunError
-from skerry.ir.arrays import from_array, to_array
+from skerry.ir.arrays import ConstantConverter, from_array, to_array
 from skerry.ir.attributes import ArrayAttr, Attribute, FloatAttr, TypeAttr, float_attr
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.diagnostics import Error
@@ -66,11 +66,12 @@ def widened(
         if isinstance(value, FloatAttr) and isinstance(element, FloatType) and name == "value":
             return float_attr(value.value, element)
         if isinstance(value, ElementsAttr) and element is not value.type.element:
-            array = to_array(value)
-            return from_array(array if adjust is None else adjust(value, array), element)
+            if adjust is None:
+                return convert(value, wide(value.type.element))
+            return from_array(adjust(value, to_array(value)), element)
         return value
 
-    copy = module.clone()
+    copy, convert = module.clone(), ConstantConverter()
     ops = copy.descendants()
     bound = {
         op: op.operand_types for op in ops if _BOUND_TO_TYPES.search(op.name) and not op.regions
@@ -80,8 +81,13 @@ def widened(
             blocks = [block for region in op.regions for block in region.blocks]
             for value in [*op.results, *[one for block in blocks for one in block.arguments]]:
                 value.type = wide(value.type)
-            entries = op.attrs.entries.items()
-            op.attrs = op.attrs.updated({name: wide_attribute(one, name) for name, one in entries})
+            changed = {
+                name: new
+                for name, old in op.attrs.entries.items()
+                if (new := wide_attribute(old, name)) is not old
+            }
+            if changed:
+                op.attrs = op.attrs.updated(changed)
     for op, types in bound.items():
         for result in op.results:
             if wide(result.type) is not result.type:

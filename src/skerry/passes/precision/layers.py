@@ -71,6 +71,7 @@ class CallTree:
         self.sites: dict[Operation, Site] = {}
         self._module, self._calls, self._table = module, CallGraph(module), SymbolTable(module)
         self._counts: Counter[str] = Counter()
+        self._scopes: set[str] | None = None
         self._originals: dict[Operation, Operation] = {}
         self._names_end_in_ops = any(map(_has_path, module.descendants()))
         functions = [op for op in module.functions if is_plain_function(op) and blocks_of(op)]
@@ -141,10 +142,18 @@ class CallTree:
         self._originals[function] = original
         return function
 
+    def _is_scope(self, name: str) -> bool:
+        if self._scopes is None:
+            names = set(map(layer_name, self._module.descendants()))
+            self._scopes = {one.rpartition("/")[0] for one in names if one} - {""}
+        return name in self._scopes
+
     def _place(self, op: Operation, caller: _Caller) -> tuple[str, str]:
         """JAX starts a name at the op's own function. Outlining leaves it whole."""
         name = layer_name(op) or ""
         scope, _, leaf = name.rpartition("/") if self._names_end_in_ops else (name, "", "")
+        if op.record.call is not None and self._names_end_in_ops and self._is_scope(name):
+            scope, leaf = name, ""  # JAX adds no name to the call that stands for an argmax.
         scope = _NO_LAYER.sub("", scope).strip("/")
         is_whole = not self._names_end_in_ops or scope.split("/")[0] == caller.layer.split("/")[0]
         if not (scope and caller.layer and is_whole):

@@ -17,7 +17,7 @@ from skerry.analysis.structure import blocks_of
 from skerry.build.builder import Builder
 from skerry.interpreter.numerics import converted
 from skerry.interpreter.runtime import Array
-from skerry.ir.arrays import dtype_of, from_array, to_array
+from skerry.ir.arrays import ConstantConverter, dtype_of, to_array
 from skerry.ir.core import Operation, Value
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import argument_attrs, result_attrs, set_signature
@@ -44,6 +44,7 @@ class Narrowing:
         self.largest = float(ml_dtypes.finfo(self.dtype).max)
         self.saturated: set[Value] = set()
         self.masked_below = -math.inf
+        self._convert = ConstantConverter()
         dialects = {op.dialect for op in flow.tree.sites}
         self.dialect = "mhlo" if "mhlo" in dialects and "stablehlo" not in dialects else "stablehlo"
         unfit = [value for value in flow.constants if not self._fits(value)]
@@ -150,9 +151,9 @@ class Narrowing:
         if value.op is not None and value in self.flow.constants:
             value.op.set_attr("value", self.stored_as(self.flow.constants[value]))
 
-    def stored_as(self, constant: ElementsAttr) -> ElementsAttr:
-        array = to_array(constant)
-        return from_array(np.broadcast_to(self.rounded(_distinct(array)), array.shape))
+    def stored_as(self, constant: ElementsAttr, element: Type | None = None) -> ElementsAttr:
+        """`constant` rounded to the narrow type, and held in that or in `element`."""
+        return self._convert(constant, element or self.element, self.rounded)
 
     def _fits(self, value: Value) -> bool:
         array = _distinct(to_array(self.flow.constants[value]))

@@ -10,7 +10,7 @@ from typing import NamedTuple, final
 import numpy as np
 
 from skerry.build.builder import Builder
-from skerry.ir.arrays import from_array, to_array
+from skerry.ir.arrays import from_array
 from skerry.ir.axes import axis_sizes
 from skerry.ir.core import Operation, Value
 from skerry.ir.elements import ElementsAttr
@@ -83,6 +83,7 @@ class _Rounder:
         self.swaps: list[Swap] = []
         self._narrowing, self._body = narrowing, entry.body
         self._rounded: dict[tuple[Value, Part], Value] = {}
+        self._maps: dict[tuple[Type, bool], Operation] = {}
         self._places: dict[Value, int] = {}
         place = 0
         for argument in self._body.arguments:
@@ -118,7 +119,7 @@ class _Rounder:
             return self._switched(value, part, saturates)
         if is_large and not constant.is_splat:
             return self._argument(value.type, Swap(part, constant))
-        narrow = from_array(to_array(self._narrowing.stored_as(constant)), F32)
+        narrow = self._narrowing.stored_as(constant, F32)
         if narrow == constant:
             return value
         builder = Builder.after(op)
@@ -135,7 +136,8 @@ class _Rounder:
         op, block = value.op, value.block
         assert block is not None
         assert isinstance(value.type, TensorType)
-        ops = (Builder.at_start(block) if op is None else Builder.after(op)).stablehlo
+        builder = Builder.at_start(block) if op is None else Builder.after(op)
+        ops = builder.stablehlo
 
         def switch(wide: Value, is_on: Value) -> Value:
             held = wide
@@ -146,9 +148,19 @@ class _Rounder:
 
         if not value.type.element_count:
             return switch(value, flag)
+        # Copying a switch for the same type is several times faster than building one.
+        if (known := self._maps.get((value.type, saturates))) is not None:
+            spread = known.operands[1].op
+            assert spread is not None
+            flags = builder.insert(spread.clone({spread.operands[0]: flag})).result
+            copy = known.clone(dict(zip(known.operands, (value, flags), strict=True)))
+            return builder.insert(copy).result
         shape = axis_sizes(value.type)
         flags = ops.broadcast_in_dim(flag, shape, [])
-        return ops.map([value, flags], list(range(len(shape))), switch)
+        result = ops.map([value, flags], list(range(len(shape))), switch)
+        assert result.op is not None
+        self._maps[value.type, saturates] = result.op
+        return result
 
     def _argument(self, type: Type, swap: Swap) -> Value:
         self.swaps.append(swap)

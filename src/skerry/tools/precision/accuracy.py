@@ -12,10 +12,15 @@ from skerry.interpreter.numerics import widened
 from skerry.interpreter.runtime import Array
 
 _DEVIATIONS = 3
+_FAR_DOWN = -(2.0**15)
+"""A masked value must stay below this, which even f16 can hold."""
 
 
 class ResultError(NamedTuple):
-    """`error` is the largest difference over the largest value, and `correlation` Pearson's."""
+    """`error` is the largest difference over the largest value, and `correlation` Pearson's.
+
+    For indices and booleans, `error` is the share of the elements that differ.
+    """
 
     error: float
     correlation: float
@@ -49,17 +54,23 @@ class Accuracy(NamedTuple):
 
 
 class Expected:
-    """One result of the reference, prepared for many comparisons."""
+    """One result of the reference, prepared for many comparisons.
 
-    def __init__(self, array: Array) -> None:
+    A value under `masked_below` is a mask. As the largest value, it would hide every error.
+    """
+
+    def __init__(self, array: Array, masked_below: float = -math.inf) -> None:
         self._shape, values = array.shape, _numbers(array)
-        self._is_finite = np.isfinite(values)
-        self._special = values[~self._is_finite]
-        self._values = values[self._is_finite]
+        # Class 998 is no nearer to 999 than to 0. Narrow integers are amounts, such as pixels.
+        self._are_labels = array.dtype == bool or (array.dtype.kind in "iu" and array.itemsize > 2)
+        self._is_masked = values < masked_below
+        self._is_special = ~np.isfinite(values) & ~self._is_masked
+        self._is_plain = ~(self._is_masked | self._is_special)
+        self._special, self._values = values[self._is_special], values[self._is_plain]
         self.has_numbers = bool(self._values.size)
         self._largest = float(abs(self._values).max(initial=0))
         centred = self._values - (self._values.mean() if self._values.size else 0)
-        self._length = math.sqrt(centred @ centred)
+        self._length = math.sqrt(_dot(centred, centred))
         self._direction = centred / (self._length or 1)
 
     def compare(self, array: Array) -> tuple[ResultError, float]:
@@ -68,22 +79,26 @@ class Expected:
         if array.shape != self._shape:
             return lost
         values = _numbers(array)
-        if self._special.size:
-            if not np.array_equal(values[~self._is_finite], self._special, equal_nan=True):
+        if values.size != self._values.size:
+            is_kept = np.array_equal(values[self._is_special], self._special, equal_nan=True)
+            if not (is_kept and (values[self._is_masked] < _FAR_DOWN).all()):
                 return lost
-            values = values[self._is_finite]
+            values = values[self._is_plain]
         differences = values - self._values
         most = float(np.maximum(differences.max(initial=0), -differences.min(initial=0)))
         if most == 0:
             return ResultError(0.0, 1.0), 0.0
-        if not math.isfinite(most) or self._largest == 0:
+        if not self._are_labels and (not math.isfinite(most) or self._largest == 0):
             return lost
         values -= values.mean()
-        length = math.sqrt(values @ values)
+        length = math.sqrt(_dot(values, values))
         # One number, or one repeated, has no pattern that could be lost.
-        correlation = float(values @ self._direction) / (length or 1) if self._length else 1.0
-        energy = float(differences @ differences) / values.size / self._largest**2
-        return ResultError(most / self._largest, min(correlation, 1.0)), energy
+        correlation = min(_dot(values, self._direction) / (length or 1), 1) if self._length else 1
+        if self._are_labels:
+            share = np.count_nonzero(differences) / values.size
+            return ResultError(float(share), float(correlation)), float(share) ** 2
+        energy = _dot(differences, differences) / values.size / self._largest / self._largest
+        return ResultError(most / self._largest, float(correlation)), energy
 
 
 def accuracy_of(expected: Sequence[Sequence[Expected]], found: Sequence[list[Array]]) -> Accuracy:
@@ -112,6 +127,11 @@ def forecast(accuracy: Accuracy, measured: Iterable[Accuracy]) -> float | None:
         return None
     variance = float(np.log(usable).var(axis=1, ddof=1).mean()) * (1 + 1 / count)
     return max(accuracy.error, accuracy.typical_error * math.exp(_DEVIATIONS * math.sqrt(variance)))
+
+
+def _dot(first: Array, second: Array) -> float:
+    """BLAS would start threads, which then spin and take the cores from XLA."""
+    return float(np.einsum("i,i", first, second))
 
 
 def _numbers(array: Array) -> Array:

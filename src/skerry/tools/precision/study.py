@@ -20,11 +20,14 @@ from skerry.interpreter.xla_kernels import suits_xla
 from skerry.ir.arrays import to_array
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Diagnostic, Error
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.gc_pause import GcPause
 from skerry.ir.symbols import SymbolTables, symbol_name
+from skerry.ir.types import F32
 from skerry.passes.precision.flow import Flow, Role
 from skerry.passes.precision.layers import Part, globs_for, ops_named
 from skerry.passes.precision.narrowing import Narrowing
-from skerry.passes.precision.switches import Swap, add_switches, can_switch
+from skerry.passes.precision.switches import add_switches, can_switch
 from skerry.passes.precision.to_precision import to_precision
 from skerry.tools.precision.accuracy import Accuracy, Expected, accuracy_of, forecast
 from skerry.tools.precision.profile import Profile
@@ -56,7 +59,8 @@ class Study:
     ) -> None:
         self.module, self.type, self.runs = module, type, 0
         self.on_run: Callable[[], object] = lambda: None
-        self.narrowing = Narrowing(Flow(module.clone()), type)
+        with GcPause():
+            self.narrowing = Narrowing(Flow(module.clone()), type)
         entry = Entry(self.narrowing.flow.module, function)
         self._function = symbol_name(entry.function)
         self.inputs = [_fitted(entry, given, number) for number, given in enumerate(inputs, 1)]
@@ -75,8 +79,11 @@ class Study:
             and all(suits_xla(op) and not xla.calls_python(op) for op in self.profile.flops)
             and can_switch(self.narrowing, entry.function)
         )
+        with GcPause():
+            reference = widened(module)
         self._expected = [
-            list(map(Expected, results)) for results in self._results(widened(module))
+            [Expected(array, self.narrowing.masked_below) for array in results]
+            for results in self._results(reference)
         ]
         for number, results in enumerate(self._expected, 1):
             if not any(result.has_numbers for result in results):
@@ -99,8 +106,9 @@ class Study:
 
     def keeping(self, parts: Collection[Part]) -> Choice:
         """Make the module with just these `parts` in f32, and measure that."""
-        keep, module = globs_for(parts, self.flops), self.module.clone()
-        to_precision(module, type=self.type, keep=keep)
+        with GcPause():
+            keep, module = globs_for(parts, self.flops), self.module.clone()
+            to_precision(module, type=self.type, keep=keep)
         kept = ops_named(keep, self.narrowing.flow.tree.sites, self.narrowing.parts)
         flops = sum(self._saved(op) for op in self.narrowing.parts if op not in kept)
         accuracy = accuracy_of(self._expected, self._results(module))
@@ -135,8 +143,9 @@ class Study:
 
     @cached_property
     def _switched(self) -> _Switched:
-        narrowing = Narrowing(Flow(self.module.clone()), self.type)
-        return _Switched(narrowing, self._function, self.inputs)
+        with GcPause():
+            narrowing = Narrowing(Flow(self.module.clone()), self.type)
+            return _Switched(narrowing, self._function, self.inputs)
 
 
 def _fitted(entry: Entry, given: Inputs, number: int) -> list[Array]:
@@ -154,13 +163,24 @@ class _Switched:
         self, narrowing: Narrowing, function: str | None, inputs: list[list[Array]]
     ) -> None:
         entry = entry_function(narrowing.flow.module, function)
-        self._narrowing = narrowing
         self._parts, self._swaps = add_switches(narrowing, entry)
         self._run = _compiled(entry)
         self._inputs = [list(map(xla.resident, arrays)) for arrays in inputs]
         self._flags = [xla.resident(np.array(is_on)) for is_on in (False, True)]
-        self._weights: dict[int, list[Array]] = {}
-        self._pairs = [[self._pair(swap, arrays) for swap in self._swaps] for arrays in inputs]
+        sources = [swap.source for swap in self._swaps]
+        constants = {id(one): one for one in sources if isinstance(one, ElementsAttr)}
+        # All are written before any is read, so that their file is mapped just once.
+        rounded = {key: narrowing.stored_as(one, F32) for key, one in constants.items()}
+        weights = {key: _held(to_array(constants[key]), to_array(rounded[key])) for key in rounded}
+        self._pairs = [
+            [
+                _held(arrays[one], converted(arrays[one], narrowing.dtype))
+                if isinstance(one, int)
+                else weights[id(one)]
+                for one in sources
+            ]
+            for arrays in inputs
+        ]
 
     def results(self, narrowed: Collection[Part]) -> list[list[Array]]:
         flags = [self._flags[part in narrowed] for part in self._parts]
@@ -170,18 +190,9 @@ class _Switched:
             for arrays, pairs in zip(self._inputs, self._pairs, strict=True)
         ]
 
-    def _pair(self, swap: Swap, arrays: list[Array]) -> list[Array]:
-        source = swap.source
-        if isinstance(source, int):
-            return _held(arrays[source], converted(arrays[source], self._narrowing.dtype))
-        if id(source) not in self._weights:
-            array = to_array(source)
-            self._weights[id(source)] = _held(array, self._narrowing.rounded(array))
-        return self._weights[id(source)]
-
 
 def _held(exact: Array, rounded: Array) -> list[Array]:
-    return [xla.resident(exact), xla.resident(rounded.astype(np.float32))]
+    return [xla.resident(exact), xla.resident(rounded.astype(np.float32, copy=False))]
 
 
 def _interpreted(entry: Entry) -> Run:
@@ -197,7 +208,7 @@ def _compiled(function: Operation) -> Run:
     def run(arrays: list[Array]) -> list[Array]:
         key = xla_programs.specialization(arrays, known)
         if key not in executables:
-            with client.working_here("jax", "measure precision"):
+            with client.working_here("jax", "measure precision"), GcPause():
                 program = xla_programs.function_program(function, arrays, SymbolTables(), 1, 1)
             executables[key] = xla.compiled_here(program, ())
         return executables[key]([arrays])[0]
