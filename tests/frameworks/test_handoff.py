@@ -149,6 +149,23 @@ def test_a_shared_resource_is_saved_once_with_its_alignment(tmp_path):
     assert text.count(DIGITS) == text.count(f"0x04000000{DIGITS}") == 1
 
 
+@pytest.mark.jax
+def test_an_aligned_resource_is_read_from_a_file_of_any_size(tmp_path):
+    def saved_size(count, alignment):
+        type, blob = f"tensor<{count}xi8>", f"0x{alignment}{DIGITS[: 2 * count]}"
+        module = skerry.parse(f"""%0 = stablehlo.constant dense_resource<w> : {type}
+        {{-# dialect_resources: {{ builtin: {{ w: "{blob}" }} }} #-}}""")
+        skerry.save(module, tmp_path / "m.mlirbc")
+        assert blob in str(skerry.load(tmp_path / "m.mlirbc"))
+        return (tmp_path / "m.mlirbc").stat().st_size
+
+    for count in (200, 1000, 3000, 8000):
+        saved_size(count, "00040000")
+    for count in (17_000, 21_000, 25_000):
+        missing = -saved_size(count, "40000000") % 4096
+        assert saved_size(count + missing, "40000000") % 4096 == 0
+
+
 def test_programs_with_the_same_weights_share_one_file():
     function, arrays = model().functions[0], [WEIGHTS, np.array(True)]
     first, second = (function_program(function, arrays, SymbolTables(), 1, 1) for _ in range(2))

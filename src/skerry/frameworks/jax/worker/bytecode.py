@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
+from mmap import PAGESIZE
 from types import SimpleNamespace
 from typing import Any
 
@@ -29,7 +30,10 @@ from skerry.frameworks.jax.handoff import (
 )
 from skerry.ir.buffer_file import BufferFile
 from skerry.ir.diagnostics import Error
+from skerry.ir.elements import FileBytes
 
+_PRODUCER = 5
+"""Where that name starts in bytecode: after the magic number and the version."""
 _PLACEHOLDER = re.compile(rf"dense_resource<{re.escape(PLACEHOLDER)}(\d+)>")
 _RESOURCE = re.compile(r'dense_resource<([\w$.]+|"[^"\\]+")>')
 
@@ -163,16 +167,32 @@ def decode(data: bytes) -> PackedModule:
 
 def decode_file(file: BufferFile) -> PackedModule:
     """As `decode`. MLIR maps a file, where it would copy bytes."""
-    path = f"/dev/fd/{file.descriptor}"
+    size = os.fstat(file.descriptor).st_size
+    mapped, padding = _mappable(file, size)
+    path = f"/dev/fd/{mapped.descriptor}"
     with new_context() as context:
         try:
             module = ir.Module.parseFile(path)
         except ir.MLIRError as error:
-            raise Error(str(error).replace(path, "-")) from None
+            raise Error(str(error).replace(path, "-").replace(padding, "")) from None
         if _is_vhlo(module):
-            size = os.fstat(file.descriptor).st_size
             module = stablehlo.deserialize_portable_artifact(context, file.read(0, size))
         return pack(module)
+
+
+def _mappable(file: BufferFile, size: int) -> tuple[BufferFile, str]:
+    """`file`, or a copy with the returned blanks before the name of its producer.
+
+    MLIR reads a file that is short, or fills its last page, into memory that is not aligned, and
+    then refuses an aligned resource in it.
+    """
+    fills_page = size % PAGESIZE == 0
+    if size <= _PRODUCER or (size >= 4 * PAGESIZE and not fills_page):
+        return file, ""
+    copy, padding = BufferFile(), " " * (4 * PAGESIZE + fills_page * PAGESIZE // 2)
+    rest = FileBytes(file, _PRODUCER, size - _PRODUCER)
+    copy.append(chain([file.read(0, _PRODUCER), padding.encode()], rest.pieces()))
+    return copy, padding
 
 
 def encode(packed: PackedModule) -> Extent:
