@@ -101,3 +101,29 @@ def test_a_large_value_that_xla_would_fuse_away_keeps_a_function_whole():
     assert tapes.suits_tape(chain(2000, negate).descendants())
     module = chain(2000, lambda n: (spread if n == 9 else "") + negate(n))
     assert not tapes.suits_tape(module.descendants())
+
+
+def with_one(line):
+    return chain(2000, lambda n: (line if n == 9 else "") + "\n%out = stablehlo.negate %in : !t")
+
+
+def test_an_unused_op_is_not_run(monkeypatch):
+    unused = """%a = stablehlo.custom_call @no_such_kernel(%in) : (!t) -> !t
+    %b = stablehlo.abs %a : !t"""
+    result, programs, steps = run_as_tape(with_one(unused), monkeypatch)
+    np.testing.assert_array_equal(result, X)
+    assert (programs, steps) == (1, 4000)
+
+
+def test_an_unused_op_with_an_effect_is_run_and_blamed():
+    line = "stablehlo.custom_call @no_such_kernel(%in) {has_side_effect = true} : (!t) -> ()"
+    with pytest.raises(skerry.Error, match=r"<string>:\d+:\d+: .*@no_such_kernel"):
+        skerry.execute(with_one(line), X)
+
+
+@pytest.mark.filterwarnings("ignore:.*tf32")
+def test_a_constant_that_no_array_can_hold_is_blamed():
+    line = """%c = stablehlo.constant dense<0.5> : tensor<tf32>
+    stablehlo.custom_call @use(%c) {has_side_effect = true} : (tensor<tf32>) -> ()"""
+    with pytest.raises(skerry.Error, match=r"<string>:\d+:\d+: .*no dtype for tf32"):
+        skerry.execute(with_one(line), X)

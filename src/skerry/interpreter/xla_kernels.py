@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from skerry.interpreter.runtime import Array, Step, arrays_in, regrouped
 from skerry.interpreter.tasks import Task
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Module, Operation
+from skerry.ir.diagnostics import Error
 from skerry.ir.elements import ResourceAttr
 from skerry.ir.functions import signature_of
 from skerry.ir.symbol_closure import reachable_symbols
@@ -118,7 +120,8 @@ class XlaKernels:
                 and all(map(suits_xla, inside))
             )
             if self._runs_whole[function] and self._takes_tape(inside):
-                self._tapes[function] = tape_of(function, self._tables)
+                with suppress(Error):  # The other ways to run it say which op is at fault.
+                    self._tapes[function] = tape_of(function, self._tables)
         if not self._runs_whole[function]:
             return None
         try:

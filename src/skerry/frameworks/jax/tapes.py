@@ -11,11 +11,12 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import count, groupby
 
+from skerry.analysis.effects import Effects
 from skerry.frameworks.jax.conventions import Tape, TapeStep, XlaProgram, spec_of
 from skerry.frameworks.jax.handoff import buffers_of, is_large
 from skerry.frameworks.jax.xla_programs import inputs_of, piece_program
 from skerry.ir.arrays import to_array
-from skerry.ir.captures import escaping_values, with_descendants
+from skerry.ir.captures import definers_for, escaping_values, with_descendants
 from skerry.ir.core import Operation, Value
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.functions import has_body
@@ -77,8 +78,9 @@ class _Recorder:
         self._is_long: dict[Operation, bool] = {}
         self._programs_by_form: dict[int, int] = {}
         functions = dict.fromkeys([entry, *reachable_symbols([entry], tables)])
-        ops = [op for function in functions if function.regions for op in function.body.ops]
-        computed = [op for op in ops if not op.record.has(CONSTANT)]
+        effects = Effects(entry.enclosing("builtin.module") or entry)
+        self._live = {f: _live_ops(f, effects) for f in functions if f.regions}
+        computed = [op for ops in self._live.values() for op in ops if not op.record.has(CONSTANT)]
         numbers: dict[Hashable, int] = {}
         self._forms = {op: numbers.setdefault(_form(op), len(numbers)) for op in computed}
         self._repeats = Counter(self._forms.values())
@@ -87,7 +89,7 @@ class _Recorder:
         """Add the steps of one call of `function`, and return the slots of its results."""
         slots = dict(zip(function.body.arguments, arguments, strict=True))
         computed = []
-        for op in function.body.ops[:-1]:
+        for op in self._live[function]:
             if op.record.has(CONSTANT):
                 value = op.attr("value", ElementsAttr)
                 slots[op.result] = self.constants.setdefault(value, next(self.slots))
@@ -136,6 +138,17 @@ class _Recorder:
         for value in outputs:
             slots[value] = next(self.slots)
         self.steps.append((program, [slots[v] for v in inputs], [slots[v] for v in outputs]))
+
+
+def _live_ops(function: Operation, effects: Effects) -> list[Operation]:
+    """XLA drops the others from a whole function, even one that it has no kernel for."""
+    *ops, end = function.body.ops
+    live = set(definers_for(end))
+    for op in reversed(ops):
+        if op in live or not effects.is_removable(op):
+            live.add(op)
+            live.update(definers_for(op))
+    return [op for op in ops if op in live]
 
 
 def _form(op: Operation) -> Hashable:
