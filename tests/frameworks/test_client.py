@@ -8,16 +8,20 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import ml_dtypes
+import numpy as np
 import pytest
 
 import skerry
 from skerry.frameworks import client
+from skerry.ir.buffer_file import BufferFile, place_of
 
 TASKS = """
 import os, re, sys, skerry
 calls = []
 def count(): calls.append(1); return len(calls)
 def echo(value): print("chatter"); print("noise", file=sys.stderr); return value
+def place(array): return skerry.ir.buffer_file.place_of(array)[1], array.tobytes()
 def refuse(): raise skerry.Error("it has no head")
 def crash(): print("F0 x.cc:1] Check failed: a < b", file=sys.stderr, flush=True); os.abort()
 def moved(): import jax.gone
@@ -47,6 +51,27 @@ def test_one_quiet_worker_serves_every_thread_and_keeps_its_state(ask, capfd):
         assert list(pool.map(lambda value: ask("tasks:echo", value), values)) == values
     assert [ask("tasks:count"), ask("tasks:count")] == [1, 2]
     assert capfd.readouterr() == ("", "")
+
+
+def test_large_arrays_of_any_type_and_layout_arrive(ask):
+    ramp = np.arange(1 << 20).reshape(1024, 1024)
+    arrays = [ramp, ramp.T, ramp[::-2], ramp.astype(ml_dtypes.bfloat16), ramp.astype(">i4")]
+    arrays += [np.broadcast_to(ramp[0], ramp.shape), ramp[:200].astype(object), ramp[0], ramp]
+    echoed = ask("tasks:echo", arrays)
+    for array, echo in zip(arrays, echoed, strict=True):
+        np.testing.assert_array_equal(echo, array, strict=True)
+    assert echoed[0] is echoed[-1]
+    assert echoed[0].flags.writeable
+
+
+def test_an_array_that_lies_in_a_file_is_mapped_by_the_worker(ask):
+    ramp, file = np.arange(1 << 20, dtype=np.int32), BufferFile()
+    file.append([b"other"])
+    start = file.append([ramp.data])
+    mapped = np.frombuffer(file.view(start, ramp.nbytes), np.int32)
+    assert ask("tasks:place", mapped[3:]) == (start + 12, ramp[3:].tobytes())
+    assert place_of(mapped[::-1]) is None
+    np.testing.assert_array_equal(ask("tasks:echo", mapped[::-1]), ramp[::-1])
 
 
 def test_each_kind_of_failure_is_told_apart(ask):

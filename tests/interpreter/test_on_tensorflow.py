@@ -1,5 +1,6 @@
 """TensorFlow's dialects, at each stage of the bridge."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from support import ROOT
@@ -114,6 +115,22 @@ def test_a_captured_table_is_used_where_it_lives():
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2]), -1)
     function = tf.function(table.lookup).get_concrete_function(tf.TensorSpec([], tf.int32))
     assert skerry.execute(skerry.load(function), 1) == (2,)
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("f32", np.float32), ("bf16", ml_dtypes.bfloat16)])
+def test_a_large_variable_is_written_only_if_it_changes(element, dtype):
+    handle, row = f"tensor<!tf_type.resource<tensor<600000x{element}>>>", f"tensor<1x{element}>"
+    entry = Entry(
+        skerry.parse(f"""func.func @main(%v: {handle}, %i: tensor<1xi32>, %x: {row}) -> {row} {{
+          "tf.ResourceScatterAdd"(%v, %i, %x) : ({handle}, tensor<1xi32>, {row}) -> ()
+          %0 = "tf.ResourceGather"(%v, %i) : ({handle}, tensor<1xi32>) -> {row}
+          return %0 : {row}
+        }}""")
+    )
+    ones, last = np.ones(600_000, dtype), np.array([599_999], np.int32)
+    assert entry.run([ones, last, np.zeros(1, dtype)]).variables[0] is ones
+    changed = entry.run([ones, last, np.ones(1, dtype)]).variables[0]
+    assert (changed[-2:].tolist(), ones[-1]) == ([1, 2], 1)
 
 
 def test_a_concrete_function_updates_the_variables_that_it_captured():

@@ -12,7 +12,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from skerry.ir.diagnostics import Error
 
@@ -70,6 +70,18 @@ class BufferFile:
             mapping = _Mapping(self.descriptor, 0, access=mmap.ACCESS_READ)
             mapping.file, self._mapping = self, weakref.ref(mapping)
         return memoryview(mapping)[start : start + size]
+
+
+def place_of(array: Any) -> tuple[BufferFile, int] | None:
+    """The file and the start of the bytes of a NumPy array, if it is a `view` of them in order."""
+    import numpy as np
+
+    owner = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    if not isinstance(owner, _Mapping) or not array.flags.c_contiguous:
+        return None
+    return owner.file, array.ctypes.data - np.frombuffer(owner, np.uint8).ctypes.data
 
 
 def shared(file: BinaryIO) -> BufferFile:

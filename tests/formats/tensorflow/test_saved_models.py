@@ -349,8 +349,7 @@ def test_a_variable_over_2_gib_is_saved(tmp_path):
     last = tf.function(lambda: tf.gather(large, size - 1), autograph=False)
     skerry.save(skerry.load(last.get_concrete_function()), tmp_path, format="saved-model")
     assert tf.saved_model.load(tmp_path).signatures["serving_default"]()["output_0"] == 7
-    (stored,) = skerry.load(tmp_path).walk("tf_saved_model.global_tensor")
-    assert stored.attributes["value"][size - 1] == 7
+    assert skerry.execute(skerry.load(tmp_path)) == (7,)
 
 
 def test_large_variables_are_read_without_being_text(tmp_path):

@@ -13,11 +13,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array, run_node
 
 _Reply = tuple[list[Any], dict[int, Any]] | str
+_PIECE = 1 << 16
 _NO_KERNEL = ("No OpKernel", "No registered", "Value for attr", "Could not find device")
 
 # Grappler regroups arithmetic, which can hide a fault. Its pruning stays: it decides what runs.
@@ -66,13 +68,22 @@ def _run(
         if any(words in error.message for words in _NO_KERNEL):
             raise
         return str(error.message).rpartition("}} ")[2] or str(error.message)
-    now = [as_array(variable.read_value()) for variable in variables]
-    written = {
-        index: new
-        for index, (old, new) in enumerate(zip(values, now, strict=True))
-        if old.shape != new.shape or old.tobytes() != new.tobytes()
-    }
+    changes = enumerate(map(_changed_value, variables, values))
+    written = {index: new for index, new in changes if new is not None}
     return [_sendable(result) for result in results], written
+
+
+def _changed_value(variable: Any, old: Any) -> Any:
+    """The value of `variable`, unless that is still `old`. Comparing them copies neither."""
+    # After a gather, each read would copy the whole variable.
+    tf.raw_ops.DisableCopyOnRead(resource=variable.handle)
+    tensor = variable.read_value()
+    if tensor.dtype == tf.string or tensor.shape != old.shape:
+        return as_array(tensor)
+    before, after = np.ravel(old), np.ravel(tensor.__array__())
+    pieces = [slice(start, start + _PIECE) for start in range(0, old.size, _PIECE)]
+    is_same = all(before[piece].tobytes() == after[piece].tobytes() for piece in pieces)
+    return None if is_same else as_array(tensor)
 
 
 def _tensor(array: Any) -> Any:
