@@ -238,3 +238,38 @@ def test_a_graph_without_fetches_that_has_lost_its_edges_is_refused(tmp_path):
     }""")
     with pytest.raises(skerry.Error, match="no longer says which effects each node waits for"):
         exported(module, tmp_path)
+
+
+@needs_tensorflow
+@pytest.mark.parametrize("caller", ["by name", "If", "lowered If", "partitioned"])
+def test_an_unfetched_write_in_a_defun_runs_as_in_a_session(caller, tmp_path):
+    def build(tf, v1):
+        from tensorflow.python.framework.function import Defun
+
+        @Defun(tf.resource, tf.float32)
+        def body(handle, x):
+            tf.raw_ops.AssignAddVariableOp(resource=handle, value=x)
+            return 2 * x
+
+        x = v1.placeholder(tf.float32, [], "x")
+        handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[], shared_name="v")
+        body.add_to_graph(x.graph)
+        given, types = [handle, x], [tf.float32]
+        with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=handle, value=x)]):
+            if caller == "by name":
+                y = body(*given)
+            elif caller == "partitioned":
+                (y,) = tf.raw_ops.StatefulPartitionedCall(args=given, Tout=types, f=body)
+            else:
+                branches = {"then_branch": body, "else_branch": body}
+                (y,) = tf.raw_ops.If(cond=x > 0, input=given, Tout=types, **branches)
+                y.op._set_attr("_lower_using_switch_merge", v1.AttrValue(b=caller != "If"))
+        with tf.control_dependencies([y]):
+            tf.add(tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32), y, "out")
+
+    data = graph_of(build)
+    (tmp_path / "in.pb").write_bytes(data)
+    module = skerry.load(tmp_path / "in.pb", input_arrays=["x"], output_arrays=["out"])
+    skerry.run(module, "tf-executor-to-functional-conversion", check=True)
+    results = [session_run(one, "out:0", {"x:0": 1}) for one in (data, exported(module, tmp_path))]
+    assert results == [4 if caller in ("by name", "If") else 3] * 2

@@ -16,6 +16,7 @@ from skerry.dialects.tf.tf_type import Shape
 from skerry.frameworks.tensorflow.served_model import ImportedGraph
 from skerry.frameworks.tensorflow.worker import graph_surgery
 from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes, make_inert, with_own_names
+from skerry.frameworks.tensorflow.worker.libraries import declare_effects
 from skerry.ir.diagnostics import clip
 
 
@@ -32,6 +33,7 @@ def import_graph(
         text_format.Parse(data, graph)
     else:
         graph.ParseFromString(data)
+    declare_effects(graph)
     make_inert(all_nodes(graph))
     feeds = graph_surgery.cut(graph, inputs, outputs, shapes) if inputs or outputs or shapes else []
     notes = []

@@ -11,6 +11,7 @@ from typing import Any
 from tensorflow.python.framework import op_def_registry
 
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")
+_LOWERED, _DEFUN = "_lower_using_switch_merge", "_disable_call_shape_inference"
 Functions = dict[str, Any]
 """`FunctionDef`s by name."""
 
@@ -88,6 +89,38 @@ def called_from(functions: Functions, roots: Iterable[str]) -> set[str]:
             found.add(name)
             pending += callees_of(functions[name].node_def)
     return found
+
+
+def declare_effects(graph: Any) -> None:
+    """Make control outputs of the stateful nodes that run although no output needs them.
+
+    TensorFlow drops those from what it inlines: a partitioned call, lowered control flow, and all
+    that they call. It keeps them in any other `Defun`. Its importer loses that difference.
+    """
+    functions, called, callers = functions_of(graph), set[str](), list(graph.node)
+    while callers:
+        node = callers.pop()
+        is_inlined = node.op in CALLS or (_LOWERED in node.attr and node.attr[_LOWERED].b)
+        for name in () if is_inlined else (functions.keys() & callees_of([node])) - called:
+            if name == node.op or _DEFUN in functions[name].attr:
+                called.add(name)
+                callers += functions[name].node_def
+
+    def is_stateful(node: Any) -> bool:
+        callee = functions.get(node.op)
+        definition = op_def_registry.get(node.op) if callee is None else callee.signature
+        return definition is None or bool(definition.is_stateful)
+
+    for function in [functions[name] for name in called]:
+        nodes = by_name(function.node_def)
+        pending, needed = [*function.ret.values(), *function.control_ret.values()], set()
+        while pending:
+            if (name := source_of(pending.pop())) in nodes and name not in needed:
+                needed.add(name)
+                pending += nodes[name].input
+        for name in [name for name in nodes if name not in needed and is_stateful(nodes[name])]:
+            function.control_ret[name] = name
+            function.signature.control_output.append(name)
 
 
 def rename_edges(function: Any, edges: Mapping[str, str], gone: Iterable[str] = ()) -> None:

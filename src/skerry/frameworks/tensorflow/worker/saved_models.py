@@ -31,6 +31,7 @@ from skerry.frameworks.tensorflow.worker.libraries import (
     by_name,
     callees_of,
     copy_of,
+    declare_effects,
     functions_of,
     operands_of,
     source_of,
@@ -72,6 +73,7 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
         notes.append(f"it has no checkpoint, so its variables have no values: {_listed([*saved])}")
     methods = {name: meta.signature_def[name].method_name for name in view.names}
     untrainable = _untrainable_variables(view)
+    declare_effects(meta.graph_def)
     CustomGradients(meta).attach_captures()
     if any(node.op in REFERENCE_VARIABLES for node in meta.graph_def.node):
         _replace_references(meta, view.names)
