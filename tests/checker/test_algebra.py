@@ -11,6 +11,7 @@ from skerry.checker.algebra import tensors
 from skerry.checker.algebra.evaluation import constant_value
 from skerry.checker.algebra.graph import Graph
 from skerry.checker.algebra.nodes import INDEX
+from skerry.checker.kernel.terms import UndecidedError
 from skerry.checker.tactics.unsharding import unshard
 from skerry.frameworks import extras
 from skerry.interpreter.special_inputs import SIGNED_ZERO
@@ -476,3 +477,90 @@ def test_the_upgrade_is_not_checked_by_its_own_translator(monkeypatch):
     }}""")
     with pytest.raises(skerry.Error, match="changed what the program does"):
         skerry.run(before, "upgrade-to-stablehlo", check=True)
+
+
+def constants(**values):
+    return "".join(f"%{name} = hlo.constant dense<{x:e}> : {ROW}; " for name, x in values.items())
+
+
+def on_rows(lines):
+    """A function of `%x` and `%y` whose ops all have one type."""
+    typed = [one if ":" in one else f"{one} : {ROW}" for one in lines.split("; ")]
+    return function(f"%x: {ROW}, %y: {ROW}", "; ".join(typed), ROW)
+
+
+@pytest.mark.parametrize(("keep", "step"), [(0.9, 0.1), (0.999, 0.001), (0.999, 0.0010003)])
+def test_rounded_constants_may_cancel_in_a_moving_average(keep, step):
+    start = constants(k=keep, s=step)
+    before = "%a = hlo.multiply %x, %k; %b = hlo.multiply %y, %s; %z = hlo.add %a, %b"
+    after = "%d = hlo.subtract %y, %x; %b = hlo.multiply %d, %s; %z = hlo.add %x, %b"
+    verdict = skerry.check(on_rows(start + before), on_rows(start + after))
+    assert (verdict.basis or verdict.status) == ("algebra" if keep + step == 1 else "different")
+
+
+def test_a_weight_decay_of_two_last_places_may_not_go():
+    before = f"%k = hlo.constant dense<0.99999988> : {ROW}; %a = hlo.multiply %x, %k; "
+    sides = [before + "%z = hlo.subtract %a, %y", "%z = hlo.subtract %x, %y"]
+    assert skerry.check(*map(on_rows, sides)).status == "different"
+
+
+@pytest.mark.parametrize(("corner", "status"), [(0, "equivalent"), (1e-3, "different")])
+def test_a_leaky_relu_is_a_maximum(corner, status):
+    start = constants(c=corner, s=0.2) + "%m = hlo.multiply %x, %s; "
+    before = (
+        f"%p = hlo.compare GE, %x, %c : ({ROW}, {ROW}) -> tensor<64xi1>; "
+        f"%z = hlo.select %p, %x, %m : tensor<64xi1>, {ROW}"
+    )
+    verdict = skerry.check(on_rows(start + before), on_rows(start + "%z = hlo.maximum %x, %m"))
+    assert verdict.status == status
+
+
+def under_a_rare_count(value):
+    """`value` if 300 of 768 flags are set, which random ones never are, and else `%x`."""
+    flags, count = tensor([768], "i32"), tensor([], "i32")
+    lines = (
+        f"%f = hlo.convert %m : (tensor<768xi1>) -> {flags}; "
+        f"%o = hlo.constant dense<0> : {count}; %k = hlo.constant dense<300> : {count}; "
+        f"%n = hlo.reduce(%f init: %o) applies hlo.add across dimensions = [0] "
+        f": ({flags}, {count}) -> {count}; "
+        f"%p = hlo.compare EQ, %n, %k : ({count}, {count}) -> tensor<i1>; "
+        f"%v = hlo.{value} : {ROW}; %z = hlo.select %p, %v, %x : tensor<i1>, {ROW}"
+    )
+    return function(f"%m: tensor<768xi1>, %x: {ROW}", lines, ROW)
+
+
+@pytest.mark.parametrize("value", ["constant dense<1.0>", "abs %x"])
+def test_a_rare_condition_that_both_sides_share_hides_no_change(value):
+    assert not skerry.check(under_a_rare_count("constant dense<0.0>"), under_a_rare_count(value))
+
+
+def test_a_mask_that_inputs_can_pass_is_too_small():
+    def attention(mask):
+        lines = (
+            f"%a = hlo.select %m, %x, %k : tensor<64xi1>, {ROW}; "
+            f"%o = hlo.constant dense<0xFF800000> : {SCALAR}; "
+            f"%t = hlo.reduce(%a init: %o) applies hlo.maximum across dimensions = [0] "
+            f": ({ROW}, {SCALAR}) -> {SCALAR}; "
+            f"%b = hlo.broadcast_in_dim %t, dims = [] : ({SCALAR}) -> {ROW}; "
+            f"%d = hlo.subtract %a, %b : {ROW}; %z = hlo.exponential %d : {ROW}"
+        )
+        return function(f"%m: tensor<64xi1>, %x: {ROW}", constants(k=mask) + lines, ROW)
+
+    assert skerry.check(attention(-1e9), attention(-1e4)).status == "different"
+
+
+def test_the_place_of_a_fault_is_named_when_time_runs_out(monkeypatch):
+    def give_up(*_):
+        raise UndecidedError("the time is up")
+
+    monkeypatch.setattr("skerry.checker.numerics.testing.Tester._settle_by_running", give_up)
+    verdict = skerry.check(under_a_rare_count("sine %x"), under_a_rare_count("cosine %x"))
+    assert verdict.status == "undecided"
+    assert all(part in verdict.summary for part in ("sine", "cosine", "the time is up"))
+
+
+def test_a_witness_of_integers_has_all_its_digits():
+    lines = f"%k = hlo.constant dense<2147483646> : {WORDS}; %z = hlo.{{}} : {WORDS}"
+    ends = ("minimum %i, %k", "maximum %i, %i")
+    verdict = skerry.check(*[function(f"%i: {WORDS}", lines.format(end), WORDS) for end in ends])
+    assert "2147483646 becomes 2147483647" in str(verdict)

@@ -242,10 +242,11 @@ class Comparison:
             return difference
         if place is not None and finding.is_at_output and len(changes) > 1:
             difference = explainer.at_output(place)
-        if finding.witness is None and is_about_numbers(cutter, change):
+        if finding.interruption or (finding.witness is None and is_about_numbers(cutter, change)):
+            ending = finding.interruption or "no arguments were found for which a result differs"
             sites = [f"{site}" for site in (difference.before, difference.after) if site]
             raise UndecidedError(
-                f"{finding.reason}, between {' and '.join(sites) or 'the results'}"
+                f"{finding.reason}, between {' and '.join(sites) or 'the results'}; {ending}"
             )
         if finding.witness is not None:
             difference.witness = finding.witness

@@ -24,7 +24,7 @@ INFINITY: Final = "no result is infinite: it may be NaN in the other program"
 SIGNED_ZERO: Final = "no later op tells -0 from 0, as a division by it does"
 
 _SMALLEST: Final = 1e-8
-_LARGEST: Final = 1e8
+LARGEST: Final = 1e8
 _MOST_SINGLED_OUT: Final = 8
 _FAR: Final = (1e12, 1e20, 1e30, 3e38, 1e-12, 1e-25, 1e-36)
 
@@ -83,7 +83,7 @@ class SpecialInputs:
         yield self._set("mostly zeros", lambda s: self._normal(s) * self._chance(s, 0.05), "edges")
         for at in singled:
             yield self._alone("a NaN", at, self._one_of(np.nan, self._weights))
-        yield self._set("huge values", self._scaled(_LARGEST / 4), "neighbours")
+        yield self._set("huge values", self._scaled(LARGEST / 4), "neighbours")
         yield self._set("ties", lambda s: np.rint(self._normal(s)), "small")
         yield self._set("negative values", lambda s: -abs(self._normal(s)), "signed")
         for at in singled:
@@ -97,7 +97,7 @@ class SpecialInputs:
                 yield self._set("values at thresholds", self._thresholds, integers)
         for size in _FAR if floats else ():
             yield self._set(f"values near {size:g}", self._scaled(size), "index", True)
-        if floats and max(map(abs, self._constants)) > _LARGEST:
+        if floats and max(map(abs, self._constants)) > LARGEST:
             yield self._set(
                 "huge constants", lambda s: self._thresholds(s, math.inf), "edges", True
             )
@@ -105,7 +105,7 @@ class SpecialInputs:
     def _patterns(self, singled: list[int]) -> Iterator[InputSet]:
         def spike(slot: Slot) -> Array:
             values = np.ones(self._shape(slot))
-            values[:, 0] = min(2 / float(float_info(slot.dtype).eps), _LARGEST)
+            values[:, 0] = min(2 / float(float_info(slot.dtype).eps), LARGEST)
             return values
 
         def only(place: int) -> _Floats:
@@ -125,6 +125,8 @@ class SpecialInputs:
         for at in masks[:_MOST_SINGLED_OUT]:
             for style in ("false", "true", "only last", "all but last"):
                 yield self._alone(f"a mask that is {style}", at, self._weights, integers=style)
+        for style in ("only last", "all but last") if masks and singled else ():
+            yield self._set("huge negative values, mostly masked", lambda s: -LARGEST / 2, style)
         for at in singled:
             yield self._alone("NaNs", at, lambda s: np.where(self._chance(s, 0.3), np.nan, 1.0))
             if len(singled) > 1:
@@ -197,7 +199,7 @@ class SpecialInputs:
 
         return draw
 
-    def _thresholds(self, slot: Slot, largest: float = _LARGEST) -> Array:
+    def _thresholds(self, slot: Slot, largest: float = LARGEST) -> Array:
         """The constants, the ends of integer types and of exact integers, and their neighbours."""
         info, shape = float_info(slot.dtype), self._shape(slot)
         step = float(info.eps)

@@ -15,7 +15,7 @@ from typing import Final
 
 from skerry.checker.algebra import index_maps
 from skerry.checker.algebra.graph import Graph
-from skerry.checker.algebra.nodes import CHOOSING, Node, Operand, View
+from skerry.checker.algebra.nodes import CHOOSING, Node, Operand, View, upstream
 
 _OLD: Final = 1
 _NEW: Final = 2
@@ -30,7 +30,7 @@ class Cut:
 
     `olds` and `news` are those that only one side has. `originals` has the node of each copy.
     It `hides_values` if its inputs reach the differing nodes through arithmetic, which a test
-    could not steer.
+    could not steer. A constant factor hides only the thresholds of later comparisons.
     """
 
     def __init__(self, top: Node, sides: dict[Node, int], inner: set[Node]) -> None:
@@ -51,7 +51,10 @@ class Cut:
         self.olds = {copies[node] for node, side in sides.items() if side == _OLD}
         self.news = {copies[node] for node, side in sides.items() if side == _NEW}
         shared = [node for node in inner if sides[node] == _BOTH and node.inputs]
-        self.hides_values = any(node.rounds and node.kind != "convert" for node in shared)
+        rounding = {node for node in shared if node.rounds and node.kind != "convert"}
+        scaled = {node for node in rounding if _is_scaling(node)}
+        steering = upstream([node for node in inner if node.decides], sides.keys() - inner)
+        self.hides_values = rounding != scaled or not scaled.isdisjoint(steering)
 
     @property
     def work(self) -> int:
@@ -180,6 +183,12 @@ def cut_between(graph: Graph, old: View, new: View, reach: int, most_nodes: int)
         if len(sides) > most_nodes:
             return None
     return Cut(top, sides, inner)
+
+
+def _is_scaling(node: Node) -> bool:
+    return node.kind == "multiply" and any(
+        one.node.load and one.node.size == 1 for one in node.operands
+    )
 
 
 def _is_from_integers(node: Node) -> bool:

@@ -103,7 +103,7 @@ class Methods:
             found = solving.by_solver(cut)
             if not found:
                 return Decision(reason="the solver gave up") if found is None else Decision(PROVED)
-        if extras.is_installed("z3") and (witness := trials.rare()):
+        if witness := trials.rare():
             return _refuted(cut, witness)
         if found:
             arrays = [found[node][None] for node in cut.inputs]
@@ -115,7 +115,8 @@ class Methods:
             return Decision(reason=trials.doubt)
         # Analytic functions that agree at random points agree everywhere.
         is_analytic = not any(_has_corners(node) for node in cut.nodes if node.inputs)
-        basis = ALGEBRA if trials.new_constants and is_analytic else TESTED
+        rounds_constants = trials.new_constants or trials.cancels_constants
+        basis = ALGEBRA if rounds_constants and is_analytic else TESTED
         return _accepted(basis, trials, is_sampled=True)
 
 

@@ -380,7 +380,8 @@ class Regions:
             return None
         trials = Trials(cut, self._seed, self._cutter.context.clock.check, replay=True)
         has_hints = any(cut.originals[node] in values for node in cut.inputs)
-        witness = trials.first() or (trials.hinted(values) if has_hints else None) or trials.rest()
+        witness = trials.first() or (trials.hinted(values) if has_hints else None)
+        witness = witness or trials.rest() or trials.rare()
         if witness is None:
             return None
         arrays = []

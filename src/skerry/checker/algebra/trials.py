@@ -21,9 +21,11 @@ from skerry.checker.algebra.cuts import Cut
 from skerry.checker.algebra.evaluation import ErrorSource, Evaluator, places_of
 from skerry.checker.algebra.index_maps import count
 from skerry.checker.algebra.nodes import POLYNOMIAL, Node, upstream
+from skerry.frameworks import extras
 from skerry.interpreter.runtime import Array
 from skerry.interpreter.special_inputs import (
     INFINITY,
+    LARGEST,
     OVERFLOW,
     InputSet,
     Slot,
@@ -55,13 +57,16 @@ class Witness:
     after: float
 
     def __str__(self) -> str:
-        return f"{self.reason}: on {self.name}, {self.before:.9g} becomes {self.after:.9g}"
+        old, new = [f"{x:.9g}" if isinstance(x, float) else x for x in (self.before, self.after)]
+        return f"{self.reason}: on {self.name}, {old} becomes {new}"
 
 
 class Trials:
     """After the trials without a witness, `doubt` says why their agreement shows too little.
 
     It `flips_zero` if one side was seen to give -0 where the other gave 0.
+    It `cancels_constants` if a rounded one is gone, as in `m + 0.1 * (g - m)` for
+    `0.9 * m + 0.1 * g`. In float32, those two do not add up to 1.
     A `replay` only looks for a witness, in a whole program, where bounds may be far too wide.
     """
 
@@ -76,10 +81,12 @@ class Trials:
         self._shown = np.zeros(cut.top.size, bool)
         self._far = ""
         self._overflows = np.zeros(1, bool)
-        differing = [node for node in cut.nodes if node in cut.olds or node in cut.news]
-        self._coverage = Coverage(() if replay else differing)
+        # A condition that both sides share can hide what they differ in.
+        self._coverage = Coverage(() if replay and len(cut.nodes) > _MANY_NODES else cut.nodes)
         self.new_constants = {node for node in cut.news if node.load and node.element.is_float}
-        if _is_rewired(cut) or any(node.size > 1 for node in self.new_constants):
+        is_rewired = _is_rewired(cut)
+        self._changes_one_scalar = not is_rewired and _changes_one_scalar(cut)
+        if is_rewired or any(node.size > 1 for node in self.new_constants):
             kinds = [{node.kind for node in side if node.rounds} for side in (cut.olds, cut.news)]
             functions = kinds[1] - kinds[0] - POLYNOMIAL - {"convert", "divide", "reduce"}
             self._may_round = bool(self.new_constants or (functions and len(cut.olds) > 8))
@@ -88,6 +95,9 @@ class Trials:
         loads = [node.load for node in cut.olds | cut.news if node.load and node.element.is_float]
         self._has_nan_constant = any(np.isnan(load()).any() for load in loads)
         self._is_narrow = any(node.element.is_narrow for node in cut.nodes)
+        self.cancels_constants = (
+            is_rewired and not self._is_narrow and any(map(_is_rounded_scalar, cut.olds))
+        )
         self._is_narrowed = 0 < _widest_arithmetic(cut.news) < _widest_arithmetic(cut.olds)
         narrowest = min(
             [n.element.bits for n in cut.nodes if n.element.is_float and n not in cut.olds] or [0]
@@ -106,6 +116,8 @@ class Trials:
     def doubt(self) -> str:
         if self.is_other_formula:
             return "the formulas differ, but by less than rounding on every input tried"
+        if self._changes_one_scalar:
+            return "only one constant has changed, which agreeing tests cannot excuse"
         if self._coverage.doubt:
             return self._coverage.doubt
         return "" if self._shown.all() else "some results were NaN or rounding error on every input"
@@ -140,6 +152,8 @@ class Trials:
 
     def rare(self) -> Witness | None:
         """Try the inputs that a solver finds for the values that integers have not had."""
+        if not extras.is_installed("z3"):
+            return None
         for node, goal in islice(self._coverage.goals(), _MOST_GOALS):
             found = solving.inputs_for(node, goal)
             values = {self._cut.originals[given]: array for given, array in found.items()}
@@ -206,7 +220,7 @@ class Trials:
     # Errors
 
     def _error_sources(self) -> list[ErrorSource]:
-        """Bounds for the first side as if in float32, in its own types, and for new constants."""
+        """Bounds for the first side as if in float32, in its own types, and for constants."""
         cut = self._cut
         first = set(upstream([cut.top.operands[0].node]))
         sums = [node for node in first if node.kind in ("dot", "reduce") and not node.inputs]
@@ -232,7 +246,8 @@ class Trials:
             )
 
         def half_a_place(node: Node, value: Array) -> Array | None:
-            if node not in self.new_constants or not node.element.is_narrow:
+            is_new = node in self.new_constants and node.element.is_narrow
+            if not (is_new or (self.cancels_constants and _is_rounded_scalar(node))):
                 return None
             return np.where(value == 0, 0, np.ldexp(node.element.unit, np.frexp(value)[1] - 1))
 
@@ -242,7 +257,7 @@ class Trials:
                 ErrorSource(first, in_own_type),
                 ErrorSource(set(cut.nodes) - cut.olds, half_a_place),
             ]
-        return sources
+        return sources + [ErrorSource(first, half_a_place)] * self.cancels_constants
 
     def _watch(self, node: Node, operands: list[Array], value: Array) -> None:
         if node.kind in _OVERFLOWING and node not in self._cut.news:
@@ -299,13 +314,19 @@ class Trials:
                 self._shown[:] = True
                 faults = [("the results differ", before != after, False)]
         for reason, wrong, is_about_range in faults:
-            for lane in np.flatnonzero(wrong.any(-1)):
+            if not wrong.any():
+                continue
+            with np.errstate(all="ignore"):
+                apart = np.where(wrong, np.nan_to_num(abs(before - after * 1.0), nan=np.inf), -1)
+            # The witness is the largest difference on the first set that shows one.
+            shown = np.flatnonzero(wrong.any(-1))
+            for lane in shown[np.lexsort((-apart.max(-1)[shown], owners[shown]))]:
                 one = batch[owners[lane]]
                 if is_about_range and one.is_far:
                     self._far = self._far or beyond_range(one.name)
                     self.assumptions.add(self._far)
                     break
-                at = int(np.argmax(wrong[lane]))
+                at = int(np.argmax(apart[lane]))
                 values = {node: array[lane % len(array)] for node, array in inputs.items()}
                 return Witness(
                     one.name, reason, values, wrong[lane], before[lane, at], after[lane, at]
@@ -325,6 +346,7 @@ class Trials:
         cut, element, (reference, second) = self._cut, self._cut.top.element, exact
         was_finite, is_finite, is_real = map(np.isfinite, (before, after, reference))
         own_error = np.where(was_finite & is_real, abs(before - reference), 0)
+        cancelled = errors.pop() if errors and self.cancels_constants else 0
         bounds: list[Any] = errors or [np.inf]
         single, own, constants = bounds if len(bounds) > 1 else (bounds[0], bounds[0], 0)
         is_double = element.bits == 64 and all(
@@ -347,8 +369,9 @@ class Trials:
                 + max(element.unit, _SINGLE) * abs(reference)
             )
             measured = 16 * np.where(is_real, errs, 0).max(-1, keepdims=True) + element.tiny
-            is_exact = not (self._may_round or is_double)
+            is_exact = not (self._may_round or is_double or (self.cancels_constants and not errors))
             allowed = np.fmin(allowed, measured * (100 * _FLOAT64_NOISE if is_exact else 1))
+        allowed = allowed + cancelled
         are_real = is_real & np.isfinite(second)
         is_other = are_real & (abs(reference - second) > allowed + 1e-300)
         self.is_other_formula |= bool(cut.inputs and (is_other & ~is_far).any())
@@ -394,6 +417,14 @@ def _within(node: Node, array: Array) -> Array:
     return node.element.rounded(np.clip(array, low, high))
 
 
+def _is_rounded_scalar(node: Node) -> bool:
+    """Whether it is a constant such as 0.1, which needs all its bits, and not one such as 0.5."""
+    if node.load is None or node.size > 1 or not node.element.is_float:
+        return False
+    fraction = math.frexp(float(node.load().flat[0]))[0]
+    return math.isfinite(fraction) and not (fraction * 4096).is_integer()
+
+
 def _widest_arithmetic(nodes: set[Node]) -> int:
     computed = [node for node in nodes if node.rounds and node.inputs and node.kind != "convert"]
     return max([node.element.bits for node in computed], default=0)
@@ -406,6 +437,14 @@ def _is_rewired(cut: Cut) -> bool:
         operands = sorted([shapes[operand.node] for operand in node.operands])
         shapes[node] = hash((node.kind, None if node.load else node.detail, *operands))
     return len({shapes[operand.node] for operand in cut.top.operands}) > 1
+
+
+def _changes_one_scalar(cut: Cut) -> bool:
+    """Two values beyond the ordinary range do not count, since either may stand for a mask."""
+    sides = [[node.load() for node in side if node.load] for side in (cut.olds, cut.news)]
+    values = [*sides[0], *sides[1]]
+    is_one = max(map(len, sides)) == 1 and all(value.size == 1 for value in values)
+    return is_one and any(abs(float(value.flat[0])) <= LARGEST for value in values)
 
 
 def _read_by(cut: Cut, given: Node, others: set[Node]) -> Array:

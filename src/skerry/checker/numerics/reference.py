@@ -183,8 +183,9 @@ class Reference:
                 first, second = [
                     tolerances.distance(middle[name], one[name]) for one in (near, far)
                 ]
-                slope = np.where(second > 4 * first, tolerances.magnitude(second) / (16 * small), 0)
-                found[name] = np.maximum(largest, slope)
+                with np.errstate(over="ignore"):
+                    slope = tolerances.magnitude(second) / (16 * small)
+                    found[name] = np.maximum(largest, np.where(second > 4 * first, slope, 0))
         return {
             name: step * tolerances.pooled(slope, middle[name]) for name, slope in found.items()
         }

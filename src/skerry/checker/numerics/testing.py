@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final, final
 
 from skerry.checker.kernel.prover import Prover
-from skerry.checker.kernel.terms import Kind, Label, Terms
+from skerry.checker.kernel.terms import Kind, Label, Terms, UndecidedError
 from skerry.checker.semantics.context import Context
 from skerry.checker.semantics.exemptions import HINTS, ON_CONSTANTS, PROMISES
 from skerry.checker.tactics.alignment import Alignment, Change
@@ -40,6 +40,7 @@ class Finding:
 
     `place` is where they part, if that is known. It `is_at_output` of a rewrite, and else later.
     It `is_plain` if it needs no witness, as a changed effect or device does not.
+    `interruption` says what ended the search for a witness early, such as the time limit.
     """
 
     reason: str
@@ -47,6 +48,7 @@ class Finding:
     place: Change | None = None
     is_at_output: bool = False
     is_plain: bool = False
+    interruption: str = ""
 
 
 @final
@@ -83,11 +85,16 @@ class Tester:
             self._wrong.update([refutation.pair[1]] * refutation.is_wrong_everywhere)
             finding = finding or Finding(refutation.reason, None, _finding(refutation).place, True)
         self._last_failure = None
-        alignment = Alignment(self._terms, prover, roots)
-        self._settle_by_running(alignment, prover, cutter)
-        if prover.prove(pairs):
-            return None
-        return self._confirm(Alignment(self._terms, prover, roots), cutter, finding)
+        try:
+            self._settle_by_running(Alignment(self._terms, prover, roots), prover, cutter)
+            if prover.prove(pairs):
+                return None
+            return self._confirm(Alignment(self._terms, prover, roots), cutter, finding)
+        except UndecidedError as error:
+            if finding is None:
+                raise
+            finding.interruption = str(error)
+            return finding
 
     def _settle_by_running(self, alignment: Alignment, prover: Prover, cutter: Cutter) -> None:
         """Give `prover` a lemma for each pair that tests as equal, until one cannot be mended."""

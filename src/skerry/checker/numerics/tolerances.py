@@ -94,8 +94,9 @@ def pooled(errors: Array, values: Array) -> Array:
         return np.zeros(values.shape)
     order = np.argsort(sizes)
     ranked, largest = sizes[order], np.maximum.accumulate(errors[order])
-    reach = 4 * np.maximum(sizes, ranked[3 * sizes.size // 4])
-    return np.asarray(largest[np.searchsorted(ranked, reach, "right") - 1]).reshape(values.shape)
+    reach = np.maximum(sizes, ranked[3 * sizes.size // 4])
+    places = np.searchsorted(ranked / 4, reach, "right") - 1
+    return np.asarray(largest[places]).reshape(values.shape)
 
 
 def mismatch(before: Array, after: Array, tolerance: Array) -> Mismatch | None:
