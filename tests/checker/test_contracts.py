@@ -201,3 +201,21 @@ def test_a_pass_on_a_nested_module_is_judged_from_the_outer_one(own_registry):
     }""")
     with pytest.raises(skerry.Error, match="changed what the program does"):
         skerry.run(module, "builtin.module(builtin.module(drop-exp))", check=True)
+
+
+def test_a_lowering_that_returns_a_variable_of_the_graph_is_not_called_different():
+    before = skerry.parse("""
+    !f = tensor<f32>
+    !v = tensor<!tf_type.resource<tensor<f32>>>
+    func.func @main(%x: !f) -> !f {
+      %v = "tf.VarHandleOp"() {container = "", shared_name = "v"} : () -> !v
+      "tf.AssignVariableOp"(%v, %x) : (!v, !f) -> ()
+      return %x : !f
+    }""")
+    after = skerry.parse("""
+    func.func @main(%x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+      return %x, %x : tensor<f32>, tensor<f32>
+    }""")
+    verdict = verdict_on("to-stablehlo", before, after)
+    assert verdict.status == "undecided"
+    assert "variable under no name" in verdict.summary

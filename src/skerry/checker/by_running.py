@@ -51,6 +51,9 @@ def _each_function(before: Module, after: Module, clock: Clock, avoid_nans: bool
             change = "is gone" if twin is None else "has other arguments"
             reason = f"@{symbol_name(function)} {change}, so no run compares"
             return Verdict(UNDECIDED, reason, {}, [])
+        if _result_count(twin) > _result_count(function) and any(before.walk("tf.VarHandleOp")):
+            reason = f"@{symbol_name(twin)} may return a variable under no name, so no run compares"
+            return Verdict(UNDECIDED, reason, {}, [])
     for name in [symbol_name(op) for op in functions] or [None]:
         run = _at_several_sizes(
             before, after, name, symbol_name(twins[name]) if name else None, clock, avoid_nans
@@ -69,6 +72,12 @@ def _each_function(before: Module, after: Module, clock: Clock, avoid_nans: bool
 def _input_count(function: Operation) -> int:
     bound = sum("tf_saved_model.bound_input" in attrs for attrs in argument_attrs(function))
     return len(leaf_types(signature_of(function).inputs)) - bound
+
+
+def _result_count(function: Operation) -> int:
+    """Without the new values of arguments."""
+    updates = sum("tf.aliasing_output" in attrs for attrs in argument_attrs(function))
+    return len(leaf_types(signature_of(function).results)) - updates
 
 
 def _draws_on_the_device(op: Operation) -> bool:
