@@ -6,7 +6,7 @@ import os
 from typing import Any, cast
 
 from skerry.formats.decoding import decode_bytes, read_source, text_source
-from skerry.formats.selection import WHOLE, Names, Selection, Shapes
+from skerry.formats.selection import Names, Selection, Shapes
 from skerry.formats.splitting import only_dump
 from skerry.ir.core import Module
 from skerry.ir.diagnostics import Error
@@ -47,7 +47,7 @@ def load(
         if "\n" in path or "\0" in path:
             raise Error("load takes a path; for MLIR text, use parse")
         module = read_module(read_source(path, selection))
-        module.left_out = "" if selection == WHOLE else "the whole model"
+        module.left_out = "the whole model" if selection.given else ""
         return module
     if hasattr(source, "as_graph_def"):
         source = source.as_graph_def()

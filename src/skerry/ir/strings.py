@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import Final
 
-_BARE_NAME: Final = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 _ESCAPE: Final = rb"\\([0-9A-Fa-f]{2}|.)"
 _NAMED_ESCAPES: Final = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _SPELLINGS: Final = {
@@ -38,11 +37,9 @@ def unescape(body: str) -> str:
 
 def bare_or_quoted(name: str) -> str:
     """An attribute or symbol name, in quotes only if it needs them."""
-    return (
-        name
-        if name.isascii() and (name.isidentifier() or _BARE_NAME.fullmatch(name))
-        else quote(name)
-    )
+    # "$" and "." may stand where a digit may.
+    is_bare = name.isidentifier() or name.replace("$", "0").replace(".", "0").isidentifier()
+    return name if is_bare and name.isascii() else quote(name)
 
 
 def _escaped_byte(escape: re.Match[bytes]) -> bytes:

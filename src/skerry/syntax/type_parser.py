@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Final
 
 from skerry.ir import types
@@ -21,7 +20,6 @@ from skerry.ir.types import (
 )
 from skerry.syntax.scanner import Scanner, is_digit
 
-_INTEGER_TYPE: Final = re.compile(r"([su]?i)([0-9]{1,9})")
 _LONGEST_REMEMBERED: Final = 200
 _LARGEST_SIZE: Final = (1 << 63) - 1
 
@@ -130,13 +128,14 @@ class TypeParser(Scanner):
             return self._memref() if word == "memref" else self._vector()
         if word in ("index", "none"):
             return types.INDEX if word == "index" else types.NONE
-        integer = _INTEGER_TYPE.fullmatch(word)
-        if integer is None:
+        kind = word.rstrip("0123456789")
+        width = word[len(kind) :]
+        if kind not in ("i", "si", "ui") or not 1 <= len(width) <= 9:
             self.move_to(start)
             raise self.expected("a type")
-        if int(integer[2]) > MAX_INTEGER_WIDTH:
+        if int(width) > MAX_INTEGER_WIDTH:
             raise self.error(f"integers are limited to {MAX_INTEGER_WIDTH} bits", start)
-        return types.integer_type(int(integer[2]), integer[1])
+        return types.integer_type(int(width), kind)
 
     def _shape(self) -> tuple[int | None, ...] | None:
         if self.accept("*"):
