@@ -11,11 +11,10 @@ of converting everything. It is judged on ten inputs that were looked at while t
 designed, and on ten fresh ones that were not.
 
 ranking: Each of 20 trials makes a layer sensitive, by adding to one of its values and subtracting
-again a number 30 to 300 times the largest that the layer has. With `--rank-each`, every trial
+again a number 30 to 300 times that value's largest element. With `--rank-each`, every trial
 ranks all layers on one input, which is slow. Otherwise the original is ranked once, and a trial
 measures its own layer. That must beat the worst of the others, to whose error is added all that
-the shift costs in f32. A shift that does more harm in f32 than any layer does in bf16 has broken
-its layer, and not made it sensitive. Such a trial is counted apart, and a spare takes its place.
+the shift costs in f32.
 
 fault: `skerry reduce` runs on a mock back end whose `rsqrt` has the precision of bf16.
 """
@@ -79,7 +78,7 @@ SENTENCES = [
 PHOTOS = """astronaut.png chelsea.png coffee.png rocket.jpg motorcycle_left.png ihc.png brick.png
 coins.png hubble_deep_field.jpg retina.jpg camera.png grass.png moon.png cell.png clock_motion.png
 gravel.png microaneurysms.png page.png text.png motorcycle_right.png no_time_for_that_tiny.gif"""
-SEEN, KNOWN, TOKENS, RUNS, TRIALS, SPARES = 3, 13, 16, 32, 20, 5
+SEEN, KNOWN, TOKENS, RUNS, TRIALS = 3, 13, 16, 32, 20
 MOCK = """
 import sys, numpy, skerry
 module = skerry.load(sys.argv[1])
@@ -231,15 +230,18 @@ def error_on(study, number, layer):
 
 
 def measure_ranking(name, module, arrays, seed, ranks_each):
-    ranking = {layer.name: layer for layer in rank_layers(Study(module, [arrays], "bf16"))}
-    natural = {layer.name: layer.accuracy.error for layer in ranking.values()}
-    random, layers, sizes, outcomes = np.random.default_rng(seed), [], [], []
-    for count in (TRIALS, SPARES):
-        unused = [layer for layer in candidates_in(module, ranking) if layer not in layers]
-        for layer in random.choice(unused, count, replace=False).tolist():
-            found = ranking[layer].range
-            layers.append(layer)
-            sizes.append(max(-found.smallest, found.largest) * 30 * 10 ** random.random())
+    ranking = rank_layers(Study(module, [arrays], "bf16"))
+    natural = {layer.name: layer.accuracy.error for layer in ranking}
+    random, candidates = np.random.default_rng(seed), candidates_in(module, natural)
+    layers = random.choice(list(candidates), TRIALS, replace=False).tolist()
+    largest, outcomes = dict.fromkeys(candidates[layer] for layer in layers), []
+
+    def note(op, operands, results):
+        if op in largest:
+            largest[op] = float(abs(results[0]).max())
+
+    skerry.execute(module, *arrays, on_op=note)
+    sizes = [size * 30 * 10 ** random.random() for size in largest.values()]
     sets = [[*arrays, *map(np.float32, shifts)] for shifts in np.diag(sizes)]
     copy = planted(module, layers)
     study = Study(copy, sets, "bf16")
@@ -253,14 +255,8 @@ def measure_ranking(name, module, arrays, seed, ranks_each):
             errors[layer] = error_on(study, number, layer)
         error, rival = errors.pop(layer), max(errors.values())
         print(f"{layer}: {error:.1e} against {rival:.1e}, with {floor:.0e} in f32", file=sys.stderr)
-        outcomes += [error > rival] if floor <= max(natural.values()) else []
-        if len(outcomes) == TRIALS:
-            break
-    print(
-        f"{name}: first of {len(ranking)} layers in {sum(outcomes)} of {len(outcomes)} trials, "
-        f"and {number + 1 - len(outcomes)} more broke the model in f32",
-        flush=True,
-    )
+        outcomes.append(error > rival)
+    print(f"{name}: first of {len(ranking)} in {sum(outcomes)} of {TRIALS} trials", flush=True)
 
 
 def measure_fault(name, folder, arrays):
