@@ -109,11 +109,19 @@ func.func private @double(%v: !var) {
   return
 }
 
+func.func private @look(%v: !var) {
+  %value = "tf.ReadVariableOp"(%v) : (!var) -> !t
+  return
+}
+
+// The fetch comes to wait for a stateful conditional, but not for one that would start a write.
 // CHECK-LABEL: func @stateful_conditional
-// CHECK:      %[[IF:[^ ]*]] = tf_executor.island wraps "tf.If"
+// CHECK:      %[[IF:[^ ]*]] = tf_executor.island wraps "tf.If"{{.*}}@look
+// CHECK-NEXT: tf_executor.island wraps "tf.If"{{.*}}@double
 // CHECK-NEXT: tf_executor.fetch %[[IF]] :
 func.func @stateful_conditional(%v: !var, %p: tensor<i1>) {
   tf_executor.graph {
+    %r = tf_executor.island wraps "tf.If"(%p, %v) {else_branch = @look, is_stateless = false, then_branch = @look} : (tensor<i1>, !var) -> ()
     %c = tf_executor.island wraps "tf.If"(%p, %v) {else_branch = @double, is_stateless = false, then_branch = @double} : (tensor<i1>, !var) -> ()
   }
   return
