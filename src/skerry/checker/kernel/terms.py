@@ -97,7 +97,7 @@ class Terms:
         where: object = None,
         types: tuple[Type, ...] = (),
     ) -> int:
-        key = (kind.value, name, detail, where, types)
+        key = (kind._value_, name, detail, where, types)  # `value` is a slow property
         number = self._labels.get(key)
         if number is None:
             number = self._labels[key] = len(self.labels)

@@ -12,7 +12,7 @@ from skerry.ir.dialect import EXPOSED, exposes_all
 from skerry.ir.nodes import IN_ORDER, is_island
 from skerry.ir.records import MUST_EXECUTE
 from skerry.ir.symbols import symbol_name
-from skerry.passes.tf.executor.islands import island_ops
+from skerry.passes.tf.executor.islands import island_ops, unused_nodes
 from skerry.passes.tf.executor.ordering import graphs_with_edges
 from skerry.rewrite.dataflow import keep_waiting_for
 
@@ -59,12 +59,9 @@ def unfetched_writes(
 
     With `only_known`, an op without a record is not taken to write.
     """
-    *nodes, fetch = graph.body.ops
     if IN_ORDER in graph.attrs or effects.is_exposed(graph):
         return []
-    live: set[Operation] = set()
-    _mark_live(fetch, live)
-    idle = [node for node in nodes if node not in live]
+    idle = _unfetched(graph)
     users: dict[Operation, list[Operation]] = {node: [] for node in idle}
     for node in idle:
         for needed in _needed_by(node):
@@ -86,6 +83,23 @@ def _may_write(node: Operation, effects: Effects, only_known: bool) -> bool:
         for op in ops
         if op.record.primitive != "cluster_metadata"
     )
+
+
+def _unfetched(graph: Operation) -> list[Operation]:
+    """Without loops, the search starts at the few unused nodes, and need not mark all the rest."""
+    *nodes, fetch = graph.body.ops
+    if any(node.record.name == SOURCE for node in nodes):
+        live: set[Operation] = set()
+        _mark_live(fetch, live)
+        return [node for node in nodes if node not in live]
+    idle: set[Operation] = set()
+    suspects = set(unused_nodes(nodes))
+    for node in filter(suspects.__contains__, reversed(nodes)):
+        users = [user for result in node.results for user in result.users]
+        if all(user.ancestor_in(graph.body) in idle for user in users):
+            idle.add(node)
+            suspects.update(_needed_by(node))
+    return [node for node in nodes if node in idle]
 
 
 def erase_nodes(graph: Operation, dead: Sequence[Operation]) -> None:

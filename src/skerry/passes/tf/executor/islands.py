@@ -137,3 +137,7 @@ def _all_attributes(islands: Sequence[Operation]) -> DictAttr:
     entries = {name: value for attrs in attributed for name, value in attrs.entries.items()}
     properties = {name: None for attrs in attributed for name in attrs.properties}
     return DictAttr(entries, tuple(properties)) if entries else NO_ATTRIBUTES
+
+
+def unused_nodes(nodes: list[Operation]) -> list[Operation]:
+    return [node for node in nodes if not any(result.is_used for result in node.results)]
