@@ -224,6 +224,11 @@ def note_input(path: FilePath, kind: str, format: Format | None = None) -> None:
         current.note(os.fspath(path), kind, is_output=False, format=format)
 
 
+def note_only_copy(path: FilePath, part: str) -> None:
+    """Keep every output from replacing `path`, since they will lack this `part` of it."""
+    note_input(path, f"which alone has {part}")
+
+
 def note_command(command: str) -> None:
     """Note the files that a user's shell command names, such as its script."""
     import shlex

@@ -93,9 +93,9 @@ class _Run:
         # A misspelt pass or a bad name for an output is reported before a long read.
         note_model(line.input)
         if any(line.value(flag) for flag in FLAGS if flag.startswith("mlir-elide-")):
-            files.note_input(line.input, "which alone has all constants")
+            files.note_only_copy(line.input, "all constants")
         if any(map(line.value, selection.FLAGS.values())) and line.input != "-":
-            files.note_input(line.input, "which alone has the whole model")
+            files.note_only_copy(line.input, "the whole model")
         for step in _steps(line):
             step.note_files()
         if self.format != names.SAVED_MODEL:

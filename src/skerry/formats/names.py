@@ -27,7 +27,7 @@ FORMATS = tuple(_FLAGS)
 """Those that can be written."""
 
 
-@cache
+@cache  # A transaction keys its uses by the object.
 def described(format: str) -> files.Format:
     if format not in _FLAGS:
         return files.Format(format, "Skerry does not write that format")
@@ -71,4 +71,4 @@ def note_loss(source: Source | None, part: str) -> None:
     """Keep the output from replacing the file of `source`, since it will lack this `part` of it."""
     path = path_of(source) if source else ""
     if part and (path == STDIN or os.path.isfile(path)):
-        files.note_input("-" if path == STDIN else path, f"which alone has {part}")
+        files.note_only_copy("-" if path == STDIN else path, part)

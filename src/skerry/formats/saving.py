@@ -134,7 +134,7 @@ def write_module(
     if source is not None and is_being_replaced(source):
         version = version or source.version
         if format == TEXT and " loc(" in source.text and _has_locations(module):
-            options = options.with_debug_info()
+            options = options.also(debug_info=True)
     if format == TEXT:
         write_text(module, lambda piece: file.write(to_bytes(piece)), options)
         return

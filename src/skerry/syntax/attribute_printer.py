@@ -41,13 +41,10 @@ class PrintOptions:
         self.inline_resources = inline_resources
         self.respells_constants = elide_over is not None or hex_over is not None or inline_resources
 
-    def with_debug_info(self) -> PrintOptions:
+    def also(self, *, generic: bool = False, debug_info: bool = False) -> PrintOptions:
+        flags = (self.generic or generic, self.debug_info or debug_info, self.local_scope)
         limits = (self.elide_over, self.hex_over, self.longest_resource)
-        return PrintOptions(self.generic, True, self.local_scope, *limits, self.inline_resources)
-
-    def in_generic_form(self) -> PrintOptions:
-        limits = (self.elide_over, self.hex_over, self.longest_resource)
-        return PrintOptions(True, self.debug_info, self.local_scope, *limits, self.inline_resources)
+        return PrintOptions(*flags, *limits, self.inline_resources)
 
 
 class AttributePrinter:

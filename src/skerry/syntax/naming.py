@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
 from skerry.ir.core import VERIFIED_ALONE, Operation, Region, Value
-
-_TWO_DIGITS: Final = [f"{number:02}" for number in range(100)]
 
 
 def name_values(root: Operation, generic: bool) -> dict[Value, str]:
@@ -63,7 +61,6 @@ class Namer:
         self._has_bare_suffix = False
         # The name that had to take each suffix. With `_bare`, this tells which names are taken.
         self._suffixed: list[str] = []
-        self._hundreds: list[str] = []
         self._all_names: dict[Value, str] | None = None
 
     def name_all_inside(self, parent: Operation) -> None:
@@ -167,25 +164,16 @@ class Namer:
         """`wanted`, with a suffix if it is taken. For "", the next number."""
         if not wanted:
             self._next_value += 1
-            return self._numbered("%", "", self._next_value - 1)
+            return f"%{self._next_value - 1}"
         if wanted not in self._bare and not self._was_made_by_suffix(wanted):
             self._bare[wanted] = None
             self._has_bare_suffix = self._has_bare_suffix or wanted[-1].isdigit()
             return wanted
         name = wanted
         while name is wanted or (self._has_bare_suffix and name in self._bare):
-            name = self._numbered(wanted, "_", len(self._suffixed))
+            name = f"{wanted}_{len(self._suffixed)}"
             self._suffixed.append(wanted)
         return name
-
-    def _numbered(self, stem: str, joint: str, number: int) -> str:
-        """Spelling a number is half the cost of a name, so a hundred names share most of it."""
-        if number < 100:
-            return f"{stem}{joint}{number}"
-        hundreds = self._hundreds
-        while len(hundreds) <= number // 100:
-            hundreds.append(str(len(hundreds)))
-        return f"{stem}{joint}{hundreds[number // 100]}{_TWO_DIGITS[number % 100]}"
 
     def _was_made_by_suffix(self, name: str) -> bool:
         stem, _, digits = name.rpartition("_")

@@ -16,7 +16,7 @@ from skerry.syntax.attribute_parser import AttributeParser, Definitions
 from skerry.syntax.custom import Argument, OpState, Use
 from skerry.syntax.op_names import record_for_spelling
 from skerry.syntax.recipes import Recipe
-from skerry.syntax.scanner import END, is_digit
+from skerry.syntax.scanner import END, is_digit, is_word_character
 from skerry.syntax.scopes import BlockNames, ValueNames
 
 if TYPE_CHECKING:
@@ -336,7 +336,7 @@ _LONGEST_LINE: Final = 2000
 _PATIENCE: Final = 500
 _PROBE_INTERVAL: Final = 11
 _NAME_CHARACTERS: Final = bytes(
-    [chr(code).isalnum() or chr(code) in "$._#-" for code in range(128)]
+    [is_word_character(code) or chr(code) in "#-" for code in range(128)]
 )
 _ALIAS_OPENING: Final = " loc(#"
 _NEXT_STATEMENT: Final = "\n%next"

@@ -39,7 +39,7 @@ def to_pieces(op: Operation, options: PrintOptions) -> list[str | Payload]:
     except (Error, LookupError, ValueError, AssertionError):
         if options.generic:
             raise
-        return to_pieces(op, options.in_generic_form())
+        return to_pieces(op, options.also(generic=True))
     return pieces
 
 
@@ -53,10 +53,12 @@ def write_text(op: Operation, sink: Callable[[str], object], options: PrintOptio
     _print(op, pass_on, options)
 
 
-def text_with_names(op: Operation, options: PrintOptions, names: dict[Value, str]) -> str:
+def text_with_names(
+    op: Operation, options: PrintOptions, names: dict[Value, str], namer: Namer | None = None
+) -> str:
     """The text of a valid `op`, whose values are called by `names`."""
     pieces: list[str | Payload] = []
-    Printer(pieces.append, options, names).write_root(op)
+    Printer(pieces.append, options, names, namer).write_root(op)
     return _joined(pieces)
 
 
@@ -74,9 +76,7 @@ def _print(op: Operation, sink: Sink, options: PrintOptions) -> None:
         if not aliased or options.local_scope:
             Printer(sink, options, names, namer).write_root(op)
         else:
-            pieces: list[str | Payload] = []
-            Printer(pieces.append, options, names, namer).write_root(op)
-            sink(with_attribute_aliases(_joined(pieces), aliased))
+            sink(with_attribute_aliases(text_with_names(op, options, names, namer), aliased))
 
 
 def chunks_of(piece: str | Payload) -> Iterable[str]:

@@ -87,15 +87,23 @@ def test_ops_that_would_not_lower_are_listed_by_node(two_signatures):
         skerry.run(module, "to-stablehlo")
 
 
+def as_graph_with_init(model, function, path):
+    """The GraphDef of the SavedModel, and the names of the inputs and outputs of `function`."""
+    import tensorflow as tf
+
+    module = skerry.load(model)
+    with pytest.warns(skerry.PassWarning, match="run the node 'init'"):
+        skerry.save(module, path)
+    entry = next(f for f in module.functions if f.attributes["sym_name"] == function)
+    return tf.compat.v1.GraphDef.FromString(path.read_bytes()), entry.attributes[
+        "tf.entry_function"
+    ]
+
+
 def test_a_model_with_state_becomes_a_graph_with_an_init_node(two_signatures, tmp_path):
     import tensorflow as tf
 
-    module = skerry.load(two_signatures)
-    with pytest.warns(skerry.PassWarning, match="run the node 'init'"):
-        skerry.save(module, tmp_path / "model.pb")
-    graph = tf.compat.v1.GraphDef.FromString((tmp_path / "model.pb").read_bytes())
-    ends = next(f for f in module.functions if f.attributes["sym_name"] == "look_up")
-    names = ends.attributes["tf.entry_function"]
+    graph, names = as_graph_with_init(two_signatures, "look_up", tmp_path / "model.pb")
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf.graph_util.import_graph_def(graph, name="")
         session.run("init")
@@ -111,12 +119,7 @@ def test_a_mutable_table_gives_no_answer_before_init(tmp_path):
     look_up = tf.function(lambda word: model.ages.lookup(word), autograph=False)
     signature = look_up.get_concrete_function(tf.TensorSpec([], tf.string))
     tf.saved_model.save(model, tmp_path / "model", signature)
-    module = skerry.load(tmp_path / "model")
-    with pytest.warns(skerry.PassWarning, match="run the node 'init'"):
-        skerry.save(module, tmp_path / "model.pb")
-    graph = tf.compat.v1.GraphDef.FromString((tmp_path / "model.pb").read_bytes())
-    entry = next(f for f in module.functions if f.attributes["sym_name"] == "serving_default")
-    names = entry.attributes["tf.entry_function"]
+    graph, names = as_graph_with_init(tmp_path / "model", "serving_default", tmp_path / "model.pb")
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf.graph_util.import_graph_def(graph, name="")
         with pytest.raises(tf.errors.FailedPreconditionError, match="run_init_first"):

@@ -107,12 +107,17 @@ def placeholders(ops: Sequence[Operation]) -> Iterator[list[ElementsAttr]]:
             op.attrs = attrs
 
 
-def fill_placeholders(module: Module, constants: Sequence[ElementsAttr]) -> None:
-    """Give a module that has come back the `constants` that never left."""
-    for op in module.descendants() if constants else ():
+def fill_placeholders(module: Module, stored: Sequence[ElementsAttr | Blob | FileBytes]) -> None:
+    """Give each placeholder what is `stored` under its number: a constant, or the bytes of one."""
+    by_name = {f"{PLACEHOLDER}{number}": found for number, found in enumerate(stored)}
+    for op in module.descendants() if stored else ():
         value = op.attrs.get("value")
-        if isinstance(value, ResourceAttr) and value.blob.name.startswith(PLACEHOLDER):
-            op.set_attr("value", constants[int(value.blob.name.removeprefix(PLACEHOLDER))])
+        if isinstance(value, ResourceAttr) and (found := by_name.get(value.blob.name)) is not None:
+            if isinstance(found, Blob):
+                found = ResourceAttr(value.type, found)
+            elif isinstance(found, FileBytes):
+                found = payload_attr(value.type, found)
+            op.set_attr("value", found)
 
 
 def store_resource(file: BufferFile, data: bytes, name: str, alignment: int) -> Extent:
@@ -125,7 +130,9 @@ def unpacked_source(name: str, packed: PackedModule) -> Source:
     """A source of what a framework has packed. Whenever it is parsed, it gets its constants."""
     source = Source(name, from_bytes(packed.text))
     if packed.buffers.extents:
-        source.complete = partial(_fill, list(map(_stored, packed.buffers.extents)))
+        source.complete = partial(
+            fill_placeholders, stored=list(map(_stored, packed.buffers.extents))
+        )
     return source
 
 
@@ -135,17 +142,6 @@ def _stored(extent: Extent) -> Blob | FileBytes:
     blob = Blob(extent.resource)
     blob.digits = FileBytes(extent.file, extent.start - 4, extent.size + 4)
     return blob
-
-
-def _fill(stored: Sequence[Blob | FileBytes], module: Module) -> None:
-    by_name = {f"{PLACEHOLDER}{number}": found for number, found in enumerate(stored)}
-    for op in module.descendants():
-        value = op.attrs.get("value")
-        if isinstance(value, ResourceAttr) and (found := by_name.get(value.blob.name)):
-            if isinstance(found, Blob):
-                op.set_attr("value", ResourceAttr(value.type, found))
-            else:
-                op.set_attr("value", payload_attr(value.type, found))
 
 
 def buffers_of(constants: Sequence[ElementsAttr]) -> Buffers:

@@ -12,6 +12,7 @@ from collections.abc import Hashable, Sequence
 from itertools import count, groupby
 
 from skerry.analysis.effects import Effects
+from skerry.analysis.structure import blocks_of
 from skerry.frameworks.jax.conventions import Tape, TapeStep, XlaProgram, spec_of
 from skerry.frameworks.jax.handoff import buffers_of, is_large
 from skerry.frameworks.jax.xla_programs import inputs_of, piece_program
@@ -164,8 +165,7 @@ def _form(op: Operation) -> Hashable:
 
     parts: list[Hashable] = []
     for inner in with_descendants([op]):
-        blocks = [block for region in inner.regions for block in region.blocks]
-        lists = [inner.operands, inner.results, *[block.arguments for block in blocks]]
+        lists = [inner.operands, inner.results, *[block.arguments for block in blocks_of(inner)]]
         parts += inner.name, inner.attrs, *[tuple(map(number, values)) for values in lists]
         for source in [value.op for value in inner.operands] if inner is not op else ():
             parts.append(source.attrs if source and source.record.has(CONSTANT) else None)

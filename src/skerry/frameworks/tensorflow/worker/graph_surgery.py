@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from skerry.dialects.tf.tf_type import Shape
 from skerry.frameworks.tensorflow.node_names import POSITION, Namer, input_rank, split_tensor_name
-from skerry.frameworks.tensorflow.worker.libraries import source_of
+from skerry.frameworks.tensorflow.worker.libraries import by_name, needed_among, source_of
 from skerry.ir.diagnostics import Error, clip
 
 _DEEPER = {"Switch": 1, "Enter": 1, "Merge": -1, "Exit": -2}
@@ -53,14 +53,7 @@ def cut(
 
 
 def needed_by(graph: Any, roots: Sequence[str]) -> set[str]:
-    """The names of the nodes `roots`, and of all that they depend on."""
-    nodes = {node.name: node for node in graph.node}
-    needed, pending = set(roots), list(roots)
-    while pending:
-        sources = {source_of(edge) for edge in nodes[pending.pop()].input} - needed
-        needed |= sources
-        pending += [name for name in sources if name in nodes]
-    return needed
+    return needed_among(by_name(graph.node), roots)
 
 
 def keep_needed(graph: Any, roots: Sequence[str]) -> None:

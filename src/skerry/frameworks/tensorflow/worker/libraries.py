@@ -32,6 +32,17 @@ def source_of(edge: str) -> str:
     return edge.removeprefix("^").partition(":")[0]
 
 
+def needed_among(nodes: Mapping[str, Any], roots: Iterable[str]) -> set[str]:
+    """The names of the nodes `roots`, and of all that they depend on."""
+    pending = list(roots)
+    needed = set(pending)
+    while pending:
+        sources = {source_of(edge) for edge in nodes[pending.pop()].input} - needed
+        needed |= sources
+        pending += [name for name in sources if name in nodes]
+    return needed
+
+
 def index_of(edge: str) -> int:
     """Which output `edge` is. In a function, that holds for ops with one list of outputs."""
     return int(edge.rpartition(":")[2]) if ":" in edge else 0
@@ -113,11 +124,8 @@ def declare_effects(graph: Any) -> None:
 
     for function in [functions[name] for name in called]:
         nodes = by_name(function.node_def)
-        pending, needed = [*function.ret.values(), *function.control_ret.values()], set()
-        while pending:
-            if (name := source_of(pending.pop())) in nodes and name not in needed:
-                needed.add(name)
-                pending += nodes[name].input
+        ends = map(source_of, [*function.ret.values(), *function.control_ret.values()])
+        needed = needed_among(nodes, nodes.keys() & ends)
         for name in [name for name in nodes if name not in needed and is_stateful(nodes[name])]:
             function.control_ret[name] = name
             function.signature.control_output.append(name)
