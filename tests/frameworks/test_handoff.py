@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import skerry
-from skerry.frameworks.jax.handoff import pack
+from skerry.frameworks.handoff import pack
 from skerry.frameworks.jax.xla_programs import function_program
 from skerry.ir.symbols import SymbolTables
 from skerry.syntax.attribute_printer import PrintOptions

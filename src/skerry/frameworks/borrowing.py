@@ -11,7 +11,7 @@ from skerry.dialects.hlo.conversion import stablehlo_form, stablehlo_type
 from skerry.frameworks import catalogue
 from skerry.frameworks.catalogue import JAXLIB, MODULE, TENSORFLOW, Reply
 from skerry.frameworks.client import CrashError, ask
-from skerry.frameworks.jax.handoff import (
+from skerry.frameworks.handoff import (
     buffers_of,
     fill_placeholders,
     large_constants,

@@ -16,7 +16,7 @@ from skerry.frameworks import extras
 from skerry.ir.core import Module
 
 if TYPE_CHECKING:
-    from skerry.frameworks.jax.handoff import Buffers
+    from skerry.frameworks.handoff import Buffers
 
 TENSORFLOW, JAXLIB = "tensorflow", "jaxlib"
 EXTRAS = {TENSORFLOW: "tensorflow", JAXLIB: "jax"}
@@ -47,7 +47,7 @@ def run_on_text(
 ) -> Reply:
     """`buffers` are for jaxlib. TensorFlow's passes can be given nothing but text."""
     from skerry.frameworks.client import ask
-    from skerry.frameworks.jax.handoff import Buffers
+    from skerry.frameworks.handoff import Buffers
 
     function = f"skerry.frameworks.{_RUNNERS[wheel]}:run_pipeline"
     rest = [buffers or Buffers()] if wheel == JAXLIB else []

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from skerry.frameworks.jax.handoff import Buffers
+from skerry.frameworks.handoff import Buffers
 from skerry.ir.core import Module, Operation, Value
 from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source, resolve_location
 from skerry.ir.records import OpRecord

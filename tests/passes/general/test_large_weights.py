@@ -7,7 +7,7 @@ import pytest
 from support import command
 
 import skerry
-from skerry.frameworks.jax.handoff import buffers_of
+from skerry.frameworks.handoff import buffers_of
 from skerry.ir.elements import FileBytes
 
 COUNT = 100_003

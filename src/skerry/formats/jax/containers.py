@@ -12,7 +12,7 @@ from skerry.ir.locations import Source
 from skerry.syntax.attribute_printer import PrintOptions
 
 if TYPE_CHECKING:
-    from skerry.frameworks.jax.handoff import Extent, PackedModule
+    from skerry.frameworks.handoff import Extent, PackedModule
 
 
 def read_bytecode(file: BinaryIO, name: str) -> Source:
@@ -41,7 +41,7 @@ def read_export(data: bytes, name: str) -> Source:
 
 
 def to_bytecode(module: Module, elide_over: int | None) -> Payload:
-    from skerry.frameworks.jax.handoff import pack
+    from skerry.frameworks.handoff import pack
 
     packed = pack(module, PrintOptions(True, True, False, elide_over))
     extent: Extent = _ask("bytecode:encode", "write MLIR bytecode", packed)
@@ -49,7 +49,7 @@ def to_bytecode(module: Module, elide_over: int | None) -> Payload:
 
 
 def to_portable_artifact(module: Module, version: str, elide_over: int | None = None) -> Payload:
-    from skerry.frameworks.jax.handoff import pack
+    from skerry.frameworks.handoff import pack
 
     packed = pack(module, PrintOptions(True, True, False, elide_over, inline_resources=True))
     task = "write a StableHLO portable artifact"
@@ -58,7 +58,7 @@ def to_portable_artifact(module: Module, version: str, elide_over: int | None = 
 
 
 def _source(name: str, packed: PackedModule) -> Source:
-    from skerry.frameworks.jax.handoff import unpacked_source
+    from skerry.frameworks.handoff import unpacked_source
 
     return unpacked_source(f"{name}{DECODED}", packed)
 

@@ -8,9 +8,9 @@ from skerry.build.builder import Builder
 from skerry.formats.names import note_loss
 from skerry.frameworks import client, extras
 from skerry.frameworks.entry_choice import entry_function
+from skerry.frameworks.handoff import pack
 from skerry.frameworks.jax import xla
 from skerry.frameworks.jax.conventions import TOKEN, Convention, Program, convention_of, spec_of
-from skerry.frameworks.jax.handoff import pack
 from skerry.frameworks.tensorflow.signatures import is_tensorflow
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module, Operation

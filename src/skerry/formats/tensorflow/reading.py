@@ -12,7 +12,7 @@ from skerry.formats.tensorflow.models import METHOD, TAGS, UNTRAINABLE
 from skerry.formats.tensorflow.origins import Origin
 from skerry.frameworks.client import ask
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.jax.handoff import (
+from skerry.frameworks.handoff import (
     Buffers,
     Extent,
     PackedModule,

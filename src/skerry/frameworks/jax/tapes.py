@@ -13,8 +13,8 @@ from itertools import count, groupby
 
 from skerry.analysis.effects import Effects
 from skerry.analysis.structure import blocks_of
+from skerry.frameworks.handoff import buffers_of, is_large
 from skerry.frameworks.jax.conventions import Tape, TapeStep, XlaProgram, spec_of
-from skerry.frameworks.jax.handoff import buffers_of, is_large
 from skerry.frameworks.jax.xla_programs import inputs_of, piece_program
 from skerry.ir.arrays import to_array
 from skerry.ir.captures import definers_for, escaping_values, with_descendants

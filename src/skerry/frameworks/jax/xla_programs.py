@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from skerry.analysis.calls import CallGraph
 from skerry.build.standalone import copy_ops, function_returning, standalone_module
+from skerry.frameworks.handoff import buffers_of, large_constants, pack
 from skerry.frameworks.jax.conventions import XlaProgram, spec_of
-from skerry.frameworks.jax.handoff import buffers_of, large_constants, pack
 from skerry.frameworks.jax.optimized_dumps import unoptimize
 from skerry.ir.arrays import from_array
 from skerry.ir.attributes import Attribute, DictAttr, IntegerAttr, SymbolRef

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skerry.dialects.tf.tf_type import Shape
-from skerry.frameworks.jax.handoff import Extent
+from skerry.frameworks.handoff import Extent
 from skerry.ir.diagnostics import Error, clip
 
 PREDICT = "tensorflow/serving/predict"

@@ -20,7 +20,7 @@ from jax._src.lib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from skerry.frameworks.jax.handoff import (
+from skerry.frameworks.handoff import (
     LEAST_BYTES,
     PLACEHOLDER,
     Buffers,

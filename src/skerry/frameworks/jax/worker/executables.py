@@ -16,8 +16,8 @@ from jaxlib import cpu_sparse, xla_client
 from jaxlib.cpu import _lapack
 from jaxlib.mlir import ir, passmanager
 
+from skerry.frameworks.handoff import Buffers
 from skerry.frameworks.jax.conventions import ArraySpec, Tape, XlaProgram
-from skerry.frameworks.jax.handoff import Buffers
 from skerry.frameworks.jax.worker.bytecode import new_context, to_bytecode, unpack
 
 _MOST_KEPT = 1000

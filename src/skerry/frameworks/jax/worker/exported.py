@@ -16,8 +16,8 @@ from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import sdy
 
+from skerry.frameworks.handoff import PackedModule
 from skerry.frameworks.jax.conventions import ArraySpec, Convention, Program
-from skerry.frameworks.jax.handoff import PackedModule
 from skerry.frameworks.jax.worker.bytecode import decode, new_context, read_module
 from skerry.ir.diagnostics import Error
 

@@ -10,8 +10,8 @@ import numpy as np
 from jax._src.lib import _jax, xla_client
 from jaxlib.mlir import ir
 
+from skerry.frameworks.handoff import PackedModule
 from skerry.frameworks.jax.conventions import DEVICES_UNKNOWN, PARTITIONED
-from skerry.frameworks.jax.handoff import PackedModule
 from skerry.frameworks.jax.worker.bytecode import new_context, pack, read_module
 from skerry.ir.records import COLLECTIVE, record_for
 from skerry.syntax.protos import parse_proto

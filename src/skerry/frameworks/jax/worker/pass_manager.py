@@ -7,7 +7,7 @@ from typing import Any
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import mhlo, stablehlo
 
-from skerry.frameworks.jax.handoff import Buffers, PackedModule
+from skerry.frameworks.handoff import Buffers, PackedModule
 from skerry.frameworks.jax.worker.bytecode import (
     generic_text,
     new_context,

@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.protobuf import trackable_object_graph_pb2
 
-from skerry.frameworks.jax.handoff import LEAST_BYTES, Extent
+from skerry.frameworks.handoff import LEAST_BYTES, Extent
 from skerry.frameworks.tensorflow.node_names import Namer
 from skerry.frameworks.tensorflow.served_model import MisfitError
 from skerry.frameworks.tensorflow.worker.graph_surgery import needed_by

@@ -1,4 +1,4 @@
-"""How a module goes to jaxlib and back: its ops as text, and its large constants as buffers.
+"""How a module goes to a framework and back: its ops as text, and its large constants as buffers.
 
 Whatever a constant's spelling, its bytes are written once into an unnamed file, which the other
 side maps. In the text, a `dense_resource` without data holds its place.
