@@ -1,12 +1,16 @@
 """Time and memory of each command on a model with large weights, beside XLA alone. Needs Linux.
 
-    python benchmarks/weights.py [--megabytes N] [--text] [--cpu] [--folder FOLDER]
+    python benchmarks/weights.py [--megabytes N] [--text] [--tensorflow] [--cpu] [--folder FOLDER]
 
 The model is a chain of dense layers of 16 MB each. Memory is the sum of the peaks of all the
 processes of a command. The reducer's tests are forks, which share its pages, so there it is the
 peak of the sum of their shares (PSS). With a weights file, XLA alone is JAX on the same chain, with
 the weights read by safetensors. With weights in the text, it is jaxlib on the same file.
 XLA refuses a `dense_resource`, so for those it gets the file with `dense` too.
+
+`--tensorflow` measures other models instead: that chain as a SavedModel and as a frozen GraphDef,
+and a SavedModel that gathers from one large variable. The peer is TensorFlow alone, which loads and
+calls the same file.
 """
 
 import argparse
@@ -41,7 +45,18 @@ options = compiler.get_compile_options(1, 1)
 program = device.client.compile_and_load(open("text.mlir", "rb").read(), [device], options)
 np.save("xla.npy", program.execute([jax.device_put(np.load("x.npz")["arr_0"])])[0])"""
 CALLABLE = """import sys, numpy as np, skerry
-np.save("called.npy", skerry.to_callable(skerry.load(sys.argv[1]))(np.load("x.npz")["arr_0"])[0])"""
+call = skerry.to_callable(skerry.load(sys.argv[1]))
+np.save("called.npy", call(np.load(sys.argv[2])["arr_0"])[0])"""
+TENSORFLOW = """import sys, numpy as np, tensorflow as tf
+model, x = sys.argv[1], np.load(sys.argv[2])["arr_0"]
+if model.endswith(".pb"):
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:
+        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(open(model, "rb").read()), name="")
+        result = session.run("y:0", {"x:0": x})
+else:
+    result = tf.saved_model.load(model).signatures["serving_default"](x=x)["output_0"]
+np.save("tensorflow.npy", result)"""
+TENSORFLOW_MODELS = {"dense": "x.npz", "gather": "rows.npz", "frozen.pb": "x.npz"}
 
 
 def make_model(layers, with_text):
@@ -72,6 +87,33 @@ def write_resources():
     ops = re.sub(r'dense<"0x([^"]*)">', name, Path("text.mlir").read_text())
     with open("resources.mlir", "w") as file:
         print(ops, "{-# dialect_resources: {builtin: {", ",\n".join(blobs), "}} #-}", file=file)
+
+
+def make_tensorflow_models(layers):
+    import tensorflow as tf
+
+    random = np.random.default_rng(0)
+    inputs = {"x": random.standard_normal((8, WIDTH), np.float32), "rows": np.arange(8) * 100}
+    weights = random.standard_normal((layers, WIDTH, WIDTH), np.float32) / np.float32(WIDTH**0.5)
+
+    def chain(x, weights):
+        for weight in weights:
+            x = tf.tanh(x @ weight)
+        return x
+
+    def save(name, function, variables, input):
+        model = tf.Module()
+        model.weights = variables
+        traced = tf.function(lambda x: function(x, variables), autograph=False)
+        np.savez(f"{input}.npz", inputs[input])
+        tf.saved_model.save(model, name, traced.get_concrete_function(inputs[input]))
+
+    save("dense", chain, [tf.Variable(weight) for weight in weights], "x")
+    table = tf.Variable(weights.reshape(-1, WIDTH))
+    save("gather", lambda rows, table: tf.gather(table, rows), table, "rows")
+    with tf.Graph().as_default() as graph:
+        tf.identity(chain(tf.compat.v1.placeholder("float32", (8, WIDTH), "x"), weights), "y")
+    Path("frozen.pb").write_bytes(graph.as_graph_def().SerializeToString())
 
 
 def family(pid):
@@ -120,7 +162,7 @@ def table(model, rounds, clock):
     timed = {
         "XLA alone": with_children(clock, sys.executable, "-c", peer),
         "`run`": command("run MODEL --inputs x.npz -o ran.npz"),
-        "`to_callable`": with_children(clock, sys.executable, "-c", CALLABLE, model),
+        "`to_callable`": with_children(clock, sys.executable, "-c", CALLABLE, model, "x.npz"),
     }
     once = {
         "`--optimize --check`": command("opt MODEL --optimize --check -o optimized.mlir"),
@@ -130,11 +172,26 @@ def table(model, rounds, clock):
         "Reading bytecode": command("opt model.mlirbc -o /dev/null"),
         "Writing an artifact": command("opt MODEL --emit-portable-artifact -o artifact.mlirbc"),
         "Reading an artifact": command("opt artifact.mlirbc -o /dev/null"),
+        "Writing a JAX export": command("opt MODEL --emit-jax-export -o model.jax"),
         "`reduce`": command("reduce MODEL --test 'grep -q tanh {}' -o small.mlir", has_forks=True),
     }
+    print_rows(timed, once, "xla.npy", rounds)
+
+
+def tensorflow_table(model, inputs, rounds, clock):
+    lines = {
+        "TensorFlow alone": [sys.executable, "-c", TENSORFLOW, model, inputs],
+        "`run`": [PROGRAMS / "skerry", "run", model, "--inputs", inputs, "-o", "ran.npz"],
+        "`to_callable`": [sys.executable, "-c", CALLABLE, model, inputs],
+    }
+    timed = {name: with_children(clock, *line) for name, line in lines.items()}
+    print_rows(timed, {}, "tensorflow.npy", rounds)
+
+
+def print_rows(timed, once, expected, rounds):
     samples = best(*timed.values(), rounds=rounds) if rounds else [run() for run in timed.values()]
     for result in (np.load("ran.npz")["arr_0"], np.load("called.npy")):
-        np.testing.assert_allclose(result, np.load("xla.npy"), atol=1e-4)
+        np.testing.assert_allclose(result, np.load(expected), atol=1e-4)
     samples += [measure() for measure in once.values()]
     for name, sample in zip([*timed, *once], samples, strict=True):
         print(
@@ -142,10 +199,18 @@ def table(model, rounds, clock):
         )
 
 
+def make_once(last_file, make, *arguments):
+    """In a process of its own, since children inherit the peak of their parent."""
+    if not os.path.exists(last_file):
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(make, *arguments).result()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--megabytes", type=int, default=400)
     parser.add_argument("--text", action="store_true", help="also with the weights in the text")
+    parser.add_argument("--tensorflow", action="store_true", help="TensorFlow's models instead")
     parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
     parser.add_argument("--rounds", type=int, default=3, help="after a warm-up; 0 times that")
     parser.add_argument("--folder", help="keep the model here (default: a temporary folder)")
@@ -153,15 +218,19 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         os.makedirs(folder := arguments.folder or temporary, exist_ok=True)
         os.chdir(folder)
-        if not os.path.exists("file.mlir"):
-            # A process of its own, since children inherit the peak of their parent.
-            with ProcessPoolExecutor(1) as pool:
-                layers = round(arguments.megabytes * 1e6 / (4 * WIDTH**2))
-                pool.submit(make_model, layers, arguments.text).result()
+        layers = round(arguments.megabytes * 1e6 / (4 * WIDTH**2))
+        clock = children_time if arguments.cpu else time.perf_counter
+        if arguments.tensorflow:
+            make_once("frozen.pb", make_tensorflow_models, layers)
+            for model, inputs in TENSORFLOW_MODELS.items():
+                print(f"{model}: {os.path.getsize('frozen.pb') / 1e6:,.0f} MB of weights")
+                tensorflow_table(model, inputs, arguments.rounds, clock)
+            return
+        make_once("file.mlir", make_model, layers, arguments.text)
         for model in ["file.mlir", *(["text.mlir", "resources.mlir"] if arguments.text else [])]:
             sizes = [f"{os.path.getsize(name) / 1e6:,.0f} MB" for name in ("w.safetensors", model)]
             print(f"{model}: {sizes[0]} of weights, and {sizes[1]} of text")
-            table(model, arguments.rounds, children_time if arguments.cpu else time.perf_counter)
+            table(model, arguments.rounds, clock)
 
 
 if __name__ == "__main__":

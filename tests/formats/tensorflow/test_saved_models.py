@@ -374,6 +374,42 @@ def test_large_variables_are_read_without_being_text(tmp_path):
             np.testing.assert_array_equal(found, expected)
 
 
+def test_large_variables_are_gathered_from_and_changed(tmp_path):
+    import tensorflow as tf
+
+    model, ramp = tf.Module(), np.arange(300_001) % 251
+    model.tables = [tf.Variable(tf.cast(ramp, dtype)) for dtype in ("bfloat16", "complex128")]
+    model.deep = tf.Variable(np.arange(3**9, dtype="f").reshape([3] * 9))
+    model.sums = tf.Variable(ramp)
+
+    def step(at):
+        with tf.control_dependencies([model.sums.scatter_add(tf.IndexedSlices(np.int64(5), at))]):
+            found = [tf.gather(table, at) for table in (*model.tables, model.sums)]
+        return [*found, tf.reshape(model.deep, [-1])[-2:]]
+
+    traced = tf.function(step, autograph=False).get_concrete_function(tf.TensorSpec([2], "int32"))
+    tf.saved_model.save(model, tmp_path / "model", signatures=traced)
+    module, at = skerry.load(tmp_path / "model"), np.array([7, 300_000], np.int32)
+    expected = traced(at)
+    for results in (skerry.execute(module, at), skerry.to_callable(module)(at)):
+        for found, wanted in zip(results, expected, strict=True):
+            np.testing.assert_array_equal(found, wanted)
+
+
+def test_a_mapped_weight_reaches_tensorflow_without_its_pages_being_touched():
+    from skerry.frameworks.tensorflow.worker.eager import as_tensor
+    from skerry.ir.buffer_file import BufferFile
+
+    ramp, file = np.arange(300_001, dtype=np.float32), BufferFile()
+    file.append([b"before"])
+    mapped = np.frombuffer(file.view(file.append([ramp.data]), ramp.nbytes), np.float32)
+    np.testing.assert_array_equal(as_tensor(mapped), ramp)
+    if sys.platform == "linux":
+        with open("/proc/self/smaps") as maps:
+            own = maps.read().split(f" {os.fstat(file.descriptor).st_ino} ")[1]
+        assert own.partition("Rss:")[2].split()[0] == "0"
+
+
 def test_a_captured_constant_over_2_gib_is_refused(tmp_path):
     import tensorflow as tf
 

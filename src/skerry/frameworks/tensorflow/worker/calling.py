@@ -21,7 +21,7 @@ from skerry.frameworks.tensorflow.served_model import (
     Variable,
     names_needed,
 )
-from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array
+from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array, as_tensor
 from skerry.ir.diagnostics import Error, clip
 
 
@@ -101,7 +101,7 @@ def _live(state: State) -> Any:
     if isinstance(state, Asset):
         return tf.constant(state.path)
     assert isinstance(state, Constant)
-    value = tf.constant(state.value, state.dtype)
+    value = as_tensor(np.asarray(state.value), state.dtype)
     return tf.Variable(value, shape=tf.TensorShape(None)) if isinstance(state, Variable) else value
 
 

@@ -14,6 +14,7 @@ from tensorflow.core.protobuf import trackable_object_graph_pb2
 from skerry.frameworks.handoff import LEAST_BYTES, Extent
 from skerry.frameworks.tensorflow.node_names import Namer
 from skerry.frameworks.tensorflow.served_model import MisfitError
+from skerry.frameworks.tensorflow.worker.eager import PLAIN_NUMBERS, bytes_of
 from skerry.frameworks.tensorflow.worker.graph_surgery import needed_by
 from skerry.frameworks.tensorflow.worker.inert_ops import all_nodes
 from skerry.frameworks.tensorflow.worker.libraries import (
@@ -29,10 +30,8 @@ from skerry.frameworks.tensorflow.worker.libraries import (
 from skerry.frameworks.tensorflow.worker.references import REFERENCE_VARIABLES
 from skerry.ir.buffer_file import BufferFile
 
-_PLAIN_NUMBERS = (
-    *("bfloat16", "float16", "float32", "float64", "complex64", "complex128"),
-    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
-)
+_HIGHEST_RANK = 8
+"""TensorFlow assigns to no slice of a variable with more dimensions."""
 
 
 def prefix_in(folder: str) -> str:
@@ -107,20 +106,32 @@ def take_large_variables(
         if name != node.name or name not in wanted or names[name] != 1 or keys[name] not in shapes:
             continue
         shape, dtype = shapes[keys[name]], dtypes[keys[name]]
-        if dtype.name not in _PLAIN_NUMBERS or math.prod(shape) * dtype.size < LEAST_BYTES:
+        is_plain = dtype.name in PLAIN_NUMBERS and len(shape) <= _HIGHEST_RANK
+        if not is_plain or math.prod(shape) * dtype.size < LEAST_BYTES:
             continue
-        data = reader.get_tensor(keys[name]).reshape(-1).view("uint8").data
-        extents[name] = Extent(file, file.append([data]), data.nbytes)
-        del data  # Or two variables would be in memory at once.
-        kind, sizes = {"type": dtype.as_datatype_enum}, {"type": tf.int64.as_datatype_enum}
-        # A stateful zero, or TensorFlow would fold the whole into a proto, which ends at 2 GiB.
-        zero = add("Empty", [constant([], tf.int32)], dtype=kind, init={"b": True})
-        operands = [constant(shape, tf.int64), zero, f"^{restore}"]
-        zeros = add("Fill", operands, T=kind, index_type=sizes)
-        clearings.append(add("AssignVariableOp", [name, zeros], dtype=kind))
+        extents[name] = _copied(folder, keys[name], dtype, file)
+        # This is `variable[...] = 0`. It works in place, where new zeros would be a second copy.
+        bounds = [constant([number], tf.int32) for number in (0, 0, 1)]
+        operands = [name, *bounds, constant(0, dtype), f"^{restore}"]
+        attrs = {
+            "T": {"type": dtype.as_datatype_enum},
+            "Index": {"type": tf.int32.as_datatype_enum},
+        }
+        clearings.append(
+            add("ResourceStridedSliceAssign", operands, ellipsis_mask={"i": 1}, **attrs)
+        )
     if clearings:
         meta.saver_def.restore_op_name = add("NoOp", [f"^{name}" for name in clearings])
     return extents
+
+
+def _copied(folder: str, key: str, dtype: Any, file: BufferFile) -> Extent:
+    """Append an entry of the checkpoint to `file`. A checkpoint's reader would hold it twice."""
+    (tensor,) = tf.raw_ops.RestoreV2(
+        prefix=prefix_in(folder), tensor_names=[key], shape_and_slices=[""], dtypes=[dtype]
+    )
+    data = bytes_of(tensor).data
+    return Extent(file, file.append([data]), data.nbytes)
 
 
 def object_keys(folder: str, objects: Any) -> dict[int, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +11,14 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.core.framework import function_pb2, node_def_pb2
 from tensorflow.python.eager import context, execute
+
+from skerry.ir.buffer_file import place_of
+
+PLAIN_NUMBERS = (
+    *("bfloat16", "float16", "float32", "float64", "complex64", "complex128"),
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+)
+_PIECE = 1 << 18
 
 
 class LoadedLibrary:
@@ -40,6 +48,38 @@ def _remove_functions(names: list[str]) -> None:
 
 def as_array(tensor: Any) -> Any:
     return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
+
+
+def as_tensor(array: Any, dtype: Any = None) -> Any:
+    """As `tf.constant`, but a large array is copied into memory that TensorFlow itself allocated.
+
+    A gather copies a whole variable whose memory came from NumPy.
+    """
+    is_large = array.nbytes > _PIECE and array.dtype.isnative and array.dtype.name in PLAIN_NUMBERS
+    if is_large and (dtype is None or tf.as_dtype(dtype) == tf.as_dtype(array.dtype)):
+        with tf.device("CPU:0"):
+            tensor = tf.raw_ops.Empty(shape=array.shape, dtype=array.dtype)
+        room = bytes_of(tensor)
+        if np.may_share_memory(room, bytes_of(tensor)):
+            for at, piece in zip(range(0, room.size, _PIECE), pieces_of(array), strict=True):
+                room[at : at + _PIECE] = np.frombuffer(piece, np.uint8)
+            return tensor
+    return tf.constant(array, dtype)
+
+
+def bytes_of(tensor: Any) -> Any:
+    """The memory of a tensor of numbers on the CPU, as a flat array of bytes."""
+    return np.ravel(tensor.__array__()).view(np.uint8)
+
+
+def pieces_of(array: Any) -> Iterator[bytes]:
+    """The bytes of `array`. A mapped one is read from its file, so its pages take no memory."""
+    starts = range(0, array.nbytes, _PIECE)
+    if place := place_of(array):
+        file, start = place
+        return (file.read(start + at, min(_PIECE, array.nbytes - at)) for at in starts)
+    flat = np.ravel(array).view(np.uint8)
+    return (flat[at : at + _PIECE].tobytes() for at in starts)
 
 
 def run_node(node_def: bytes, inputs: Sequence[Any], result_count: int) -> list[Any]:

@@ -8,6 +8,7 @@ the program rejects its data, the reply is the message.
 from __future__ import annotations
 
 import itertools
+import operator
 import os
 from collections.abc import Callable
 from functools import lru_cache
@@ -16,10 +17,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array, run_node
+from skerry.frameworks.tensorflow.worker.eager import (
+    LoadedLibrary,
+    as_array,
+    as_tensor,
+    pieces_of,
+    run_node,
+)
 
 _Reply = tuple[list[Any], dict[int, Any]] | str
-_PIECE = 1 << 16
 _NO_KERNEL = ("No OpKernel", "No registered", "Value for attr", "Could not find device")
 
 # Grappler regroups arithmetic, which can hide a fault. Its pruning stays: it decides what runs.
@@ -80,16 +86,14 @@ def _changed_value(variable: Any, old: Any) -> Any:
     tensor = variable.read_value()
     if tensor.dtype == tf.string or tensor.shape != old.shape:
         return as_array(tensor)
-    before, after = np.ravel(old), np.ravel(tensor.__array__())
-    pieces = [slice(start, start + _PIECE) for start in range(0, old.size, _PIECE)]
-    is_same = all(before[piece].tobytes() == after[piece].tobytes() for piece in pieces)
-    return None if is_same else as_array(tensor)
+    new = np.asarray(tensor.__array__())
+    return None if all(map(operator.eq, pieces_of(old), pieces_of(new))) else new
 
 
 def _tensor(array: Any) -> Any:
     if tf.is_tensor(array):
         return array
-    return tf.constant(array, tf.string if array.dtype == object else None)
+    return as_tensor(array, tf.string if array.dtype == object else None)
 
 
 def _sendable(tensor: Any) -> Any:
