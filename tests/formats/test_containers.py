@@ -94,6 +94,19 @@ def test_bytecode_out_and_in(flag, producer, tmp_path):
 
 
 @pytest.mark.jax
+@pytest.mark.parametrize("format", ["bytecode", "portable-artifact"])
+def test_a_quantized_constant_goes_out_and_in(format, tmp_path):
+    module = skerry.parse("""!q = tensor<2x!quant.uniform<i8:f32, 0.5:1>>
+    func.func @main() -> tensor<2xf32> {
+      %0 = "stablehlo.constant"() {value = dense<[3, 7]> : tensor<2xi8>} : () -> !q
+      %1 = stablehlo.uniform_dequantize %0 : (!q) -> tensor<2xf32>
+      return %1 : tensor<2xf32>
+    }""")
+    skerry.save(module, tmp_path / "out", format=format)
+    assert str(skerry.load(tmp_path / "out")) == str(module)
+
+
+@pytest.mark.jax
 def test_an_exported_artifact_loads_and_a_cut_one_does_not():
     data = (DUMPS / "jax_exported.mlirbc").read_bytes()
     assert {op.dialect for op in skerry.load(data).walk()} == {"func", "stablehlo"}

@@ -146,7 +146,7 @@ def write_module(
     if format == JAX_EXPORT:
         from skerry.formats.jax.exports import to_jax_export
 
-        file.write(to_jax_export(module, version))
+        file.writelines(to_jax_export(module, version).pieces())
         return
     from skerry.formats.jax import containers
 

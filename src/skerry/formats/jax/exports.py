@@ -8,13 +8,14 @@ from skerry.build.builder import Builder
 from skerry.formats.names import note_loss
 from skerry.frameworks import client, extras
 from skerry.frameworks.entry_choice import entry_function
-from skerry.frameworks.handoff import pack
+from skerry.frameworks.handoff import Extent, pack
 from skerry.frameworks.jax import xla
 from skerry.frameworks.jax.conventions import TOKEN, Convention, Program, convention_of, spec_of
 from skerry.frameworks.tensorflow.signatures import is_tensorflow
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Error
+from skerry.ir.elements import Payload
 from skerry.ir.functions import argument_attrs, signature_of
 from skerry.ir.identity import are_identical
 from skerry.ir.symbols import symbol_name
@@ -29,7 +30,7 @@ _SIDE = "skerry.frameworks.jax.worker"
 _TASK = "write a JAX export"
 
 
-def to_jax_export(module: Module, version: str = "") -> bytes:
+def to_jax_export(module: Module, version: str = "") -> Payload:
     """`version` is that of StableHLO. By default it is the one that JAX itself exports for."""
     extras.require("jax", _TASK)
     if is_tensorflow(module):
@@ -62,7 +63,7 @@ def to_jax_export(module: Module, version: str = "") -> bytes:
         any(module.walk("stablehlo.custom_call")),
         platforms,
     )
-    return _serialized(program, convention.origin if convention else None, gradient_order)
+    return _serialized(program, convention.origin if convention else None, gradient_order).payload
 
 
 def require_exportable(module: Module, on_replicas: str) -> None:
@@ -167,13 +168,11 @@ def with_closed_over_arrays(module: Module) -> Module:
     return copy
 
 
-def _serialized(program: Program, origin: Any, gradient_order: int) -> bytes:
+def _serialized(program: Program, origin: Any, gradient_order: int) -> Extent:
     if origin is None or isinstance(origin, bytes):
-        return bytes(
-            client.ask(
-                "jax", f"{_SIDE}.exported:write", program, origin, gradient_order, task=_TASK
-            )
-        )
+        arguments = program, origin, gradient_order
+        written: Extent = client.ask("jax", f"{_SIDE}.exported:write", *arguments, task=_TASK)
+        return written
     # The classes in a live object's arguments are registered in this process alone.
     with client.working_here("jax", _TASK):
         from skerry.frameworks.jax.worker import exported

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from skerry.frameworks.handoff import Buffers, PackedModule
+from skerry.frameworks.handoff import Buffers, Extent, PackedModule
 from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import clip
 from skerry.ir.functions import signature_of
@@ -67,7 +67,7 @@ class Program:
     `platforms` is empty if nothing says which it was lowered for.
     """
 
-    artifact: bytes
+    artifact: Extent
     name: str
     inputs: Sequence[ArraySpec]
     results: Sequence[ArraySpec]

@@ -17,7 +17,7 @@ from typing import Any
 
 from jax._src.interpreters.mlir import make_ir_context
 from jax._src.lib import _jax
-from jaxlib.mlir import ir
+from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import stablehlo
 
 from skerry.frameworks.handoff import (
@@ -37,12 +37,18 @@ _PRODUCER = 5
 _PLACEHOLDER = re.compile(rf"dense_resource<{re.escape(PLACEHOLDER)}(\d+)>")
 _RESOURCE = re.compile(r'dense_resource<([\w$.]+|"[^"\\]+")>')
 
+stablehlo.register_stablehlo_passes()
+
 
 def new_context() -> Any:
     # JAX reuses a thread's context, in which a second module's resources would be renamed.
     with ThreadPoolExecutor(1) as new_thread:
         context = new_thread.submit(make_ir_context).result()
     context.allow_unregistered_dialects = True
+    # jaxlib loads the `quant` dialect only for a pass that needs it, as this one does.
+    with context, ir.Location.unknown():
+        manager = passmanager.PassManager.parse("builtin.module(vhlo-legalize-to-stablehlo)")
+        manager.run(ir.Module.create().operation)
     return context
 
 
@@ -208,11 +214,16 @@ def encode_artifact(packed: PackedModule, version: str) -> Extent:
     target = version or stablehlo.get_current_version()
     with _explaining_context():
         data = stablehlo.serialize_portable_artifact(unpack(packed)[0], target, uses_shardy)
+    return stored(data)
+
+
+def stored(data: bytes) -> Extent:
+    """`data` in a file, so that it goes to the other side without a copy."""
     file = BufferFile()
     return Extent(file, file.append([data]), len(data))
 
 
-def encode_for_export(packed: PackedModule, version: str) -> bytes:
+def encode_for_export(packed: PackedModule, version: str) -> Extent:
     """An artifact as JAX writes it, with CHLO lowered. By default it is for runtimes of four weeks
     ago too, unless it has newer ops."""
     serialize = _jax.mlir.serialize_portable_artifact
@@ -221,9 +232,9 @@ def encode_for_export(packed: PackedModule, version: str) -> bytes:
         if not version:
             older = stablehlo.get_version_from_compatibility_requirement(weeks)
             with suppress(RuntimeError):
-                return bytes(serialize(unpack(packed)[0], older, True))
+                return stored(serialize(unpack(packed)[0], older, True))
         target = version or stablehlo.get_current_version()
-        return bytes(serialize(unpack(packed)[0], target, True))
+        return stored(serialize(unpack(packed)[0], target, True))
 
 
 @contextmanager

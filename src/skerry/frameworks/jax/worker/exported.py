@@ -16,9 +16,9 @@ from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import sdy
 
-from skerry.frameworks.handoff import PackedModule
+from skerry.frameworks.handoff import Extent, PackedModule
 from skerry.frameworks.jax.conventions import ArraySpec, Convention, Program
-from skerry.frameworks.jax.worker.bytecode import decode, new_context, read_module
+from skerry.frameworks.jax.worker.bytecode import decode, new_context, read_module, stored
 from skerry.ir.diagnostics import Error
 
 
@@ -70,7 +70,7 @@ def describe_lowered(lowered: Any) -> Convention:
     )
 
 
-def write(program: Program, origin: Any, gradient_order: int) -> bytes:
+def write(program: Program, origin: Any, gradient_order: int) -> Extent:
     """`program`, serialized to be called as `origin` was, or with flat arguments without one."""
     if isinstance(origin, bytes):
         base = _deserialize(origin)
@@ -84,11 +84,11 @@ def write(program: Program, origin: Any, gradient_order: int) -> bytes:
     results = [_retyped(*pair) for pair in zip(base.out_avals, program.results, strict=True)]
     changed = dataclasses.replace(
         base,
-        mlir_module_serialized=program.artifact,
+        mlir_module_serialized=program.artifact.payload.decode(),
         in_avals=tuple(inputs),
         out_avals=tuple(results),
     )
-    return bytes(changed.serialize(vjp_order=gradient_order))
+    return stored(changed.serialize(vjp_order=gradient_order))
 
 
 def _new_exported(program: Program, lowered: Any) -> Any:
@@ -145,7 +145,7 @@ def _stated_shardings(program: Program) -> list[tuple[Any, ...]]:
     if program.device_count == 1:
         return [(None,) * count for count in sides.values()]
     with new_context() as context:
-        module = read_module(context, program.artifact)
+        module = read_module(context, program.artifact.payload.decode())
         symbols = ir.SymbolTable(module.operation)
         main = symbols["main"].attributes
         return [

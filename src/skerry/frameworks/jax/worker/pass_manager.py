@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from jaxlib.mlir import ir, passmanager
-from jaxlib.mlir.dialects import mhlo, stablehlo
+from jaxlib.mlir.dialects import mhlo
 
 from skerry.frameworks.handoff import Buffers, PackedModule
 from skerry.frameworks.jax.worker.bytecode import (
@@ -17,7 +17,6 @@ from skerry.frameworks.jax.worker.bytecode import (
 from skerry.frameworks.server import logged
 from skerry.ir.strings import from_bytes, to_bytes
 
-stablehlo.register_stablehlo_passes()
 mhlo.register_mhlo_passes()
 
 
