@@ -232,6 +232,51 @@ def test_a_small_module_runs_with_its_weights(tmp_path, run):
     assert np.load(y)["arr_0"].tolist() == (X + X).tolist()
 
 
+@pytest.mark.jax
+def test_only_the_parts_store_the_weights_of_a_file(tmp_path, run):
+    text = f"""func.func @main(%x: {T}) -> {T} {{
+      %w = stablehlo.constant dense<[1.0, 2.0, 3.0, 4.0]> : {T}
+      %0 = stablehlo.add %x, %w : {T}
+      %1 = stablehlo.negate %0 : {T}
+      return %1 : {T} }}"""
+    (tmp_path / "model").mkdir()
+    weights, parts, y = tmp_path / "model" / "w", tmp_path / "parts", tmp_path / "y.npz"
+
+    def stored_for(*inputs):
+        module = skerry.parse(text)
+        skerry.run(module, "externalize-weights", file=str(weights), min_elements=4)
+        skerry.split(module, parts, ["add"], inputs=inputs)
+        return len(np.load(parts / "host.in.npz"))
+
+    def result(*arguments):
+        assert run(*arguments, "-o", y)[0] == 0
+        return np.load(y)["arr_0"].tolist()
+
+    total = X + np.arange(1, 5)
+    assert stored_for(X, X) == 2
+    assert result(parts) == (-X - X).tolist()
+    assert stored_for(X) == 1
+    assert result(parts) == (-total).tolist()
+    copy = "import shutil, sys; shutil.copy(sys.argv[1], sys.argv[2])"
+    words = shlex.join([sys.executable, "-c", copy, str(parts / "npu_0.out.npz"), "{outputs}"])
+    assert result(parts, "--runner", words) == (-total).tolist()
+    moved = weights.rename(tmp_path / "other")
+    assert "cannot read the weights 'w'" in run(parts)[1]
+    assert result(parts / "npu_0.mlir", "--inputs", parts / "npu_0.in.npz") == total.tolist()
+    assert result(parts, "--weights", moved) == (-total).tolist()
+    moved.rename(parts / "w")
+    assert result(parts) == (-total).tolist()
+
+
+@pytest.mark.parametrize(("per_op", "module"), [(False, "host.mlir"), (True, "abs_0.mlir")])
+def test_a_command_for_one_module_says_which_file_of_a_split_to_name(
+    per_op, module, tmp_path, capsys
+):
+    split(tmp_path / "parts", per_op=per_op)
+    assert main(["view", str(tmp_path / "parts"), "-o", str(tmp_path / "g.dot")]) != 0
+    assert f"such as '{tmp_path / 'parts' / module}'" in capsys.readouterr().err
+
+
 def split_model(name, folder, supported=NPU, **options):
     return skerry.split(skerry.load(MODELS / f"{name}.mlir"), folder, supported, **options)
 

@@ -77,10 +77,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output is not None:
         files.claim(arguments.output, _RESULTS)
     weights = arguments.weights or arguments.swap_weights
-    if folder and arguments.inputs is None and not (weights or arguments.seed_weights):
-        arguments.inputs = folder.saved_inputs()
-        for function in module.functions:  # Splitting saved the inputs in the host's own order.
-            function.set_attr(ORDERED, UNIT)
+    if folder and arguments.inputs is None:
+        saved = folder.saved_inputs()
+        if not (weights or arguments.seed_weights) or takes_file(module, arguments.function, saved):
+            arguments.inputs = saved
+            for function in module.functions:  # Splitting saved the inputs in the host's own order.
+                function.set_attr(ORDERED, UNIT)
     if not is_tensorflow(module):
         client.start("jax")
     with progress("reading the weights"):

@@ -189,6 +189,14 @@ def _saved_model(path: str, selection: Selection) -> Source:
     folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
     os.stat(path)
     if not any(os.path.exists(os.path.join(folder, file_name)) for file_name in SAVED_MODEL_FILES):
+        if os.path.exists(os.path.join(folder, "manifest.json")) and (
+            modules := sorted(name for name in os.listdir(folder) if name.endswith(".mlir"))
+        ):
+            example = os.path.join(folder, "host.mlir" if "host.mlir" in modules else modules[0])
+            raise Error(
+                f"'{path}' is a split, which only `skerry run` takes whole: "
+                f"name one of its modules, such as '{example}'"
+            )
         raise Error(f"'{path}' is a folder, but no SavedModel: it has no saved_model.pb")
     for part in _parts(folder):
         with open(part, "rb") as file:

@@ -26,6 +26,7 @@ from skerry.passes.partition.op_policy import ListPolicy
 from skerry.passes.partition.partition import partition_with
 from skerry.passes.partition.summary import PartitionSummary, layers_of
 from skerry.passes.partition.targets import TARGET
+from skerry.passes.weights.weights_file import named_weights_file
 from skerry.rewrite.outline import PRIVATE
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import write_text
@@ -85,6 +86,8 @@ def write_partitions(
                 "layers": part.layers if part else layers_of(ops),
             }
         manifest: Json = {"format": FORMAT, "version": VERSION, "host": HOST}
+        if os.path.isfile(weights := named_weights_file(module)):
+            manifest["weights"] = os.path.relpath(weights, os.path.realpath(folder))
         stems = {function: files.stem(entry["name"]) for function, entry in entries.items()}
         if inputs is not None:
             watched = {call: (stems[f], entries[f]) for f in entries for call in calls.callers(f)}

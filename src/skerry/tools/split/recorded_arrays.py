@@ -34,7 +34,10 @@ def record(
     watched: Container[Operation],
     save: Callable[[Operation, list[Array], list[Array]], None],
 ) -> list[list[Array]]:
-    """Run `module`, and hand on the arrays of the `watched` ops. Gives its inputs and outputs."""
+    """Run `module`, and hand on the arrays of the `watched` ops.
+
+    Gives its inputs, without the weights that came from its file, and its outputs.
+    """
     taken: dict[Operation, list[Array]] = {}
 
     def before(step: Step) -> None:
@@ -46,21 +49,28 @@ def record(
             save(event.op, taken.pop(event.op), arrays_of(event.results))
 
     entry = Entry(module)
-    arrays = entry.fit(
-        in_order(entry.function, entry.parameters, inputs, entry.replicas, _weights(entry))
-    )
+    from_file: set[int] = set()
+    weight = _weights(entry, from_file)
+    arrays = entry.fit(in_order(entry.function, entry.parameters, inputs, entry.replicas, weight))
     outcome = entry.run(arrays, Hooks(observe=after, take_over=before))
-    return [arrays, arrays_of(outcome.results)]
+    own = [array for place, array in enumerate(arrays) if place not in from_file]
+    return [own, arrays_of(outcome.results)]
 
 
-def _weights(entry: Entry) -> Callable[[Parameter], Array] | None:
+def _weights(entry: Entry, places_read: set[int]) -> Callable[[Parameter], Array] | None:
     """Reads the weights of `entry` from the file that its module names."""
     if not (path := named_weights_file(entry.module)):
         return None
     file, marks = WeightsFile(path), argument_attrs(entry.function)
     places = [parameter.place for parameter in entry.parameters if parameter.is_weight]
     index = dict(zip(places, weight_arguments(entry.function), strict=False))
-    return lambda p: to_array(file.constant(entry.function, index[p.place], marks[index[p.place]]))
+
+    def read(parameter: Parameter) -> Array:
+        places_read.add(parameter.place)
+        at = index[parameter.place]
+        return to_array(file.constant(entry.function, at, marks[at]))
+
+    return read
 
 
 def _arguments(step: Step) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Final
 
@@ -68,7 +69,15 @@ def stitched(folder: Path, manifest: Json) -> tuple[Module, dict[Operation, Json
         _fill(function, parts[entry["module"]].clone(), tables.around(function), entry["module"])
         entries[function] = entry
     verify(host)
+    _find_weights(host, folder, manifest.get("weights"))
     return host, entries
+
+
+def _find_weights(host: Module, folder: Path, stated: object) -> None:
+    """Unless the file of weights is in the folder, it is sought where the split found it."""
+    if isinstance(stated, str) and host.source is not None:
+        paths = [folder / Path(stated).name, folder / stated]
+        host.source.weights_file = str(next(filter(os.path.isfile, paths), ""))
 
 
 def _fill(declaration: Operation, part: Module, table: SymbolTable, file: str) -> None:
