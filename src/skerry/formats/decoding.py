@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from skerry import files
 from skerry.formats import names
-from skerry.formats.names import DECODED, SAVED_MODEL_FILES, saved_model_files
+from skerry.formats.names import SAVED_MODEL_FILES, saved_model_files
 from skerry.formats.selection import WHOLE, Selection
 from skerry.ir.diagnostics import Error
 from skerry.ir.locations import Source
@@ -123,13 +123,13 @@ def _decode(file: BinaryIO, name: str, selection: Selection) -> Source:
     if place := find_hlo_module(head):
         return _hlo(file.read()[place], name, selection)
     if is_binary_graph(head):
-        return _graph(file.read(), name, selection, is_text=False)
+        return _graph(file, name, selection, is_text=False)
     text = files.decode_text(file, name)
     start = re.match(_FIRST_WORD, text)
     word, end = (start[1], start.end()) if start else ("", 0)
     # In MLIR, such a word may be a key on the second line of an alias.
     if word in _GRAPH_FIELDS and re.compile(_MESSAGE_OPENING).match(text, end):
-        return _graph(text.encode(errors="replace"), name, selection, is_text=True)
+        return _graph(io.BytesIO(text.encode(errors="replace")), name, selection, is_text=True)
     if word == "HloModule":
         return _hlo(text, name, selection)
     if "\0" in text[:_HEAD].partition('"')[0]:
@@ -154,10 +154,6 @@ def _refuse_lfs_pointer(head: bytes, name: str, kind: str) -> None:
         raise Error(f"'{name}' is no {kind}, but a Git LFS pointer: fetch it with `git lfs pull`")
 
 
-def _decoded(name: str, text: str) -> Source:
-    return Source(f"{name}{DECODED}", text)
-
-
 def _decode_gzip(file: BinaryIO, name: str, selection: Selection) -> Source:
     import gzip
     import zlib
@@ -178,10 +174,10 @@ def _hlo(hlo: bytes | str, name: str, selection: Selection) -> Source:
     return _as(names.HLO, read_hlo(hlo, name))
 
 
-def _graph(data: bytes, name: str, selection: Selection, is_text: bool) -> Source:
-    from skerry.formats.tensorflow.reading import graph_text
+def _graph(file: BinaryIO, name: str, selection: Selection, is_text: bool) -> Source:
+    from skerry.formats.tensorflow.reading import graph_source
 
-    source = _decoded(name, graph_text(data, name, is_text, selection))
+    source = graph_source(file, name, is_text, selection)
     return _as(names.TEXT_GRAPH if is_text else names.GRAPH, source)
 
 

@@ -25,7 +25,7 @@ from skerry.ir.elements import (
 from skerry.ir.locations import Source
 from skerry.ir.records import CONSTANT
 from skerry.ir.strings import from_bytes, to_bytes
-from skerry.ir.types import ComplexType, FloatType, IntegerType, storage_size
+from skerry.ir.types import ComplexType, FloatType, IntegerType, ShapedType, storage_size
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 
@@ -89,8 +89,8 @@ def large_constants(module: Module) -> list[Operation]:
     return [op for op in ops if is_large(op.attrs.get("value"))]
 
 
-def placeholder(constant: ElementsAttr, number: int) -> ResourceAttr:
-    return ResourceAttr(constant.type, Blob(f"{PLACEHOLDER}{number}"))
+def placeholder(type: ShapedType, number: int) -> ResourceAttr:
+    return ResourceAttr(type, Blob(f"{PLACEHOLDER}{number}"))
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def placeholders(ops: Sequence[Operation]) -> Iterator[list[ElementsAttr]]:
     written = [op.attrs for op in ops]
     try:
         for number, (op, constant) in enumerate(zip(ops, constants, strict=True)):
-            op.set_attr("value", placeholder(constant, number))
+            op.set_attr("value", placeholder(constant.type, number))
         yield constants
     finally:
         for op, attrs in zip(ops, written, strict=True):

@@ -7,8 +7,10 @@ import weakref
 from dataclasses import replace
 from typing import Any
 
+from skerry.build.builder import Builder
 from skerry.build.standalone import function_returning, standalone_module
 from skerry.frameworks import client
+from skerry.frameworks.handoff import is_large
 from skerry.frameworks.tensorflow.attr_values import attr_value
 from skerry.frameworks.tensorflow.function_defs import Library
 from skerry.frameworks.tensorflow.node_defs import Node, node_for
@@ -16,14 +18,17 @@ from skerry.interpreter import device_ops
 from skerry.interpreter.framework_errors import blaming
 from skerry.interpreter.runtime import Context, Live, Session, Step, Variable
 from skerry.interpreter.tasks import RunError, failure
-from skerry.ir.attributes import TRUE, StringAttr
+from skerry.ir.arrays import to_array
+from skerry.ir.attributes import NO_ATTRIBUTES, TRUE, StringAttr
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, create_op
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.functions import signature_of
+from skerry.ir.elements import ElementsAttr
+from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables, symbol_references
+from skerry.ir.types import Type
 
 _WORKER = "skerry.frameworks.tensorflow.worker.kernels"
 _REFUSALS = {
@@ -60,6 +65,7 @@ class TensorFlowKernels:
         self._nodes: dict[Operation, tuple[Node, bytes]] = {}
         self._libraries: dict[Operation, tuple[str, bytes]] = {}
         self._runs_whole: dict[Operation, bool] = {}
+        self._lifted: dict[Operation, tuple[Operation, list[Any]]] = {}
 
     def run(self, step: Step) -> list[Any]:
         op, session = step.op, step.session
@@ -94,12 +100,16 @@ class TensorFlowKernels:
         if not self._runs_whole[function]:
             return None
         try:
-            library = self._library(function, session, any(map(_has_own_kernel, inside)))
+            if function not in self._lifted:
+                self._lifted[function] = _with_weights_as_arguments(function, self._tables)
+            lifted, weights = self._lifted[function]
+            library = self._library(lifted, session, any(map(_has_own_kernel, inside)))
         except Error:
             self._runs_whole[function] = False
             return None
         try:
-            return _ask(function, ("call_function", *library), arguments, len(results), Context())
+            request, operands = ("call_function", *library), [*arguments, *weights]
+            return _ask(function, request, operands, len(results), Context())
         except (RunError, client.RefusedError, client.CrashError):
             return None
 
@@ -167,6 +177,31 @@ def _function_around(op: Operation, tables: SymbolTables) -> Operation:
     function = function_returning(block, copy.results, "op", marks, op)
     standalone_module(function, reachable_symbols([op], tables))
     return function
+
+
+def _with_weights_as_arguments(
+    function: Operation, tables: SymbolTables
+) -> tuple[Operation, list[Any]]:
+    """A function that takes the large constants of `function` last, and their values.
+
+    TensorFlow would copy a constant with each copy of the graph.
+    """
+
+    def weights_in(function: Operation) -> list[Operation]:
+        return [op for op in function.walk("tf.Const") if is_large(op.attrs.get("value"))]
+
+    if not weights_in(function):
+        return function, []
+    copy, signature = function.clone(), signature_of(function)
+    standalone_module(copy, reachable_symbols([function], tables))
+    ops = weights_in(copy)
+    values = [op.attr("value", ElementsAttr) for op in ops]
+    types: list[Type] = [value.type for value in values]
+    attrs = [*argument_attrs(copy), *[NO_ATTRIBUTES] * len(types)]
+    set_signature(copy, [*signature.inputs, *types], signature.results, attrs, result_attrs(copy))
+    for op, argument in zip(ops, copy.body.add_arguments(types), strict=True):
+        op.replace_with(Builder.before(op).create("tf.Identity", [argument], op.result_types))
+    return copy, list(map(to_array, values))
 
 
 def _needs_xla(op: Operation) -> bool:

@@ -8,6 +8,7 @@ from tensorflow_models import assert_close, normal
 import skerry
 from skerry.cli.opt import main
 from skerry.formats.tensorflow.models import TO_EXECUTOR
+from skerry.frameworks import client
 from skerry.pipeline.parsing import parse_pipeline
 
 needs_tensorflow = pytest.mark.tensorflow
@@ -273,3 +274,46 @@ def test_an_unfetched_write_in_a_defun_runs_as_in_a_session(caller, tmp_path):
     skerry.run(module, "tf-executor-to-functional-conversion", check=True)
     results = [session_run(one, "out:0", {"x:0": 1}) for one in (data, exported(module, tmp_path))]
     assert results == [4 if caller in ("by name", "If") else 3] * 2
+
+
+def large_weights(tf, v1, has_loop=False):
+    ramp, x = np.arange(32_768).reshape(128, 256) % 251, v1.placeholder(tf.float32, [256], "x")
+    dtypes = ["bfloat16", "float32", "float64", "int8", "uint8"]
+    weights = [tf.constant(ramp.astype(tf.as_dtype(d).as_numpy_dtype), name=d) for d in dtypes]
+    weights.append(tf.constant(np.ones(ramp.shape, np.float32), name="ones"))
+
+    def step(value):
+        return value + tf.add_n([tf.cast(weight, tf.float32)[-1] for weight in weights])
+
+    if has_loop:
+        x = tf.while_loop(lambda i, _: i < 2, lambda i, value: (i + 1, step(value)), (0, x))[1]
+    # A size that follows from a weight shows whether the importer saw other values.
+    tf.identity(step(x)[: tf.cast(weights[1][0, 5], tf.int32)], "out")
+
+
+@needs_tensorflow
+@pytest.mark.parametrize("has_loop", [False, True])
+def test_large_constants_are_read_without_being_text(has_loop, tmp_path):
+    data, x = graph_of(lambda tf, v1: large_weights(tf, v1, has_loop)), np.arange(256, dtype="f")
+    module, expected = skerry.load(data), session_run(data, "out:0", {"x:0": x})
+    assert len(module.source.text) < 60_000
+    assert "_skerry_weight" not in str(module)
+    assert not any("Placeholder" in op.location.text for op in module.walk("tf.Const"))
+    saved = exported(module, tmp_path)
+    assert {"bfloat16", "float32", "ones"} <= set(node_names(saved))
+    np.testing.assert_array_equal(session_run(saved, "out:0", {"x:0": x}), expected)
+    part = skerry.load(data, output_arrays="out")
+    np.testing.assert_array_equal(skerry.execute(part, x)[0], expected)
+
+
+@needs_tensorflow
+def test_a_graph_runs_whole_with_its_large_constants_as_arguments(monkeypatch):
+    data, x = graph_of(large_weights), np.arange(256, dtype="f")
+    module, ask, requests = skerry.load(data, output_arrays="out"), client.ask, []
+    monkeypatch.setattr(
+        client, "ask", lambda *given, task: requests.append(given) or ask(*given, task=task)
+    )
+    found = skerry.execute(module, x)[0]
+    np.testing.assert_array_equal(found, session_run(data, "out:0", {"x:0": x}))
+    ((_, _, _, library, *_),) = requests
+    assert len(library) < 16_000

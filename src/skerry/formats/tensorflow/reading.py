@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import warnings
+from typing import BinaryIO
 
+from skerry.build.builder import Builder
+from skerry.dialects.tf.tf_type import Shape
 from skerry.dialects.tf_saved_model import FOLDER, exported_names
 from skerry.formats.names import DECODED
 from skerry.formats.selection import Names, Selection
@@ -19,16 +22,23 @@ from skerry.frameworks.handoff import (
     placeholder,
     unpacked_source,
 )
-from skerry.frameworks.tensorflow.served_model import PREDICT, ImportedGraph, ImportedModel
+from skerry.frameworks.tensorflow.served_model import (
+    PREDICT,
+    WEIGHT_NUMBER,
+    ImportedGraph,
+    ImportedModel,
+)
 from skerry.frameworks.tensorflow.signatures import parse_shapes, sort_signature
 from skerry.ir.attributes import UNIT, DictAttr
-from skerry.ir.core import Module
+from skerry.ir.buffer_file import shared
+from skerry.ir.core import Module, Operation
 from skerry.ir.diagnostics import Diagnostic, PassWarning
 from skerry.ir.elements import ElementsAttr
 from skerry.ir.gc_pause import GcPause
-from skerry.ir.locations import Source
+from skerry.ir.locations import Location, Source
 from skerry.ir.strings import to_bytes
 from skerry.ir.symbols import symbol_name
+from skerry.ir.types import element_type, tensor_type
 from skerry.passes.tf.executor.feeds_and_fetches import expose, set_fetches
 from skerry.passes.tf.executor.islands import only_graph
 from skerry.syntax.attribute_printer import PrintOptions
@@ -38,24 +48,45 @@ from skerry.syntax.printer import to_text
 _SIDE = "skerry.frameworks.tensorflow.worker"
 
 
-def graph_text(data: bytes, name: str, is_text: bool, selection: Selection) -> str:
+def graph_source(file: BinaryIO, name: str, is_text: bool, selection: Selection) -> Source:
     selection.allow("input_arrays", "output_arrays", "input_shapes")
     inputs, outputs = _names(selection.input_arrays), _names(selection.output_arrays)
     shapes = [] if selection.input_shapes is None else parse_shapes(selection.input_shapes)
-    function, task = f"{_SIDE}.importing:import_graph", f"read the GraphDef in '{name}'"
+    function, task = f"{_SIDE}.importing:import_graph_file", f"read the GraphDef in '{name}'"
     graph: ImportedGraph = ask(
-        "tensorflow", function, data, is_text, inputs, outputs, shapes, task=task
+        "tensorflow", function, shared(file), is_text, inputs, outputs, shapes, task=task
     )
     _tell(name, graph.notes)
-    if not (graph.has_end or inputs or outputs or shapes):
-        return graph.text
+    if not (graph.has_end or inputs or outputs or shapes or graph.weights):
+        return Source(f"{name}{DECODED}", graph.text)
     with GcPause():
         module = parse_module(Source(name, graph.text))
+        for op in module.walk("tf.Placeholder"):
+            if (number := op.int_attr(WEIGHT_NUMBER)) is not None and graph.weights:
+                _make_constant(op, number, graph.weights[number][1])
         if graph.has_end:
             _remove_end(module)
         if inputs or outputs or shapes:
             expose(entry_function(module), graph.feeds, outputs)
-        return _printed(module)
+        buffers = Buffers(tuple(extent for extent, _ in graph.weights))
+        packed = PackedModule(to_bytes(_printed(module)), buffers)
+    return unpacked_source(f"{name}{DECODED}", packed)
+
+
+def _make_constant(op: Operation, number: int, shape: Shape) -> None:
+    """Replace the placeholder `op` by the constant that will get the weight with this `number`."""
+    value = placeholder(tensor_type(shape, element_type(op.result.type)), number)
+    attrs = op.attrs.updated({WEIGHT_NUMBER: None, "dtype": None, "shape": None, "value": value})
+    assert op.parent is not None
+    for part in (op.parent, *op.parent.body.ops):  # Its island has the same location.
+        part.location = _as_constant(part.location)
+    op.replace_with(Builder.before(op).create("tf.Const", [], op.result_types, attrs))
+
+
+def _as_constant(location: Location) -> Location:
+    """The location of a node starts with its kind of op."""
+    pieces = tuple('"Const:"' if piece == '"Placeholder:"' else piece for piece in location.pieces)
+    return Location(pieces, tuple(map(_as_constant, location.children)))
 
 
 def saved_model_source(folder: str, selection: Selection) -> Source:
@@ -91,7 +122,7 @@ def import_saved_model(
             if (name := symbol_name(op)) in untrainable:
                 op.set_attr(UNTRAINABLE, UNIT)
             if name in weights:
-                op.set_attr("value", placeholder(op.attr("value", ElementsAttr), len(extents)))
+                op.set_attr("value", placeholder(op.attr("value", ElementsAttr).type, len(extents)))
                 extents.append(weights[name])
         has_assets = any(op.name == "tf_saved_model.asset" for op in module.body.ops)
         if has_assets:

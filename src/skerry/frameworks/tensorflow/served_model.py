@@ -14,6 +14,8 @@ PREDICT = "tensorflow/serving/predict"
 """The method of a signature, unless it is for TensorFlow Serving's Classify or Regress."""
 DONE = "done"
 """The output given to a signature that has none, since only what is fetched runs."""
+WEIGHT_NUMBER = "_skerry_weight"
+"""On a placeholder that stands for a large constant while a graph is imported."""
 
 
 def require_graph_size(size: int) -> None:
@@ -129,12 +131,14 @@ class ImportedGraph(NamedTuple):
     """MLIR text, the placeholders to feed, and what the reader should be told.
 
     If it `has_end`, it poses as a SavedModel whose one result is a node that needs all others.
+    `weights` has the bytes and the shape of each large constant, by its `WEIGHT_NUMBER`.
     """
 
     text: str
     feeds: list[str]
     notes: list[str]
     has_end: bool = False
+    weights: Sequence[tuple[Extent, Shape]] = ()
 
 
 class ImportedModel(NamedTuple):

@@ -67,7 +67,7 @@ def import_saved_model(folder: str, tags: Sequence[str], names: Sequence[str]) -
     if not view.names:
         if meta.HasField("object_graph_def"):
             raise Error("it has neither a signature nor a traced function, so there is no program")
-        graph = import_graph(meta.graph_def.SerializeToString(), is_text=False)
+        graph = import_graph(meta.graph_def)
         return ImportedModel(graph.text, tags, graph.notes, graph.has_end)
     if not os.path.exists(f"{prefix_in(folder)}.index") and (saved := checkpoint_keys(meta)):
         notes.append(f"it has no checkpoint, so its variables have no values: {_listed([*saved])}")
