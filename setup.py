@@ -32,6 +32,8 @@ COMPILED = [
     "checker/tactics/ordering.py",
     "frameworks/location_tags.py",
     "passes/general/branch_merging.py",
+    "passes/tf/control_flow/control_flow_forms.py",
+    "passes/tf/control_flow/functional_converter.py",
     "passes/tf/executor/deadness.py",
     "passes/tf/executor/islands.py",
     "passes/tf/executor/island_plans.py",

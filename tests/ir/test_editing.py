@@ -10,6 +10,7 @@ import pytest
 
 import skerry
 from skerry import Builder, Operation, Value
+from skerry.ir.forms import share_form
 
 CHAIN = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
   %a = "t.neg"(%x) : (tensor<f32>) -> tensor<f32>
@@ -146,6 +147,24 @@ def test_changing_one_op_of_a_shared_form_leaves_the_others():
         '%3 = "t.neg"(%arg0) {k = 2 : i64} : (f32) -> f32',
         '%4 = "t.neg"(%2) {k = 1 : i64} : (f16) -> f32',
     ]
+
+
+def test_new_ops_share_a_form_only_with_their_like(module):
+    body = module.functions[0].body
+    builder, x = Builder.before(body.terminator), body.arguments[0]
+
+    def form(name, operands, types, attributes=()):
+        return share_form(builder.create(name, operands, types, dict(attributes))).form
+
+    first = form("t.neg", [x], [x.type])
+    assert first is not None
+    assert form("t.neg", [body.first.result], [x.type]) is first
+    assert first not in (
+        form("t.abs", [x], [x.type]),
+        form("t.neg", [x, x], []),
+        form("t.neg", [x], [skerry.parse_type("f16")]),
+        form("t.neg", [x], [x.type], {"k": 1}),
+    )
 
 
 def test_ops_match_structurally(module):

@@ -66,7 +66,7 @@ class CallGraph:
         return op in self._homes or self.names_symbol(op)
 
     def names_symbol(self, op: Operation) -> bool:
-        return bool(self._references_in(op.attrs))
+        return len(op.attrs.entries) > 0 and len(self._references_in(op.attrs)) > 0
 
     def callers(self, function: Operation) -> list[Operation]:
         """The ops that name `function`, in program order."""
@@ -81,7 +81,8 @@ class CallGraph:
         """The functions that the ops in `function` name."""
         called = self._called.get(function)
         if called is None:
-            named = {callee: None for op in function.descendants() for callee in self.callees(op)}
+            calls = [op for op in function.descendants() if self.names_symbol(op)]
+            named = {callee: None for op in calls for callee in self.callees(op)}
             called = self._called[function] = list(named)
         return called
 
@@ -94,6 +95,8 @@ class CallGraph:
         """
         if function in done:
             return []
+        if all(callee in done for callee in self.called_by(function)):
+            return [[function]]
         return components(
             [function],
             lambda caller: [callee for callee in self.called_by(caller) if callee not in done],

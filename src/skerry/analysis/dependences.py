@@ -33,12 +33,15 @@ class DependenceGraph:
         self.uses_later_values = False
         ordered = {} if effects is None else effects.predecessors(self.ops)
         for position, op in enumerate(self.ops):
-            needed = [self.position[earlier] for earlier in ordered[op]] if op in ordered else []
-            needed += [
-                self.position[definer] for definer in definers_for(op) if definer.block is block
-            ]
-            for other in sorted(set(needed)) if len(needed) > 1 else needed:
-                self._link(other, position)
+            for definer in definers_for(op):
+                if definer.block is block:
+                    self._link(self.position[definer], position)
+            if op in ordered:
+                for earlier in ordered[op]:
+                    self._link(self.position[earlier], position)
+        for position, users in enumerate(self.after):
+            for user in users:
+                self.before[user].append(position)
 
     def predecessors(self, op: Operation) -> list[Operation]:
         """The ops that `op` directly depends on."""
@@ -65,9 +68,9 @@ class DependenceGraph:
         if needed >= user:
             self.uses_later_values = True
             needed, user = user, needed
-        if needed != user:
-            self.before[user].append(needed)
-            self.after[needed].append(user)
+        users = self.after[needed]
+        if needed != user and (not users or users[-1] != user):
+            users.append(user)
 
     def _position_of(self, op: Operation) -> int:
         if op not in self.position:

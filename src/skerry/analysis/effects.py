@@ -22,6 +22,7 @@ from skerry.analysis.calls import CallGraph
 from skerry.analysis.resources import ANY_RESOURCE, UNKNOWN, Resource
 from skerry.analysis.structure import function_running, may_be_terminator
 from skerry.ir import records
+from skerry.ir.captures import blocks_in
 from skerry.ir.core import VERIFIED_ALONE, Block, Form, Operation, Value
 from skerry.ir.dialect import exposes_all
 from skerry.ir.functions import has_body
@@ -206,7 +207,7 @@ class Effects:
             parts.append(_OWN_STATE)
         if self.calls.names_symbol(op):
             parts += self._in_callees(op)
-        elif not parts and not op.regions and op.form is not None and op.form is not VERIFIED_ALONE:
+        elif not (parts or op.has_regions or op.form is None or op.form is VERIFIED_ALONE):
             self._pure_forms.add(op.form)
         summary = combine(parts)
         if summary.marks & UNFAMILIAR and op.int_attr("is_stateless"):
@@ -216,7 +217,7 @@ class Effects:
     def _in_regions(self, op: Operation, known: dict[Operation, Accesses]) -> list[Accesses]:
         parts = []
         for region in op.regions:
-            for block in region.blocks:
+            for block in blocks_in(region):
                 inner = block.first
                 while inner is not None:
                     summary = self._summary(inner, known)
@@ -297,9 +298,13 @@ class Effects:
 
     def _summarize_functions(self, cycle: list[Operation]) -> None:
         """Grow the summaries of functions that call each other, until they hold still."""
-        callers: dict[Operation, list[Operation]] = {function: [] for function in cycle}
         for function in cycle:
             self._of_function[function] = NO_ACCESSES if has_body(function) else UNKNOWN_ACCESSES
+        if len(cycle) == 1 and cycle[0] not in self.calls.called_by(cycle[0]):
+            self._grow(cycle[0], self._of_op)
+            return
+        callers: dict[Operation, list[Operation]] = {function: [] for function in cycle}
+        for function in cycle:
             for callee in self.calls.called_by(function):
                 if callee in callers:
                     callers[callee].append(function)
@@ -307,13 +312,21 @@ class Effects:
         while queue:
             function = queue.popleft()
             queued.remove(function)
-            # What is found on the way holds only for this round, unless there is just one.
-            summary = combine(self._in_regions(function, {} if callers[function] else self._of_op))
-            summary = _widened(combine([self._of_function[function], summary]), function)
-            if not self._of_function[function].covers(summary):
-                self._of_function[function] = summary
+            # What is found on the way holds only for this round.
+            if self._grow(function, {}):
                 queue.extend([caller for caller in callers[function] if caller not in queued])
                 queued.update(callers[function])
+
+    def _grow(self, function: Operation, known: dict[Operation, Accesses]) -> bool:
+        """Add what the ops of `function` do to its summary. Returns whether any of it was new."""
+        parts, old = self._in_regions(function, known), self._of_function[function]
+        if not parts:
+            return False
+        summary = _widened(combine([old, *parts]), function)
+        if old.covers(summary):
+            return False
+        self._of_function[function] = summary
+        return True
 
 
 def _widened(summary: Accesses, function: Operation) -> Accesses:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from skerry.ir.captures import blocks_in
 from skerry.ir.control import OPERANDS, Once, Port
 from skerry.ir.core import Block, Operation, Region
 from skerry.ir.functions import is_function
@@ -20,9 +21,9 @@ def has_open_regions(op: Operation) -> bool:
 
 def is_wrapper(op: Operation) -> bool:
     """Whether `op` only runs one block where it stands, as an island or a cluster does."""
-    if not isinstance(op.record.control, Once) or not op.regions or not has_open_regions(op):
+    if not isinstance(op.record.control, Once) or not op.has_regions or not has_open_regions(op):
         return False
-    return len(op.regions[0].blocks) == 1 and not op.body.arguments
+    return op.regions[0].only_block is not None and not op.body.arguments
 
 
 def function_running(op: Operation) -> Operation | None:
@@ -34,7 +35,7 @@ def function_running(op: Operation) -> Operation | None:
 
 
 def blocks_of(op: Operation) -> list[Block]:
-    return [block for region in op.regions for block in region.blocks]
+    return [block for region in op.regions for block in blocks_in(region)]
 
 
 def exits(region: Region) -> list[Operation]:
@@ -67,8 +68,18 @@ def height_of(op: Operation) -> int:
 def innermost_first(root: Operation, *names: str) -> list[Operation]:
     """The ops with regions and one of `names` in `root`, each after those that it holds."""
     found: list[Operation] = []
-    for op in [op for block in blocks_of(root) for op in block.ops if op.regions]:
-        found += innermost_first(op, *names)
-        if op.name in names:
-            found.append(op)
+    _collect_innermost_first(root, names, found)
     return found
+
+
+def _collect_innermost_first(
+    parent: Operation, names: tuple[str, ...], found: list[Operation]
+) -> None:
+    for block in blocks_of(parent):
+        op = block.first
+        while op is not None:
+            if op.has_regions:
+                _collect_innermost_first(op, names, found)
+                if op.name in names:
+                    found.append(op)
+            op = op.next

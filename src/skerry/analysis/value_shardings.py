@@ -14,6 +14,7 @@ from skerry.ir.types import TensorType
 
 SHARDY: Final = "sdy.sharding"
 XLA: Final = "mhlo.sharding"
+_OF_RESULTS: Final = (SHARDY, "sharding", "out_sharding", "out_shardings")
 _PER_VALUE: Final = "sdy.sharding_per_value"
 _PIECES: Final = re.compile(r'"(?:[^"\\]|\\.)*"|[<>]')
 
@@ -26,7 +27,9 @@ def sharding_attrs(value: Value) -> DictAttr:
         if op is not None and is_function(op) and block is op.body:
             listed = op.attrs.get("arg_attrs")
             attrs = listed.elements[index] if isinstance(listed, ArrayAttr) else None
-            stated = attrs.entries if isinstance(attrs, DictAttr) else {}
+            if not isinstance(attrs, DictAttr):
+                return NO_ATTRIBUTES
+            stated = attrs.entries
             return DictAttr({name: stated[name] for name in (SHARDY, XLA) if name in stated})
         if op is not None and isinstance(op.record.control, Once):
             stated_in = split_shardings(op.attrs.get("in_shardings"))[index : index + 1]
@@ -35,10 +38,10 @@ def sharding_attrs(value: Value) -> DictAttr:
         if op is None or not isinstance(op.record.control, Loop):
             return NO_ATTRIBUTES
     found: dict[str, Attribute] = {}
-    for name in (SHARDY, "sharding", "out_sharding", "out_shardings"):
-        shardings = split_shardings(op.attrs.get(name))
-        if index < len(shardings):
-            found[SHARDY] = shardings[index]
+    for name in _OF_RESULTS:
+        if name in op.attrs:
+            for sharding in split_shardings(op.attrs.get(name))[index : index + 1]:
+                found[SHARDY] = sharding
     if XLA in op.attrs and len(op.results) == 1:
         found[XLA] = op.attr(XLA, Attribute)
     return DictAttr(found) if found else NO_ATTRIBUTES

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from skerry.ir.core import Operation, Region, Value
+from skerry.ir.core import Block, Operation, Region, Value
 
 
 def with_descendants(ops: Iterable[Operation]) -> list[Operation]:
@@ -12,14 +12,26 @@ def with_descendants(ops: Iterable[Operation]) -> list[Operation]:
     found: list[Operation] = []
     for op in ops:
         found.append(op)
-        if op.regions:
-            op.collect_descendants(found)
+        op.collect_descendants(found)
     return found
+
+
+def blocks_in(region: Region) -> list[Block]:
+    """Unlike `region.blocks`, this leaves no list behind in a region of one block."""
+    only = region.only_block
+    return region.blocks if only is None else [only]
 
 
 def ops_in(region: Region) -> list[Operation]:
     """The ops of `region` at any depth, each before those that it holds."""
-    return with_descendants([op for block in region.blocks for op in block.ops])
+    found: list[Operation] = []
+    for block in blocks_in(region):
+        op = block.first
+        while op is not None:
+            found.append(op)
+            op.collect_descendants(found)
+            op = op.next
+    return found
 
 
 def captured_values(ops: Sequence[Operation]) -> list[Value]:
@@ -36,10 +48,9 @@ def captured_values(ops: Sequence[Operation]) -> list[Value]:
 
 def region_captures(regions: Iterable[Region]) -> list[Value]:
     """What the ops in `regions` use from outside them, in order of first use."""
-    blocks = [block for region in regions for block in region.blocks]
-    used = captured_values([op for block in blocks for op in block.ops])
-    own = set(blocks)
-    return [value for value in used if value.block not in own]
+    users = [op for region in regions for op in ops_in(region)]
+    inside = {op.block for op in users}
+    return list({value: None for op in users for value in op.operands if value.block not in inside})
 
 
 def escaping_values(ops: Sequence[Operation]) -> list[Value]:
@@ -59,9 +70,12 @@ def _owner_of(argument: Value) -> Operation | None:
 
 def definers_for(op: Operation) -> list[Operation]:
     """The ops whose results are used by `op` or inside it."""
-    found = [value.op for value in op.operands if value.op is not None]
-    for inner in op.descendants() if op.regions else ():
-        for value in inner.operands:
-            if value.op is not None:
-                found.append(value.op)
+    users = [op]
+    op.collect_descendants(users)
+    found = []
+    for user in users:
+        for index in range(user.operand_count):
+            definer = user.operand_at(index).op
+            if definer is not None:
+                found.append(definer)
     return found

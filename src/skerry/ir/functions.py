@@ -7,6 +7,7 @@ from typing import Final
 
 from skerry.ir.attributes import NO_ATTRIBUTES, ArrayAttr, Attribute, DictAttr, StringAttr, TypeAttr
 from skerry.ir.core import Block, Operation, Region, Value, create_op
+from skerry.ir.forms import share_form
 from skerry.ir.locations import resolve_location
 from skerry.ir.types import FunctionType, Type, function_type
 
@@ -52,12 +53,12 @@ def _dictionaries(function: Operation, name: str, count: int) -> list[DictAttr]:
 
 
 def is_function(op: Operation) -> bool:
-    is_typed = len(op.regions) == 1 and isinstance(op.attrs.get("function_type"), TypeAttr)
+    is_typed = op.only_region is not None and isinstance(op.attrs.get("function_type"), TypeAttr)
     return is_typed and "sym_name" in op.attrs
 
 
 def has_body(function: Operation) -> bool:
-    return bool(function.regions[0].blocks)
+    return function.regions[0].first is not None
 
 
 def enclosing_function(op: Operation) -> Operation | None:
@@ -103,7 +104,7 @@ def is_plain_function(op: Operation) -> bool:
 
 def create_return(values: Iterable[Value], origin: Operation | None) -> Operation:
     """A detached op that leaves a plain function."""
-    return create_op("func.return", values, origin=origin)
+    return share_form(create_op("func.return", values, origin=origin))
 
 
 def is_return(op: Operation) -> bool:

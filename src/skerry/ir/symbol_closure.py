@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from skerry.ir.attributes import StringAttr, SymbolRef
+from skerry.ir.captures import blocks_in
 from skerry.ir.core import Module, Operation
 from skerry.ir.records import SYMBOL_TABLE
 from skerry.ir.symbols import (
@@ -31,7 +32,7 @@ def ops_in_scope(op: Operation) -> list[Operation]:
 
 def symbols_named_by(op: Operation, tables: SymbolTables) -> list[Operation]:
     """The symbol of each reference in the attributes of `op`, after the modules on its path."""
-    references = symbol_references(op.attrs)
+    references = symbol_references(op.attrs) if op.attrs.entries else None
     if not references:
         return []
     # The outermost module has only itself to refer to.
@@ -97,9 +98,9 @@ def erase_unreachable(root: Module, may_erase: Callable[[Operation], bool]) -> N
 
 def _collect_scope(op: Operation, found: list[Operation]) -> None:
     found.append(op)
-    if op.regions and not op.record.has(SYMBOL_TABLE):
+    if op.has_regions and not op.record.has(SYMBOL_TABLE):
         for region in op.regions:
-            for block in region.blocks:
+            for block in blocks_in(region):
                 for inner in block.ops:
                     _collect_scope(inner, found)
 

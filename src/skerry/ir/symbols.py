@@ -114,6 +114,8 @@ def enclosing_table(op: Operation) -> Operation | None:
 
 def symbol_references(attribute: Attribute) -> list[SymbolRef]:
     """The references in `attribute` at any depth, those in dialect attributes too."""
+    if isinstance(attribute, SymbolRef):
+        return [attribute]
     if not attribute.bulky and "@" not in attribute.text:
         return []
     found: list[SymbolRef] = []

@@ -34,7 +34,8 @@ def keep_waiting_for(place: Operation, values: Iterable[Value]) -> None:
 
 def adapt_calls_to_graphs(root: Operation, ops: Iterable[Operation]) -> None:
     """Turn the plain calls among `ops` that stand in islands into their graph's own calls."""
-    plain = [op for op in ops if not op.is_erased and op.name == STANDARD.call.name]
+    name = STANDARD.call.name
+    plain = [op for op in ops if op.name == name and not op.is_erased]
     kinds: dict[Operation, OpTemplate] = {}
     with Rewriter(root) as rewriter:
         for call in plain:

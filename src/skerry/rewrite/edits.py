@@ -80,7 +80,8 @@ def sink_constants(region: Region, is_constant: Callable[[Operation], bool]) -> 
         if constant is not None and value not in copies and is_constant(constant):
             region.entry.insert(constant.clone(copies), region.entry.first)
             originals.append(constant)
-    replace_operands(ops_in(region), copies)
+    if copies:
+        replace_operands(ops_in(region), copies)
     return originals
 
 

@@ -13,6 +13,7 @@ from skerry.ir.captures import (
     captured_values,
     definers_for,
     escaping_values,
+    ops_in,
     with_descendants,
 )
 from skerry.ir.core import Block, Operation, Region, Value
@@ -122,8 +123,9 @@ def outline_region(
     body = region.entry
     end = body.terminator
     attrs = _with_exposure(attrs, body.ops)
-    body.append(create_return(end.operands, end))
+    returned = end.operands
     end.erase()
+    body.append(create_return(returned, end))
     return _enclose(body, captures, name, attrs, region.parent)
 
 
@@ -164,11 +166,12 @@ def _enclose(
     """Make `body` a function, with a further argument in place of each of `captures`."""
     described = [NO_ATTRIBUTES] * len(body.arguments) + [sharding_attrs(v) for v in captures]
     added = body.add_arguments([value.type for value in captures])
-    replace_operands(with_descendants(body.ops), dict(zip(captures, added, strict=True)))
+    region = Region(body)
+    replace_operands(ops_in(region), {value: added[at] for at, value in enumerate(captures)})
     type = function_type(
         [argument.type for argument in body.arguments], body.terminator.operand_types
     )
-    function = create_function(name, type, Region(body), attrs, origin)
+    function = create_function(name, type, region, attrs, origin)
     function.set_attr("arg_attrs", dictionary_array(described))
     return function
 

@@ -158,3 +158,18 @@ def test_a_loops_argument_is_sent_once_for_both_branches():
     module = skerry.run(cluster(body), EXTRACT, check=True)
     receives = module.walk("tf._XlaRecvAtHost")
     assert [op.parent.name for op in receives] == ["tf.WhileRegion"] * 2
+
+
+def test_a_host_op_of_an_inner_cluster_may_use_one_of_the_outer():
+    module = cluster("""%s = "tf.Sin"(%x) : (!f) -> !f
+        %a = "tf.Neg"(%s) HOST : (!f) -> !f
+        %out = "tf_device.cluster"() ({
+          %b = "tf.Abs"(%a) HOST : (!f) -> !f
+          %c = "tf.Cos"(%b) : (!f) -> !f
+          tf_device.return %c : !f
+        }) : () -> !f""")
+    before = module.clone()
+    skerry.run(module, EXTRACT)
+    assert {"tf.Neg", "tf.Abs"} <= set(inside(module, "tf_device.launch"))
+    assert not marked(module)
+    assert skerry.check(before, module)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Final
 from skerry.ir.attributes import NO_ATTRIBUTES
 from skerry.ir.control import ONCE
 from skerry.ir.core import Block, Operation, Region, Value
+from skerry.ir.forms import share_form
 from skerry.ir.nodes import is_control, wrapped_op
 from skerry.ir.records import DATAFLOW, NODE, PURE, SINGLE_BLOCK, TERMINATOR, OpRecord, Syntax
 from skerry.ir.types import Type, dialect_type
@@ -65,11 +66,11 @@ def outputs_then_control(op: Operation) -> list[tuple[int, str]]:
 
 
 def _enclose(parent: Operation, body: Block, terminator: Operation, origin: Operation) -> Operation:
-    body.append(terminator)
+    body.append(share_form(terminator))
     terminator.copy_location(origin)
     parent.copy_location(origin)
     parent.add_region(Region(body))
-    return parent
+    return share_form(parent)
 
 
 def _data_types(values: Sequence[Value]) -> list[Type]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from skerry.ir.core import Operation
 
 TPU_REPLICATE = "_tpu_replicate"
@@ -9,7 +11,7 @@ TPU_REPLICATE = "_tpu_replicate"
 
 REPLICATION_INFO = "_replication_info"
 COMPILE_DEVICE_TYPE = "_xla_compile_device_type"
-OUTSIDE_COMPILATION = "_xla_outside_compilation"
+OUTSIDE_COMPILATION: Final = "_xla_outside_compilation"
 OUTLINED_NAME = "_cluster_outlined_function_name"
 MIRRORED_INDICES = "_mirrored_variable_indices"
 

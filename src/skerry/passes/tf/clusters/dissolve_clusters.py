@@ -40,7 +40,8 @@ def dissolve_clusters(module: Module) -> None:
     launch that is part of a TPU computation, where the device of a marked op would not count.
     """
     wrappers = innermost_first(module, _CLUSTER, _REPLICATE, "tf_device.launch")
-    on_tpu = _ops_on_tpu(module) if not all(map(_is_computation, wrappers)) else set()
+    placed = [op for op in wrappers if op.string_attr("device") and not _is_computation(op)]
+    staying = _ops_on_tpu(module).intersection(placed) if placed else set()
     for op in wrappers:
         if op.name == _REPLICATE:
             _dissolve_replicate(op)
@@ -49,7 +50,7 @@ def dissolve_clusters(module: Module) -> None:
                 builder = Builder.before(op)
                 values = _release_computation(op, 1)
                 op.replace_with([_per_replica(builder, value, 1)[0] for value in values])
-        elif op in on_tpu and op.string_attr("device"):
+        elif op in staying:
             op.warn("stays: in a TPU computation, its ops could not keep their device")
         else:
             op.replace_with(_release(op, placement_of(op)))

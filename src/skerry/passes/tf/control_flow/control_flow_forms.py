@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Final
 
 from skerry.ir.attributes import Attribute
@@ -21,9 +22,15 @@ def function_attributes(name: str) -> tuple[str, ...]:
 
 def carried_attrs(op: Operation) -> dict[str, Attribute]:
     """The attributes that pass to the other form. The rest, such as `Tin`, describe this one."""
-    functional = op.name.removesuffix(REGION_SUFFIX)
-    shared = record_for(functional + REGION_SUFFIX).inherent | {"device"}
+    shared, prefixes = _carried_names(op.name)
+    entries = op.attrs.entries
+    return {name: entries[name] for name in entries if name in shared or name.startswith(prefixes)}
+
+
+@cache
+def _carried_names(op_name: str) -> tuple[set[str], tuple[str, ...]]:
+    """Whole names, and prefixes."""
+    functional = op_name.removesuffix(REGION_SUFFIX)
+    shared = {"device", *record_for(functional + REGION_SUFFIX).inherent}
     # TensorFlow imports the attributes of a function reference as in `body._tf_data_function`.
-    prefixes = ("_", *[f"{name}." for name in function_attributes(functional)])
-    entries = op.attrs.entries.items()
-    return {name: value for name, value in entries if name.startswith(prefixes) or name in shared}
+    return shared, ("_", *[f"{name}." for name in function_attributes(functional)])

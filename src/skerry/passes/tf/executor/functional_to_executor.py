@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from skerry.dialects.tf_executor.graph import create_graph, create_island
-from skerry.ir.core import Block, Module, Operation
-from skerry.ir.nodes import is_control
-from skerry.passes.tf.executor.islands import only_graph
+from skerry.ir.core import Module
+from skerry.ir.dialect import STANDARD
+from skerry.passes.tf.executor.islands import put_in_graph
 from skerry.rewrite.dataflow import adapt_calls_to_graphs
 
 
@@ -17,26 +16,7 @@ def functional_to_executor(module: Module) -> None:
     `tf.StatefulPartitionedCall` if it has effects. Follow it with `--tf-executor-break-up-islands`
     to get an island for each op.
     """
+    calls = list(module.walk(STANDARD.call.name))
     for function in module.walk("func.func"):
-        if _fits_in_an_island(function) and only_graph(function) is None:
-            _convert(function)
-    adapt_calls_to_graphs(module, module.descendants())
-
-
-def _fits_in_an_island(function: Operation) -> bool:
-    if len(function.regions[0].blocks) != 1:
-        return False
-    end = function.body.terminator
-    return end.name == "func.return" and not any(is_control(value) for value in end.operands)
-
-
-def _convert(function: Operation) -> None:
-    *ops, end = function.body.ops
-    contents, nodes = Block(), Block()
-    for op in ops:
-        contents.append(op)
-    island = create_island(contents, end.operands, (), function)
-    nodes.append(island)
-    graph = create_graph(nodes, island.results[:-1] or island.results, function)
-    function.body.insert(graph, end)
-    end.set_operands(graph.results)
+        put_in_graph(function)
+    adapt_calls_to_graphs(module, calls)

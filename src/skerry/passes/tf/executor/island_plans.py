@@ -28,23 +28,30 @@ _FUNCTIONAL_CONTROL_FLOW: Final = frozenset({"tf.If", "tf.Case", "tf.While"})
 class GraphPlan:
     def __init__(self, graph: Operation, effects: Effects) -> None:
         self._body = graph.body
-        nodes = graph.body.ops[:-1]
-        islands = [node for node in nodes if node.record is ISLAND]
+        self._empty: list[Operation] = []
+        self._stateful: list[Operation] = []
+        self._plans: list[_IslandPlan] = []
+        self._new_controls: dict[Operation, list[Value]] = {}
+        crowded = []
+        nodes = graph.body.ops
+        for island in [node for node in nodes if node.record is ISLAND]:
+            ops = island_ops(island)
+            self._stateful += [op for op in ops if _is_stateful_control_flow(op)]
+            if not ops:
+                self._empty.append(island)
+            elif wrapped_op(island) is None:
+                crowded.append(island)
+        if not crowded and not self._stateful:
+            return
         deadness = Deadness(graph)
-        self._empty = [island for island in islands if not island_ops(island)]
-        # A fetch cannot wait for a node of a loop or branch, and may not start a write.
-        idle = set(unfetched_writes(graph, effects, only_known=True))
-        running = [one for one in islands if not deadness.of_node(one) and one not in idle]
-        self._stateful = [
-            op for island in running for op in island_ops(island) if _is_stateful_control_flow(op)
-        ]
-        crowded = [
-            island for island in islands if wrapped_op(island) is None and island_ops(island)
-        ]
-        has_edges = bool(crowded) and len(nodes) > 1
+        if self._stateful:
+            # A fetch cannot wait for a node of a loop or branch, and may not start a write.
+            idle = set(unfetched_writes(graph, effects, only_known=True))
+            idle.update([node for node in nodes if deadness.of_node(node)])
+            self._stateful = [op for op in self._stateful if op.parent not in idle]
+        has_edges = bool(crowded) and len(nodes) > 2
         after_effects = nodes_after_effects(graph, effects) if has_edges else set()
         self._plans = [_IslandPlan(island, effects, deadness, after_effects) for island in crowded]
-        self._new_controls: dict[Operation, list[Value]] = {}
 
     def apply(self) -> None:
         for island in self._empty:
@@ -58,12 +65,12 @@ class GraphPlan:
                 value for value in dict.fromkeys(reversed(controls)) if value.op not in present
             ]
             node.set_operands([*node.operands, *added])
-        fetch = self._body.terminator
-        fetched = set(fetch.operands)
-        controls = [control_of(self._node_of(op)) for op in self._stateful]
-        fetch.set_operands(
-            [*fetch.operands, *[control for control in controls if control not in fetched]]
-        )
+        if self._stateful:
+            fetch = self._body.terminator
+            fetched = set(fetch.operands)
+            controls = [control_of(self._node_of(op)) for op in self._stateful]
+            added = [control for control in controls if control not in fetched]
+            fetch.set_operands([*fetch.operands, *added])
 
     def _replace(self, island: Operation, done: Value) -> None:
         """Erase an emptied island. All that depended on it waits for `done`."""

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from skerry.build.builder import Builder
-from skerry.dialects.tf_executor.graph import GRAPH, create_island
+from skerry.dialects.tf_executor.graph import GRAPH, create_graph, create_island
 from skerry.ir.attributes import NO_ATTRIBUTES, DictAttr
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, Value, create_op, erase_ops
-from skerry.ir.nodes import control_of
+from skerry.ir.forms import share_form
+from skerry.ir.functions import is_return
+from skerry.ir.nodes import control_of, is_control
 from skerry.ir.types import TensorType
 from skerry.rewrite.edits import replace_operands
 
@@ -21,11 +23,30 @@ def graphs_in(op: Operation) -> list[Operation]:
 
 def only_graph(function: Operation) -> Operation | None:
     """The graph of a function that holds nothing else but its return."""
-    blocks = function.regions[0].blocks
-    first = blocks[0].first if len(blocks) == 1 else None
-    if first is None or first.record is not GRAPH or first.next is not blocks[0].last:
+    body = function.regions[0].only_block
+    if body is None or body.first is None:
         return None
-    return first
+    return body.first if body.first.record is GRAPH and body.first.next is body.last else None
+
+
+def put_in_graph(function: Operation) -> None:
+    """Make the body of `function` a graph of one island, if it fits in one and is no graph yet."""
+    body = function.regions[0].only_block
+    if body is None or only_graph(function) is not None:
+        return
+    end = body.terminator
+    returned = end.operands
+    if not is_return(end) or any(is_control(value) for value in returned):
+        return
+    contents, nodes = Block(), Block()
+    while body.first is not None and body.first is not end:
+        contents.append(body.first)
+    island = create_island(contents, returned, (), function)
+    nodes.append(island)
+    graph = create_graph(nodes, island.results[:-1] or island.results, function)
+    body.insert(graph, end)
+    for index, result in enumerate(graph.results):
+        end.set_operand(index, result)
 
 
 def island_ops(island: Operation) -> list[Operation]:
@@ -41,8 +62,9 @@ def wrap(op: Operation, controls: Iterable[Value], before: Operation) -> Operati
     island = create_island(body, op.results, controls, op)
     for index, result_uses in enumerate(uses):
         for user, slot in result_uses:
-            user.set_operand(slot, island.results[index])
-    return Builder.before(before).insert(island)
+            user.set_operand(slot, island.result_at(index))
+    before.require_block().insert(island, before)
+    return island
 
 
 def join_controls(controls: Sequence[Value], before: Operation) -> list[Value]:
@@ -58,8 +80,10 @@ def fill_empty(island: Operation) -> None:
     types = end.operand_types
     if all(isinstance(type, TensorType) for type in types):
         name = "tf.IdentityN" if len(types) > 1 else "tf.Identity" if types else "tf.NoOp"
-        filler = Builder(island.body, end, island).create(name, end.operands, types)
-        end.set_operands(filler.results)
+        filler = share_form(create_op(name, end.operands, types, origin=island))
+        island.body.insert(filler, end)
+        for index, result in enumerate(filler.results):
+            end.set_operand(index, result)
 
 
 def forward_outputs(island: Operation) -> None:
@@ -76,7 +100,7 @@ def merge_islands(islands: Sequence[Operation], leader: Operation) -> Operation:
     body = Block()
     attrs = _all_attributes(islands)
     members = set(islands)
-    waiting = [island for island in islands if island.operands]
+    waiting = [island for island in islands if island.operand_count]
     waits = {
         operand: None
         for island in waiting
@@ -93,7 +117,7 @@ def merge_islands(islands: Sequence[Operation], leader: Operation) -> Operation:
     for index, output in enumerate(escaping):
         output.replace_uses_with(merged.results[index])
     for island in islands:
-        if island.results[-1].is_used:
+        if control_of(island).is_used:
             _hand_over_control(island, merged)
     erase_ops(islands)
     return merged
@@ -111,11 +135,11 @@ def move_contents(
         body = island.body
         end, op = body.terminator, body.first
         while op is not None and op is not end:
-            replace_operands(with_descendants([op]) if op.regions else [op], inner)
+            replace_operands(with_descendants([op]) if op.has_regions else [op], inner)
             block.insert(op, before)
             op = body.first
         for index, value in enumerate(end.operands):
-            inner[island.results[index]] = inner.get(value, value)
+            inner[island.result_at(index)] = inner.get(value, value)
         # Letting go now spares most values a second use, which would need a container.
         end.set_operands(())
     return inner

@@ -36,9 +36,10 @@ class _Groups:
     def __init__(self, graph: DependenceGraph, kinds: Sequence[object]) -> None:
         self._ops = graph.ops
         self._kinds = kinds
-        self._before = dict(enumerate(graph.before))
-        self._after = dict(enumerate(graph.after))
+        self._before = graph.before.copy()
+        self._after = graph.after.copy()
         self._leaders = list(range(len(kinds)))
+        self._groups = self._leaders.copy()
         # The members of each group, in the order that they will run, as a linked list.
         self._first = self._leaders.copy()
         self._last = self._leaders.copy()
@@ -53,7 +54,7 @@ class _Groups:
     def merged(self) -> list[Group]:
         """The groups that have several members."""
         found: list[Group] = []
-        for leader in self._after:
+        for leader in self._groups:
             members = []
             member = self._first[leader]
             while member != _NONE:
@@ -65,13 +66,15 @@ class _Groups:
 
     def _sweep(self, downward: bool) -> bool:
         """Move each group down to its nearest user, or up to its nearest input, if it can join."""
-        edges, nearest = (self._after, min) if downward else (self._before, max)
+        edges = self._after if downward else self._before
         kinds, leaders = self._kinds, self._leaders
         changed = False
         # An island that has taken in others represents its group for the rest of the sweep.
-        for guest in reversed(edges) if downward else edges:
+        for guest in self._groups[::-1] if downward else self._groups:
             if edges[guest] and kinds[guest] is not None:
-                host = nearest([leaders[edge] for edge in edges[guest]])
+                host = len(leaders) if downward else _NONE
+                for edge in edges[guest]:
+                    host = min(host, leaders[edge]) if downward else max(host, leaders[edge])
                 if kinds[host] == kinds[guest]:
                     self._join(host, guest)
                     changed = True
@@ -90,12 +93,13 @@ class _Groups:
         leaders = self._leaders
         edges = {
             (leaders[node], leaders[user])
-            for node, users in self._after.items()
-            for user in users
+            for node in self._groups
+            for user in self._after[node]
             if leaders[node] != leaders[user]
         }
-        self._after = {node: [] for node in self._after if leaders[node] == node}
-        self._before = {node: [] for node in self._after}
+        self._groups = [node for node in self._groups if leaders[node] == node]
+        for node in self._groups:
+            self._before[node], self._after[node] = [], []
         for node, user in edges:
             self._after[node].append(user)
             self._before[user].append(node)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import Host, host_of
 from skerry.dialects.tf.tf_type import STRING
-from skerry.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
+from skerry.ir.attributes import TRUE, Attribute, DictAttr, IntegerAttr, StringAttr
 from skerry.ir.core import Block, Operation, Value
 from skerry.ir.types import I64, Type, tensor_type
 from skerry.passes.tf.clusters.cluster_marks import COMPILE_DEVICE_TYPE
@@ -26,28 +25,33 @@ class Channels:
 
     def __init__(self, cluster: Operation) -> None:
         self.block = Block()
-        self._host = host_of(cluster)
-        self._device_type = StringAttr(cluster.string_attr(COMPILE_DEVICE_TYPE) or "TPU")
+        ordinal = host_of(cluster).ordinal
+        device_type = StringAttr(cluster.string_attr(COMPILE_DEVICE_TYPE) or "TPU")
+        self._attrs: dict[str, Attribute] = {"device_type": device_type, _IS_TRANSFER: TRUE}
+        self._receive, self._send = "tf._XlaRecvAtHost", "tf._XlaSendFromHost"
         builder = Builder.at_end(self.block, cluster)
         key_type = tensor_type([3], STRING)
         self._address = [builder.create("tf._XlaCompileMlirPlaceholderProgramKey", (), [key_type])]
-        if self._host.ordinal is None:
+        if ordinal is not None:
+            self._attrs["device_ordinal"] = IntegerAttr(ordinal)
+        else:
+            self._receive, self._send = f"{self._receive}V2", f"{self._send}V2"
             ordinal_type = tensor_type((), I64)
             self._address.append(builder.create(_ORDINAL, (), [ordinal_type], {"logical_core": 0}))
-        keys = [op.string_attr(key) for op in cluster.descendants() for key in ("key", "send_key")]
-        taken = re.findall(r"_channel_(\d+)", " ".join(filter(None, keys)))
-        self._next = max(map(int, taken), default=-1) + 1
+        ops = [op for op in cluster.descendants() if "key" in op.attrs or "send_key" in op.attrs]
+        keys = [op.string_attr(key) or "" for op in ops for key in ("key", "send_key")]
+        self._next = max(map(int, re.findall(r"_channel_(\d+)", " ".join(keys))), default=-1) + 1
 
     def open(self) -> int:
         """The number of a new channel."""
         self._next += 1
         return self._next - 1
 
-    def receive(self, builder: Builder, key: str, types: Sequence[Type]) -> Operation:
-        return self._transfer(builder, "tf._XlaRecvAtHost", key, (), types)
+    def receive(self, builder: Builder, key: str, types: list[Type]) -> Operation:
+        return self._transfer(builder, self._receive, key, [], types)
 
-    def send(self, builder: Builder, key: str, values: Sequence[Value]) -> Operation:
-        return self._transfer(builder, "tf._XlaSendFromHost", key, values, ())
+    def send(self, builder: Builder, key: str, values: list[Value]) -> Operation:
+        return self._transfer(builder, self._send, key, values, [])
 
     def close(self) -> None:
         """Drop what no transfer came to need."""
@@ -56,14 +60,11 @@ class Channels:
                 op.erase()
 
     def _transfer(
-        self, builder: Builder, name: str, key: str, values: Sequence[Value], types: Sequence[Type]
+        self, builder: Builder, name: str, key: str, values: list[Value], types: list[Type]
     ) -> Operation:
-        attrs = {"key": StringAttr(key), "device_type": self._device_type, _IS_TRANSFER: TRUE}
-        if self._host.ordinal is None:
-            name += "V2"
-        else:
-            attrs["device_ordinal"] = IntegerAttr(self._host.ordinal)
-        operands = [*values, *[op.result for op in self._address]]
+        attrs = self._attrs.copy()
+        attrs["key"] = StringAttr(key)
+        operands = values + [op.result for op in self._address]
         return builder.create(name, operands, types, DictAttr(attrs))
 
 

@@ -93,5 +93,4 @@ def _launch(ops: list[Operation], device: str, cluster: Operation) -> None:
     if ops:
         attrs = DictAttr({"device": StringAttr(device)})
         launch = wrap_ops(ops, "tf_device.launch", "tf_device.return", attrs, cluster)
-        for op in launch.descendants():
-            unmark(op)
+        unmark(launch.descendants())

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from skerry.analysis.accesses import combine
-from skerry.analysis.effects import Effects
 from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import host_of
@@ -12,8 +10,6 @@ from skerry.dialects.tf.tf_type import is_variant
 from skerry.dialects.tf.xla_support import is_transferable
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
-from skerry.ir.records import CONSTANT
-from skerry.ir.roles import is_resource
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
 from skerry.passes.tf.clusters.cluster_marks import (
@@ -26,12 +22,13 @@ from skerry.passes.tf.clusters.cluster_marks import (
 from skerry.passes.tf.host.channels import readdress
 from skerry.passes.tf.host.host_marks import (
     PER_CORE,
-    host_ops,
     is_marked,
+    marked_ops,
+    separate_constants,
     spread_marks,
     unmark,
 )
-from skerry.passes.tf.host.host_program import MIRRORED, HostProgram
+from skerry.passes.tf.host.host_program import MIRRORED, HostProgram, sharing_state
 from skerry.rewrite.edits import cast
 from skerry.rewrite.rewriter import Rewriter
 
@@ -54,25 +51,22 @@ def extract_host_ops(module: Module) -> None:
     """
     tables = SymbolTables()
     clusters = innermost_first(module, CLUSTER)
-    marks = {cluster: list(filter(is_marked, cluster.descendants())) for cluster in clusters}
+    marks = {cluster: marked_ops(cluster) for cluster in clusters}
     for cluster in clusters:
         _check_marks(cluster, marks[cluster], tables)
     marked = [cluster for cluster in clusters if marks[cluster]]
     for cluster in marked:
-        _separate_constants(cluster)
+        separate_constants(cluster)
         spread_marks(cluster, lambda value: not is_transferable(value.type), through_regions=True)
     for cluster in clusters:
         _check_results(cluster)
     with Rewriter(module) as rewriter:
-        ordered = {cluster: _sharing_state(cluster, rewriter.effects) for cluster in marked}
-    for cluster in marked:
-        cores = _mapped_cores(cluster)
+        ordered = {cluster: sharing_state(cluster, rewriter.effects) for cluster in marked}
+    for cluster, cores in [(cluster, _mapped_cores(cluster)) for cluster in marked]:
         _run_beside(cluster, HostProgram(cluster, ordered[cluster], cores, tables).extract(), cores)
-    ops = module.descendants()
-    waiting = _in_unformed_clusters(ops, tables)
-    for op in filter(is_marked, ops):
-        if op not in waiting:
-            unmark(op)
+    left = marked_ops(module)
+    waiting = _in_unformed_clusters(module.descendants(), tables) if left else set()
+    unmark([op for op in left if op not in waiting])
 
 
 def _in_unformed_clusters(ops: list[Operation], tables: SymbolTables) -> set[Operation]:
@@ -99,7 +93,7 @@ def _check_marks(cluster: Operation, marked: list[Operation], tables: SymbolTabl
             parent = parent.parent
     on_host = set(with_descendants(marked))
     for function in reachable_symbols([cluster], tables, ignored=on_host):
-        for op in filter(is_marked, function.descendants()):
+        for op in marked_ops(function):
             raise op.error("cannot go to the host from a function that a cluster calls: inline it")
 
 
@@ -113,42 +107,9 @@ def _check_results(cluster: Operation) -> None:
             raise cluster.error(f"has a result of type '{value.type}', which XLA cannot return")
 
 
-def _separate_constants(cluster: Operation) -> None:
-    """Give each side its own copy of a string constant, which could not be sent to it."""
-    constants = [op for op in cluster.descendants() if op.record.has(CONSTANT)]
-    strings = [op for op in constants if not is_transferable(op.result.type)]
-    on_host = host_ops(cluster) if strings else set()
-    for op in strings:
-        others = [use for use in op.result.uses if (use[0] in on_host) != (op in on_host)]
-        others = [(user, index) for user, index in others if not user.is_terminator]
-        if others:
-            copy = Builder.after(op).insert(op.clone())
-            copy.attributes[OUTSIDE_COMPILATION] = "auto"
-            if op in on_host:
-                unmark(copy)
-            for user, index in others:
-                user.set_operand(index, copy.result)
-
-
-def _sharing_state(cluster: Operation, effects: Effects) -> set[Operation]:
-    """The host ops that conflict, through a handle, with an op of the device."""
-    handle_users = [op for op in cluster.descendants() if any(map(is_resource, op.operand_types))]
-    on_host = host_ops(cluster) if handle_users else set()
-    device = combine(
-        [effects.accesses(op) for op in handle_users if op not in on_host and not op.regions]
-    )
-    uses_handle = set(handle_users)
-    return {
-        op
-        for op in filter(is_marked, on_host)
-        if not uses_handle.isdisjoint(with_descendants([op]))
-        and effects.accesses(op).conflicts_with(device)
-    }
-
-
 def _mapped_cores(cluster: Operation) -> int | None:
     """The number of cores, if the host ops run once for each."""
-    marked = list(filter(is_marked, cluster.descendants()))
+    marked = marked_ops(cluster)
     whole = [op for op in marked if PER_CORE not in op.attrs]
     if whole and len(whole) < len(marked):
         raise whole[0].error(f"lacks '{PER_CORE}', which other host ops of its cluster have")
@@ -167,9 +128,11 @@ def _run_beside(cluster: Operation, host: Block, cores: int | None) -> None:
     launch = create_op(
         "tf_device.launch", (), host.terminator.operand_types, {}, [Region(host)], cluster
     )
-    launches = [launch, *[launch.clone() for _ in range(1, cores or 1)]]
-    for core, copy in enumerate(launches):
-        readdress(copy, core, host_of(cluster, core))
+    launch.attributes["device"] = host_of(cluster).device
+    launches = [launch]
+    for core in range(1, cores or 1):
+        launches.append(launch.clone())
+        readdress(launches[-1], core, host_of(cluster, core))
     end.set_operands([returned[index] for index in from_device])
     types = [cluster.results[index].type for index in from_device]
     device = create_op(cluster.record, (), types, cluster.attrs, cluster.take_regions(), cluster)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Final
 
-from skerry.ir.attributes import StringAttr
+from skerry.build.builder import Builder
+from skerry.dialects.tf.xla_support import is_transferable
+from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.captures import region_captures, with_descendants
-from skerry.ir.core import Operation, Value
+from skerry.ir.core import VERIFIED_ALONE, Form, Operation, Value
+from skerry.ir.records import CONSTANT
 from skerry.passes.tf.clusters.cluster_marks import OUTSIDE_COMPILATION
 
-PER_CORE = "_xla_map_outside_compilation"
+PER_CORE: Final = "_xla_map_outside_compilation"
 """On a marked op: it runs once for each core, on that core's shard."""
 
 
@@ -17,22 +21,37 @@ def is_marked(op: Operation) -> bool:
     return OUTSIDE_COMPILATION in op.attrs
 
 
+def marked_ops(root: Operation) -> list[Operation]:
+    return [op for op in root.descendants() if is_marked(op)]
+
+
 def mark(op: Operation, name: str) -> None:
     """Mark `op`, which then speaks for all inside it."""
-    for inner in op.descendants():
-        unmark(inner)
+    unmark(op.descendants())
     if not is_marked(op):
         op.set_attr(OUTSIDE_COMPILATION, StringAttr(name))
 
 
-def unmark(op: Operation) -> None:
-    op.set_attr(OUTSIDE_COMPILATION, None)
-    op.set_attr(PER_CORE, None)
+def unmark(ops: list[Operation]) -> None:
+    """Ops that had one form get one form again."""
+    models: dict[Form | None, Operation] = {}
+    for op in [op for op in ops if is_marked(op) or PER_CORE in op.attrs]:
+        form = op.form
+        model = models.get(form)
+        if model is not None:
+            op.attrs, op.form = model.attrs, model.form
+            continue
+        entries = op.attrs.entries.copy()
+        entries.pop(OUTSIDE_COMPILATION, None)
+        entries.pop(PER_CORE, None)
+        op.attrs = DictAttr(entries, op.attrs.properties)
+        if form is not None and form is not VERIFIED_ALONE:
+            op.form, models[form] = Form(), op
 
 
 def host_ops(cluster: Operation) -> set[Operation]:
     """The marked ops of `cluster`, and all inside them."""
-    return set(with_descendants(filter(is_marked, cluster.descendants())))
+    return set(with_descendants(marked_ops(cluster)))
 
 
 def definer_of(value: Value) -> Operation | None:
@@ -40,13 +59,18 @@ def definer_of(value: Value) -> Operation | None:
     return value.op or (value.block.parent if value.block else None)
 
 
-def inputs_of(ops: Sequence[Operation]) -> list[Value]:
+def inputs_of(ops: list[Operation]) -> list[Value]:
     """What `ops` use and do not define. As in TensorFlow, an op's captures precede its operands."""
-    if len(ops) == 1 and not ops[0].has_regions:
-        return list(dict.fromkeys(ops[0].operands))
+    used: dict[Value, None] = {}
+    for op in ops:
+        if op.has_regions:
+            used.update(dict.fromkeys(region_captures(op.regions)))
+        for value in op.operands:
+            used[value] = None
+    if len(ops) == 1:
+        return list(used)
     inside = set(with_descendants(ops))
-    used = [value for op in ops for value in (*region_captures(op.regions), *op.operands)]
-    return [value for value in dict.fromkeys(used) if definer_of(value) not in inside]
+    return [value for value in used if definer_of(value) not in inside]
 
 
 def spread_marks(
@@ -58,20 +82,39 @@ def spread_marks(
     """
     ops = cluster.descendants()
     on_host = set(with_descendants([op for op in ops if is_marked(op)]))
-    inside, seen = set(ops), set()
+    inside = set(ops)
+    seen: set[Value] = set()
     pending = [op for op in ops if op in on_host]
     while pending:
         op = pending.pop()
-        for value in (*op.operands, *op.results):
+        for value in op.operands + op.results:
             if value in seen or definer_of(value) not in inside or not binds(value):
                 continue
             seen.add(value)
-            ends = [value.op, *[user for user in value.users if not user.is_terminator]]
+            users = value.users
+            ends = [value.op, *[user for user in users if not user.is_terminator]]
             if through_regions:
-                ends += [definer_of(value), *[u.parent for u in value.users if u.is_terminator]]
+                ends += [definer_of(value), *[user.parent for user in users if user.is_terminator]]
             for end in ends:
                 if end in inside and end is not None and end not in on_host:
                     mark(end, "auto")
                     moved = with_descendants([end])
                     on_host.update(moved)
                     pending += moved
+
+
+def separate_constants(cluster: Operation) -> None:
+    """Give each side its own copy of a string constant, which could not be sent to it."""
+    constants = [op for op in cluster.descendants() if op.record.has(CONSTANT)]
+    strings = [op for op in constants if not is_transferable(op.result.type)]
+    on_host = host_ops(cluster) if strings else set()
+    for op in strings:
+        others = [use for use in op.result.uses if (use[0] in on_host) != (op in on_host)]
+        others = [(user, index) for user, index in others if not user.is_terminator]
+        if others:
+            copy = Builder.after(op).insert(op.clone())
+            copy.attributes[OUTSIDE_COMPILATION] = "auto"
+            if op in on_host:
+                unmark([copy])
+            for user, index in others:
+                user.set_operand(index, copy.result)

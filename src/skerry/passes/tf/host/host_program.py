@@ -2,32 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from typing import Final, final
 
+from skerry.analysis.accesses import combine
+from skerry.analysis.effects import Effects
+from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.build.standalone import copy_ops, function_returning, standalone_module
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.dialects.tf.xla_support import is_transferable
-from skerry.ir.attributes import FALSE, TRUE, DictAttr, OpaqueAttr, StringAttr
+from skerry.ir.attributes import FALSE, TRUE, Attribute, DictAttr, OpaqueAttr, StringAttr
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, Region, Value
 from skerry.ir.elements import dense_numbers
+from skerry.ir.forms import share_form
 from skerry.ir.records import CONSTANT, same_position
+from skerry.ir.roles import is_resource
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
 from skerry.ir.types import I32, ShapedType, TensorType, Type, spell_shape, tensor_type
 from skerry.passes.tf.clusters.op_sharding import sharding_of, split_by_rows
 from skerry.passes.tf.host.channels import Channels
-from skerry.passes.tf.host.host_marks import definer_of, host_ops, inputs_of, is_marked, mark
+from skerry.passes.tf.host.host_marks import definer_of, host_ops, inputs_of, is_marked, unmark
 from skerry.rewrite.edits import create_constant, replace_operands
 from skerry.syntax.attribute_printer import PrintOptions
 from skerry.syntax.printer import to_text
 
-MIRRORED = ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion")
-_KEPT_BY_MIRROR = ("_then_func_name", "_else_func_name", "parallel_iterations")
+MIRRORED: Final = ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion")
+_KEPT_BY_MIRROR: Final = ("_then_func_name", "_else_func_name", "parallel_iterations")
 
 
+@final
+class Run:
+    """Host ops that make one exchange with the device, and their results that go there.
+
+    If it `is_dynamic`, XLA must infer the shapes of those, from inputs that it all has to see.
+    """
+
+    def __init__(self, first: Operation) -> None:
+        self.ops = [first]
+        self.inputs: list[Value] = []
+        self.outputs: list[Value] = []
+        self.is_dynamic = False
+
+
+@final
 class HostProgram:
     """Works from the inside out. The host ops of a conditional or loop move into its mirror: an op
     of the same kind without values, which is itself a host op of the block around it.
@@ -47,51 +67,85 @@ class HostProgram:
         self._on_host = host_ops(cluster)
         self._on_device = {op for op in cluster.descendants() if op not in self._on_host}
         self._mirrors: set[Operation] = set()
-        self._alone = set(ordered)
+        # The host itself returns what the cluster only returned for it, unless that is shards.
+        self._forwarding_return = cluster.body.last if cores is None else None
 
     def extract(self) -> Block:
         """The host's ops, without a terminator. The cluster may still return values of theirs."""
-        for op in _post_order(self._cluster):
-            if op in self._on_device and any(map(_has_marks, op.regions)):
+        for op in innermost_first(self._cluster, *MIRRORED):
+            if op in self._on_device and any(self._to_move(region.entry) for region in op.regions):
                 self._mirror(op)
         self._move_ops(self._cluster.body, Builder.at_end(self._channels.block, self._cluster))
         self._channels.close()
+        unmark(with_descendants(self._channels.block.ops))
         return self._channels.block
+
+    def _to_move(self, block: Block) -> list[Operation]:
+        return [op for op in block.ops if op in self._on_host]
 
     def _mirror(self, op: Operation) -> None:
         is_loop = op.name == "tf.WhileRegion"
-        attrs = {name: value for name in _KEPT_BY_MIRROR if (value := op.attrs.get(name))}
+        attrs = {name: op.attrs.entries[name] for name in _KEPT_BY_MIRROR if name in op.attrs}
+        attrs["is_stateless"] = FALSE
         mirror = Builder.before(op).create(
             op.name,
             () if is_loop else op.operands,
             (),
-            DictAttr({**attrs, "is_stateless": FALSE}),
+            DictAttr(attrs),
             [Region(Block()) for _ in op.regions],
         )
         op.set_attr("is_stateless", FALSE)
         key = f"while_condition_channel_{self._channels.open()}" if is_loop else ""
-        for region, mirrored in zip(op.regions, mirror.regions, strict=True):
-            host = Builder.at_end(mirrored.entry)
+        for index, region in enumerate(op.regions):
+            host = Builder.at_end(mirror.regions[index].entry)
             self._move_ops(region.entry, host)
             verdict: Sequence[Value] = ()
-            if is_loop and region is op.regions[0]:
+            if is_loop and index == 0:
                 end = region.entry.terminator
                 Builder.before(end).create("tf.XlaSendToHost", end.operands[:1], (), {"key": key})
                 verdict = self._channels.receive(host, key, end.operand_types[:1]).results
-            host.create("tf.Yield", verdict)
-        mark(mirror, "mirror")
+            share_form(host.create("tf.Yield", verdict, ()))
         self._mirrors.add(mirror)
-        self._alone.add(mirror)
         self._on_host.update(with_descendants([mirror]))
 
     def _move_ops(self, block: Block, host: Builder) -> None:
         at_host: dict[Value, Value] = {}
         at_device: dict[Value, Value] = {}
-        for run in plan_runs(block, self._is_used_on_device, self._alone):
-            inputs = [value for value in inputs_of(run.ops) if is_transferable(value.type)]
+        for run in self._plan_runs(block):
+            inputs = run.inputs
             if not run.is_dynamic:
                 inputs = [v for v in inputs if self._is_sent_in(block, v) and v not in at_host]
             self._exchange(run, inputs, host, at_host, at_device)
+
+    def _plan_runs(self, block: Block) -> list[Run]:
+        """A run is one op, and the ops after it that use a result of dynamic shape.
+
+        Such a result then need not cross to the device only for its shape to be known there.
+        """
+        runs: list[Run] = []
+        dynamic: set[Value] = set()
+        for op in self._to_move(block):
+            is_alone = op in self._ordered or op in self._mirrors
+            if dynamic and not is_alone and not dynamic.isdisjoint(inputs_of([op])):
+                runs[-1].ops.append(op)
+            else:
+                runs.append(Run(op))
+                dynamic.clear()
+            for result in op.results:
+                if _is_dynamic(result):
+                    dynamic.add(result)
+            # The exchange stands where the run's last op stood: too late for a device user.
+            if dynamic and (is_alone or any(self._is_used_on_device(v) for v in op.results)):
+                dynamic.clear()
+        wanted: set[Value] = set()
+        for run in reversed(runs):
+            results = [result for op in run.ops for result in op.results]
+            run.inputs = [value for value in inputs_of(run.ops) if is_transferable(value.type)]
+            run.outputs = [v for v in results if v in wanted or self._is_used_on_device(v)]
+            run.is_dynamic = any(_is_dynamic(value) for value in run.outputs)
+            if run.is_dynamic:
+                wanted.update(run.inputs)
+        return runs
 
     def _exchange(
         self,
@@ -110,14 +164,16 @@ class HostProgram:
         if last in self._ordered and not inputs:
             inputs = [_token(device)]
         needs_reply = last in self._ordered and not outputs
-        number = self._channels.open() if inputs or outputs else None
-        send_key, recv_key = (f"host_compute_channel_{number}_{end}" for end in ("args", "retvals"))
+        number = str(self._channels.open()) if inputs or outputs else ""
+        send_key = f"host_compute_channel_{number}_args"
+        recv_key = f"host_compute_channel_{number}_retvals"
         if last in self._mirrors:
             send_key = f"if_predicate_channel_{number}"
 
         if inputs:
             received = self._channels.receive(host, send_key, [value.type for value in inputs])
-            at_host.update(zip(inputs, received.results, strict=True))
+            for index, value in enumerate(inputs):
+                at_host[value] = received.result_at(index)
         replace_operands(with_descendants(run.ops), at_host)
         for op in run.ops:
             host.insert(op)
@@ -125,28 +181,37 @@ class HostProgram:
             outputs = [_token(host)]
         if outputs:
             self._on_host.add(self._channels.send(host, recv_key, outputs))
-        if number is None:
+        if not number:
             return
 
-        attrs = {"send_key": send_key, "recv_key": recv_key, "host_mlir_module": shapes}
+        attrs: dict[str, Attribute] = {
+            "host_mlir_module": StringAttr(shapes),
+            "recv_key": StringAttr(recv_key),
+            "send_key": StringAttr(send_key),
+        }
         sent = [at_device.get(value, value) for value in inputs]
-        copies = self._host_compute(device, sent, outputs, attrs)
-        for output, copy in zip(outputs, copies, strict=True):
-            at_device[output] = copy
+        cores = None if last in self._mirrors else self._cores
+        copies = self._host_compute(device, sent, outputs, DictAttr(attrs), cores)
+        for at, output in enumerate(outputs):
+            copy = at_device[output] = copies[at]
             for user, index in output.uses:
                 if self._needs_copy(user):
                     user.set_operand(index, copy)
 
     def _host_compute(
-        self, device: Builder, inputs: list[Value], outputs: list[Value], attrs: dict[str, str]
+        self,
+        device: Builder,
+        inputs: list[Value],
+        outputs: list[Value],
+        attrs: DictAttr,
+        cores: int | None,
     ) -> Sequence[Value]:
         name, types = "tf._XlaHostComputeMlir", [value.type for value in outputs]
-        strings = DictAttr({key: StringAttr(text) for key, text in attrs.items()})
-        if self._cores is None or attrs["send_key"].startswith("if_"):
-            return device.create(name, inputs, types, strings).results
-        shards = Shards(device.origin or self._cluster, inputs, self._cores)
+        if cores is None:
+            return device.create(name, inputs, types, attrs).results
+        shards = Shards(device.origin or self._cluster, inputs, cores)
         split = [shards.split(device, value) for value in inputs]
-        manual = strings.updated({"manual_sharding": TRUE})
+        manual = attrs.updated({"manual_sharding": TRUE})
         results = device.create(name, split, map(shards.shard_type, types), manual).results
         return [shards.join(device, result, types[result.index]) for result in results]
 
@@ -156,77 +221,34 @@ class HostProgram:
         return definer_of(value) in self._on_device and not is_sent_further_out
 
     def _is_used_on_device(self, value: Value) -> bool:
-        return any(map(self._needs_copy, value.users))
+        return any(self._needs_copy(user) for user, _ in value.uses)
 
     def _needs_copy(self, user: Operation) -> bool:
-        """The host itself returns what the cluster only returned for it, unless that is shards."""
-        is_returned = user is self._cluster.body.last and self._cores is None
-        return user not in self._on_host and not is_returned
+        return user not in self._on_host and user is not self._forwarding_return
 
 
-def _post_order(parent: Operation) -> list[Operation]:
-    """The conditionals and loops in `parent`, each after those that it holds."""
-    found = []
-    for op in [op for region in parent.regions for block in region.blocks for op in block.ops]:
-        if op.regions:
-            found += [*_post_order(op), op] if op.name in MIRRORED else _post_order(op)
-    return found
+def sharing_state(cluster: Operation, effects: Effects) -> set[Operation]:
+    """The host ops that conflict, through a handle, with an op of the device."""
+    handle_users = [op for op in cluster.descendants() if _takes_handle(op)]
+    on_host = host_ops(cluster) if handle_users else set()
+    device = combine(
+        [effects.accesses(op) for op in handle_users if op not in on_host and not op.regions]
+    )
+    uses_handle = set(handle_users)
+    return {
+        op
+        for op in filter(is_marked, on_host)
+        if not uses_handle.isdisjoint(with_descendants([op]))
+        and effects.accesses(op).conflicts_with(device)
+    }
 
 
-def _has_marks(region: Region) -> bool:
-    return any(map(is_marked, region.entry.ops))
+def _takes_handle(op: Operation) -> bool:
+    return any(is_resource(value.type) for value in op.operands)
 
 
 def _token(builder: Builder) -> Value:
     return create_constant(builder, dense_numbers(tensor_type((), I32), [0]), TENSORFLOW)
-
-
-# Dividing the host ops of a block into runs, each of which is one exchange with the device.
-
-
-@dataclass
-class Run:
-    """Host ops, and those of their results that go to the device."""
-
-    ops: list[Operation]
-    outputs: list[Value] = field(default_factory=list)
-
-    @property
-    def results(self) -> list[Value]:
-        return [result for op in self.ops for result in op.results]
-
-    @property
-    def is_dynamic(self) -> bool:
-        """Whether XLA must infer the shapes of the outputs, from inputs that it all has to see."""
-        return any(map(_is_dynamic, self.outputs))
-
-
-def plan_runs(
-    block: Block, is_used_on_device: Callable[[Value], bool], alone: Container[Operation]
-) -> list[Run]:
-    """A run is one op, and the ops after it that use a result of dynamic shape.
-
-    Such a result then need not cross to the device only for its shape to be known there.
-    """
-    runs: list[Run] = []
-    dynamic: set[Value] = set()
-    for op in filter(is_marked, block.ops):
-        if op in alone or dynamic.isdisjoint(inputs_of([op])):
-            runs.append(Run([]))
-            dynamic = set()
-        runs[-1].ops.append(op)
-        dynamic.update(filter(_is_dynamic, op.results))
-        # The exchange stands where the run's last op stood, which is too late for a device user.
-        if op in alone or any(map(is_used_on_device, op.results)):
-            dynamic = set()
-    wanted: set[Value] = set()
-    for run in reversed(runs):
-        run.outputs = [
-            value for value in run.results if value in wanted or is_used_on_device(value)
-        ]
-        if run.is_dynamic:
-            wanted.update(value for value in inputs_of(run.ops) if is_transferable(value.type))
-    return runs
 
 
 def _is_dynamic(value: Value) -> bool:
@@ -237,7 +259,7 @@ def _is_dynamic(value: Value) -> bool:
 
 
 def shape_function(
-    ops: Sequence[Operation],
+    ops: list[Operation],
     inputs: Sequence[Value],
     outputs: Sequence[Value],
     tables: SymbolTables,
