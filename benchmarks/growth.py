@@ -1,12 +1,25 @@
-"""Inputs whose cost could grow faster than their size, each at two sizes."""
+"""Inputs whose cost could grow faster than their size, and the two slowest passes.
+
+It needs `pip install ".[tensorflow,jax]"`.
+"""
 
 import random
 import tempfile
 from pathlib import Path
 
-from measuring import PROGRAMS, whole
+from measuring import PROGRAMS, best, warm, whole
+from scaling import measure_family
+from scaling_inputs import conditionals, host_ops
+
+import skerry
 
 T = "tensor<8x8xf32>"
+TO_EXECUTOR = (
+    "tf-region-control-flow-to-functional,"
+    "func.func(tf-functional-to-executor-conversion),"
+    "tf-executor-break-up-islands"
+)
+"""The steps of `--to-executor` that TensorFlow has too. Its wheel cannot extract host ops."""
 
 
 def dense_predicates(count):
@@ -57,20 +70,45 @@ def distinct_ops(count):
     return f"func.func @main(%v0: {T}) -> {T} {{\n{''.join(lines)}return %v{count} : {T}\n}}"
 
 
-def main():
+def slowest_passes():
+    for family, name in [
+        (conditionals, "to-executor"),
+        (host_ops, "tf-extract-outside-compilation"),
+    ]:
+        [sample] = measure_family(family, [name], 100_000, repeat=True)
+        print(f"| `--{name}`, the pass alone | 100,000 | {sample.seconds:.2f} s |", flush=True)
+
+
+def beside_tensorflow(path):
+    module = skerry.parse(conditionals(20_000))
+    path.write_text(str(skerry.run(module, "tf-device-constant-sinking,tf-dissolve-clusters")))
+    tools = ["skerry", "tensorflow"]
+    samples = best(*[warm(tool, path, TO_EXECUTOR) for tool in tools], rounds=2)
+    for tool, sample in zip(tools, samples, strict=True):
+        print(f"| To executor form, text to text, {tool} | 20,000 | {sample.seconds:.2f} s |")
+
+
+def commands(path):
     rows = [
         (dense_predicates, 4_800, ["opt", "--tf-merge-control-flow"]),
         (small_ops, 10_000, ["run"]),
         (mixed_ops, 10_000, ["run"]),
         (distinct_ops, 2_000, ["run"]),
     ]
+    for family, count, line in rows:
+        for size in (count, 10 * count):
+            path.write_text(family(size))
+            seconds = whole(PROGRAMS / "skerry", *line, path)().seconds
+            print(f"| {family.__name__} | {size:,} | {seconds:.1f} s |", flush=True)
+
+
+def main():
+    print("| Work | Size | Time |\n| --- | ---: | ---: |")
+    slowest_passes()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.mlir")
-        for family, count, line in rows:
-            for size in (count, 10 * count):
-                path.write_text(family(size))
-                seconds = whole(PROGRAMS / "skerry", *line, path)().seconds
-                print(f"| {family.__name__} | {size:,} | {seconds:.1f} s |", flush=True)
+        beside_tensorflow(path)
+        commands(path)
 
 
 if __name__ == "__main__":
