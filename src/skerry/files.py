@@ -45,6 +45,7 @@ class Gathered:
         raise NotImplementedError
 
 
+_F = TypeVar("_F", bound=Callable[..., object])
 _G = TypeVar("_G", bound=Gathered)
 
 
@@ -245,6 +246,16 @@ def claim(path: str, kind: str, format: Format | None = None) -> None:
         if is_regular(path):
             os.stat(os.path.dirname(os.path.realpath(path)) + os.sep)
             _require_unprotected(path)
+
+
+def uses(note: Callable[[str, str], None], kind: str) -> Callable[[_F], _F]:
+    """Declare how a built-in pass uses the files in its options: `claim` or `note_input`."""
+
+    def attach(function: _F) -> _F:
+        function.files = note, kind  # type: ignore[attr-defined]
+        return function
+
+    return attach
 
 
 @contextmanager

@@ -337,8 +337,9 @@ class Comparison:
     def _check_failures(self) -> Difference | None:
         """An op that can raise must run under just the conditions under which it ran."""
         before, after, partners = self.before, self.after, self._prover.partners
-        if not after.failing:
-            return None
+        places_of_each = [*before.failing.values(), *after.failing.values()]
+        if not after.failing or not any(map(any, places_of_each)):
+            return None  # No op that can raise runs under a condition.
         live = self._terms.reachable([*after.results, after.state, *after.must_run])
         bits = InputBits(self._terms)
         places: dict[int, list[dict[int, bool]]] = {}

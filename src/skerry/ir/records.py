@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Final, final
 
@@ -13,6 +12,8 @@ from skerry.ir.types import Type, element_type
 
 if TYPE_CHECKING:
     from skerry.ir.primitives import Primitive
+
+FlopRule = Callable[[AnyOp], int | None]
 
 TERMINATOR: Final = 1
 """Ends a block."""
@@ -128,7 +129,7 @@ class OpRecord:
     - `owns_state`: whether two copies of it would act differently from one that runs twice.
     - `opens`: the name of the state that its handle stands for, or None if that is new each time.
     - `flops`: its arithmetic, or None if its shapes do not tell. Few commands ask, so it comes on
-      first use from `flop_rule(record)` of the module that `costs` names.
+      first use from `find_flops(record)`.
     - `shape_operands`: the positions of operands that a compiler must know: shapes, axes, paddings.
       Negative ones count from the end.
     - `effects`: its own, apart from those of its regions and callees. None means unknown.
@@ -187,8 +188,8 @@ class OpRecord:
         self.infer = infer
         self.owns_state = owns_state
         self.opens: Callable[[AnyOp], str | None] | None = None
-        self.costs = ""
-        self._flops: Callable[[AnyOp], int | None] | None = None
+        self.find_flops: Callable[[OpRecord], FlopRule | None] | None = None
+        self._flops: FlopRule | None = None
         self.shape_operands: tuple[int, ...] = ()
         self.effects = None if effects is None else tuple(effects)
         self.parents = tuple(parents)
@@ -205,10 +206,9 @@ class OpRecord:
         return self.traits & trait != 0
 
     @property
-    def flops(self) -> Callable[[AnyOp], int | None] | None:
-        if self.costs:
-            self._flops = importlib.import_module(self.costs).flop_rule(self)
-            self.costs = ""
+    def flops(self) -> FlopRule | None:
+        if self.find_flops is not None:
+            self._flops, self.find_flops = self.find_flops(self), None
         return self._flops
 
     @property

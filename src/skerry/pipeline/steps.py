@@ -77,13 +77,9 @@ class Step:
         """Protect the files that the pass is given, even from what is written before it runs."""
         if not is_builtin(self.name):
             return  # A user's pass may well write the file.
+        note, kind = getattr(self.function, "files", (files.note_input, f"option of {self.name}"))
         for path in self.named_files():
-            if self.name == "externalize-weights":
-                files.claim(path, files.WEIGHTS)
-            elif self.name == "embed-weights":
-                files.note_input(path, files.WEIGHTS)
-            else:
-                files.note_input(path, f"option of {self.name}")
+            note(path, kind)
 
     def row(self, following: Sequence[Step], module: Module) -> list[Step]:
         """This step, with the first of the `following` if they could run on `module` as one."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from math import prod
 from typing import Final
@@ -19,12 +18,12 @@ from skerry.dialects.flop_rules import (
 )
 from skerry.dialects.hlo.structs import dimension_list, fields
 from skerry.ir.core import Operation
-from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, OpRecord
+from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, FlopRule, OpRecord
 
 _fields: Final = cache(fields)
 
 
-def flop_rule(record: OpRecord) -> Callable[[Operation], int | None] | None:
+def flop_rule(record: OpRecord) -> FlopRule | None:
     name = record.name.partition(".")[2]
     if record.has(MOVES_DATA | READS_SHAPES):
         return no_flops
@@ -115,7 +114,7 @@ _FREE: Final = (
     "create_token dynamic_iota get_tuple_element infeed iota optimization_barrier outfeed "
     "partition_id recv replica_id send set_dimension_size tuple"
 )
-_FLOPS: Final[dict[str, Callable[[Operation], int | None]]] = {
+_FLOPS: Final[dict[str, FlopRule]] = {
     **dict.fromkeys(_FREE.split(), no_flops),
     **dict.fromkeys(("all_reduce", "rng"), elementwise),
     "cholesky": _cholesky,

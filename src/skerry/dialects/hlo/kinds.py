@@ -24,6 +24,7 @@ from skerry.ir.records import (
     SINGLE_BLOCK,
     UNREGISTERED,
     Effect,
+    FlopRule,
     OpRecord,
     Syntax,
     register_factory,
@@ -88,7 +89,7 @@ class Kind:
         if "replica_groups" in record.attributes:
             record.verify_symbols = verify_mesh_symbol
         add_traits(record)
-        record.costs = "skerry.dialects.hlo.costs"
+        record.find_flops = _flop_rule
         return record
 
 
@@ -143,3 +144,9 @@ def _record_from(table: Mapping[str, Kind], name: str) -> OpRecord:
             name, traits=UNREGISTERED, regions=None, infer=partial(refuse_unknown, table)
         )
     return kind.record(name)
+
+
+def _flop_rule(record: OpRecord) -> FlopRule | None:
+    from skerry.dialects.hlo.costs import flop_rule
+
+    return flop_rule(record)

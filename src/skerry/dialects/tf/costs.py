@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from math import prod
 from typing import Final
 
@@ -17,12 +16,10 @@ from skerry.dialects.flop_rules import (
 )
 from skerry.ir.attributes import ArrayAttr, IntegerAttr
 from skerry.ir.core import Operation
-from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, REDUCES, OpRecord
-
-_Rule = Callable[[Operation], int | None]
+from skerry.ir.records import ELEMENTWISE, MOVES_DATA, READS_SHAPES, REDUCES, FlopRule, OpRecord
 
 
-def flop_rule(record: OpRecord) -> _Rule | None:
+def flop_rule(record: OpRecord) -> FlopRule | None:
     by_trait = [rule for trait, rule in _BY_TRAIT.items() if record.has(trait)]
     return _FLOPS.get(record.name.partition(".")[2]) or next(iter(by_trait), None)
 
@@ -33,7 +30,7 @@ def _matmul(op: Operation) -> int | None:
     return times(2, shape[-2 if is_transposed else -1], elementwise(op)) if shape else None
 
 
-def _convolution(kernel: int, image: int, skipped: int = 1) -> _Rule:
+def _convolution(kernel: int, image: int, skipped: int = 1) -> FlopRule:
     """The places of the kernel and of the convolved image among the operands, or -1 for the result.
 
     Each element of that image sums over all but the last `skipped` dimensions of the kernel.
@@ -70,15 +67,15 @@ def _einsum(op: Operation) -> int | None:
     return times(len(op.operands), depth, elementwise(op))
 
 
-def _per_element(flops: int) -> _Rule:
+def _per_element(flops: int) -> FlopRule:
     return lambda op: times(flops, elementwise(op))
 
 
-def _alike(names: str, rule: _Rule) -> dict[str, _Rule]:
+def _alike(names: str, rule: FlopRule) -> dict[str, FlopRule]:
     return dict.fromkeys(names.split(), rule)
 
 
-_BY_TRAIT: Final[dict[int, _Rule]] = {
+_BY_TRAIT: Final[dict[int, FlopRule]] = {
     MOVES_DATA | READS_SHAPES: no_flops,
     ELEMENTWISE: elementwise,
     REDUCES: reduction,

@@ -27,6 +27,7 @@ from skerry.ir.records import (
     TERMINATOR,
     UNREGISTERED,
     Effect,
+    FlopRule,
     OpRecord,
     register_factory,
     register_lister,
@@ -78,7 +79,7 @@ def _make_record(name: str) -> OpRecord:
     add_interfaces(record)
     add_rules(record)
     add_traits(record)
-    record.costs = "skerry.dialects.tf.costs"
+    record.find_flops = _flop_rule
     return record
 
 
@@ -191,3 +192,9 @@ def _group_size(stated: Attribute | None) -> int:
     if isinstance(stated, ArrayAttr):
         return len(stated.elements)
     return stated.value if isinstance(stated, IntegerAttr) else 0
+
+
+def _flop_rule(record: OpRecord) -> FlopRule | None:
+    from skerry.dialects.tf.costs import flop_rule
+
+    return flop_rule(record)

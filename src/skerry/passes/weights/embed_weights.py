@@ -42,6 +42,7 @@ def moves_weights(file: str = "", swap: bool = False, **others: object) -> Contr
 
 
 @declares(moves_weights)
+@files.uses(files.note_input, files.WEIGHTS)
 def embed_weights(module: Module, *, file: str = "", swap: bool = False) -> None:
     """Turn the arguments that `--externalize-weights` made back into constants.
 

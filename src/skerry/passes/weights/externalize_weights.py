@@ -42,6 +42,7 @@ _EXPORTED: Final = "tf_saved_model.exported_names"
 
 
 @declares(moves_weights)
+@files.uses(files.claim, files.WEIGHTS)
 def externalize_weights(module: Module, *, file: str = "", min_elements: int = 100) -> None:
     """Move large constants to a safetensors file, and make them named arguments.
 
