@@ -92,10 +92,10 @@ def _as_module(block: Block, source: Source) -> Module:
 def _require_all_defined(parser: Parser) -> None:
     parser.values.require_all_defined()
     parser.blocks.require_all_defined()
-    for alias in parser.awaited_locations:
+    for alias, offset in parser.awaited_locations:
         if alias not in parser.definitions.locations:
             message = f"location alias '{clip(alias)}' was never defined"
-            raise parser.error(message, parser.awaited_locations[alias])
+            raise parser.error(message, offset)
 
 
 def _alias_definitions(parser: Parser) -> None:

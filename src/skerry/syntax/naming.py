@@ -57,7 +57,7 @@ class Namer:
         self._scopes: list[_Scope] = []
         self._next_value = 0
         self._next_argument = 0
-        self._bare: dict[str, None] = {}
+        self._bare: dict[str, str] = {}  # each with what goes before its suffixes
         self._has_bare_suffix = False
         # The name that had to take each suffix. With `_bare`, this tells which names are taken.
         self._suffixed: list[str] = []
@@ -164,14 +164,15 @@ class Namer:
         """`wanted`, with a suffix if it is taken. For "", the next number."""
         if not wanted:
             self._next_value += 1
-            return f"%{self._next_value - 1}"
-        if wanted not in self._bare and not self._was_made_by_suffix(wanted):
-            self._bare[wanted] = None
+            return "%" + str(self._next_value - 1)  # Compiled, this is quicker than an f-string.
+        stem = self._bare.get(wanted)
+        if stem is None and not self._was_made_by_suffix(wanted):
+            self._bare[wanted] = wanted + "_"
             self._has_bare_suffix = self._has_bare_suffix or wanted[-1].isdigit()
             return wanted
         name = wanted
         while name is wanted or (self._has_bare_suffix and name in self._bare):
-            name = f"{wanted}_{len(self._suffixed)}"
+            name = (stem or wanted + "_") + str(len(self._suffixed))
             self._suffixed.append(wanted)
         return name
 

@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, final
 
 if TYPE_CHECKING:
-    from mypy_extensions import i64  # a machine word when compiled, and an int otherwise
+    from mypy_extensions import i64
 
 _MOST_DIGITS: Final = 9
 _WINDOW: Final = 1 << 14
@@ -66,16 +66,21 @@ class NumberedAliases:
         number = self._number
         if offset < 0 or number > self._most or self._is_defined(number):
             return -1
-        at = _after(text, self._location(text, offset), b")")
-        at = _after(text, at, b"\r\n" if at >= 0 and text[at] == ord("\r") else b"\n")
-        if at >= 0:
-            self._define(number, base + offset)
-        return at
+        at = self._location(text, offset)
+        if at < 0 or text[at] != ord(")"):
+            return -1
+        if text[at + 1] == ord("\r"):
+            at += 1
+        if text[at + 1] != ord("\n"):
+            return -1
+        self._define(number, base + offset)
+        return at + 2
 
     def _define(self, number: i64, offset: i64) -> None:
-        while len(self._offsets) <= number:
-            self._offsets.append(None)
-        self._offsets[number] = offset
+        offsets = self._offsets
+        if len(offsets) <= number:
+            offsets += [None] * (number + 1)  # Twice the room, so that few lines have to add any.
+        offsets[number] = offset
 
     def _is_defined(self, number: i64) -> bool:
         return number < len(self._offsets) and self._offsets[number] is not None
@@ -110,11 +115,15 @@ class NumberedAliases:
         return _after(text, at, following)
 
     def _alias(self, text: bytes, at: i64) -> i64:
-        at = _after(text, at, b"#loc")
-        if at < 0 or text[at] == ord("0"):
+        # Spelled out, since a line has up to three of these, and a loop takes twice as long.
+        if at < 0 or text[at] != ord("#") or text[at + 1] != ord("l"):
             return -1
-        end = self._integer(text, at)
-        return at if end < 0 else end
+        if text[at + 2] != ord("o") or text[at + 3] != ord("c") or text[at + 4] == ord("0"):
+            return -1
+        end = self._integer(text, at + 4)
+        if end < 0:
+            return at + 4
+        return end
 
     def _integer(self, text: bytes, start: i64) -> i64:
         if start < 0:

@@ -11,12 +11,12 @@ from skerry.ir.dialect import dialect_named
 from skerry.ir.limits import MAX_NESTING, MAX_RESULTS
 from skerry.ir.locations import Location, Source
 from skerry.ir.records import UNREGISTERED, OpRecord
-from skerry.ir.types import FunctionType, Type
+from skerry.ir.types import FunctionType
 from skerry.syntax.attribute_parser import AttributeParser, Definitions
 from skerry.syntax.custom import Argument, OpState, Use
 from skerry.syntax.op_names import record_for_spelling
 from skerry.syntax.recipes import Recipe
-from skerry.syntax.scanner import END, is_digit, is_word_character
+from skerry.syntax.scanner import END, NAME, is_digit, name_end, run_end
 from skerry.syntax.scopes import BlockNames, ValueNames
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Parser(AttributeParser):
         super().__init__(source, definitions)
         self.values = ValueNames(self)
         self.blocks = BlockNames(self)
-        self.awaited_locations: dict[str, int] = {}
+        self.awaited_locations: list[tuple[str, int]] = []
         self.result_names: list[tuple[str, int]] = []
         self._cache = LineCache(self) if use_cache else None
         self._records: dict[str, OpRecord] = {}
@@ -160,7 +160,7 @@ class Parser(AttributeParser):
         if self.at("#"):
             start = self.position
             location = self.sigil_name("#", "a location")
-            self.awaited_locations.setdefault(location, start)
+            self.awaited_locations.append((location, start))
         else:
             location = self.definitions.locations.parse(self)
         self.expect(")")
@@ -189,7 +189,7 @@ class Parser(AttributeParser):
         if arguments:
             self._name_arguments(block, arguments)
         cache = self._cache
-        while not self.at("}") and not self.at("^") and self.code != END:
+        while self.code not in (ord("}"), ord("^"), END):
             if cache is None or not cache.statement(block):
                 self.statement(block)
 
@@ -325,20 +325,19 @@ def _can_join(properties: DictAttr, state: OpState) -> bool:
     return properties.entries.keys().isdisjoint(state.attrs.entries)
 
 
-# The parser's fast path. Dumps repeat themselves, so each distinct line is parsed only twice.
-# A line's key is the text between its value names, without its location alias. When a key comes up
-# again, the real parser reads it with made-up names, and the result becomes a recipe. Whatever is
-# unusual about a line, an error included, is left to the ordinary path.
+# The parser's fast path. Dumps repeat themselves, so each distinct line is parsed only once.
+# A line's key is the text between its value names, without its location alias. The real parser
+# reads a new key with made-up names, and the result becomes a recipe. Whatever is unusual about a
+# line, an error included, is left to the ordinary path.
 
 
 _LONGEST_LINE: Final = 2000
 # After this many misses in a row, only some lines are tried, until one of them hits.
 _PATIENCE: Final = 500
 _PROBE_INTERVAL: Final = 11
-_NAME_CHARACTERS: Final = bytes(
-    [is_word_character(code) or chr(code) in "#-" for code in range(128)]
-)
-_ALIAS_OPENING: Final = " loc(#"
+# Laxer than the grammar, and quicker: an operand must be found, and a result is checked.
+_USE: Final = bytes([NAME[code] or code == ord("#") for code in range(128)])
+_OPENING: Final = " loc("
 _NEXT_STATEMENT: Final = "\n%next"
 
 
@@ -346,12 +345,12 @@ _NEXT_STATEMENT: Final = "\n%next"
 class _KnownLine:
     """The recipe for a key, with what the names on its line must be."""
 
-    def __init__(
-        self, recipe: Recipe, group_sizes: list[int], types: list[Type], depth: int
-    ) -> None:
-        self.recipe = recipe
-        self.group_sizes = group_sizes
-        self.operand_types = types
+    def __init__(self, model: Operation, used: list[Value], sizes: list[int], depth: int) -> None:
+        indices = {value: index for index, value in enumerate(used)}
+        self.recipe = Recipe(model, indices)
+        self.values = list(indices)  # Each line overwrites them, which spares it a list.
+        self.operand_types = [value.type for value in used]
+        self.group_sizes = sizes
         self.depth = depth
 
 
@@ -362,8 +361,9 @@ class _Key:
     def __init__(self, pieces: tuple[str, ...]) -> None:
         self.pieces = pieces
         self.longer: dict[str, _Key] = {}
-        self.sightings = 0
+        self.is_new = True
         self.known: _KnownLine | None = None
+        self._after_comma: _Key | None = None
 
     def extended(self, piece: str) -> _Key:
         key = self.longer.get(piece)
@@ -371,12 +371,20 @@ class _Key:
             key = self.longer[piece] = _Key((*self.pieces, piece))
         return key
 
+    def after_comma(self) -> _Key:
+        """The commonest piece needs no string to be cut out and looked up."""
+        if self._after_comma is None:
+            self._after_comma = self.extended(", ")
+        return self._after_comma
+
 
 @final
 class LineCache:
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
         self._keys = _Key(())
+        self._keys_with_results = self._keys.extended("")
+        self._names = [""] * _LONGEST_LINE  # Those of the line at hand come first.
         self._misses = 0
 
     def statement(self, block: Block) -> bool:
@@ -385,82 +393,79 @@ class LineCache:
         if self._misses > _PATIENCE and self._misses % _PROBE_INTERVAL:
             return False
         parser = self._parser
-        text, start, previous_end = parser.text, parser.position, parser.token_end
-        end = text.find("\n", start, start + _LONGEST_LINE)
+        text, previous_end = parser.text, parser.token_end
+        start: i64 = parser.position
+        end: i64 = text.find("\n", start, start + _LONGEST_LINE)
         if end < 0:
             return False
-        if ord(text[end - 1]) == 13:
+        if ord(text[end - 1]) == ord("\r"):
             end -= 1
-        alias = self._trailing_alias(start, end)
-        names: list[str] = []
-        key = self._split(start, end if alias is None else end - len(alias) - len(" loc()"), names)
-        known = key.known or self._learn(key)
-        if known is None:
+        if ord(text[end - 1]) == ord("{"):
             return False
-        operands = self._operands(known, names)
-        if operands is None or parser.depth + known.depth > MAX_NESTING:
+        alias_start = _trailing_alias(text, start, end)
+        key = self._split(text, start, end if alias_start < 0 else alias_start - len(_OPENING))
+        is_new = key.is_new
+        known = self._learn(key) if is_new else key.known
+        if known is None or not self._find_operands(known):
             return False
         parser.move_to(end)
-        if not self._at_next_statement():
+        if parser.depth + known.depth > MAX_NESTING or not self._at_next_statement():
             parser.move_to(previous_end)
             return False
-        self._misses = 0
-        op = known.recipe.make(operands, parser.source, start, alias)
+        if not is_new:
+            self._misses = 0
+        alias = None if alias_start < 0 else text[alias_start : end - 1]
+        op = known.recipe.make(known.values, parser.source, start, alias)
         block.append(op)
-        self._name_results(op, known, names)
+        self._name_results(op, known)
         if alias is not None:
-            parser.awaited_locations.setdefault(alias, end - len(alias) - 1)
+            parser.awaited_locations.append((alias, alias_start))
         return True
 
-    def _trailing_alias(self, start: int, end: int) -> str | None:
-        text = self._parser.text
-        if ord(text[end - 1]) != 41:
-            return None
-        opening = text.rfind(_ALIAS_OPENING, start, end)
-        if opening < 0:
-            return None
-        name = text[opening + len(_ALIAS_OPENING) : end - 1]
-        return "#" + name if name.isascii() and name.isidentifier() else None
+    def _split(self, text: str, start: i64, end: i64) -> _Key:
+        """The key of this part of `text`, whose value names are put in `_names`."""
+        key, names = self._keys, self._names
+        count: i64 = 0
+        sigil: i64 = start
+        while True:
+            if not count and ord(text[start]) == ord("%"):
+                key = self._keys_with_results
+            elif _is_comma_before_name(text, start):
+                key, sigil = key.after_comma(), start + 2
+            else:
+                sigil = text.find("%", start, end)
+                if sigil < 0:
+                    return key.extended(text[start:end])
+                key = key.extended(text[start:sigil])
+            start = run_end(text, sigil + 1, _USE)
+            names[count] = text[sigil:start]
+            count += 1
 
-    def _split(self, start: int, end: int, names: list[str]) -> _Key:
-        """The key of this text, whose value names are added to `names`."""
-        text, key = self._parser.text, self._keys
-        sigil = text.find("%", start, end)
-        while sigil >= 0:
-            key = key.extended(text[start:sigil])
-            start = _name_end(text, sigil + 1)
-            names.append(text[sigil:start])
-            sigil = text.find("%", start, end)
-        return key.extended(text[start:end])
-
-    def _operands(self, known: _KnownLine, names: list[str]) -> list[Value] | None:
-        visible = self._parser.values.visible
-        at = 0
-        for _ in known.group_sizes:
+    def _find_operands(self, known: _KnownLine) -> bool:
+        """Put them first in `known.values`, if all names on the line are as they must be."""
+        visible, names = self._parser.values.visible, self._names
+        results: i64 = len(known.group_sizes)
+        for at in range(results):
             if not _is_result_name(names[at]):
-                return None
-            at += 1
-        operands = []
-        for type in known.operand_types:
-            value = visible.get(names[at])
-            if value is None:
-                value = visible.get(names[at].removesuffix("#0"))
+                return False
+        for index, type in enumerate(known.operand_types):
+            name = names[results + index]
+            value = visible.get(name) or visible.get(name.removesuffix("#0"))
             if value is None or value.type is not type:
-                return None
-            operands.append(value)
-            at += 1
-        return operands
+                return False
+            known.values[index] = value
+        return True
 
     def _at_next_statement(self) -> bool:
         """Whether what follows cannot be more of the op, as a `loc` on a line of its own is."""
         parser = self._parser
-        if parser.at("%") or parser.at('"') or parser.at("}") or parser.at("^"):
+        if parser.code in (ord("%"), ord('"'), ord("}"), ord("^")):
             return True
         word = parser.peek_identifier()
         return "." in word or word == "return"
 
-    def _name_results(self, op: Operation, known: _KnownLine, names: list[str]) -> None:
-        values = self._parser.values
+    def _name_results(self, op: Operation, known: _KnownLine) -> None:
+        values, names = self._parser.values, self._names
         first = 0
         for at, size in enumerate(known.group_sizes):
             if size == 1:
@@ -470,9 +475,7 @@ class LineCache:
             first += size
 
     def _learn(self, key: _Key) -> _KnownLine | None:
-        key.sightings += 1
-        if key.sightings != 2:
-            return None
+        key.is_new = False
         names = [f"%v{index}" for index in range(len(key.pieces) - 1)]
         line = "".join([key.pieces[at] + name for at, name in enumerate(names)]) + key.pieces[-1]
         try:
@@ -497,27 +500,26 @@ class LineCache:
             return None
         if set(used) != set(awaited) or any(len(region.blocks) != 1 for region in op.regions):
             return None
-        recipe = Recipe(op, {awaited[name]: index for index, name in enumerate(used)})
         sizes = [size for _, size in parser.result_names]
-        return _KnownLine(recipe, sizes, [awaited[name].type for name in used], parser.deepest)
+        return _KnownLine(op, [awaited[name] for name in used], sizes, parser.deepest)
 
 
-def _name_end(text: str, at: i64) -> i64:
-    """Laxer than the grammar, and quicker: an operand must be found, and a result is checked."""
-    code: i64 = ord(text[at])
-    while code < 128 and _NAME_CHARACTERS[code]:
-        at += 1
-        code = ord(text[at])
-    return at
+def _trailing_alias(text: str, start: i64, end: i64) -> i64:
+    """The offset of the alias in a ` loc(#alias)` that ends this line, or -1."""
+    if ord(text[end - 1]) != ord(")"):
+        return -1
+    sigil: i64 = text.rfind("#", start + len(_OPENING), end - 2)
+    if sigil < 0 or name_end(text, sigil + 1) != end - 1:
+        return -1
+    if text[sigil - len(_OPENING) : sigil] != _OPENING:
+        return -1
+    return sigil
+
+
+def _is_comma_before_name(text: str, at: i64) -> bool:
+    return ord(text[at]) == ord(",") and ord(text[at + 1]) == 32 and ord(text[at + 2]) == ord("%")
 
 
 def _is_result_name(name: str) -> bool:
     """A name that starts with a digit has only digits, and none has a result number."""
-    if len(name) < 2:
-        return False
-    if not is_digit(ord(name[1])):
-        return "#" not in name
-    for at in range(2, len(name)):
-        if not is_digit(ord(name[at])):
-            return False
-    return True
+    return len(name) > 1 and name_end(name, 1) == len(name)

@@ -12,8 +12,8 @@ from skerry.ir.locations import Location, Source
 class Recipe:
     """One op, and the ops that its form implies, such as those in a one-op island.
 
-    Operands are indices into a list of values that starts with those named on the line, and
-    grows by each block argument and result that is made.
+    Operands are indices into a list of values. It starts with those named on the line, and has a
+    place for each block argument and result that is made.
     """
 
     def __init__(self, model: Operation, indices: dict[Value, int]) -> None:
@@ -23,6 +23,7 @@ class Recipe:
         self.operands = [indices[operand] for operand in model.operands]
         self.form = Form()
         self.bodies = [_BlockRecipe(region.entry, indices) for region in model.regions]
+        self.first_result = len(indices)
         for result in model.results:
             indices[result] = len(indices)
 
@@ -36,12 +37,13 @@ class Recipe:
         for body in self.bodies:
             block = Block()
             if body.argument_types:
-                values.extend(block.add_arguments(body.argument_types))
+                for argument in block.add_arguments(body.argument_types):
+                    values[body.first_argument + argument.index] = argument
             for recipe in body.ops:
                 inner = recipe.make(values, source, offset, location)
                 block.append(inner)
                 for index in range(inner.result_count):
-                    values.append(inner.result_at(index))
+                    values[recipe.first_result + index] = inner.result_at(index)
             op.add_region(Region(block))
         op.form = self.form
         return op
@@ -59,6 +61,7 @@ class Recipe:
 class _BlockRecipe:
     def __init__(self, model: Block, indices: dict[Value, int]) -> None:
         self.argument_types = [argument.type for argument in model.arguments]
+        self.first_argument = len(indices)
         for argument in model.arguments:
             indices[argument] = len(indices)
         self.ops = [Recipe(op, indices) for op in model.ops]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from skerry.ir.diagnostics import Diagnostic, Error, clip
 from skerry.ir.limits import MAX_NESTING
 from skerry.ir.locations import Source
 from skerry.ir.strings import unescape
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64  # a machine word when compiled, and an int otherwise
 
 END: Final = -1
 
@@ -34,6 +37,31 @@ def is_word_character(code: int) -> bool:
     return is_letter(code) or is_digit(code) or code == 46 or code == 36
 
 
+# For each ASCII character, whether it belongs.
+_DIGITS: Final = bytes([is_digit(code) for code in range(128)])
+_WORD: Final = bytes([is_word_character(code) for code in range(128)])
+NAME: Final = bytes([is_word_character(code) or code == 45 for code in range(128)])
+
+
+def run_end(text: str, at: i64, characters: bytes) -> i64:
+    """The offset of the first character from `at` on that is not among `characters`."""
+    size: i64 = len(text)
+    while at < size:
+        code: i64 = ord(text[at])
+        if code >= 128 or not characters[code]:
+            break
+        at += 1
+    return at
+
+
+def name_end(text: str, start: i64) -> i64:
+    """The end of the `SUFFIX_NAME` at `start`: digits, or a word that starts with none."""
+    end = run_end(text, start, _DIGITS)
+    if end > start:
+        return end
+    return run_end(text, start, NAME)
+
+
 class Scanner:
     """A position in a text, always at the start of a token. `code` is the character there.
 
@@ -52,12 +80,13 @@ class Scanner:
         self.deepest = 0
         self.move_to(0)
 
-    def move_to(self, position: int) -> None:
+    def move_to(self, position: i64) -> None:
         """Go to the first token at or after `position`."""
-        text, size = self.text, self.size
+        text = self.text
+        size: i64 = self.size
         self.token_end = position
         while position < size:
-            code = ord(text[position])
+            code: i64 = ord(text[position])
             if code == 32 or code == 10 or code == 13 or code == 9:
                 position += 1
             elif code == 47 and text.startswith("//", position):
@@ -71,7 +100,7 @@ class Scanner:
         self.position = size
         self.code = END
 
-    def code_at(self, position: int) -> int:
+    def code_at(self, position: i64) -> int:
         return ord(self.text[position]) if position < self.size else END
 
     def at(self, token: str) -> bool:
@@ -129,10 +158,7 @@ class Scanner:
         """The identifier here, or "", without consuming it."""
         if not is_letter(self.code):
             return ""
-        end = self.position + 1
-        while is_word_character(self.code_at(end)):
-            end += 1
-        return self.text[self.position : end]
+        return self.text[self.position : run_end(self.text, self.position, _WORD)]
 
     def identifier(self, what: str = "an identifier") -> str:
         word = self.peek_identifier()
@@ -144,13 +170,7 @@ class Scanner:
     def sigil_name(self, sigil: str, what: str) -> str:
         """A name such as `%0`, `^bb1` or `#alias`, with its sigil."""
         start = self.position
-        end = start + 1
-        if is_digit(self.code_at(end)):
-            while is_digit(self.code_at(end)):
-                end += 1
-        else:
-            while is_word_character(self.code_at(end)) or self.code_at(end) == 45:
-                end += 1
+        end = name_end(self.text, start + 1)
         if not self.at(sigil) or end == start + 1:
             raise self.expected(what)
         self.move_to(end)
