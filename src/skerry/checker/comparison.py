@@ -369,15 +369,14 @@ class Comparison:
 
     def _reorders_handles(self) -> bool:
         """Whether the proof needs the variables among the arguments to be distinct."""
+        runs = (self.before, self.after)
+        accesses = [[access for event in run.events for access in event.accesses] for run in runs]
         ports = argument_attrs(self._entry.before) if is_function(self._entry.before) else []
-        if any("tf._resource_arg_unique_id" in port for port in ports):
+        if accesses[0] == accesses[1] or any("tf._resource_arg_unique_id" in one for one in ports):
             return False
         handles = self._entry.arguments(self._terms, self._resources)
         given = {one for term in handles for one in self._resources.targets.get(term, [])}
-        old, new = [
-            [access for event in run.events for access in event.accesses if access[0] in given]
-            for run in (self.before, self.after)
-        ]
+        old, new = [[access for access in own if access[0] in given] for own in accesses]
         is_written = any(access[1] for access in old)
         return old != new and is_written and len({access[0] for access in old}) > 1
 

@@ -230,6 +230,8 @@ def _place_change(what: str, old: Any, new: Any) -> str:
 
 
 def settings_change(olds: Any, news: Any) -> str:
+    if olds == news:
+        return ""
     old, new = dict(olds or ()), dict(news or ())
     for name in sorted({*old, *new}, key=lambda name: (name == "op", name)):
         if old.get(name) != new.get(name):

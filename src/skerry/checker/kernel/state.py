@@ -179,7 +179,7 @@ class State:
 
 
 def part(terms: Terms, resource: Resource, whole: int) -> int:
-    return terms.make(Kind.PART, "part", [whole], resource)
+    return terms.intern((terms.label(Kind.PART, "part", resource), whole))
 
 
 def corresponding_parts(terms: Terms, first: int, second: int) -> list[tuple[Resource, int, int]]:

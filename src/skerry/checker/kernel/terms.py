@@ -133,7 +133,7 @@ class Terms:
         return self.keys[term][1:]
 
     def result(self, term: int, index: int) -> int:
-        return self.make(Kind.RESULT, "result", [term], index)
+        return self.intern((self.label(Kind.RESULT, "result", index), term))
 
     def unmarked(self, term: int) -> int:
         while self.kind(term) is Kind.MARKED:
