@@ -77,10 +77,9 @@ class NumberedAliases:
         return at + 2
 
     def _define(self, number: i64, offset: i64) -> None:
-        offsets = self._offsets
-        if len(offsets) <= number:
-            offsets += [None] * (number + 1)  # Twice the room, so that few lines have to add any.
-        offsets[number] = offset
+        while len(self._offsets) <= number:
+            self._offsets.append(None)
+        self._offsets[number] = offset
 
     def _is_defined(self, number: i64) -> bool:
         return number < len(self._offsets) and self._offsets[number] is not None
