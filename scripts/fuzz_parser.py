@@ -4,8 +4,8 @@
     python scripts/fuzz_parser.py CORPUS_FOLDER -max_total_time=1200
 
 Run it on an editable install: compiled modules give no coverage. The folder is seeded from the
-tests' MLIR files. A fault is any exception other than `skerry.Error`, or output that does not read
-back. Add each find to tests/syntax/test_fuzz_finds.py.
+tests' MLIR files. A fault is any exception other than `skerry.Error`, output that does not read
+back, or a result that depends on the line cache. Add each find to tests/syntax/test_fuzz_finds.py.
 """
 
 import importlib
@@ -19,8 +19,11 @@ import atheris
 
 with atheris.instrument_imports(include=["skerry"]):
     import skerry
+    from skerry.ir.locations import Source
+    from skerry.ir.verifier import verify_structure
     from skerry.syntax.attribute_printer import PrintOptions
-    from skerry.syntax.printer import write_text
+    from skerry.syntax.file_parser import parse_module
+    from skerry.syntax.printer import to_text, write_text
 
     for found in pkgutil.walk_packages(skerry.dialects.__path__, "skerry.dialects."):
         importlib.import_module(found.name)
@@ -29,9 +32,20 @@ LONGEST = 1200
 TOKEN = re.compile(rb'"[^"\n]*"|[%@^#!]?[\w.$]+|\s+|.')
 
 
-def check(data):
+def outcome(text, use_cache):
     try:
-        module = skerry.parse(data.decode("utf-8", "surrogateescape"))
+        module = parse_module(Source("in", text), use_cache=use_cache)
+        verify_structure(module)
+        return to_text(module, PrintOptions(debug_info=True))
+    except skerry.Error as error:
+        return str(error)
+
+
+def check(data):
+    text = data.decode("utf-8", "surrogateescape")
+    assert outcome(text, use_cache=True) == outcome(text, use_cache=False)
+    try:
+        module = skerry.parse(text)
     except skerry.Error as error:
         str(error)
         return

@@ -46,6 +46,7 @@ leaves = st.one_of(
             "true",
             "array<i32: 1, -2>",
             '#t.b<"%0", [1]>',
+            "affine_map<(d0) -> (d0 + 1)>",
             "dense_resource<__elided__> : tensor<1xi1>",
         ]
     ),
@@ -122,6 +123,38 @@ def test_real_dumps_read_alike_on_both_paths_and_in_generic_form(name):
     assert outcome(text, use_cache=True) == outcome(text, use_cache=False)
     module = skerry.parse(text)
     assert str(skerry.parse(to_text(module, EVERYTHING))) == str(module)
+
+
+def in_function(line):
+    return f"func.func @f(%x: f32) {{\n  {line}\n  return\n}}\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['%0 = "t.a"(%x) : (f32) -> f32 loc("n"(#loc1))', '"t.a"() {s = "b", t = #loc1} : () -> ()'],
+)
+def test_an_alias_inside_a_line_is_read_from_the_file_wherever_it_is_defined(line):
+    for indent in range(len(line)):
+        text = " " * indent + '#loc1 = loc("right")\n' + in_function(line)
+        assert '"right"' in to_text(skerry.parse(text), EVERYTHING)
+
+
+@pytest.mark.parametrize(
+    ("type", "alias"),
+    [
+        ("memref<4xf32, affine_map<(d0) -> (d0 + 1)>>", "#map"),
+        ("tensor<4xf32, #sparse_tensor.encoding<{map = (d0) -> (d0 : compressed)}>>", "#sparse"),
+    ],
+)
+def test_an_attribute_on_a_cached_line_is_printed_by_its_alias(type, alias):
+    assert str(skerry.parse(in_function(f'%0 = "t.a"() : () -> {type}'))).startswith(f"{alias} = ")
+
+
+@pytest.mark.parametrize("use", ["%0#1#0", "%0#1 #0"])
+def test_a_use_has_one_result_number(use):
+    lines = f'%0:2 = "t.a"() : () -> (i1, i1)\n  "t.b"({use}) : (i1) -> ()'
+    with pytest.raises(skerry.Error, match=r":3:\d+: error: expected ',' or '\)', found '#'"):
+        skerry.parse(in_function(lines))
 
 
 def test_repeated_lines_share_one_form():

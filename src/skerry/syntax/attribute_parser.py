@@ -52,7 +52,7 @@ class Definitions:
         self.types: dict[str, Type] = {}
         self.attributes: dict[str, Attribute] = {}
         self.depths: dict[str, int] = {}
-        self.locations = LocationAliases(source.text)
+        self.locations = LocationAliases(source)
         self.blobs: dict[str, Blob] = {}
         self.expansion_left = MAX_ALIAS_EXPANSION + 100 * len(source.text)
 

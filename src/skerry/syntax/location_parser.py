@@ -6,7 +6,7 @@ from typing import final
 
 from skerry.ir.diagnostics import clip
 from skerry.ir.limits import MAX_NESTING
-from skerry.ir.locations import UNKNOWN_LOCATION, Location
+from skerry.ir.locations import UNKNOWN_LOCATION, Location, Source
 from skerry.ir.strings import quote
 from skerry.syntax.numbered_aliases import NumberedAliases
 from skerry.syntax.scanner import is_digit
@@ -17,8 +17,9 @@ from skerry.syntax.type_parser import TypeParser
 class LocationAliases:
     """The `#name = loc(...)` lines of a file. Checked when read, built when asked for."""
 
-    def __init__(self, text: str) -> None:
-        self._numbered = NumberedAliases(text)
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._numbered = NumberedAliases(source.text)
         self._built: dict[str, Location] = {}
         self._interned: dict[Location, Location] = {}
 
@@ -41,6 +42,9 @@ class LocationAliases:
         """The location of a defined alias. `parser` is borrowed, and put back where it was."""
         location = self._built.get(name)
         if location is None:
+            if parser.source is not self._source:
+                # The line cache parses a copy of one line, where the file's offsets mean nothing.
+                raise parser.error(f"location alias '{clip(name)}' is defined in another text")
             resume = parser.token_end
             parser.move_to(self._numbered.offset_of(name))
             location = self._built[name] = self._checked(parser)

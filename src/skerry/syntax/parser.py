@@ -450,7 +450,9 @@ class LineCache:
                 return False
         for index, type in enumerate(known.operand_types):
             name = names[results + index]
-            value = visible.get(name) or visible.get(name.removesuffix("#0"))
+            value = visible.get(name)
+            if value is None and name.find("#") == len(name) - 2:
+                value = visible.get(name.removesuffix("#0"))
             if value is None or value.type is not type:
                 return False
             known.values[index] = value
@@ -476,6 +478,8 @@ class LineCache:
 
     def _learn(self, key: _Key) -> _KnownLine | None:
         key.is_new = False
+        if any(piece.lstrip().startswith("#") for piece in key.pieces):
+            return None  # A result number belongs to the name before it, even after a space.
         names = [f"%v{index}" for index in range(len(key.pieces) - 1)]
         line = "".join([key.pieces[at] + name for at, name in enumerate(names)]) + key.pieces[-1]
         try:
@@ -487,6 +491,7 @@ class LineCache:
     def _parse_model(self, line: str, names: list[str]) -> _KnownLine | None:
         parser = Parser(Source("", line + _NEXT_STATEMENT), self._parser.definitions, False)
         parser.known_tensors = self._parser.known_tensors
+        parser.source.aliased = self._parser.source.aliased
         block = Block()
         parser.statement(block)
         op = block.first
