@@ -9,6 +9,7 @@ from skerry.syntax.printer import to_text
 READ_BACK = {
     "bracket before an equals sign": "sdy.mesh @m = < =, device_ids=[3]>",
     "comparison in an affine set": '"t.op"() {a = affine_set<(d0) : (d0 >= 0, d0 <= 9)>} : () -> ()',
+    "null in a dialect attribute": 'module {\n"t.op"() {a = #t.a<"x\0y\0">} : () -> ()\n}',
 }
 
 

@@ -23,7 +23,7 @@ from skerry.syntax.parser import WHOLE_PROPERTIES
 from skerry.syntax.scanner import STRING
 
 _PIECES_PER_WRITE: Final = 8192
-_HOLE: Final = "\0"
+_HOLE: Final = chr(0xD800)  # No file decodes to this, whereas any may hold a null.
 
 
 def to_text(op: Operation, options: PrintOptions | None = None) -> str:
