@@ -43,3 +43,12 @@ def test_a_use_of_a_later_value_keeps_both_in_order():
     assert graph.uses_later_values
     assert graph.predecessors(graph.ops[0]) == []
     assert graph.depends(graph.ops[1], graph.ops[0])
+
+
+def test_later_values_that_are_used_twice_give_one_dependence_each():
+    module = skerry.parse("""
+        %a = "some.op"(%c, %b, %c) : (i1, i1, i1) -> i1
+        %b = "some.op"(%a) : (i1) -> i1
+        %c = "some.op"() : () -> i1""")
+    graph = DependenceGraph(module.body, None)
+    assert (graph.after, graph.before) == ([[1, 2], [], []], [[], [0], [0]])

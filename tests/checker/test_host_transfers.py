@@ -161,7 +161,7 @@ def test_a_planted_fault_is_found(plant, message):
 def test_check_stops_a_faulty_extraction_that_no_run_would_show(monkeypatch):
     from skerry.passes.tf.host import extract_host_ops
 
-    monkeypatch.setattr(extract_host_ops, "_sharing_state", lambda cluster, effects: set())
+    monkeypatch.setattr(extract_host_ops, "sharing_state", lambda cluster, effects: set())
     with pytest.raises(skerry.Error, match="no longer waits for"):
         skerry.run(skerry.parse(MARKED), EXTRACT, check=True)
 

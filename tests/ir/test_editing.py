@@ -10,7 +10,9 @@ import pytest
 
 import skerry
 from skerry import Builder, Operation, Value
+from skerry.ir.core import create_op
 from skerry.ir.forms import share_form
+from skerry.ir.types import F32, tensor_type
 
 CHAIN = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
   %a = "t.neg"(%x) : (tensor<f32>) -> tensor<f32>
@@ -165,6 +167,17 @@ def test_new_ops_share_a_form_only_with_their_like(module):
         form("t.neg", [x], [skerry.parse_type("f16")]),
         form("t.neg", [x], [x.type], {"k": 1}),
     )
+
+
+def test_shared_forms_do_not_pile_up_in_a_long_process():
+    def form(size):
+        return share_form(create_op("t.make", (), [tensor_type([size], F32)])).form
+
+    first = form(0)
+    assert form(0) is first
+    for size in range(1, 5_000):
+        form(size)
+    assert form(0) is not first
 
 
 def test_ops_match_structurally(module):

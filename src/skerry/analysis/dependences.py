@@ -39,6 +39,8 @@ class DependenceGraph:
             if op in ordered:
                 for earlier in ordered[op]:
                     self._link(self.position[earlier], position)
+        if self.uses_later_values:
+            self.after = [sorted(set(users)) for users in self.after]
         for position, users in enumerate(self.after):
             for user in users:
                 self.before[user].append(position)

@@ -2,39 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Final
 
 from skerry.ir.core import Form, Operation
 
 _MOST_TYPES: Final = 8
+_MOST_FORMS: Final = 4_096
 
-
-@final
-class _Trie:
-    """The path to a form is the op's operand types, its record, and its result types."""
-
-    def __init__(self) -> None:
-        self.form = Form()
-        self._children: dict[object, _Trie] = {}
-
-    def child(self, key: object) -> _Trie:
-        found = self._children.get(key)
-        if found is None:
-            found = self._children[key] = _Trie()
-        return found
-
-
-_FORMS: Final = _Trie()
+_forms: Final[dict[tuple[object, ...], Form]] = {}
+"""By operand types, record and result types. It outlives modules, so it is emptied when full."""
 
 
 def share_form(op: Operation) -> Operation:
     """Let a finished op without attributes be verified, analysed and printed with its like."""
-    if op.operand_count + op.result_count <= _MOST_TYPES and not op.attrs.entries:
-        node = _FORMS
-        for index in range(op.operand_count):
-            node = node.child(op.operand_at(index).type)
-        node = node.child(op.record)
-        for index in range(op.result_count):
-            node = node.child(op.result_at(index).type)
-        op.form = node.form
+    if op.operand_count + op.result_count > _MOST_TYPES or op.attrs.entries:
+        return op
+    parts: list[object] = [op.operand_at(index).type for index in range(op.operand_count)]
+    parts.append(op.record)
+    for index in range(op.result_count):
+        parts.append(op.result_at(index).type)
+    key = tuple(parts)
+    form = _forms.get(key)
+    if form is None:
+        if len(_forms) >= _MOST_FORMS:
+            _forms.clear()
+        form = _forms[key] = Form()
+    op.form = form
     return op

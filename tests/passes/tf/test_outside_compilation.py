@@ -160,16 +160,87 @@ def test_a_loops_argument_is_sent_once_for_both_branches():
     assert [op.parent.name for op in receives] == ["tf.WhileRegion"] * 2
 
 
-def test_a_host_op_of_an_inner_cluster_may_use_one_of_the_outer():
-    module = cluster("""%s = "tf.Sin"(%x) : (!f) -> !f
-        %a = "tf.Neg"(%s) HOST : (!f) -> !f
-        %out = "tf_device.cluster"() ({
-          %b = "tf.Abs"(%a) HOST : (!f) -> !f
-          %c = "tf.Cos"(%b) : (!f) -> !f
-          tf_device.return %c : !f
-        }) : () -> !f""")
-    before = module.clone()
-    skerry.run(module, EXTRACT)
-    assert {"tf.Neg", "tf.Abs"} <= set(inside(module, "tf_device.launch"))
-    assert not marked(module)
-    assert skerry.check(before, module)
+NESTED = """%s = "tf.Sin"(%x) : (!f) -> !f
+    {}
+    %out = "tf_device.cluster"() ({{
+      {}
+      %c = "tf.Cos"(%b) : (!f) -> !f
+      tf_device.return %c : !f
+    }}) {} : () -> !f"""
+
+
+@pytest.mark.parametrize("passes", [[EXTRACT], [HEAD_TAIL, EXTRACT]])
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        ("", '%b = "tf.Abs"(%s) HOST : (!f) -> !f'),
+        ('%a = "tf.Neg"(%s) HOST : (!f) -> !f', '%b = "tf.Abs"(%a) HOST : (!f) -> !f'),
+        (
+            '%a = "tf.AsString"(%s) HOST : (!f) -> !s',
+            '%b = "tf.StringToNumber"(%a) HOST : (!s) -> !f',
+        ),
+        (
+            '"tf.AssignVariableOp"(%v, %s) HOST : (!v, !f) -> ()',
+            '%b = "tf.ReadVariableOp"(%v) HOST : (!v) -> !f',
+        ),
+    ],
+    ids=["alone", "number", "string", "variable"],
+)
+def test_nested_clusters_share_one_host_program(outer, inner, passes):
+    module = cluster(NESTED.format(outer, inner, '{device = "", allow_soft_placement = true}'))
+    expected = marked(module)
+    skerry.run(module, passes, check=True)
+    (launch,) = module.walk("tf_device.launch")
+    assert launch.enclosing("tf_device.cluster") is None
+    assert [op.name for op in launch.walk("tf.[A-Z]*")] == expected
+
+
+def test_an_inner_cluster_for_another_device_cannot_share_the_host_program():
+    body = NESTED.format("", '%b = "tf.Abs"(%s) HOST : (!f) -> !f', '{device = "/device:GPU:0"}')
+    with pytest.raises(skerry.Error, match="differs in 'device' from the cluster around it"):
+        skerry.run(cluster(body), EXTRACT)
+
+
+def test_a_cluster_that_an_unformed_cluster_calls_is_split_with_it():
+    caller = """func.func @caller(%x: !f, %p: tensor<i1>, %v: !v) -> !f {
+      "tf.TPUReplicateMetadata"() {_tpu_replicate = "c", num_replicas = 1} : () -> ()
+      %0 = "tf.PartitionedCall"(%x, %p, %v) {f = @main, _tpu_replicate = "c"}
+        : (!f, tensor<i1>, !v) -> !f
+      return %0 : !f
+    }"""
+    module = cluster(CHAIN.replace('"tf.Cos"(%a)', '"tf.Cos"(%a) HOST'), "", caller)
+    module.functions[0].attributes["sym_visibility"] = "private"
+    text = str(module)
+    assert str(skerry.run(module, [HEAD_TAIL, EXTRACT])) == text
+    skerry.run(module, "tf-canonicalize-compile-and-replicate-attributes,tf-tpu-cluster-formation")
+    skerry.run(module, ["inline", "symbol-dce", EXTRACT])
+    (launch,) = module.walk("tf_device.launch")
+    assert launch.enclosing("tf_device.cluster") is None
+    assert [op.name for op in launch.walk("tf.[A-Z]*")] == ["tf.Cos"]
+
+
+def test_a_function_that_is_marked_for_compilation_does_not_hold_back_its_cluster():
+    module = cluster(SHARED_VARIABLE)
+    module.functions[0].attributes["_xla_compile_device_type"] = "CPU"
+    assert "tf.AssignAddVariableOp" in inside(skerry.run(module, EXTRACT), "tf_device.launch")
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_transfer_that_the_user_wrote_keeps_its_address_on_every_core(cores):
+    body = """
+    %k = "tf._XlaCompileMlirPlaceholderProgramKey"() {EACH} : () -> tensor<3x!tf_type.string>
+    %o = "tf._TPUDeviceOrdinalPlaceholder"() {logical_core = 5, EACH} : () -> tensor<i64>
+    %a = "tf._XlaRecvAtHost"(%k) {key = "in", device_ordinal = 3, _xla_has_host_transfer, EACH}
+      : (tensor<3x!tf_type.string>) -> !f
+    %w = "tf.Iota"() {_XlaSharding = "\\08\\03\\1A\\01\\02"} : () -> tensor<2xf32>
+    "tf.MyOp"(%w, %a, %o) {EACH} : (tensor<2xf32>, !f, tensor<i64>) -> ()
+    %out = "tf.Neg"(%x) : (!f) -> !f"""
+    each = '_xla_outside_compilation = "0", _xla_map_outside_compilation'
+    module = cluster(body.replace("EACH", each), f"num_cores_per_replica = {cores}")
+    launches = list(skerry.run(module, EXTRACT).walk("tf_device.launch"))
+    assert len(launches) == cores
+    for core, launch in enumerate(launches):
+        ordinals = [op.int_attr("device_ordinal") for op in launch.walk("tf._XlaRecvAtHost")]
+        assert ordinals == [3, core]
+        (placeholder,) = launch.walk("tf._TPUDeviceOrdinalPlaceholder")
+        assert placeholder.int_attr("logical_core") == 5

@@ -59,6 +59,21 @@ class Channels:
             if not op.result.is_used:
                 op.erase()
 
+    def copy_for(self, launch: Operation, core: int, host: Host) -> Operation:
+        """The first core's `launch`, for another core. Transfers of the user's stay as written."""
+        copies: dict[Value, Value] = {}
+        copy = launch.clone(copies)
+        copy.attributes["device"] = host.device
+        address = self._address[-1]
+        if not address.is_erased:
+            twin = copies[address.result]
+            if host.ordinal is not None:
+                for transfer in twin.users:
+                    transfer.attributes["device_ordinal"] = host.ordinal
+            elif twin.op is not None:
+                twin.op.attributes["logical_core"] = core
+        return copy
+
     def _transfer(
         self, builder: Builder, name: str, key: str, values: list[Value], types: list[Type]
     ) -> Operation:
@@ -66,14 +81,3 @@ class Channels:
         attrs["key"] = StringAttr(key)
         operands = values + [op.result for op in self._address]
         return builder.create(name, operands, types, DictAttr(attrs))
-
-
-def readdress(launch: Operation, core: int, host: Host) -> None:
-    """Make a copy of the first core's host program serve another core."""
-    launch.attributes["device"] = host.device
-    ordinal = None if host.ordinal is None else IntegerAttr(host.ordinal)
-    for op in launch.descendants():
-        if op.name == _ORDINAL:
-            op.attributes["logical_core"] = core
-        elif _IS_TRANSFER in op.attrs and ordinal not in (None, op.attrs.get("device_ordinal")):
-            op.set_attr("device_ordinal", ordinal)

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 
 from skerry.analysis.effects import Effects
-from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import host_of
 from skerry.dialects.tf.interfaces import TENSORFLOW
 from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.captures import definers_for
 from skerry.ir.core import Module, Operation, Value
-from skerry.passes.tf.clusters.cluster_marks import CLUSTER
 from skerry.passes.tf.host.host_marks import PER_CORE, inputs_of, is_marked, unmark
+from skerry.passes.tf.host.outer_clusters import prepare_outer_clusters
 from skerry.rewrite.edits import cast, replace_operands, with_results, wrap_ops
 from skerry.rewrite.rewriter import Rewriter
 
@@ -25,11 +24,9 @@ def extract_head_and_tail(module: Module) -> None:
     effects, on no op that stays, and after it if no such op depends on it. These need no transfers.
     The cluster no longer returns values that are computed outside it.
     """
+    clusters = prepare_outer_clusters(module)
     with Rewriter(module) as rewriter:
-        plans = [
-            (cluster, *_plan(cluster, rewriter.effects))
-            for cluster in innermost_first(module, CLUSTER)
-        ]
+        plans = [(cluster, *_plan(cluster, rewriter.effects)) for cluster in clusters]
     for cluster, head, tail in plans:
         device = host_of(cluster).device if head or tail else ""
         for op in head:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from skerry.analysis.structure import innermost_first
 from skerry.build.builder import Builder
 from skerry.dialects.tf.host_devices import host_of
 from skerry.dialects.tf.interfaces import TENSORFLOW
@@ -12,14 +11,8 @@ from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Module, Operation, Region, Value, create_op
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables
-from skerry.passes.tf.clusters.cluster_marks import (
-    CLUSTER,
-    COMPILE_DEVICE_TYPE,
-    OUTSIDE_COMPILATION,
-    REPLICATION_INFO,
-    TPU_REPLICATE,
-)
-from skerry.passes.tf.host.channels import readdress
+from skerry.passes.tf.clusters.cluster_marks import OUTSIDE_COMPILATION
+from skerry.passes.tf.host.channels import Channels
 from skerry.passes.tf.host.host_marks import (
     PER_CORE,
     is_marked,
@@ -29,11 +22,11 @@ from skerry.passes.tf.host.host_marks import (
     unmark,
 )
 from skerry.passes.tf.host.host_program import MIRRORED, HostProgram, sharing_state
+from skerry.passes.tf.host.outer_clusters import ops_in_unformed_clusters, prepare_outer_clusters
 from skerry.rewrite.edits import cast
 from skerry.rewrite.rewriter import Rewriter
 
 _RETURN = "tf_device.return"
-_FORMED = (CLUSTER, "tf_device.launch")
 
 
 def extract_host_ops(module: Module) -> None:
@@ -47,10 +40,12 @@ def extract_host_ops(module: Module) -> None:
     A string, handle or variant cannot be sent, so the ops that share one with a host op go to the
     host too. If a host op and the device use the same variable, each waits for the other there.
     Ops with `_xla_map_outside_compilation` get a launch for each core, which sees its shards.
-    Marks outside any cluster are dropped, but those of a cluster that is not formed yet stay.
+
+    A cluster with marks inside another is dissolved into it first. Marks outside any cluster are
+    dropped, but all that a cluster will run once it is formed keeps its marks and stays whole.
     """
     tables = SymbolTables()
-    clusters = innermost_first(module, CLUSTER)
+    clusters = prepare_outer_clusters(module)
     marks = {cluster: marked_ops(cluster) for cluster in clusters}
     for cluster in clusters:
         _check_marks(cluster, marks[cluster], tables)
@@ -62,22 +57,13 @@ def extract_host_ops(module: Module) -> None:
         _check_results(cluster)
     with Rewriter(module) as rewriter:
         ordered = {cluster: sharing_state(cluster, rewriter.effects) for cluster in marked}
-    for cluster, cores in [(cluster, _mapped_cores(cluster)) for cluster in marked]:
-        _run_beside(cluster, HostProgram(cluster, ordered[cluster], cores, tables).extract(), cores)
+    for cluster in marked:
+        cores, channels = _mapped_cores(cluster), Channels(cluster)
+        HostProgram(cluster, channels, ordered[cluster], cores, tables).extract()
+        _run_beside(cluster, channels, cores)
     left = marked_ops(module)
-    waiting = _in_unformed_clusters(module.descendants(), tables) if left else set()
+    waiting = ops_in_unformed_clusters(module) if left else set()
     unmark([op for op in left if op not in waiting])
-
-
-def _in_unformed_clusters(ops: list[Operation], tables: SymbolTables) -> set[Operation]:
-    """Those of `ops` that only an attribute puts in a cluster so far, and all that they run."""
-    names = {TPU_REPLICATE, REPLICATION_INFO, COMPILE_DEVICE_TYPE}
-    members = [op for op in ops if not names.isdisjoint(op.attrs.entries) and not _is_formed(op)]
-    return set(with_descendants([*members, *reachable_symbols(members, tables)]))
-
-
-def _is_formed(op: Operation) -> bool:
-    return op.name in _FORMED or any(op.enclosing(name) is not None for name in _FORMED)
 
 
 def _check_marks(cluster: Operation, marked: list[Operation], tables: SymbolTables) -> None:
@@ -88,7 +74,7 @@ def _check_marks(cluster: Operation, marked: list[Operation], tables: SymbolTabl
         while parent is not None and parent is not cluster:
             if is_marked(parent):
                 raise op.error(f"has '{OUTSIDE_COMPILATION}', and so has an op around it")
-            if parent.name not in (*MIRRORED, CLUSTER):
+            if parent.name not in MIRRORED:
                 raise op.error(f"cannot go to the host from inside '{parent.name}'")
             parent = parent.parent
     on_host = set(with_descendants(marked))
@@ -116,9 +102,9 @@ def _mapped_cores(cluster: Operation) -> int | None:
     return None if whole else cluster.int_attr("num_cores_per_replica") or 1
 
 
-def _run_beside(cluster: Operation, host: Block, cores: int | None) -> None:
+def _run_beside(cluster: Operation, channels: Channels, cores: int | None) -> None:
     """Replace `cluster` by a `tf_device.parallel_execute` of the host's launches and itself."""
-    end = cluster.body.terminator
+    host, end = channels.block, cluster.body.terminator
     returned = end.operands
     from_host = [index for index, value in enumerate(returned) if value.block is host]
     from_host.sort(key=lambda index: _position(returned[index]))
@@ -129,10 +115,8 @@ def _run_beside(cluster: Operation, host: Block, cores: int | None) -> None:
         "tf_device.launch", (), host.terminator.operand_types, {}, [Region(host)], cluster
     )
     launch.attributes["device"] = host_of(cluster).device
-    launches = [launch]
-    for core in range(1, cores or 1):
-        launches.append(launch.clone())
-        readdress(launches[-1], core, host_of(cluster, core))
+    others = range(1, cores or 1)
+    launches = [launch, *[channels.copy_for(launch, n, host_of(cluster, n)) for n in others]]
     end.set_operands([returned[index] for index in from_device])
     types = [cluster.results[index].type for index in from_device]
     device = create_op(cluster.record, (), types, cluster.attrs, cluster.take_regions(), cluster)

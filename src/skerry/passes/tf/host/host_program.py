@@ -57,28 +57,32 @@ class HostProgram:
     """
 
     def __init__(
-        self, cluster: Operation, ordered: set[Operation], cores: int | None, tables: SymbolTables
+        self,
+        cluster: Operation,
+        channels: Channels,
+        ordered: set[Operation],
+        cores: int | None,
+        tables: SymbolTables,
     ) -> None:
         self._cluster = cluster
         self._ordered = ordered
         self._cores = cores
         self._tables = tables
-        self._channels = Channels(cluster)
+        self._channels = channels
         self._on_host = host_ops(cluster)
         self._on_device = {op for op in cluster.descendants() if op not in self._on_host}
         self._mirrors: set[Operation] = set()
         # The host itself returns what the cluster only returned for it, unless that is shards.
         self._forwarding_return = cluster.body.last if cores is None else None
 
-    def extract(self) -> Block:
-        """The host's ops, without a terminator. The cluster may still return values of theirs."""
+    def extract(self) -> None:
+        """Move the host's ops to the channels' block. The cluster may still return their values."""
         for op in innermost_first(self._cluster, *MIRRORED):
             if op in self._on_device and any(self._to_move(region.entry) for region in op.regions):
                 self._mirror(op)
         self._move_ops(self._cluster.body, Builder.at_end(self._channels.block, self._cluster))
         self._channels.close()
         unmark(with_descendants(self._channels.block.ops))
-        return self._channels.block
 
     def _to_move(self, block: Block) -> list[Operation]:
         return [op for op in block.ops if op in self._on_host]
