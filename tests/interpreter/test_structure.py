@@ -156,6 +156,11 @@ def test_replicas_talk_to_their_hosts_and_to_each_other():
     assert run(host_and_device("out"), 2, 3) == [-10, -15]
 
 
+@pytest.mark.filterwarnings("error")
+def test_opposite_infinities_of_replicas_sum_to_nan_without_a_warning():
+    assert np.isnan(run(host_and_device("out"), np.inf, -np.inf)).all()
+
+
 def test_a_deadlock_names_the_waiting_ops():
     with pytest.raises(skerry.Error) as caught:
         run(host_and_device("typo"), 2, 3)

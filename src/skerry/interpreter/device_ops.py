@@ -84,6 +84,7 @@ def _assign_group(step: Step) -> list[Any]:
     raise failure(step.op, f"has no group for replica {step.context.replica}")
 
 
+@np.errstate(all="ignore")  # On a device, infinities and NaNs arise without a warning.
 def _all_reduce(step: Step, inputs: list[Array]) -> list[Array]:
     kind = step.op.string_attr("reduce_op") or step.op.string_attr("merge_op") or "Add"
     if kind not in _REDUCTIONS:
