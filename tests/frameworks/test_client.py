@@ -137,6 +137,21 @@ assert ask("jax", "os:getenv", "XLA_FLAGS", task="") is None
     assert run_parent(tmp_path, code).wait(60) == 0
 
 
+def test_making_room_stops_only_a_worker_that_holds_no_state(ask, monkeypatch):
+    def run():
+        pass
+
+    monkeypatch.delitem(sys.modules, "jax", raising=False)
+    run.cycle = run
+    client.keep_for("jax", run)
+    assert ask("tasks:count") == 1
+    client.make_room("jax")
+    assert ask("tasks:count") == 2
+    del run
+    client.make_room("jax")
+    assert ask("tasks:count") == 1
+
+
 @pytest.mark.usefixtures("ask")
 def test_a_forked_child_gets_a_worker_of_its_own(tmp_path):
     code = """

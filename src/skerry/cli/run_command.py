@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder = FolderRun.of(arguments)
     if folder and not folder.has_host:
         return folder.try_each_op(arguments.seed)
-    module = folder.host if folder else with_default_ends(load_input(arguments.file))
+    module = folder.host if folder else load_input(arguments.file)
     if arguments.output is not None:
         files.claim(arguments.output, _RESULTS)
     weights = arguments.weights or arguments.swap_weights
@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
         ):
             embed_weights(module)
     with progress("preparing the inputs"):
-        entry = Entry(module, arguments.function)
+        entry = Entry(module if folder else with_default_ends(module), arguments.function)
         arrays = _inputs(entry, arguments)
     search = NanSearch(entry, arguments.find_nan, arguments.find_inf)
     is_searching = arguments.find_nan or arguments.find_inf

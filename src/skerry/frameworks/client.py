@@ -7,6 +7,7 @@ the caller's process. `server.py` is the other end.
 from __future__ import annotations
 
 import atexit
+import gc
 import importlib
 import multiprocessing
 import os
@@ -21,6 +22,7 @@ from contextvars import ContextVar
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeAlias
+from weakref import WeakSet
 
 from skerry.frameworks import extras
 from skerry.frameworks.connection import Message, ReceivedMessage
@@ -82,6 +84,20 @@ def start(framework: str) -> None:
         _workers[framework].start()
 
 
+def keep_for(framework: str, owner: object) -> None:
+    """Say that `owner` has state in the worker, which must last as long as `owner` does."""
+    _workers[framework].owners.add(owner)
+
+
+def make_room(framework: str) -> None:
+    """Stop an idle worker before this process imports its framework, so that only one is held.
+
+    The next request starts another.
+    """
+    if sys.modules.get(framework) is None:
+        _workers[framework].stop_if_idle()
+
+
 @contextmanager
 def working_here(framework: str, task: str) -> Iterator[None]:
     """Report failures as `ask` does, for work on live objects, which stay in this process."""
@@ -135,6 +151,7 @@ class _Worker:
         self._devices = _DEVICES
         self._lock = threading.Lock()
         self._process: Process | None = None
+        self.owners: WeakSet[object] = WeakSet()
 
     @property
     def is_started(self) -> bool:
@@ -167,6 +184,16 @@ class _Worker:
             process.kill()
             _exit_status(process, None)
             self.disown()
+
+    def stop_if_idle(self) -> None:
+        if self.owners:
+            gc.collect()  # A run that has ended may be garbage that is not yet collected.
+        if self._lock.acquire(blocking=False):
+            try:
+                if not self.owners:
+                    self.stop()
+            finally:
+                self._lock.release()
 
     def disown(self) -> None:
         """Close this process's ends of the pipes, and forget the worker."""

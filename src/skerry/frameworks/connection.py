@@ -14,6 +14,7 @@ from typing import Any
 from skerry.ir.buffer_file import ALIGNMENT, BufferFile, place_of
 
 _LARGE = 1 << 20
+_WORTH_MAPPING = 1 << 14
 
 
 class Message(pickle.Pickler):
@@ -41,10 +42,12 @@ class Message(pickle.Pickler):
         np = sys.modules.get("numpy")
         if type(item) is not getattr(np, "ndarray", None):
             return NotImplemented
-        if item.nbytes < _LARGE or item.dtype.hasobject:
+        if item.nbytes < _WORTH_MAPPING or item.dtype.hasobject:
             return NotImplemented
         if (place := place_of(item)) is not None:
             return _mapped_array, (*place, item.nbytes, item.dtype, item.shape)
+        if item.nbytes < _LARGE:
+            return NotImplemented
         return _array, (pickle.PickleBuffer(item.ravel().view("uint8")), item.dtype, item.shape)
 
     def send(self, connection: Connection) -> None:

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from skerry.ir.buffer_file import ALIGNMENT, BufferFile
 from skerry.ir.core import Module, Operation
 from skerry.ir.elements import (
     Blob,
+    DenseAttr,
     ElementsAttr,
     FileBytes,
     ResourceAttr,
@@ -163,6 +164,14 @@ def buffers_of(constants: Sequence[ElementsAttr]) -> Buffers:
         return Extent(copies, start, payload.byte_count, *_resource(constant))
 
     return Buffers(tuple(map(extent, constants)))
+
+
+def mapped_arrays(constants: Sequence[ElementsAttr]) -> list[Any]:
+    """Arrays of large constants. They take no memory until used, and reach a worker uncopied."""
+    from skerry.ir.arrays import to_array
+
+    pairs = zip(constants, buffers_of(constants).extents, strict=True)
+    return [to_array(DenseAttr(constant.type, extent.payload)) for constant, extent in pairs]
 
 
 def _origin(constant: ElementsAttr) -> object:

@@ -7,28 +7,25 @@ import weakref
 from dataclasses import replace
 from typing import Any
 
-from skerry.build.builder import Builder
 from skerry.build.standalone import function_returning, standalone_module
 from skerry.frameworks import client
 from skerry.frameworks.handoff import is_large
 from skerry.frameworks.tensorflow.attr_values import attr_value
 from skerry.frameworks.tensorflow.function_defs import Library
 from skerry.frameworks.tensorflow.node_defs import Node, node_for
+from skerry.frameworks.tensorflow.weights import lift_weights
 from skerry.interpreter import device_ops
 from skerry.interpreter.framework_errors import blaming
 from skerry.interpreter.runtime import Context, Live, Session, Step, Variable
 from skerry.interpreter.tasks import RunError, failure
-from skerry.ir.arrays import to_array
-from skerry.ir.attributes import NO_ATTRIBUTES, TRUE, StringAttr
+from skerry.ir.attributes import TRUE, StringAttr
 from skerry.ir.captures import with_descendants
 from skerry.ir.core import Block, Operation, create_op
 from skerry.ir.diagnostics import Error, clip
-from skerry.ir.elements import ElementsAttr
-from skerry.ir.functions import argument_attrs, result_attrs, set_signature, signature_of
+from skerry.ir.functions import signature_of
 from skerry.ir.roles import is_ref, is_resource
 from skerry.ir.symbol_closure import reachable_symbols
 from skerry.ir.symbols import SymbolTables, symbol_references
-from skerry.ir.types import Type
 
 _WORKER = "skerry.frameworks.tensorflow.worker.kernels"
 _REFUSALS = {
@@ -47,6 +44,7 @@ class Held:
     def __init__(self, number: int) -> None:
         self.number = number
         weakref.finalize(self, _released.append, number)
+        client.keep_for("tensorflow", self)
 
     def __repr__(self) -> str:
         return "<a value in TensorFlow>"
@@ -69,6 +67,7 @@ class TensorFlowKernels:
 
     def run(self, step: Step) -> list[Any]:
         op, session = step.op, step.session
+        client.keep_for("tensorflow", self)  # Tables and generators last from op to op.
         if _needs_xla(op) or symbol_references(op.attrs) or _has_own_kernel(op):
             # Eager ops with equal attributes share a kernel, and with it a generator's state.
             request = "call_function", *self._library(op, session, _has_own_kernel(op))
@@ -101,7 +100,7 @@ class TensorFlowKernels:
             return None
         try:
             if function not in self._lifted:
-                self._lifted[function] = _with_weights_as_arguments(function, self._tables)
+                self._lifted[function] = self._lift(function, inside)
             lifted, weights = self._lifted[function]
             library = self._library(lifted, session, any(map(_has_own_kernel, inside)))
         except Error:
@@ -112,6 +111,14 @@ class TensorFlowKernels:
             return _ask(function, request, operands, len(results), Context())
         except (RunError, client.RefusedError, client.CrashError):
             return None
+
+    def _lift(self, function: Operation, inside: list[Operation]) -> tuple[Operation, list[Any]]:
+        """A function that takes its large constants last, and their values."""
+        if not any(is_large(op.attrs.get("value")) for op in inside):
+            return function, []
+        copy = function.clone()
+        module = standalone_module(copy, reachable_symbols([function], self._tables))
+        return copy, [weight.array for weight in lift_weights(module, copy)]
 
     def _library(self, op: Operation, session: Session, has_state: bool) -> tuple[str, bytes]:
         """The name of a function that is or holds `op`, and a library with all that it needs."""
@@ -177,31 +184,6 @@ def _function_around(op: Operation, tables: SymbolTables) -> Operation:
     function = function_returning(block, copy.results, "op", marks, op)
     standalone_module(function, reachable_symbols([op], tables))
     return function
-
-
-def _with_weights_as_arguments(
-    function: Operation, tables: SymbolTables
-) -> tuple[Operation, list[Any]]:
-    """A function that takes the large constants of `function` last, and their values.
-
-    TensorFlow would copy a constant with each copy of the graph.
-    """
-
-    def weights_in(function: Operation) -> list[Operation]:
-        return [op for op in function.walk("tf.Const") if is_large(op.attrs.get("value"))]
-
-    if not weights_in(function):
-        return function, []
-    copy, signature = function.clone(), signature_of(function)
-    standalone_module(copy, reachable_symbols([function], tables))
-    ops = weights_in(copy)
-    values = [op.attr("value", ElementsAttr) for op in ops]
-    types: list[Type] = [value.type for value in values]
-    attrs = [*argument_attrs(copy), *[NO_ATTRIBUTES] * len(types)]
-    set_signature(copy, [*signature.inputs, *types], signature.results, attrs, result_attrs(copy))
-    for op, argument in zip(ops, copy.body.add_arguments(types), strict=True):
-        op.replace_with(Builder.before(op).create("tf.Identity", [argument], op.result_types))
-    return copy, list(map(to_array, values))
 
 
 def _needs_xla(op: Operation) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ from skerry.interpreter.npz import Inputs, count_arrays
 from skerry.interpreter.parameters import parameters_of
 from skerry.ir.core import Module
 from skerry.ir.symbols import SymbolTables
+from skerry.passes.tf.executor.feeds_and_fetches import lacks_fetches
 from skerry.passes.weights.embed_weights import embed_weights
 from skerry.passes.weights.weights_file import functions_with_weights
 
@@ -19,10 +21,12 @@ def takes_file(module: Module, function: str | None, inputs: Inputs | None) -> b
     """Whether `function` needs the module's file of weights, since `inputs` do not have them."""
     if not functions_with_weights(module):
         return False
-    parameters = parameters_of(entry_function(module, function), SymbolTables())
+    entry = entry_function(module, function)
+    parameters = parameters_of(entry, SymbolTables())
     if not any(parameter.is_weight for parameter in parameters):
         return False
-    return inputs is None or count_arrays(inputs) < len(parameters)
+    # The inputs of a GraphDef that was read whole are not among its parameters.
+    return inputs is None or lacks_fetches(entry) or count_arrays(inputs) < len(parameters)
 
 
 def with_weights(module: Module, function: str | None, inputs: Inputs | None) -> Module:
@@ -39,10 +43,12 @@ def with_optional_weights(
     if not takes_file(module, function, None):
         return make(module)
     copy = module.clone()
-    count = len(parameters_of(entry_function(copy, function), SymbolTables())) - len(copy.captures)
+    entry = entry_function(copy, function)
+    count = len(parameters_of(entry, SymbolTables())) - len(copy.captures)
+    least = math.inf if lacks_fetches(entry) else count
 
     @cache
     def made(has_weights: bool) -> Callable[..., Any]:
         return make(copy if has_weights else with_weights(copy, function, None))
 
-    return lambda *given, **named: made(len(given) + len(named) >= count)(*given, **named)
+    return lambda *given, **named: made(len(given) + len(named) >= least)(*given, **named)

@@ -8,11 +8,17 @@ from typing import Any
 
 from skerry.formats.tensorflow.models import is_saved_model, served_model, to_executor
 from skerry.formats.tensorflow.stablehlo import wrapped
-from skerry.frameworks import extras
+from skerry.frameworks import client, extras
 from skerry.frameworks.entry_choice import entry_function
 from skerry.frameworks.tensorflow.function_defs import Library
-from skerry.frameworks.tensorflow.served_model import TracedInputs
+from skerry.frameworks.tensorflow.served_model import (
+    LiftedConstant,
+    Port,
+    ServedModel,
+    TracedInputs,
+)
 from skerry.frameworks.tensorflow.signatures import captured, sort_signature
+from skerry.frameworks.tensorflow.weights import Weight, lift_weights
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module
 from skerry.ir.functions import argument_attrs
@@ -43,16 +49,31 @@ def tensorflow_callable(
         sort_signature(entry)
         if is_saved_model(copy):
             _keep_resources_apart(copy, suffix)
+        weights = lift_weights(copy, entry)
         to_executor(copy)
         model = served_model(copy, [entry], Library(lambda name: name + suffix))
+    _bind(model, weights)
     captures = [captured(module, attrs) for attrs in argument_attrs(entry)]
     bound = {at: capture for at, capture in enumerate(captures) if capture is not None}
+    client.make_room("tensorflow")
 
     from skerry.frameworks.tensorflow.worker.calling import LoadedSignature
 
     traced = module.source.convention if module.source else None
     nesting = traced if isinstance(traced, TracedInputs) else TracedInputs((), {})
     return LoadedSignature(model, {at: capture.tensor for at, capture in bound.items()}, nesting)
+
+
+def _bind(model: ServedModel, weights: list[Weight]) -> None:
+    """The last arguments become state, which no caller can pass or has to count."""
+    signature = model.signatures[0]
+    for at, weight in enumerate(weights, start=len(signature.arguments) - len(weights)):
+        port = signature.arguments[at]
+        assert isinstance(port, Port)
+        signature.arguments[at] = state = LiftedConstant(
+            port.key, weight.array, port.dtype, weight.device
+        )
+        model.state.append(state)
 
 
 def _is_split_for_tpus(module: Module) -> bool:

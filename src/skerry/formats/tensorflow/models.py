@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 from skerry.build.builder import Builder
 from skerry.dialects.tf_saved_model import (
@@ -15,6 +15,7 @@ from skerry.dialects.tf_saved_model import (
     has_input_order,
     initializers,
 )
+from skerry.frameworks.handoff import is_large, mapped_arrays
 from skerry.frameworks.tensorflow.attr_values import data_type, shape_of
 from skerry.frameworks.tensorflow.function_defs import Library, argument_names
 from skerry.frameworks.tensorflow.graph_defs import assemble, result_names
@@ -109,7 +110,10 @@ def served_model(
     What a concrete function captured becomes state if `saves_captures`, and otherwise inputs.
     """
     library = Library() if library is None else library
-    symbols = {symbol_name(op): _state(module, op) for op in module.body.ops if _is_state(op)}
+    ops = list(filter(_is_state, module.body.ops))
+    large = {op: op.attr("value", ElementsAttr) for op in ops if is_large(op.attrs.get("value"))}
+    mapped = dict(zip(large, mapped_arrays(list(large.values())), strict=True))
+    symbols = {symbol_name(op): _state(module, op, mapped.get(op)) for op in ops}
     captures: dict[int, State] = {}
 
     def signature(function: Operation) -> Signature:
@@ -143,7 +147,7 @@ def _is_state(op: Operation) -> bool:
     return op.name in ("tf_saved_model.global_tensor", "tf_saved_model.asset")
 
 
-def _state(module: Module, op: Operation) -> State:
+def _state(module: Module, op: Operation, mapped: Any) -> State:
     from skerry.ir.arrays import to_array
 
     name = (exported_names(op) or [symbol_name(op) or ""])[0]
@@ -156,7 +160,7 @@ def _state(module: Module, op: Operation) -> State:
     if not isinstance(value, ElementsAttr):
         raise op.error("has no value")
     try:
-        stored = to_array(value)
+        stored = to_array(value) if mapped is None else mapped
     except Error as error:
         raise op.error(f"cannot be given to TensorFlow: {error.diagnostics[0].message}") from None
     is_trainable = "is_mutable" in op.attrs and UNTRAINABLE not in op.attrs

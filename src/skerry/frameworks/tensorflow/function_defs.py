@@ -29,7 +29,7 @@ from skerry.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr, S
 from skerry.ir.core import Operation, Value
 from skerry.ir.diagnostics import Error
 from skerry.ir.functions import argument_attrs, has_body, is_function, signature_of
-from skerry.ir.nodes import IN_ORDER, is_control, is_island, wrapped_op
+from skerry.ir.nodes import IN_ORDER, is_control, is_island
 from skerry.ir.records import DATAFLOW, PURE
 from skerry.ir.roles import Role, is_resource, role_of
 from skerry.ir.symbols import SymbolTables, symbol_name, symbol_references
@@ -87,10 +87,13 @@ class Dataflow:
 def _op_of(node: Operation) -> Operation:
     if node.name == SOURCE:
         return sink_of(node)
-    op = wrapped_op(node) if is_island(node) else node
-    if op is None:
+    if not is_island(node):
+        return node
+    # A loop that has been given weights to carry has more results than its island.
+    *ops, end = node.body.ops
+    if len(ops) != 1 or tuple(end.operands) != ops[0].results[: len(end.operands)]:
         raise node.error("must hold one op to be a node: run --tf-executor-break-up-islands")
-    return op
+    return ops[0]
 
 
 def may_have_effects(op: Operation) -> bool:

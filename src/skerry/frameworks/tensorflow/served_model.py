@@ -72,6 +72,13 @@ class Constant(State):
 
 
 @dataclass(eq=False)
+class LiftedConstant(Constant):
+    """A large constant that has become an argument, and the device that its node asked for."""
+
+    device: str
+
+
+@dataclass(eq=False)
 class Variable(Constant):
     shape: Shape | None
     trainable: bool

@@ -13,6 +13,7 @@ from tensorflow.python.util import nest
 from skerry.frameworks.tensorflow.served_model import (
     Asset,
     Constant,
+    LiftedConstant,
     Port,
     ServedModel,
     Signature,
@@ -102,6 +103,8 @@ def _live(state: State) -> Any:
         return tf.constant(state.path)
     assert isinstance(state, Constant)
     value = as_tensor(np.asarray(state.value), state.dtype)
+    if isinstance(state, LiftedConstant) and "CPU" not in state.device.upper():
+        return tf.identity(value)  # It goes to the default device now, and not with each call.
     return tf.Variable(value, shape=tf.TensorShape(None)) if isinstance(state, Variable) else value
 
 

@@ -18,7 +18,7 @@ from skerry.frameworks.tensorflow.node_names import (
 from skerry.ir.attributes import DictAttr, StringAttr
 from skerry.ir.core import Block, Module, Operation, Value, create_op, erase_ops
 from skerry.ir.diagnostics import Error
-from skerry.ir.functions import set_signature, signature_of
+from skerry.ir.functions import argument_attrs, set_signature, signature_of
 from skerry.ir.nodes import control_of, is_control, is_island, wrapped_op
 from skerry.passes.tf.executor.break_up_islands import break_up_islands
 from skerry.passes.tf.executor.deadness import Deadness
@@ -45,6 +45,11 @@ def expose_default_ends(module: Module, function: Operation) -> None:
     """If `function` lacks fetches, feed its placeholders and fetch what nothing uses."""
     if not lacks_fetches(function):
         return
+    if any("skerry.weight" in attrs for attrs in argument_attrs(function)):
+        raise function.error(
+            "takes weights, but names no inputs and outputs: run --embed-weights first, "
+            "or read the GraphDef with --tf-output-arrays"
+        )
     if only_graph(function) is None:
         functional_to_executor(module)
     break_up_islands(module)
