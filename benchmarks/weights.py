@@ -2,15 +2,17 @@
 
     python benchmarks/weights.py [--megabytes N] [--text] [--tensorflow] [--cpu] [--folder FOLDER]
 
-The model is a chain of dense layers of 16 MB each. Memory is the sum of the peaks of all the
-processes of a command. The reducer's tests are forks, which share its pages, so there it is the
-peak of the sum of their shares (PSS). With a weights file, XLA alone is JAX on the same chain, with
+The model is a chain of dense layers of 16 MB each. Memory is the peak of the sum over all the
+processes of a command, sampled every 10 ms, and at least the exact peak of any one of them. The
+reducer's tests are forks, which share its pages, so there each counts with its share (PSS).
+With a weights file, XLA alone is JAX on the same chain, with
 the weights read by safetensors. With weights in the text, it is jaxlib on the same file.
 XLA refuses a `dense_resource`, so for those it gets the file with `dense` too.
 
 `--tensorflow` measures other models instead: that chain as a SavedModel and as a frozen GraphDef,
 and a SavedModel that gathers from one large variable. The peer is TensorFlow alone, which loads and
-calls the same file.
+calls the same file. With `--text`, the chain is also measured as MLIR: the SavedModel, and the
+GraphDef in executor form, as plain ops, and with a weights file.
 """
 
 import argparse
@@ -57,6 +59,7 @@ else:
     result = tf.saved_model.load(model).signatures["serving_default"](x=x)["output_0"]
 np.save("tensorflow.npy", result)"""
 TENSORFLOW_MODELS = {"dense": "x.npz", "gather": "rows.npz", "frozen.pb": "x.npz"}
+TENSORFLOW_TEXTS = ("dense.mlir", "executor.mlir", "plain.mlir", "external.mlir")
 
 
 def make_model(layers, with_text):
@@ -116,6 +119,14 @@ def make_tensorflow_models(layers):
     Path("frozen.pb").write_bytes(graph.as_graph_def().SerializeToString())
 
 
+def write_tensorflow_texts():
+    skerry.save(skerry.load("dense"), "dense.mlir")
+    module = skerry.load("frozen.pb", input_arrays="x", output_arrays="y")
+    skerry.save(module, "executor.mlir")
+    skerry.save(skerry.run(module, "tf-executor-to-functional-conversion"), "plain.mlir")
+    skerry.save(skerry.run(module, "externalize-weights{file=tf.safetensors}"), "external.mlir")
+
+
 def family(pid):
     children = [
         int(child)
@@ -135,20 +146,20 @@ def children_time():
 
 def with_children(clock, *line, has_forks=False):
     def measure():
-        peaks, start = {}, clock()
+        peak, start = 0, clock()
         process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
         while process.poll() is None:
             with contextlib.suppress(OSError, TypeError):  # A process has just ended.
                 pids = family(process.pid)
                 if has_forks:
-                    shares = sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in pids)
-                    peaks[process.pid] = max(shares, peaks.get(process.pid, 0))
+                    peak = max(peak, sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in pids))
                 else:
-                    peaks |= {pid: kilobytes(pid, "status", "VmHWM") for pid in pids}
+                    now = sum(kilobytes(pid, "status", "VmRSS") for pid in pids)
+                    peak = max(peak, now, *[kilobytes(pid, "status", "VmHWM") for pid in pids])
             time.sleep(0.01)
         if process.returncode:
             sys.exit(f"failed: {' '.join(map(str, line))}")
-        return Sample(clock() - start, 1024 * sum(peaks.values()))
+        return Sample(clock() - start, 1024 * peak)
 
     return measure
 
@@ -184,6 +195,8 @@ def tensorflow_table(model, inputs, rounds, clock):
         "`run`": [PROGRAMS / "skerry", "run", model, "--inputs", inputs, "-o", "ran.npz"],
         "`to_callable`": [sys.executable, "-c", CALLABLE, model, inputs],
     }
+    if model.endswith(".mlir"):
+        del lines["TensorFlow alone"]  # Its result on the GraphDef is still there.
     timed = {name: with_children(clock, *line) for name, line in lines.items()}
     print_rows(timed, {}, "tensorflow.npy", rounds)
 
@@ -222,7 +235,10 @@ def main():
         clock = children_time if arguments.cpu else time.perf_counter
         if arguments.tensorflow:
             make_once("frozen.pb", make_tensorflow_models, layers)
-            for model, inputs in TENSORFLOW_MODELS.items():
+            if arguments.text:
+                make_once("external.mlir", write_tensorflow_texts)
+            texts = dict.fromkeys(TENSORFLOW_TEXTS if arguments.text else (), "x.npz")
+            for model, inputs in (TENSORFLOW_MODELS | texts).items():
                 print(f"{model}: {os.path.getsize('frozen.pb') / 1e6:,.0f} MB of weights")
                 tensorflow_table(model, inputs, arguments.rounds, clock)
             return
