@@ -129,6 +129,16 @@ def in_function(line):
     return f"func.func @f(%x: f32) {{\n  {line}\n  return\n}}\n"
 
 
+def test_lines_that_repeat_after_many_that_do_not_share_a_form_again():
+    sizes = [*range(1, 400), *[0] * 100]
+    lines = [f'%{at} = "t.a"(%x) : (f32) -> tensor<{size}xf32>' for at, size in enumerate(sizes)]
+    text = in_function("\n".join(lines))
+    assert outcome(text, use_cache=True) == outcome(text, use_cache=False)
+    *_, before_last, last = parse_module(Source("in", text)).walk("t.a")
+    assert last.form is not None
+    assert last.form is before_last.form
+
+
 @pytest.mark.parametrize(
     "line",
     ['%0 = "t.a"(%x) : (f32) -> f32 loc("n"(#loc1))', '"t.a"() {s = "b", t = #loc1} : () -> ()'],

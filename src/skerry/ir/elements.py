@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import binascii
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Final, final
 
@@ -78,6 +77,8 @@ class HexDigits(Payload):
         return (self.end - self.start) // 2
 
     def read(self, start: int, end: int) -> bytes:
+        import binascii
+
         return binascii.a2b_hex(self.spelling(start, end))
 
     def spelling(self, start: int, end: int) -> str:

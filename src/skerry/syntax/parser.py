@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final, final
 
 from skerry.ir.attributes import DictAttr
@@ -332,8 +333,8 @@ def _can_join(properties: DictAttr, state: OpState) -> bool:
 
 
 _LONGEST_LINE: Final = 2000
-# After this many misses in a row, only some lines are tried, until one of them hits.
-_PATIENCE: Final = 500
+# After this many misses in a row, only some lines are tried, and learned only if they come again.
+_PATIENCE: Final = 200
 _PROBE_INTERVAL: Final = 11
 # Laxer than the grammar, and quicker: an operand must be found, and a result is checked.
 _USE: Final = bytes([NAME[code] or code == ord("#") for code in range(128)])
@@ -362,6 +363,7 @@ class _Key:
         self.pieces = pieces
         self.longer: dict[str, _Key] = {}
         self.is_new = True
+        self.is_learned = False
         self.known: _KnownLine | None = None
         self._after_comma: _Key | None = None
 
@@ -404,8 +406,10 @@ class LineCache:
             return False
         alias_start = _trailing_alias(text, start, end)
         key = self._split(text, start, end if alias_start < 0 else alias_start - len(_OPENING))
-        is_new = key.is_new
-        known = self._learn(key) if is_new else key.known
+        is_new, key.is_new = key.is_new, False
+        if not key.is_learned and not (is_new and self._misses > _PATIENCE):
+            self._learn(key)
+        known = key.known
         if known is None or not self._find_operands(known):
             return False
         parser.move_to(end)
@@ -476,17 +480,14 @@ class LineCache:
                 values.define_group(names[at], op.results[first : first + size], op.offset)
             first += size
 
-    def _learn(self, key: _Key) -> _KnownLine | None:
-        key.is_new = False
+    def _learn(self, key: _Key) -> None:
+        key.is_learned = True
         if any(piece.lstrip().startswith("#") for piece in key.pieces):
-            return None  # A result number belongs to the name before it, even after a space.
+            return  # A result number belongs to the name before it, even after a space.
         names = [f"%v{index}" for index in range(len(key.pieces) - 1)]
         line = "".join([key.pieces[at] + name for at, name in enumerate(names)]) + key.pieces[-1]
-        try:
+        with suppress(Error):
             key.known = self._parse_model(line, names)
-        except Error:
-            return None
-        return key.known
 
     def _parse_model(self, line: str, names: list[str]) -> _KnownLine | None:
         parser = Parser(Source("", line + _NEXT_STATEMENT), self._parser.definitions, False)
