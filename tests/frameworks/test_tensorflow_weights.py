@@ -88,6 +88,44 @@ def test_weights_are_captured_by_regions(library_sizes):
     assert max(library_sizes) < 16_000
 
 
+def prepared(tf, x):
+    half = tf.constant(np.hstack([weight(0), weight(1)]).astype(np.float16), name="half")
+    with tf.compat.v1.colocate_with(half):
+        read = tf.identity(half)
+        first, second = tf.split(tf.cast(read, tf.float32) * 2, 2, axis=1)
+    with tf.control_dependencies([read]):
+        x = x @ first @ second + tf.transpose(first)[0]
+    mask = tf.constant(weight(2)) > 0
+    return tf.where(mask, x, 1.0)[:1] @ weight(3)
+
+
+@pytest.mark.parametrize("form", ["to-executor", "tf-executor-to-functional-conversion"])
+def test_what_follows_from_weights_is_computed_once(form, monkeypatch):
+    function, kinds, write = traced(prepared), set(), Library.write
+    module = skerry.parse(str(skerry.run(skerry.load(function), form)))
+
+    def noted(self, library):
+        write(self, library)
+        kinds.update(node.op for function in library.function for node in function.node_def)
+        # The input, two halves and the last matrix: the float16 matrix is no longer held.
+        assert [len(function.signature.input_arg) for function in library.function] == [4]
+
+    monkeypatch.setattr(Library, "write", noted)
+    np.testing.assert_allclose(skerry.to_callable(module)(X)[0], function(X), rtol=1e-4)
+    assert "MatMul" in kinds
+    assert not kinds & {"Cast", "Split", "Transpose", "Greater"}
+
+
+def test_an_op_that_fails_on_a_weight_fails_only_when_it_is_reached():
+    def body(tf, x):
+        return tf.cond(x[0, 0] > 0, lambda: tf.gather(tf.constant(weight(0)), [64]) + 1, lambda: x)
+
+    call = skerry.to_callable(skerry.load(traced(body)))
+    np.testing.assert_array_equal(call(X)[0], X)
+    with pytest.raises(skerry.Error, match="is not in"):
+        call(-X)
+
+
 def frozen_graph(folder):
     import tensorflow as tf
 

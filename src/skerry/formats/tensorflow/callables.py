@@ -18,6 +18,7 @@ from skerry.frameworks.tensorflow.served_model import (
     TracedInputs,
 )
 from skerry.frameworks.tensorflow.signatures import captured, sort_signature
+from skerry.frameworks.tensorflow.weight_folding import fold_weights
 from skerry.frameworks.tensorflow.weights import Weight, lift_weights
 from skerry.ir.attributes import StringAttr
 from skerry.ir.core import Module
@@ -49,6 +50,7 @@ def tensorflow_callable(
         sort_signature(entry)
         if is_saved_model(copy):
             _keep_resources_apart(copy, suffix)
+        fold_weights(copy)
         weights = lift_weights(copy, entry)
         to_executor(copy)
         model = served_model(copy, [entry], Library(lambda name: name + suffix))

@@ -22,7 +22,7 @@ from skerry.frameworks.tensorflow.served_model import (
     Variable,
     names_needed,
 )
-from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array, as_tensor
+from skerry.frameworks.tensorflow.worker.eager import LoadedLibrary, as_array, as_tensor, run_node
 from skerry.ir.diagnostics import Error, clip
 
 
@@ -74,6 +74,11 @@ class LoadedSignature:
         ]
         tensors = [value.handle if isinstance(value, tf.Variable) else value for value in values]
         return self._library.call(signature.function, tensors, len(signature.outputs))
+
+
+def run_on_cpu(node_def: bytes, inputs: Sequence[Any], result_count: int) -> list[Any]:
+    with _reported("run"), tf.device("CPU:0"):
+        return run_node(node_def, inputs, result_count)
 
 
 def _flattened(arguments: tuple[Any, ...], nesting: tuple[Any, ...]) -> tuple[Any, ...]:
