@@ -233,7 +233,7 @@ def test_a_small_module_runs_with_its_weights(tmp_path, run):
 
 
 @pytest.mark.jax
-def test_only_the_parts_store_the_weights_of_a_file(tmp_path, run):
+def test_only_the_parts_store_the_weights_of_a_file(tmp_path, run, monkeypatch):
     text = f"""func.func @main(%x: {T}) -> {T} {{
       %w = stablehlo.constant dense<[1.0, 2.0, 3.0, 4.0]> : {T}
       %0 = stablehlo.add %x, %w : {T}
@@ -265,6 +265,15 @@ def test_only_the_parts_store_the_weights_of_a_file(tmp_path, run):
     assert result(parts / "npu_0.mlir", "--inputs", parts / "npu_0.in.npz") == total.tolist()
     assert result(parts, "--weights", moved) == (-total).tolist()
     moved.rename(parts / "w")
+    assert result(parts) == (-total).tolist()
+    (parts / "w").write_bytes((parts / "w").read_bytes()[:-1] + b"\0")
+    assert "was made with another" in run(parts)[1]
+    (parts / "w").unlink()
+    # The way to a file in the user's home is not told, so the folder needs no file.
+    monkeypatch.setenv("HOME", str(weights.parent))
+    assert stored_for(X) == 2
+    assert '"weights"' not in (parts / "manifest.json").read_text()
+    weights.unlink()
     assert result(parts) == (-total).tolist()
 
 

@@ -86,12 +86,12 @@ def write_partitions(
                 "layers": part.layers if part else layers_of(ops),
             }
         manifest: Json = {"format": FORMAT, "version": VERSION, "host": HOST}
-        if os.path.isfile(weights := named_weights_file(module)):
-            manifest["weights"] = os.path.relpath(weights, os.path.realpath(folder))
+        if weights := _way_to_weights(module, folder):
+            manifest["weights"] = weights
         stems = {function: files.stem(entry["name"]) for function, entry in entries.items()}
         if inputs is not None:
             watched = {call: (stems[f], entries[f]) for f in entries for call in calls.callers(f)}
-            whole = files.add_arrays(module, inputs, watched)
+            whole = files.add_arrays(module, inputs, watched, with_weights=not weights)
             manifest["arrays"] = files.add_pair(Path(HOST).stem, *whole)
         for function, part_module in _take_out(module, list(entries), calls):
             entry = entries[function]
@@ -145,6 +145,19 @@ def write_ops(
         manifest: Json = {"format": FORMAT, "version": VERSION, "ops": entries}
         files.add_manifest(manifest)
     return manifest
+
+
+def _way_to_weights(module: Module, folder: str | os.PathLike[str]) -> str:
+    """The path from `folder` to the module's file of weights, if that is nearby.
+
+    A path by way of `/` or `/home` would tell whoever gets the folder of this machine and its user.
+    """
+    if not os.path.isfile(named := named_weights_file(module)):
+        return ""
+    start, weights = Path(folder).resolve(), Path(named).parent.resolve() / Path(named).name
+    turn = Path(os.path.commonpath([start, weights]))
+    is_far = turn == turn.parent or turn in Path(os.path.realpath(os.path.expanduser("~"))).parents
+    return "" if is_far else os.path.relpath(weights, start)
 
 
 def _take_out(
@@ -206,7 +219,9 @@ class _Files:
             path.unlink()
         return {"module": self._written[key], "sha256": key[1]}
 
-    def add_arrays(self, module: Module, inputs: Inputs, watched: _Watched) -> list[list[Any]]:
+    def add_arrays(
+        self, module: Module, inputs: Inputs, watched: _Watched, with_weights: bool = False
+    ) -> list[list[Any]]:
         """Run `module`, and save the first arrays for each entry. Gives those of the whole."""
         from skerry.tools.split.recorded_arrays import record
 
@@ -217,7 +232,7 @@ class _Files:
 
         for _, entry in watched.values():
             entry["arrays"] = None
-        return record(module, inputs, watched, save)
+        return record(module, inputs, watched, save, with_weights)
 
     def add_pair(self, stem: str, taken: list[Any], given: list[Any]) -> Json:
         from skerry.tools.split.recorded_arrays import save_arrays

@@ -33,10 +33,11 @@ def record(
     inputs: Inputs,
     watched: Container[Operation],
     save: Callable[[Operation, list[Array], list[Array]], None],
+    with_weights: bool,
 ) -> list[list[Array]]:
     """Run `module`, and hand on the arrays of the `watched` ops.
 
-    Gives its inputs, without the weights that came from its file, and its outputs.
+    Gives its inputs and its outputs. Weights that came from its file are there only `with_weights`.
     """
     taken: dict[Operation, list[Array]] = {}
 
@@ -53,7 +54,7 @@ def record(
     weight = _weights(entry, from_file)
     arrays = entry.fit(in_order(entry.function, entry.parameters, inputs, entry.replicas, weight))
     outcome = entry.run(arrays, Hooks(observe=after, take_over=before))
-    own = [array for place, array in enumerate(arrays) if place not in from_file]
+    own = [array for place, array in enumerate(arrays) if with_weights or place not in from_file]
     return [own, arrays_of(outcome.results)]
 
 
