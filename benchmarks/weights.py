@@ -3,11 +3,13 @@
     python benchmarks/weights.py [--megabytes N] [--text] [--tensorflow] [--cpu] [--folder FOLDER]
 
 The model is a chain of dense layers of 16 MB each. Memory is the peak of the sum over all the
-processes of a command, sampled every 10 ms, and at least the exact peak of any one of them. The
-reducer's tests are forks, which share its pages, so there each counts with its share (PSS).
-With a weights file, XLA alone is JAX on the same chain, with
-the weights read by safetensors. With weights in the text, it is jaxlib on the same file.
-XLA refuses a `dense_resource`, so for those it gets the file with `dense` too.
+processes of a command, sampled every 10 ms. One that has reached a new peak since the last sample
+counts with that peak. Temporary files count only where they are mapped and in use. The reducer's
+tests are forks, which share its pages, so there each counts with its share (PSS).
+
+With a weights file, XLA alone is JAX on the same chain, with the weights read by safetensors. With
+weights in the text, it is jaxlib on the same file. XLA refuses a `dense_resource`, so for those it
+gets the file with `dense` too.
 
 `--tensorflow` measures other models instead: that chain as a SavedModel and as a frozen GraphDef,
 and a SavedModel that gathers from one large variable. The peer is TensorFlow alone, which loads and
@@ -137,7 +139,9 @@ def family(pid):
 
 
 def kilobytes(pid, file, key):
-    return int(re.search(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1])
+    """A process that has ended but is not yet waited for has none."""
+    found = re.search(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text())
+    return int(found[1]) if found else 0
 
 
 def children_time():
@@ -146,16 +150,18 @@ def children_time():
 
 def with_children(clock, *line, has_forks=False):
     def measure():
-        peak, start = 0, clock()
+        peak, peaks, start = 0, {}, clock()
         process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
         while process.poll() is None:
-            with contextlib.suppress(OSError, TypeError):  # A process has just ended.
+            with contextlib.suppress(OSError):  # A process has just ended.
                 pids = family(process.pid)
                 if has_forks:
                     peak = max(peak, sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in pids))
                 else:
-                    now = sum(kilobytes(pid, "status", "VmRSS") for pid in pids)
-                    peak = max(peak, now, *[kilobytes(pid, "status", "VmHWM") for pid in pids])
+                    now = {pid: kilobytes(pid, "status", "VmRSS") for pid in pids}
+                    old, peaks = peaks, {pid: kilobytes(pid, "status", "VmHWM") for pid in pids}
+                    now |= {pid: peaks[pid] for pid in pids if peaks[pid] > old.get(pid, 0)}
+                    peak = max(peak, sum(now.values()))
             time.sleep(0.01)
         if process.returncode:
             sys.exit(f"failed: {' '.join(map(str, line))}")
