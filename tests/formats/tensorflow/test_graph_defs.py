@@ -317,3 +317,34 @@ def test_a_graph_runs_whole_with_its_large_constants_as_arguments(monkeypatch):
     np.testing.assert_array_equal(found, session_run(data, "out:0", {"x:0": x}))
     ((_, _, _, library, *_),) = requests
     assert len(library) < 16_000
+
+
+@needs_tensorflow
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_stated_gradient_is_never_replaced_by_a_derived_one(is_nested, tmp_path):
+    def build(tf, v1):
+        from tensorflow.python.framework.function import Defun
+
+        @Defun(tf.float32, tf.float32)
+        def gradient(x, dy):
+            return 7 * dy
+
+        @Defun(tf.float32, grad_func=gradient)
+        def double(x):
+            return 2 * x
+
+        @Defun(tf.float32)
+        def outer(x):
+            return double(x)
+
+        x = v1.placeholder(tf.float32, [], "x")
+        tf.identity(tf.gradients((outer if is_nested else double)(x), x)[0], "out")
+
+    module, x = skerry.load(graph_of(build), output_arrays="out"), np.float32(1)
+    assert session_run(exported(module, tmp_path), "out:0", {"x:0": x}) == 7
+    for run in (lambda: skerry.execute(module, x), lambda: skerry.to_callable(module)(x)):
+        if is_nested:
+            with pytest.raises(skerry.Error, match="a gradient of its own"):
+                run()
+        else:
+            assert run()[0] == 7

@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.core.framework import function_pb2, node_def_pb2
 from tensorflow.python.eager import context, execute
 
+from skerry.frameworks.tensorflow.worker.libraries import called_from
 from skerry.ir.buffer_file import place_of
 
 PLAIN_NUMBERS = (
@@ -31,7 +32,10 @@ class LoadedLibrary:
         context.ensure_initialized()
         names: list[str] = []
         weakref.finalize(self, _remove_functions, names).atexit = False
-        for function in function_pb2.FunctionDefLibrary.FromString(serialized).function:
+        library = function_pb2.FunctionDefLibrary.FromString(serialized)
+        if library.gradient:
+            _call_stated_gradients(library)
+        for function in library.function:
             context.context().add_function_def(function)
             names.append(function.signature.name)
 
@@ -39,6 +43,23 @@ class LoadedLibrary:
         return list(
             context.context().call_function(name.encode(), list(inputs), result_count) or ()
         )
+
+
+def _call_stated_gradients(library: Any) -> None:
+    """An eager context takes no table of gradients, and would derive its own in their place."""
+    functions = {function.signature.name: function for function in library.function}
+    stated = {entry.function_name: entry.gradient_func for entry in library.gradient}
+    for node in (node for function in library.function for node in function.node_def):
+        if node.op != "SymbolicGradient":
+            continue
+        target = node.attr["f"].func
+        if target.name in stated:
+            node.op, target.name = "StatefulPartitionedCall", stated[target.name]
+        elif stated.keys() & called_from(functions, [target.name]):
+            raise ValueError(
+                f"'{node.name}' differentiates through a function with a gradient of its own, "
+                "which only a Session can do: save the module as a GraphDef, and run that in one"
+            )
 
 
 def _remove_functions(names: list[str]) -> None:
