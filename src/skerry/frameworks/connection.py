@@ -6,6 +6,7 @@ import io
 import os
 import pickle
 import sys
+from contextvars import ContextVar
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
@@ -15,6 +16,7 @@ from skerry.ir.buffer_file import ALIGNMENT, BufferFile, place_of
 
 _LARGE = 1 << 20
 _WORTH_MAPPING = 1 << 14
+_handed_files: ContextVar[list[BufferFile]] = ContextVar("files of the message being loaded")
 
 
 class Message(pickle.Pickler):
@@ -26,19 +28,17 @@ class Message(pickle.Pickler):
 
     def __init__(self, content: object) -> None:
         self._pickled = io.BytesIO()
-        self._files: dict[BufferFile, int] = {}
+        self._files: list[BufferFile] = []
         self._buffers: list[memoryview] = []
         callback = partial(_stays_in_pickle, self._buffers)
         super().__init__(self._pickled, pickle.HIGHEST_PROTOCOL, buffer_callback=callback)
         self.dump(content)
 
-    def persistent_id(self, item: object) -> int | None:
-        if not isinstance(item, BufferFile):
-            return None
-        return self._files.setdefault(item, len(self._files))
-
     def reducer_override(self, item: Any) -> Any:
-        """NumPy itself would copy an array of a type such as bf16 into the pickle."""
+        if isinstance(item, BufferFile):  # `persistent_id` would be asked of each number too.
+            self._files.append(item)
+            return _handed_file, (len(self._files) - 1,)
+        # NumPy itself would copy an array of a type such as bf16 into the pickle.
         np = sys.modules.get("numpy")
         if type(item) is not getattr(np, "ndarray", None):
             return NotImplemented
@@ -71,8 +71,16 @@ class ReceivedMessage(pickle.Unpickler):
         pickled = io.BytesIO(connection.recv_bytes())
         super().__init__(pickled, buffers=[_received(connection, size) for size in sizes])
 
-    def persistent_load(self, number: Any) -> BufferFile:
-        return self._files[int(number)]
+    def load(self) -> Any:
+        token = _handed_files.set(self._files)
+        try:
+            return super().load()
+        finally:
+            _handed_files.reset(token)
+
+
+def _handed_file(number: int) -> BufferFile:
+    return _handed_files.get()[number]
 
 
 def _stays_in_pickle(others: list[memoryview], buffer: pickle.PickleBuffer) -> bool:

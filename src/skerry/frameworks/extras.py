@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import sys
+
 from skerry.ir.diagnostics import Error
+
+_found: set[str] = set()
 
 
 def is_installed(extra: str) -> bool:
     from importlib.util import find_spec
 
-    return find_spec(extra) is not None
+    # Each request to a worker asks, and a search of the path costs as much as a small request.
+    if extra in _found and extra not in sys.modules:
+        return True
+    if find_spec(extra) is None:
+        return False
+    _found.add(extra)
+    return True
 
 
 def version(package: str) -> str:
