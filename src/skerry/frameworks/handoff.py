@@ -121,6 +121,10 @@ def fill_placeholders(module: Module, stored: Sequence[ElementsAttr | Blob | Fil
             op.set_attr("value", found)
 
 
+def store(file: BufferFile, data: bytes | memoryview) -> Extent:
+    return Extent(file, file.append([data]), len(data))
+
+
 def store_resource(file: BufferFile, data: bytes, name: str, alignment: int) -> Extent:
     """A blob starts with four bytes that give its alignment, so they go just before the data."""
     header = alignment.to_bytes(4, "little").rjust(ALIGNMENT, b"\0")

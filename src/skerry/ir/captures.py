@@ -25,12 +25,7 @@ def blocks_in(region: Region) -> list[Block]:
 def ops_in(region: Region) -> list[Operation]:
     """The ops of `region` at any depth, each before those that it holds."""
     found: list[Operation] = []
-    for block in blocks_in(region):
-        op = block.first
-        while op is not None:
-            found.append(op)
-            op.collect_descendants(found)
-            op = op.next
+    region.collect_ops(found)
     return found
 
 

@@ -575,10 +575,10 @@ class Operation:
     def collect_descendants(self, found: list[Operation]) -> None:
         regions = self._regions
         if isinstance(regions, Region):
-            regions._collect_ops(found)
+            regions.collect_ops(found)
         elif regions is not None:
             for region in regions:
-                region._collect_ops(found)
+                region.collect_ops(found)
 
     def move_before(self, other: Operation) -> None:
         other.require_block().insert(self, other)
@@ -971,7 +971,7 @@ class Region:
             block.region.remove(block)
         block.region = self
 
-    def _collect_ops(self, found: list[Operation]) -> None:
+    def collect_ops(self, found: list[Operation]) -> None:
         if self._blocks is not None:
             for block in self._blocks:
                 block._collect_ops(found)

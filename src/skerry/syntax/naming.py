@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from skerry.ir.captures import blocks_in
 from skerry.ir.core import VERIFIED_ALONE, Operation, Region, Value
 
 
@@ -66,8 +67,7 @@ class Namer:
     def name_all_inside(self, parent: Operation) -> None:
         for region in reversed(parent.regions):
             depth = self.open(region)
-            only = region.only_block
-            for block in reversed(region.blocks) if only is None else [only]:
+            for block in reversed(blocks_in(region)):
                 op = block.last
                 while op is not None:
                     if op.has_regions:
@@ -79,8 +79,7 @@ class Namer:
         """Name the values of `region` itself. Returns what to pass to `close`."""
         depth = len(self._scopes)
         parent = self._begin(region)
-        only = region.only_block
-        for block in region.blocks if only is None else [only]:
+        for block in blocks_in(region):
             if block.arguments:
                 self._name_arguments(parent, block.arguments, block is region.first)
             op = block.first

@@ -71,12 +71,11 @@ def lift_weights(module: Module, entry: Operation) -> list[Weight]:
 
 def _leave_identity(constant: Operation) -> None:
     """It keeps the node's name, device and control edges, and its island needs an op."""
-    uses, attrs = constant.result.uses, constant.attrs.updated({"value": None, "dtype": None})
+    attrs = constant.attrs.updated({"value": None, "dtype": None})
     copy = Builder.after(constant).create("tf.Identity", constant.results, constant.result_types)
     copy.attrs = attrs
     copy.copy_location(constant)
-    for user, index in uses:
-        user.set_operand(index, copy.result)
+    constant.result.replace_uses_with(copy.result, except_in=copy)
 
 
 def _add_arguments(function: Operation, constants: list[Operation]) -> list[Value]:

@@ -26,6 +26,7 @@ from skerry.frameworks.handoff import (
     Buffers,
     Extent,
     PackedModule,
+    store,
     store_resource,
 )
 from skerry.ir.buffer_file import BufferFile
@@ -153,7 +154,7 @@ def _taken_out(value: Any, file: BufferFile) -> Extent | None:
             alignment = int.from_bytes(before[:length], "little") >> length
             return store_resource(file, data, resource[1].strip('"'), alignment)
         if len(data) == size:
-            return Extent(file, file.append([data]), size)
+            return store(file, data)
     return None
 
 
@@ -219,8 +220,7 @@ def encode_artifact(packed: PackedModule, version: str) -> Extent:
 
 def stored(data: bytes) -> Extent:
     """`data` in a file, so that it goes to the other side without a copy."""
-    file = BufferFile()
-    return Extent(file, file.append([data]), len(data))
+    return store(BufferFile(), data)
 
 
 def encode_for_export(packed: PackedModule, version: str) -> Extent:

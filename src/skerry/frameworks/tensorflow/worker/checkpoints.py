@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.protobuf import trackable_object_graph_pb2
 
-from skerry.frameworks.handoff import LEAST_BYTES, Extent
+from skerry.frameworks.handoff import LEAST_BYTES, Extent, store
 from skerry.frameworks.tensorflow.node_names import Namer
 from skerry.frameworks.tensorflow.served_model import MisfitError
 from skerry.frameworks.tensorflow.worker.eager import PLAIN_NUMBERS, bytes_of
@@ -130,8 +130,7 @@ def _copied(folder: str, key: str, dtype: Any, file: BufferFile) -> Extent:
     (tensor,) = tf.raw_ops.RestoreV2(
         prefix=prefix_in(folder), tensor_names=[key], shape_and_slices=[""], dtypes=[dtype]
     )
-    data = bytes_of(tensor).data
-    return Extent(file, file.append([data]), data.nbytes)
+    return store(file, bytes_of(tensor).data)
 
 
 def object_keys(folder: str, objects: Any) -> dict[int, str]:

@@ -15,7 +15,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python import pywrap_mlir
 
 from skerry.dialects.tf.tf_type import Shape
-from skerry.frameworks.handoff import LEAST_BYTES, Extent
+from skerry.frameworks.handoff import LEAST_BYTES, Extent, store
 from skerry.frameworks.tensorflow.served_model import WEIGHT_NUMBER, ImportedGraph
 from skerry.frameworks.tensorflow.worker import graph_surgery
 from skerry.frameworks.tensorflow.worker.eager import PLAIN_NUMBERS
@@ -84,7 +84,7 @@ def _take_large_constants(graph: Any) -> list[tuple[Extent, Shape]]:
             node.op, node.attr[WEIGHT_NUMBER].i = "Placeholder", len(weights)
             node.attr["shape"].shape.CopyFrom(tensor.tensor_shape)
             del node.attr["value"]
-            weights.append((Extent(file, file.append([data]), len(data)), shape))
+            weights.append((store(file, data), shape))
     return weights
 
 
